@@ -6,7 +6,7 @@ import scala.jdk.CollectionConverters._
 import scala.jdk.StreamConverters._
 
 import dev.turnout.procedures.Procedures
-import dev.turnout.support.{Settings, TestSpark}
+import dev.turnout.support.{Settings, TestSpark, UserError}
 import org.apache.spark.sql.connector.catalog.Identifier
 import org.scalatest.funsuite.AnyFunSuite
 
@@ -37,6 +37,24 @@ class ProjectSuite extends AnyFunSuite {
         .mkString(", ")
     }
     assert(listed.toMap == declared.toMap)
+  }
+
+  test("the docs list every error class with its SQLSTATE") {
+    val listed = """(?m)^\| `(TURNOUT_\w+)` \| (\w{5}) \|""".r
+      .findAllMatchIn(doc("errors"))
+      .map(row => row.group(1) -> row.group(2))
+    assert(listed.toMap == UserError.values.map(error => error.condition -> error.sqlState).toMap)
+  }
+
+  test("only what is proved to be Turnout's is committed to or deleted") {
+    def filesWith(pattern: String) = sources.collect {
+      case (file, layer, code) if layer != "bench" && pattern.r.findFirstIn(code).nonEmpty =>
+        file.getFileName.toString.stripSuffix(".java")
+    }.toSet
+    assert(
+      filesWith("""new TableRewrite\(|TableStorage\([\w.()]*\)\s*\.delete|\.deleteLog\(""") == Set(
+        "Owned"))
+    assert(filesWith("""files\(\)\s*\.delete\(""") == Set("TableStorage", "TableRewrite"))
   }
 
   /** Each package may use only those before it. */

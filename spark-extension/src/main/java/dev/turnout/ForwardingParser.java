@@ -15,7 +15,13 @@ import scala.collection.immutable.Seq;
 /**
  * Spelled out, since a reflective proxy would wrap the checked errors that Scala does not declare.
  */
-record ForwardingParser(Supplier<ParserInterface> parser) implements ParserInterface {
+class ForwardingParser implements ParserInterface {
+  private final Supplier<ParserInterface> parser;
+
+  ForwardingParser(Supplier<ParserInterface> parser) {
+    this.parser = parser;
+  }
+
   @Override
   public LogicalPlan parsePlan(String text) throws ParseException {
     return parser.get().parsePlan(text);

@@ -8,6 +8,7 @@ import dev.turnout.support.UserError;
 import dev.turnout.table.ProxyProvider;
 import dev.turnout.table.ProxyTable;
 import dev.turnout.table.TableName;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -22,6 +23,7 @@ import org.apache.spark.sql.connector.catalog.Table;
 import org.apache.spark.sql.connector.catalog.TableChange;
 import org.apache.spark.sql.connector.catalog.TableWritePrivilege;
 import org.apache.spark.sql.connector.catalog.V1Table;
+import org.apache.spark.sql.connector.expressions.NamedReference;
 import org.apache.spark.sql.connector.expressions.Transform;
 import org.apache.spark.sql.delta.catalog.DeltaCatalog;
 import org.apache.spark.sql.types.StructType;
@@ -40,8 +42,7 @@ public class TurnoutCatalog extends DeltaCatalog implements HoldsProxies {
 
   @Override
   public Table loadTable(Identifier name, Set<TableWritePrivilege> privileges) {
-    Table table = loadTable(name);
-    return table instanceof ProxyTable proxy ? proxy.forWriting() : table;
+    return loadTable(name);
   }
 
   @Override
@@ -109,8 +110,8 @@ public class TurnoutCatalog extends DeltaCatalog implements HoldsProxies {
         && tableExists(name)
         && loadTable(name) instanceof ProxyTable proxy) {
       throw proxy.isManaged()
-          ? UserError.of(
-              "%s is a proxy, which only a proxy can replace. To replace its rows, use INSERT OVERWRITE or writeTo(...).overwrite(...).",
+          ? UserError.WRONG_KIND_OF_TABLE.of(
+              "%s is a proxy, which only a proxy or a Delta table can replace. To replace its rows, use INSERT OVERWRITE or writeTo(...).overwrite(...).",
               name.name())
           : proxy.readOnly();
     }
@@ -122,7 +123,7 @@ public class TurnoutCatalog extends DeltaCatalog implements HoldsProxies {
       Identifier name, StructType schema, Transform[] partitions, Map<String, String> properties) {
     boolean exists = !isPathIdentifier(name) && tableExists(name);
     if (exists && !(loadTable(name) instanceof ProxyTable)) {
-      throw UserError.of(
+      throw UserError.WRONG_KIND_OF_TABLE.of(
           "%s is not a proxy, and replacing it with one would destroy its data. Rename it first, and list it among the targets.",
           name.name());
     }
@@ -147,13 +148,24 @@ public class TurnoutCatalog extends DeltaCatalog implements HoldsProxies {
   private CatalogTable describe(
       Identifier name, StructType schema, Transform[] partitions, Map<String, String> properties) {
     if (isPathIdentifier(name) || name.namespace().length != 1) {
-      throw UserError.of("A proxy needs a name such as db.t, not %s.", name);
+      throw UserError.INVALID_NAME.of("A proxy needs a name such as db.t, not %s.", name);
     }
-    if (partitions.length > 0) {
-      throw UserError.of(
+    CatalogTable proxy =
+        ProxyStore.describe(
+            new TableName(name(), List.of(name.namespace()), name.name()), schema, properties);
+    // SHOW CREATE TABLE repeats a primary's.
+    if (partitions.length > 0
+        && !columnsOf(partitions).equals(columnsOf(ProxyStore.load(proxy).partitioning()))) {
+      throw UserError.UNSUPPORTED.of(
           "A proxy has no layout of its own. Partition or cluster its targets instead.");
     }
-    return ProxyStore.describe(
-        new TableName(name(), List.of(name.namespace()), name.name()), schema, properties);
+    return proxy;
+  }
+
+  private static List<String> columnsOf(Transform[] layout) {
+    return Arrays.stream(layout)
+        .flatMap(part -> Arrays.stream(part.references()))
+        .map(NamedReference::describe)
+        .toList();
   }
 }

@@ -1,6 +1,7 @@
 package dev.turnout;
 
 import dev.turnout.analysis.CheckProxyUse;
+import dev.turnout.analysis.CreateLikeTarget;
 import dev.turnout.analysis.RedirectToPrimary;
 import dev.turnout.analysis.RequireDeltaExtension;
 import dev.turnout.analysis.ResolveProcedures;
@@ -30,6 +31,7 @@ final class Wiring {
           RequireDeltaExtension::new,
           session -> new ResolveProcedures(),
           ResolveProxyOptions::new,
+          session -> new CreateLikeTarget(),
           session -> new RedirectToPrimary());
 
   private Wiring() {}
@@ -43,6 +45,7 @@ final class Wiring {
               HiveHintRules.addingOnFirstUse(
                   session, parser, EARLY_RULES.stream().map(rule -> rule.apply(session)).toList()));
     }
+    extensions.injectParser((session, parser) -> new DeltaTableNames(parser));
     // Again, for a write that reaches its table only now, as through a view or IDENTIFIER.
     extensions.injectResolutionRule(session -> new RedirectToPrimary());
     extensions.injectResolutionRule(session -> new CheckProxyUse());

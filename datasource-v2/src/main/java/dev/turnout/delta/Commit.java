@@ -1,54 +1,62 @@
 package dev.turnout.delta;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.apache.spark.sql.delta.actions.Action;
+import org.apache.spark.sql.delta.actions.AddCDCFile;
 import org.apache.spark.sql.delta.actions.AddFile;
-import org.apache.spark.sql.delta.actions.CommitInfo;
 import org.apache.spark.sql.delta.actions.DomainMetadata;
-import org.apache.spark.sql.delta.actions.FileAction;
 import org.apache.spark.sql.delta.actions.RemoveFile;
 import org.apache.spark.sql.delta.actions.SetTransaction;
 import org.apache.spark.sql.delta.clustering.ClusteringMetadataDomain$;
 
 /** One entry of a table's log. */
 public final class Commit {
-  /** These can bring back a column's old values, where others only add a column of NULLs. */
-  private static final Set<String> RESURRECTING = Set.of("RESTORE", "CLONE");
+  /** A file that it adds or removes. */
+  public record Change(DataFile file, boolean adds) {
+    /** Compaction, for one, changes none. */
+    public boolean changesRows() {
+      return file.changesRows();
+    }
+  }
 
-  private final List<Action> actions;
-
-  private final UnaryOperator<String> canonicalPath;
+  final CommitHeader header;
+  private final List<Action> actions = new ArrayList<>();
+  private final List<Change> changes = new ArrayList<>();
 
   /** {@code canonicalPath} spells a path as snapshots do. */
-  Commit(List<Action> actions, UnaryOperator<String> canonicalPath) {
-    this.actions = actions;
-    this.canonicalPath = canonicalPath;
+  Commit(List<String> lines, long stored, UnaryOperator<String> canonicalPath) {
+    CommitHeader found = CommitHeader.missing(stored);
+    for (String line : lines) {
+      Optional<CommitHeader> own = CommitHeader.in(line, stored);
+      found = own.orElse(found);
+      Action action = own.isPresent() || line.isBlank() ? null : Action.fromJson(line);
+      if (action instanceof AddFile add) {
+        changes.add(new Change(new DataFile(add).at(canonicalPath.apply(add.path())), true));
+      } else if (action instanceof RemoveFile remove) {
+        changes.add(new Change(DataFile.of(remove).at(canonicalPath.apply(remove.path())), false));
+      } else if (action != null) {
+        actions.add(action);
+      }
+    }
+    header = found;
   }
 
-  public List<DataFile> added() {
-    return canonical(actions(AddFile.class).map(DataFile::of));
-  }
-
-  public List<String> removedPaths() {
-    return actions(RemoveFile.class).map(RemoveFile::path).map(canonicalPath).toList();
-  }
-
-  /** The files whose rows it adds to the table. Compaction adds none. */
-  public List<DataFile> addedRows() {
-    return canonical(actions(AddFile.class).filter(AddFile::dataChange).map(DataFile::of));
-  }
-
-  /** The files whose rows it takes from the table. */
-  public List<DataFile> removedRows() {
-    return canonical(actions(RemoveFile.class).filter(RemoveFile::dataChange).map(DataFile::of));
+  /** In the log's order. A file may be added that is live already, or removed that is not. */
+  public List<Change> changes() {
+    return changes;
   }
 
   public boolean changesRows() {
-    return actions(FileAction.class).anyMatch(FileAction::dataChange);
+    return changes.stream().anyMatch(Change::changesRows);
+  }
+
+  public boolean isBySpark() {
+    return header.isBySpark();
   }
 
   /** Whether it sets the schema, a property or a comment. */
@@ -56,10 +64,17 @@ public final class Commit {
     return actions(org.apache.spark.sql.delta.actions.Metadata.class).findAny().isPresent();
   }
 
-  /** Whether it may take the schema back to an earlier one. */
+  /** Whether it may bring back a column's old values, where others only add a column of NULLs. */
   public boolean restoresMetadata() {
-    return changesMetadata()
-        && info().map(CommitInfo::operation).filter(RESURRECTING::contains).isPresent();
+    return changesMetadata() && Set.of("RESTORE", "CLONE").contains(header.operation());
+  }
+
+  /** Whether it puts another table in this one's place, which keeps the id. */
+  public boolean replacesTable() {
+    return header.replacesTable()
+        || (changesMetadata()
+            && !restoresMetadata()
+            && changes.stream().anyMatch(change -> !change.adds() && change.changesRows()));
   }
 
   public boolean setsTransaction(String application, long version) {
@@ -72,12 +87,9 @@ public final class Commit {
         .anyMatch(action -> action.domain().equals(ClusteringMetadataDomain$.MODULE$.domainName()));
   }
 
-  Optional<CommitInfo> info() {
-    return actions(CommitInfo.class).findFirst();
-  }
-
-  private List<DataFile> canonical(Stream<DataFile> files) {
-    return files.map(file -> file.at(canonicalPath.apply(file.path()))).toList();
+  /** The files of its change feed. */
+  Stream<String> changeFeedPaths() {
+    return actions(AddCDCFile.class).map(AddCDCFile::path);
   }
 
   private <A extends Action> Stream<A> actions(Class<A> kind) {

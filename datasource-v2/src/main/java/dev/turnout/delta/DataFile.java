@@ -1,60 +1,39 @@
 package dev.turnout.delta;
 
+import com.google.common.collect.Maps;
 import dev.turnout.support.Scalas;
+import java.net.URI;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
+import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.delta.actions.AddFile;
-import org.apache.spark.sql.delta.actions.DeletionVectorDescriptor;
 import org.apache.spark.sql.delta.actions.RemoveFile;
 import org.jspecify.annotations.Nullable;
 import scala.Option;
 
-/**
- * One file of a table, as its log describes it.
- *
- * @param path URI-encoded, and relative to the table unless absolute
- * @param bytes -1 for a removed file whose size the log left out
- * @param partitionValues by physical column name; a value may be null
- * @param stats JSON, by physical column name
- */
-public record DataFile(
-    String path,
-    long bytes,
-    Map<String, String> partitionValues,
-    @Nullable String stats,
-    @Nullable DeletedRows deletedRows,
-    Map<String, String> tags) {
+/** One file of a table, with all that its log says of it. */
+public record DataFile(AddFile action) {
 
-  static DataFile of(AddFile add) {
-    return new DataFile(
-        add.path(),
-        add.size(),
-        orEmpty(add.partitionValues()),
-        add.stats(),
-        deleted(add.deletionVector()),
-        orEmpty(add.tags()));
-  }
-
+  /** A removal need not describe its file, and never says when it was written. */
   static DataFile of(RemoveFile remove) {
-    long bytes =
-        remove.size().isDefined() && remove.partitionValues() != null
-            ? (Long) remove.size().get()
-            : -1;
+    boolean described = remove.size().isDefined() && remove.partitionValues() != null;
     return new DataFile(
-        remove.path(),
-        bytes,
-        orEmpty(remove.partitionValues()),
-        remove.stats(),
-        deleted(remove.deletionVector()),
-        orEmpty(remove.tags()));
-  }
-
-  private static Map<String, String> orEmpty(scala.collection.@Nullable Map<String, String> map) {
-    return map == null ? Map.of() : Scalas.javaMap(map);
-  }
-
-  private static @Nullable DeletedRows deleted(@Nullable DeletionVectorDescriptor vector) {
-    return vector == null ? null : new DeletedRows(vector);
+        new AddFile(
+            remove.path(),
+            Scalas.scalaMap(orEmpty(remove.partitionValues())),
+            described ? (Long) remove.size().get() : -1,
+            0,
+            remove.dataChange(),
+            remove.stats(),
+            remove.tags(),
+            remove.deletionVector(),
+            remove.baseRowId(),
+            remove.defaultRowCommitVersion(),
+            Option.empty(),
+            Option.empty(),
+            Option.empty()));
   }
 
   public static long totalBytes(Collection<DataFile> files) {
@@ -62,37 +41,96 @@ public record DataFile(
   }
 
   /** Equal for two entries that stand for the same rows. */
+  public static String identity(String path, @Nullable DeletedRows deleted) {
+    return deleted == null ? path : path + "#" + deleted.descriptor().uniqueId();
+  }
+
   public String identity() {
-    return deletedRows == null ? path : path + "#" + deletedRows.descriptor().uniqueId();
+    return identity(path(), deletedRows());
+  }
+
+  /** URI-encoded, and relative to the table unless absolute. */
+  public String path() {
+    return action.path();
+  }
+
+  /** Where a file of the table in {@code folder} lies. */
+  public static Path locate(String path, Path folder) {
+    Path own = new Path(URI.create(path));
+    return own.isAbsolute() ? own : new Path(folder, own);
   }
 
   /** The last part of its path. */
   public String name() {
-    return path.substring(path.lastIndexOf('/') + 1);
+    return path().substring(path().lastIndexOf('/') + 1);
   }
 
-  public DataFile tagged(Map<String, String> others) {
-    return new DataFile(path, bytes, partitionValues, stats, deletedRows, others);
+  /** -1 for a removed file whose size the log left out. */
+  public long bytes() {
+    return action.size();
+  }
+
+  /** When it was written, in milliseconds. */
+  public long modified() {
+    return action.modificationTime();
+  }
+
+  /** By physical column name. A value may be null. */
+  public Map<String, String> partitionValues() {
+    return orEmpty(action.partitionValues());
+  }
+
+  /** JSON, by physical column name. */
+  public @Nullable String stats() {
+    return action.stats();
+  }
+
+  public @Nullable DeletedRows deletedRows() {
+    return action.deletionVector() == null ? null : new DeletedRows(action.deletionVector());
+  }
+
+  public Map<String, String> tags() {
+    return Maps.filterValues(orEmpty(action.tags()), Objects::nonNull);
+  }
+
+  /** Whether the commit that lists it changes the table's rows by that. */
+  boolean changesRows() {
+    return action.dataChange();
+  }
+
+  public DataFile tagged(Map<String, String> more) {
+    Map<String, String> all = new HashMap<>(tags());
+    all.putAll(more);
+    return new DataFile(copy(path(), changesRows(), Scalas.scalaMap(all)));
   }
 
   DataFile at(String otherPath) {
-    return new DataFile(otherPath, bytes, partitionValues, stats, deletedRows, tags);
+    return new DataFile(copy(otherPath, changesRows(), action.tags()));
   }
 
   AddFile toAction(boolean changesRows) {
-    return new AddFile(
+    return copy(path(), changesRows, action.tags());
+  }
+
+  private AddFile copy(
+      String path, boolean changesRows, scala.collection.immutable.Map<String, String> tags) {
+    return action.copy(
         path,
-        Scalas.scalaMap(partitionValues),
-        bytes,
-        System.currentTimeMillis(),
+        action.partitionValues(),
+        action.size(),
+        action.modificationTime(),
         changesRows,
-        stats,
-        tags.isEmpty() ? null : Scalas.scalaMap(tags),
-        deletedRows == null ? null : deletedRows.descriptor(),
-        Option.empty(),
-        Option.empty(),
-        Option.empty(),
-        Option.empty(),
-        Option.empty());
+        action.stats(),
+        tags,
+        action.deletionVector(),
+        action.baseRowId(),
+        action.defaultRowCommitVersion(),
+        action.clusteringProvider(),
+        action.backReference(),
+        action.amtPassthrough());
+  }
+
+  private static Map<String, String> orEmpty(scala.collection.@Nullable Map<String, String> map) {
+    return map == null ? Map.of() : Scalas.javaMap(map);
   }
 }

@@ -119,6 +119,11 @@ public record Definition(
     return Hashing.sha256().hashString(shape(schema), StandardCharsets.UTF_8).asLong() >>> 1;
   }
 
+  /** A column as files hold it, whatever its name is now. */
+  static String shape(StructField column) {
+    return physicalName(column) + ":" + shape(column.dataType());
+  }
+
   private static String shape(DataType type) {
     if (type instanceof StructType struct) {
       return Arrays.stream(struct.fields())

@@ -14,6 +14,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.api.java.function.Function;
 import org.apache.spark.sql.Dataset;
@@ -186,13 +187,13 @@ public final class DeltaSnapshot {
         .allFiles()
         .javaRDD()
         .mapPartitions(
-            adds -> List.of(summary.call(Iterators.transform(adds, DataFile::of))).iterator())
+            adds -> List.of(summary.call(Iterators.transform(adds, DataFile::new))).iterator())
         .collect();
   }
 
   /** Runs Delta's own distributed listing. */
   public List<DataFile> filesMatching(List<Expression> filters) {
-    return Lists.transform(addsMatching(filters), DataFile::of);
+    return Lists.transform(addsMatching(filters), DataFile::new);
   }
 
   List<AddFile> addsMatching(List<Expression> filters) {
@@ -254,5 +255,10 @@ public final class DeltaSnapshot {
   @Override
   public int hashCode() {
     return Objects.hash(tableId(), version());
+  }
+
+  /** For its storage, with the session's credentials. */
+  public Configuration hadoopConf() {
+    return snapshot.deltaLog().newDeltaHadoopConf();
   }
 }

@@ -1,15 +1,24 @@
 package dev.turnout.delta;
 
 import dev.turnout.support.Scalas;
+import io.delta.tables.execution.VacuumTableCommand;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
+import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.connector.catalog.Table;
 import org.apache.spark.sql.delta.DeltaAnalysis;
 import org.apache.spark.sql.delta.DeltaLog;
 import org.apache.spark.sql.delta.DeltaOptions;
+import org.apache.spark.sql.delta.TableChanges;
 import org.apache.spark.sql.delta.catalog.DeltaTableV2;
+import org.apache.spark.sql.delta.commands.DeltaGenerateCommand;
+import org.apache.spark.sql.delta.commands.DeltaReorgTable;
+import org.apache.spark.sql.delta.commands.DescribeDeltaDetailCommand;
+import org.apache.spark.sql.delta.commands.DescribeDeltaHistory;
+import org.apache.spark.sql.delta.commands.OptimizeTableCommand;
 import org.apache.spark.sql.delta.commands.VacuumCommand$;
 import org.apache.spark.sql.delta.sources.DeltaSink;
 import org.apache.spark.sql.execution.metric.SQLMetric;
@@ -65,5 +74,30 @@ public final class DeltaTables {
         .analyzer()
         .extendedResolutionRules()
         .exists(DeltaAnalysis.class::isInstance);
+  }
+
+  /** Where a Delta table lies, without reading its log. */
+  public static Optional<Path> locationOf(Table table) {
+    return table instanceof DeltaTableV2 delta ? Optional.of(delta.path()) : Optional.empty();
+  }
+
+  /** Whether a plan is one of Delta's own statements, such as OPTIMIZE. */
+  public static boolean isStatement(LogicalPlan plan) {
+    return plan instanceof DescribeDeltaHistory
+        || plan instanceof DescribeDeltaDetailCommand
+        || plan instanceof DeltaGenerateCommand
+        || plan instanceof TableChanges
+        || plan instanceof VacuumTableCommand
+        || rearranges(plan);
+  }
+
+  /** Whether it is OPTIMIZE or REORG. */
+  public static boolean rearranges(LogicalPlan plan) {
+    return plan instanceof OptimizeTableCommand || plan instanceof DeltaReorgTable;
+  }
+
+  /** Whether it is a VACUUM that deletes. */
+  public static boolean deletesFiles(LogicalPlan plan) {
+    return plan instanceof VacuumTableCommand vacuum && !vacuum.dryRun();
   }
 }

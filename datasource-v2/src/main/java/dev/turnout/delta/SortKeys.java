@@ -38,7 +38,7 @@ public record SortKeys(String text) {
   /** With their names unresolved. */
   public List<Expression> expressions() {
     if (!(Exprs.parse(OPENING + text + "\n)") instanceof UnresolvedFunction list)) {
-      throw UserError.of("'%s' is not a list of keys.", text);
+      throw UserError.INVALID_ARGUMENT.of("'%s' is not a list of keys.", text);
     }
     return Scalas.list(list.arguments());
   }

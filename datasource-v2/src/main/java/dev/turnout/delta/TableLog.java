@@ -1,6 +1,7 @@
 package dev.turnout.delta;
 
 import com.google.common.collect.Lists;
+import dev.turnout.support.Parallel;
 import dev.turnout.support.Scalas;
 import java.util.List;
 import java.util.Map;
@@ -10,8 +11,9 @@ import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.spark.sql.delta.DeltaLog;
 import org.apache.spark.sql.delta.Snapshot;
-import org.apache.spark.sql.delta.actions.Action;
 import org.apache.spark.sql.delta.actions.SetTransaction;
+import org.apache.spark.sql.delta.storage.ClosableIterator;
+import org.apache.spark.sql.delta.storage.LogStore;
 import scala.Option;
 import scala.Tuple2;
 import scala.collection.immutable.Seq;
@@ -43,35 +45,58 @@ public final class TableLog {
     return commitsSince(earlier, Long.MAX_VALUE);
   }
 
-  @SuppressWarnings(
-      "deprecation") // Its replacements do not tell a commit's size before reading it.
   private Optional<List<Commit>> commitsSince(long earlier, long maxBytes) {
     long count = table.version() - earlier;
     if (count <= 0) {
       return count == 0 ? Optional.of(List.of()) : Optional.empty();
     }
-    DeltaLog log = snapshot.deltaLog();
-    List<FileStatus> entries =
-        Lists.transform(
-            Scalas.list(
-                log.getChangeLogFiles(earlier + 1, table.version(), table.catalogTable, false)
-                    .toList()),
-            Tuple2::_2);
+    List<FileStatus> entries = entriesFrom(earlier + 1);
     // Delta passes over a gap in silence.
-    if (entries.size() != count
-        || entries.stream().mapToLong(FileStatus::getLen).sum() > maxBytes) {
-      return Optional.empty();
-    }
-    Configuration conf = log.newDeltaHadoopConf();
+    return entries.size() != count
+            || entries.stream().mapToLong(FileStatus::getLen).sum() > maxBytes
+        ? Optional.empty()
+        : Optional.of(read(entries));
+  }
+
+  /** The entries from a version on that the log still has. */
+  @SuppressWarnings(
+      "deprecation") // Its replacements do not tell a commit's size before reading it.
+  List<FileStatus> entriesFrom(long first) {
+    return Lists.transform(
+        Scalas.list(
+            snapshot
+                .deltaLog()
+                .getChangeLogFiles(first, table.version(), table.catalogTable, false)
+                .toList()),
+        Tuple2::_2);
+  }
+
+  List<Commit> read(List<FileStatus> entries) {
+    Configuration conf = table.hadoopConf();
+    LogStore store = snapshot.deltaLog().store();
     DeltaLog.CanonicalPathFunction canonical = new DeltaLog.CanonicalPathFunction(() -> conf);
-    return Optional.of(
-        entries.stream()
-            .map(
-                entry ->
-                    new Commit(
-                        Scalas.list(log.store().read(entry, conf).map(Action::fromJson)),
-                        canonical::apply))
-            .toList());
+    return Parallel.map(
+        entries,
+        entry ->
+            new Commit(
+                Scalas.list(store.read(entry, conf)),
+                entry.getModificationTime(),
+                canonical::apply));
+  }
+
+  /** Reads only the first line of each, which is where Spark puts the header. */
+  List<CommitHeader> headers(List<FileStatus> entries) {
+    Configuration conf = table.hadoopConf();
+    LogStore store = snapshot.deltaLog().store();
+    return Parallel.map(
+        entries,
+        entry -> {
+          try (ClosableIterator<String> lines = store.readAsIterator(entry, conf)) {
+            long stored = entry.getModificationTime();
+            return CommitHeader.in(lines.hasNext() ? lines.next() : "", stored)
+                .orElse(CommitHeader.missing(stored));
+          }
+        });
   }
 
   /** An earlier version of the table, if the log still has it. */
@@ -101,6 +126,6 @@ public final class TableLog {
 
   /** Every live file. This takes a job. */
   public List<DataFile> liveFiles() {
-    return snapshot.allFiles().collectAsList().stream().map(DataFile::of).toList();
+    return snapshot.allFiles().collectAsList().stream().map(DataFile::new).toList();
   }
 }

@@ -1,8 +1,12 @@
 package dev.turnout.delta;
 
+import com.google.common.collect.Maps;
+import dev.turnout.support.Folder;
+import dev.turnout.support.Parallel;
 import dev.turnout.support.Scalas;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.ConcurrentModificationException;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.sql.Dataset;
@@ -19,6 +23,7 @@ import org.apache.spark.sql.delta.actions.AddFile;
 import org.apache.spark.sql.delta.actions.SetTransaction;
 import org.apache.spark.sql.delta.constraints.Constraints$;
 import org.apache.spark.sql.delta.sources.DeltaSQLConf;
+import org.apache.spark.sql.execution.metric.SQLMetric;
 import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.StringType;
 import scala.Option;
@@ -84,13 +89,19 @@ public final class TableRewrite {
     return (Boolean) SQLConf.get().getConf(DeltaSQLConf.UTC_TIMESTAMP_PARTITION_VALUES());
   }
 
-  /** Writes the rows of each task to files of its own. */
-  public void write(Dataset<Row> rows, Map<String, String> tags) {
+  /** Writes the rows of each task to files of its own. They are not added yet. */
+  public List<DataFile> write(Dataset<Row> rows) {
     DeltaOptions options =
         new DeltaOptions(
             Scalas.scalaMap(WRITE_OPTIONS), SparkSession.active().sessionState().conf());
-    Scalas.list(transaction.writeFiles(MicrosSession.rebind(rows), Option.apply(options)))
-        .forEach(file -> added.add(DataFile.of((AddFile) file).tagged(tags)));
+    return Scalas.list(transaction.writeFiles(MicrosSession.rebind(rows), Option.apply(options)))
+        .stream()
+        .map(file -> new DataFile((AddFile) file))
+        .toList();
+  }
+
+  public void add(DataFile file) {
+    added.add(file);
   }
 
   public void remove(List<DataFile> files) {
@@ -126,16 +137,56 @@ public final class TableRewrite {
     removed.forEach(
         file -> actions.add(file.toAction(changesRows).removeWithTimestamp(now, changesRows)));
     added.forEach(file -> actions.add(file.toAction(changesRows)));
-    transaction.commit(Scalas.seq(actions), new Operation(operation, changesRows));
+    try {
+      transaction.commit(Scalas.seq(actions), new Operation(operation, changesRows, metrics()));
+    } catch (ConcurrentModificationException lostRace) {
+      // No log will ever name these.
+      Folder folder =
+          Folder.at(transaction.deltaLog().dataPath(), transaction.deltaLog().newDeltaHadoopConf());
+      Parallel.map(
+          added, file -> folder.files().delete(DataFile.locate(file.path(), folder.path()), false));
+      throw lostRace;
+    }
+  }
+
+  /** Under the names that Delta's own operations use. */
+  private Map<String, String> metrics() {
+    long rows =
+        added.stream()
+            .mapToLong(
+                file -> (Long) file.action().numLogicalRecords().getOrElse(() -> (Object) 0L))
+            .sum();
+    return Maps.transformValues(
+        Map.of(
+            "numAddedFiles",
+            (long) added.size(),
+            "numRemovedFiles",
+            (long) removed.size(),
+            "numAddedBytes",
+            DataFile.totalBytes(added),
+            "numRemovedBytes",
+            DataFile.totalBytes(removed),
+            "numOutputRows",
+            rows),
+        String::valueOf);
   }
 
   /** What DESCRIBE HISTORY shows. */
   private static final class Operation extends DeltaOperations.Operation {
     private final boolean changesRows;
 
-    Operation(String name, boolean changesRows) {
+    private final Map<String, String> metrics;
+
+    Operation(String name, boolean changesRows, Map<String, String> metrics) {
       super(name);
       this.changesRows = changesRows;
+      this.metrics = metrics;
+    }
+
+    @Override
+    public scala.collection.immutable.Map<String, String> transformMetrics(
+        scala.collection.immutable.Map<String, SQLMetric> unused) {
+      return Scalas.scalaMap(metrics);
     }
 
     @Override

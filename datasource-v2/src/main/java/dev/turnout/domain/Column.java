@@ -18,12 +18,27 @@ import org.apache.spark.sql.catalyst.util.QuotingUtils;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
 import scala.Option;
 
-/** A column or a struct field, by the names that the table's schema spells. */
-public record Column(List<String> path, KeyType type) implements Serializable {
+/**
+ * A column or a struct field, by the names that the table's schema spells.
+ *
+ * @param expression set for a value that is computed from the row, whose path is then a fingerprint
+ */
+public record Column(List<String> path, KeyType type, @Nullable String expression)
+    implements Serializable {
   public Column {
     path = List.copyOf(path);
+  }
+
+  public Column(List<String> path, KeyType type) {
+    this(path, type, null);
+  }
+
+  /** Whether it is computed from the row, so that no file holds it. */
+  public boolean isDerived() {
+    return expression != null;
   }
 
   /** The column that an expression merely reads, if the table has it. */
@@ -92,6 +107,8 @@ public record Column(List<String> path, KeyType type) implements Serializable {
 
   @Override
   public String toString() {
-    return path.stream().map(QuotingUtils::quoteIfNeeded).collect(Collectors.joining("."));
+    return expression != null
+        ? expression
+        : path.stream().map(QuotingUtils::quoteIfNeeded).collect(Collectors.joining("."));
   }
 }

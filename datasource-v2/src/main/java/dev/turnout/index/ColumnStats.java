@@ -16,6 +16,7 @@ public final class ColumnStats implements Serializable {
   private static final int EXACT = 4;
   private static final int MAY_HAVE_VALUE = 8;
   private static final int MAY_HAVE_NULL = 16;
+  private static final int PROVES = 32;
 
   private final PackedKeys mins;
   private final PackedKeys maxes;
@@ -39,7 +40,9 @@ public final class ColumnStats implements Serializable {
     return new Bounds(
         has(entry, HAS_MIN) ? mins.get(entry) : null,
         has(entry, HAS_MAX) ? maxes.get(entry) : null,
-        has(entry, EXACT),
+        has(entry, EXACT)
+            ? Bounds.Trust.ANSWERS
+            : has(entry, PROVES) ? Bounds.Trust.PROVES : Bounds.Trust.SKIPS,
         has(entry, MAY_HAVE_VALUE),
         has(entry, MAY_HAVE_NULL),
         nulls[entry]);
@@ -55,7 +58,8 @@ public final class ColumnStats implements Serializable {
   /** True proves that every row of the file is in the domain. */
   public boolean mustMatch(int file, Domain domain) {
     int entry = entry(file);
-    return (!has(entry, MAY_HAVE_NULL) || domain.hasNull())
+    return has(entry, PROVES)
+        && (!has(entry, MAY_HAVE_NULL) || domain.hasNull())
         && !(has(entry, MAY_HAVE_VALUE) && mayReach(entry, domain, false));
   }
 
@@ -98,6 +102,7 @@ public final class ColumnStats implements Serializable {
           (bounds.min() != null ? HAS_MIN : 0)
               | (bounds.max() != null ? HAS_MAX : 0)
               | (bounds.exact() ? EXACT : 0)
+              | (bounds.trust() != Bounds.Trust.SKIPS ? PROVES : 0)
               | (bounds.mayHaveValue() ? MAY_HAVE_VALUE : 0)
               | (bounds.mayHaveNull() ? MAY_HAVE_NULL : 0));
       nulls.add(bounds.nulls() > Integer.MAX_VALUE ? -1 : (int) bounds.nulls());

@@ -3,6 +3,7 @@ package dev.turnout.index;
 import com.google.common.collect.Maps;
 import com.google.common.primitives.ImmutableIntArray;
 import com.google.common.primitives.ImmutableLongArray;
+import dev.turnout.delta.Authorship;
 import dev.turnout.delta.Commit;
 import dev.turnout.delta.DataFile;
 import dev.turnout.delta.DeletedRows;
@@ -40,6 +41,9 @@ final class FileList implements Serializable {
   /** The files that may hold a live row. */
   final BitSet live = new BitSet();
 
+  /** The files whose statistics may prove more than that a file can be skipped. */
+  final BitSet trusted;
+
   final int[] partitionOfFile;
   final List<Map<String, String>> partitions;
   final int[] orderOfFile;
@@ -56,8 +60,9 @@ final class FileList implements Serializable {
     bytes = builder.bytes.build().toArray();
     totalBytes = Arrays.stream(bytes).sum();
     rows = builder.rows.build().toArray();
+    trusted = builder.trusted;
     for (int file = 0; file < rows.length; file++) {
-      live.set(file, rows[file] != 0);
+      live.set(file, rows[file] != 0 || !trusted.get(file));
     }
     partitionOfFile = builder.partitionOfFile.build().toArray();
     partitions = List.copyOf(builder.partitions.keySet());
@@ -67,9 +72,9 @@ final class FileList implements Serializable {
     stats = Map.copyOf(Maps.transformValues(builder.stats, column -> column.build(null)));
   }
 
-  static FileList of(Iterator<DataFile> files, Set<StatsColumn> columns) {
+  static FileList of(Iterator<DataFile> files, Set<StatsColumn> columns, Authorship authorship) {
     Builder builder = new Builder(columns);
-    files.forEachRemaining(builder::add);
+    files.forEachRemaining(file -> builder.add(file, authorship));
     return new FileList(builder);
   }
 
@@ -84,27 +89,29 @@ final class FileList implements Serializable {
   }
 
   /** The list after some commits; empty if they remove a file that it lacks under that path. */
-  Optional<FileList> after(List<Commit> commits) {
-    Map<String, DataFile> added = new LinkedHashMap<>();
-    Set<String> removed = new HashSet<>();
+  Optional<FileList> after(List<Commit> commits, Authorship authorship) {
+    // As in Delta, the last word on each pair of a path and a deletion vector stands.
+    Map<String, Commit.Change> latest = new LinkedHashMap<>();
+    Set<String> presumedListed = new HashSet<>();
     for (Commit commit : commits) {
-      // A changed deletion vector is a remove and an add of one path, in either order.
-      for (String path : commit.removedPaths()) {
-        if (added.remove(path) == null) {
-          removed.add(path);
+      for (Commit.Change change : commit.changes()) {
+        if (latest.put(change.file().identity(), change) == null && !change.adds()) {
+          presumedListed.add(change.file().identity());
         }
       }
-      commit.added().forEach(file -> added.put(file.path(), file));
     }
     Builder builder = new Builder(stats.keySet());
     for (int file = 0; file < size(); file++) {
-      String path = path(file);
-      if (!removed.remove(path) && !added.containsKey(path)) {
+      String identity = DataFile.identity(path(file), deletedRows.get(file));
+      presumedListed.remove(identity);
+      if (!latest.containsKey(identity)) {
         builder.copy(this, file);
       }
     }
-    added.values().forEach(builder::add);
-    return removed.isEmpty() ? Optional.of(new FileList(builder)) : Optional.empty();
+    latest.values().stream()
+        .filter(Commit.Change::adds)
+        .forEach(add -> builder.add(add.file(), authorship));
+    return presumedListed.isEmpty() ? Optional.of(new FileList(builder)) : Optional.empty();
   }
 
   int size() {
@@ -133,14 +140,16 @@ final class FileList implements Serializable {
     final Map<List<String>, Integer> orders = new LinkedHashMap<>();
     final Map<Integer, DeletedRows> deletedRows = new HashMap<>();
     final Map<StatsColumn, ColumnStats.Builder> stats = new HashMap<>();
+    final BitSet trusted = new BitSet();
     int size;
 
     Builder(Set<StatsColumn> columns) {
       columns.forEach(column -> stats.put(column, new ColumnStats.Builder(column.type())));
     }
 
-    void add(DataFile file) {
-      FileStats logged = new FileStats(file);
+    void add(DataFile file, Authorship authorship) {
+      trusted.set(size, authorship.isSparks(file));
+      FileStats logged = new FileStats(file, trusted.get(size));
       append(
           Key.Bytes.of(file.path()),
           file.bytes(),
@@ -152,6 +161,7 @@ final class FileList implements Serializable {
     }
 
     void copy(FileList from, int file) {
+      trusted.set(size, from.trusted.get(file));
       append(
           from.paths.get(file),
           from.bytes[file],

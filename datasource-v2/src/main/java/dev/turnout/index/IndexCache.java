@@ -5,8 +5,10 @@ import com.google.common.cache.CacheBuilder;
 import com.google.common.collect.ImmutableList;
 import com.google.common.collect.Sets;
 import com.google.common.util.concurrent.Striped;
+import dev.turnout.delta.Authorship;
 import dev.turnout.delta.DataFile;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.History;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.KeyType;
 import dev.turnout.support.Settings;
@@ -90,7 +92,9 @@ public final class IndexCache {
   /** An index of just some of a table's files, numbered as given. It is not kept. */
   public static TableFiles ofSome(
       DeltaSnapshot table, List<DataFile> some, Set<Column> columns, ZoneId zone) {
-    FileList files = FileList.of(some.iterator(), statsColumns(columns.stream(), table));
+    FileList files =
+        FileList.of(
+            some.iterator(), statsColumns(columns.stream(), table), History.of(table).authorship());
     return new TableFiles(table, files, new PartitionValues(files), zone, false);
   }
 
@@ -117,9 +121,11 @@ public final class IndexCache {
     addIfWithin(columns, known.map(e -> e.files.stats.keySet()).orElse(Set.of()), files, limit);
     Stream<Column> leading = leaves(List.of(), table.schema()).limit(EAGER_COLUMNS);
     addIfWithin(columns, statsColumns(leading, table), files, Math.min(limit, EAGER_BYTES));
+    Authorship authorship = History.of(table).authorship();
     Entry loaded =
         new Entry(
-            FileList.concat(table.summarizeFiles(some -> FileList.of(some, columns)), columns));
+            FileList.concat(
+                table.summarizeFiles(some -> FileList.of(some, columns, authorship)), columns));
     CACHE.put(version, loaded);
     return Optional.of(loaded);
   }
@@ -138,7 +144,9 @@ public final class IndexCache {
                     table
                         .log()
                         .recentCommitsSince(e.getKey().number)
-                        .flatMap(e.getValue().files::after))
+                        .flatMap(
+                            commits ->
+                                e.getValue().files.after(commits, History.of(table).authorship())))
             .map(Entry::new);
     advanced.ifPresent(entry -> CACHE.put(version, entry));
     return advanced;

@@ -10,12 +10,14 @@ import java.util.List;
  * A data column as the log's statistics know it. A rename keeps it; a new type makes another.
  *
  * @param hasBounds false if its logged minimums and maximums cannot be believed
+ * @param isDerived whether it is an expression, whose bounds are in a file's tags
  */
-record StatsColumn(List<String> physicalPath, KeyType type, boolean hasBounds)
+record StatsColumn(List<String> physicalPath, KeyType type, boolean hasBounds, boolean isDerived)
     implements Serializable {
-
   static StatsColumn of(Column column, DeltaSnapshot table) {
-    return new StatsColumn(
-        table.physicalPath(column), column.type(), !table.wasWidenedFromFloat(column));
+    return column.isDerived()
+        ? new StatsColumn(column.path(), column.type(), true, true)
+        : new StatsColumn(
+            table.physicalPath(column), column.type(), !table.wasWidenedFromFloat(column), false);
   }
 }

@@ -1,13 +1,13 @@
 package dev.turnout.index;
 
 import com.google.common.base.Suppliers;
+import dev.turnout.delta.DataFile;
 import dev.turnout.delta.DeletedRows;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Constraint;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.KeyType;
-import java.net.URI;
 import java.time.ZoneId;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -165,8 +165,7 @@ public final class TableFiles {
   }
 
   public Path path(int file) {
-    Path path = new Path(URI.create(files.path(file)));
-    return path.isAbsolute() ? path : new Path(table.location(), path);
+    return DataFile.locate(files.path(file), table.location());
   }
 
   public long bytes(int file) {
@@ -181,7 +180,12 @@ public final class TableFiles {
     return sum;
   }
 
-  /** A file's live rows, or -1 if unknown. */
+  /** A file's live rows, or -1 unless its writer is trusted to have counted them. */
+  public long provenRows(int file) {
+    return files.trusted.get(file) ? rows(file) : -1;
+  }
+
+  /** A file's live rows as logged, or -1 if unknown. */
   public long rows(int file) {
     return files.rows[file];
   }

@@ -5,6 +5,7 @@ import dev.turnout.domain.Constraint;
 import dev.turnout.domain.Domain;
 import dev.turnout.support.Exprs;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import org.apache.spark.sql.catalyst.expressions.And;
@@ -14,6 +15,7 @@ import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.Not;
 import org.apache.spark.sql.catalyst.expressions.Or;
 import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Translates predicates into key ranges.
@@ -25,7 +27,10 @@ final class PredicateRanges {
   private final StructType schema;
   private final boolean seeThroughFunctions;
 
-  PredicateRanges(StructType schema, boolean seeThroughFunctions) {
+  private final Map<Expression, Column> derived;
+
+  PredicateRanges(StructType schema, Map<Expression, Column> derived, boolean seeThroughFunctions) {
+    this.derived = derived;
     this.schema = schema;
     this.seeThroughFunctions = seeThroughFunctions;
   }
@@ -37,7 +42,7 @@ final class PredicateRanges {
       return new Conjunct(conjunct, rowsWhere(conjunct, true), shape, null);
     }
     Comparison test = comparison.get();
-    Column column = Column.of(test.operand(), schema).orElse(null);
+    Column column = Column.of(test.operand(), schema).orElseGet(() -> derivedAs(test.operand()));
     return new Conjunct(
         conjunct,
         rowsWhere(test, true),
@@ -82,6 +87,10 @@ final class PredicateRanges {
               ? Constraint.FALSE
               : Constraint.within(column.get(), must));
     }
+    Column computed = derivedAs(operand);
+    if (computed != null) {
+      return new Bracket(Constraint.within(computed, may), Constraint.FALSE);
+    }
     if (!seeThroughFunctions) {
       return Bracket.UNKNOWN;
     }
@@ -92,5 +101,9 @@ final class PredicateRanges {
                     .preimage(may, must)
                     .map(inputs -> rowsWithin(function.operand(), inputs.may(), inputs.must())))
         .orElse(Bracket.UNKNOWN);
+  }
+
+  private @Nullable Column derivedAs(Expression operand) {
+    return derived.isEmpty() ? null : derived.get(operand.canonicalized());
   }
 }

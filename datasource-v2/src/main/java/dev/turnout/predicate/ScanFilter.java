@@ -10,6 +10,7 @@ import dev.turnout.support.Settings;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
@@ -38,10 +39,16 @@ public record ScanFilter(List<Conjunct> conjuncts, Constraint may, boolean tooLa
 
   /** Leaves out any conjunct that is not {@link #isRowLocal}. */
   public static ScanFilter of(List<Expression> predicates, StructType schema) {
+    return of(predicates, schema, Map.of());
+  }
+
+  /** {@code derived} are the computed keys that have bounds, by their canonical expressions. */
+  public static ScanFilter of(
+      List<Expression> predicates, StructType schema, Map<Expression, Column> derived) {
     if (isTooLarge(predicates)) {
       return new ScanFilter(List.of(), Constraint.TRUE, true);
     }
-    PredicateRanges ranges = new PredicateRanges(schema, Settings.RANGES.get());
+    PredicateRanges ranges = new PredicateRanges(schema, derived, Settings.RANGES.get());
     return of(
         predicates.stream()
             .filter(ScanFilter::isRowLocal)
@@ -103,7 +110,7 @@ public record ScanFilter(List<Conjunct> conjuncts, Constraint may, boolean tooLa
   }
 
   /** Drops what ties attributes to one place in a plan, so that equal scans compare equal. */
-  private static Expression anonymous(Expression predicate, StructType schema) {
+  public static Expression anonymous(Expression predicate, StructType schema) {
     return Exprs.replace(
         predicate,
         node ->

@@ -7,4 +7,7 @@ import org.jspecify.annotations.Nullable;
 interface Batches {
   /** The next batch, which is not empty, or null at the end. */
   @Nullable ColumnarBatch next();
+
+  /** The split that the last batch came from. */
+  FileSplit source();
 }

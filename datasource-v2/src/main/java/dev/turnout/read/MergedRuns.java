@@ -9,6 +9,7 @@ import java.util.Comparator;
 import java.util.Deque;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Objects;
 import java.util.PriorityQueue;
 import java.util.function.Function;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -60,6 +61,11 @@ final class MergedRuns implements Batches {
     }
     lent = runs.poll();
     return lent == null ? null : lent.take(endOfStretch(lent));
+  }
+
+  @Override
+  public FileSplit source() {
+    return Objects.requireNonNull(lent).source.source();
   }
 
   private void enqueue(Run run) {

@@ -12,6 +12,7 @@ import org.apache.spark.sql.sources.Filter;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
 
 /**
  * How the tasks of a scan read the files of one table.
@@ -20,6 +21,7 @@ import org.apache.spark.sql.types.StructType;
  * @param partitionSchema the partition columns read, which a batch holds after those
  * @param outputOrder for each of the scan's columns, its place in such a batch
  * @param dataColumns {@code dataSchema} by logical name
+ * @param repair what to tell the user if a file cannot be read, where Turnout can replace it
  */
 public record ReadPlan(
     DeltaSnapshot.TableId table,
@@ -32,7 +34,8 @@ public record ReadPlan(
     StructType partitionSchema,
     List<Integer> outputOrder,
     List<Filter> stockFilters,
-    List<RowFilter> rowFilters)
+    List<RowFilter> rowFilters,
+    @Nullable String repair)
     implements Serializable {
 
   /** Each of {@code rowFilters} must be on a data column within {@code output}. */
@@ -40,7 +43,8 @@ public record ReadPlan(
       DeltaSnapshot table,
       StructType output,
       List<Expression> predicates,
-      List<RowFilter> rowFilters) {
+      List<RowFilter> rowFilters,
+      @Nullable String repair) {
     StructType data = only(output, name -> !table.isPartitionColumn(name));
     StructType partitions = only(output, table::isPartitionColumn);
     StructType physical = table.physicalSchema(data);
@@ -61,7 +65,8 @@ public record ReadPlan(
                         : data.fieldIndex(name))
             .toList(),
         SourceFilters.of(predicates, data, table),
-        rowFilters);
+        rowFilters,
+        repair);
   }
 
   private static StructType only(StructType schema, java.util.function.Predicate<String> name) {

@@ -1,6 +1,7 @@
 package dev.turnout.read;
 
 import dev.turnout.support.Scalas;
+import dev.turnout.support.UserError;
 import java.io.IOException;
 import java.util.HashSet;
 import java.util.Iterator;
@@ -27,6 +28,7 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
   private final Set<SplitReader> open = new HashSet<>();
   private final Batches batches;
   private @Nullable ColumnarBatch batch;
+  private @Nullable FileSplit announced;
   private long rowsInClosedSplits;
 
   TaskReader(List<ReadPlan> plans, ReadTask task) {
@@ -48,6 +50,11 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
   @Override
   public boolean next() {
     batch = batches.next();
+    FileSplit source = batch == null ? announced : batches.source();
+    if (source != null && !source.equals(announced)) {
+      InputFileBlockHolder.set(source.path().toString(), source.start(), source.length());
+      announced = source;
+    }
     return batch != null;
   }
 
@@ -81,7 +88,7 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
 
   private final class InTurn implements Batches {
     private final Iterator<FileSplit> splits;
-    private Batches current = () -> null;
+    private @Nullable Batches current;
 
     InTurn(Iterator<FileSplit> splits) {
       this.splits = splits;
@@ -89,12 +96,17 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
 
     @Override
     public @Nullable ColumnarBatch next() {
-      ColumnarBatch next = current.next();
+      ColumnarBatch next = current == null ? null : current.next();
       while (next == null && splits.hasNext()) {
         current = new OfSplit(splits.next());
         next = current.next();
       }
       return next;
+    }
+
+    @Override
+    public FileSplit source() {
+      return Objects.requireNonNull(current).source();
     }
   }
 
@@ -126,12 +138,22 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
       } catch (TaskKilledException killed) {
         throw killed;
       } catch (Exception e) {
+        String repair = plans.get(split.plan()).repair();
+        if (repair != null && !TaskContext.get().isInterrupted()) {
+          throw UserError.LAYOUT_DAMAGED.causedBy(
+              e, "Cannot read the file %s: %s. %s".formatted(split.path(), e, repair));
+        }
         throw Scalas.unchecked(FileDataSourceV2.attachFilePath(split.path()::toString, e));
       }
     }
 
+    @Override
+    public FileSplit source() {
+      return split;
+    }
+
     private SplitReader openReader() throws IOException {
-      InputFileBlockHolder.set(split.path().toString(), split.start(), split.length());
+
       List<RowMatcher> all = matchers.get(split.plan());
       SplitReader opened =
           SplitReader.open(

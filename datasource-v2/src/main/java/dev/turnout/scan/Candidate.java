@@ -3,6 +3,7 @@ package dev.turnout.scan;
 import com.google.common.base.Suppliers;
 import dev.turnout.delta.DeclaredKeys;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.DerivedKey;
 import dev.turnout.domain.Column;
 import dev.turnout.index.IndexCache;
 import dev.turnout.index.TableFiles;
@@ -14,6 +15,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /** What one target would read for a scan. Nothing is worked out until it is asked for. */
 public final class Candidate implements Router.Candidate {
@@ -141,7 +143,12 @@ public final class Candidate implements Router.Candidate {
   }
 
   private KeyScore scoreKeys() {
-    return KeyScore.of(spec.filter().conjuncts(), DeclaredKeys.of(target.table()));
+    return KeyScore.of(
+        spec.filter().conjuncts(),
+        Stream.concat(
+                DeclaredKeys.of(target.table()).stream(),
+                DerivedKey.of(target.table().definition()).stream().map(DerivedKey::column))
+            .toList());
   }
 
   private long estimate() {

@@ -29,7 +29,7 @@ record Execution(
     ScanFilter learnt =
         keys.stream()
             .map(key -> ScanFilter.ofKeys(key.column(), key.domain()))
-            .reduce(ScanFilter.of(predicates, spec.source().schema()), ScanFilter::and);
+            .reduce(spec.source().filterOf(predicates), ScanFilter::and);
     ScanFilter filter = spec.filter().and(learnt);
 
     boolean reroute = spec.pinned() == null && !learnt.conjuncts().isEmpty();
@@ -46,7 +46,8 @@ record Execution(
                         part.files().table(),
                         spec.output(),
                         filter.expressions(),
-                        rowFilters(spec, part, keys)))
+                        rowFilters(spec, part, keys),
+                        spec.source().repairOf(part.files().table())))
             .toList();
     return new Execution(
         route,

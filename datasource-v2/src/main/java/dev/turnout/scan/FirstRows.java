@@ -42,7 +42,7 @@ public record FirstRows(Column key, boolean descending, boolean nullsFirst, int 
     for (int file = covered.nextSetBit(0); file >= 0; file = covered.nextSetBit(file + 1)) {
       Bounds bounds = stats.bounds(file);
       Key far = descending ? bounds.min() : bounds.max();
-      long inFile = bounds.values(matching.files().rows(file));
+      long inFile = bounds.values(matching.files().provenRows(file));
       if (far != null && inFile > 0) {
         valuesByFarBound.merge(far, inFile, Long::sum);
         values += inFile;

@@ -39,9 +39,9 @@ public interface Goal {
       for (int file = covered.nextSetBit(0);
           file >= 0 && rows < count;
           file = covered.nextSetBit(file + 1)) {
-        if (matching.files().rows(file) > 0) {
+        if (matching.files().provenRows(file) > 0) {
           enough.set(file);
-          rows += matching.files().rows(file);
+          rows += matching.files().provenRows(file);
         }
       }
       return rows >= count ? matching.keep(enough) : matching;

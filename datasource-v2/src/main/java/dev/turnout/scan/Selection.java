@@ -1,11 +1,13 @@
 package dev.turnout.scan;
 
 import dev.turnout.domain.Constraint;
+import dev.turnout.index.ColumnStats;
 import dev.turnout.index.TableFiles;
 import dev.turnout.predicate.Conjunct;
 import dev.turnout.predicate.ScanFilter;
 import java.util.BitSet;
 import java.util.List;
+import org.apache.spark.sql.catalyst.expressions.IsNull;
 
 /**
  * The files of one target that a scan must read.
@@ -22,7 +24,12 @@ public record Selection(TableFiles files, BitSet chosen, Constraint rows) {
   Selection where(ScanFilter filter) {
     Selection result = within(filter.may());
     for (Conjunct conjunct : filter.conjuncts()) {
-      if (!conjunct.bracket().isExact()) {
+      if (conjunct.expression() instanceof IsNull && conjunct.column() != null) {
+        // The one use that stock Spark makes of any writer's count of NULLs.
+        ColumnStats stats = files.stats(conjunct.column());
+        result =
+            result.keep(TableFiles.select(result.chosen, file -> stats.bounds(file).nulls() != 0));
+      } else if (!conjunct.bracket().isExact()) {
         result = result.keep(PartitionTests.mayPass(conjunct.expression(), files, result.chosen));
       }
     }

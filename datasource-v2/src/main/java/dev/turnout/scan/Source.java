@@ -1,8 +1,13 @@
 package dev.turnout.scan;
 
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.DerivedKey;
+import dev.turnout.domain.Column;
+import dev.turnout.predicate.ScanFilter;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
@@ -41,5 +46,25 @@ public record Source(
   /** The targets among which routing may choose. */
   public List<Target> choices() {
     return forced ? List.of(defaultTarget) : targets;
+  }
+
+  /** Some predicates on its rows, as ranges of its columns and of its layouts' computed keys. */
+  public ScanFilter filterOf(List<Expression> predicates) {
+    Map<Expression, Column> derived = new HashMap<>();
+    if (isProxy() && !predicates.isEmpty()) {
+      targets.stream()
+          .flatMap(target -> DerivedKey.of(target.table().definition()).stream())
+          .forEach(key -> derived.put(key.expression().canonicalized(), key.column()));
+    }
+    return ScanFilter.of(predicates, schema(), derived);
+  }
+
+  /** How to mend one of its tables if a file of it is lost, where that is a follower. */
+  @Nullable String repairOf(DeltaSnapshot table) {
+    return targets.stream()
+        .filter(target -> target.table().equals(table) && target.repair() != null)
+        .map(Target::repair)
+        .findAny()
+        .orElse(null);
   }
 }

@@ -10,10 +10,12 @@ import org.jspecify.annotations.Nullable;
  * One layout of a table's rows, under the name that the user gave it.
  *
  * @param tail what a follower lacks, if it is behind its primary
+ * @param repair for a follower, what to do if one of its files is damaged
  */
-public record Target(String name, DeltaSnapshot table, @Nullable Tail tail) {
+public record Target(
+    String name, DeltaSnapshot table, @Nullable Tail tail, @Nullable String repair) {
   public Target(String name, DeltaSnapshot table) {
-    this(name, table, null);
+    this(name, table, null, null);
   }
 
   /** The number of files that hold its rows. {@code own} is an index of its table. */

@@ -83,8 +83,8 @@ public record Totals(List<Measure> measures) implements Goal {
 
   private static long count(Measure measure, TableFiles files, int file) {
     return measure.column() == null
-        ? files.rows(file)
-        : files.stats(measure.column()).bounds(file).values(files.rows(file));
+        ? files.provenRows(file)
+        : files.stats(measure.column()).bounds(file).values(files.provenRows(file));
   }
 
   private static @Nullable Object extreme(Measure measure, List<Selection> settled) {

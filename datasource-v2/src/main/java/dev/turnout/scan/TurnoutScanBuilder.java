@@ -1,6 +1,5 @@
 package dev.turnout.scan;
 
-import dev.turnout.predicate.ScanFilter;
 import dev.turnout.support.Scalas;
 import java.util.List;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -53,7 +52,6 @@ public final class TurnoutScanBuilder
 
   @Override
   public Scan build() {
-    return new TurnoutScan(
-        ScanSpec.of(source, output, ScanFilter.of(filters, source.schema())).withGoal(goal));
+    return new TurnoutScan(ScanSpec.of(source, output, source.filterOf(filters)).withGoal(goal));
   }
 }

@@ -21,8 +21,14 @@ import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.catalyst.expressions.NonSQLExpression;
 import org.apache.spark.sql.catalyst.expressions.Or;
+import org.apache.spark.sql.catalyst.expressions.PlanExpression;
+import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
+import org.apache.spark.sql.catalyst.expressions.objects.Invoke;
+import org.apache.spark.sql.catalyst.expressions.objects.StaticInvoke;
 import org.apache.spark.sql.catalyst.parser.ParseException;
+import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.execution.datasources.DataSourceStrategy$;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.Metadata;
@@ -156,5 +162,33 @@ public final class Exprs {
         .map(kind::cast)
         .distinct()
         .toList();
+  }
+
+  /** Whether an expression is Spark's own, and gives one value for a row in every query. */
+  public static boolean isRepeatable(Expression expression) {
+    return expression.deterministic()
+        && !expression.containsPattern(TreePattern.CURRENT_LIKE())
+        && !expression.exists(node -> !isSparksOwn(node) || node instanceof PlanExpression);
+  }
+
+  /** Spark calls users' code deterministic unless told otherwise. */
+  public static boolean isSparksOwn(Expression node) {
+    if (node instanceof Invoke call) {
+      // How get_json_object, parse_url and others are evaluated.
+      return call.targetObject() instanceof Literal evaluator
+          && evaluator
+              .value()
+              .getClass()
+              .getName()
+              .startsWith("org.apache.spark.sql.catalyst.expressions.");
+    }
+    if (node instanceof StaticInvoke call) {
+      // Encryption draws a random vector.
+      return call.staticObject().getName().startsWith("org.apache.spark.")
+          && !call.functionName().equals("aesEncrypt");
+    }
+    return !(node instanceof UserDefinedExpression
+            || (node instanceof NonSQLExpression && !(node instanceof Attribute)))
+        && node.getClass().getName().startsWith("org.apache.spark.sql.catalyst.");
   }
 }

@@ -5,7 +5,10 @@ import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import scala.Option;
@@ -70,5 +73,16 @@ public final class Scalas {
 
   public static <T, R> Seq<R> map(Seq<T> items, Function<T, R> function) {
     return seq(list(items).stream().map(function).toList());
+  }
+
+  /** Lets checked exceptions pass undeclared, as all of Spark does. */
+  public static <T> T io(Callable<T> work) {
+    try {
+      return work.call();
+    } catch (ExecutionException wrapped) {
+      throw unchecked(Objects.requireNonNullElse(wrapped.getCause(), wrapped));
+    } catch (Exception failure) {
+      throw unchecked(failure);
+    }
   }
 }

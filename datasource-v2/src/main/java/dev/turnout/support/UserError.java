@@ -3,29 +3,72 @@ package dev.turnout.support;
 import com.google.errorprone.annotations.FormatMethod;
 import java.util.Locale;
 import java.util.Map;
-import org.apache.spark.QueryContext;
+import java.util.Objects;
+import org.apache.spark.SparkThrowable;
 import org.apache.spark.sql.AnalysisException;
 import org.jspecify.annotations.Nullable;
 import scala.Option;
 
-/** A mistake in a statement or a definition. Clients see it as any other analysis error. */
-public final class UserError extends AnalysisException {
-  private static final long serialVersionUID = 1L;
+/** The classes of Turnout's errors. Programs catch them by name, so a name never changes. */
+public enum UserError {
+  INVALID_SETUP("56038"),
+  INVALID_OPTION("42616"),
+  INVALID_ARGUMENT("22023"),
+  INVALID_NAME("42602"),
+  UNKNOWN_PROCEDURE("42883"),
+  NOT_FOUND("42704"),
+  ALREADY_EXISTS("42710"),
+  WRONG_KIND_OF_TABLE("42809"),
+  UNUSABLE_TARGET("55000"),
+  TARGETS_DIFFER("55000"),
+  SCHEMA_CHANGED("42KD2"),
+  READ_ONLY("42807"),
+  UNSUPPORTED("0A000"),
+  NOT_OWNED("42501"),
+  LOCATION_IN_USE("55006"),
+  LAYOUT_NEEDS_REBUILD("55000"),
+  LAYOUT_DAMAGED("58030");
 
-  private UserError(String message) {
-    super(
-        message,
-        Option.empty(),
-        Option.empty(),
-        Option.empty(),
-        Option.empty(),
-        Scalas.scalaMap(Map.of()),
-        new QueryContext[0]);
+  private static final String MESSAGE = "message";
+
+  private final String sqlState;
+
+  UserError(String sqlState) {
+    this.sqlState = sqlState;
   }
 
-  /** Throws the error. Declared to return, so callers can write {@code throw UserError.of(...)}. */
+  /** The error class, as {@code SparkThrowable.getCondition} gives it. */
+  public String condition() {
+    return "TURNOUT_" + name();
+  }
+
+  public String sqlState() {
+    return sqlState;
+  }
+
+  /** Throws the error. Declared to return, so callers can write {@code throw X.of(...)}. */
   @FormatMethod
-  public static RuntimeException of(String format, @Nullable Object... arguments) {
-    throw Scalas.unchecked(new UserError(String.format(Locale.ROOT, format, arguments)));
+  public RuntimeException of(String format, @Nullable Object... arguments) {
+    throw causedBy(null, String.format(Locale.ROOT, format, arguments));
+  }
+
+  /** As {@link #of}. Clients see it as any other analysis error. */
+  public RuntimeException causedBy(@Nullable Throwable cause, String text) {
+    throw Scalas.unchecked(
+        new AnalysisException(
+            condition(),
+            sqlState,
+            "<" + MESSAGE + ">",
+            Scalas.scalaMap(Map.of(MESSAGE, text)),
+            Option.apply(cause),
+            Option.apply("[%s] %s SQLSTATE: %s".formatted(condition(), text, sqlState))));
+  }
+
+  /** What went wrong, fit to quote in another message. */
+  public static String textOf(Throwable failure) {
+    return failure instanceof SparkThrowable error
+            && error.getMessageParameters().containsKey(MESSAGE)
+        ? Objects.requireNonNull(error.getMessageParameters().get(MESSAGE))
+        : Objects.requireNonNullElse(failure.getMessage(), failure.toString());
   }
 }

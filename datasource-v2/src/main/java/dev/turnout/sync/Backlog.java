@@ -7,12 +7,12 @@ import dev.turnout.delta.DataFile;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.TableLog;
 import java.util.ArrayList;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.BiFunction;
-import java.util.function.Function;
 
 /**
  * The primary's commits that a follower lacks, proved from both logs. A marker survives RESTORE,
@@ -21,9 +21,9 @@ import java.util.function.Function;
  */
 record Backlog(Marker marker, List<Commit> commits) {
   /** Reads a table's commits after a version, if it can. */
-  interface History extends BiFunction<TableLog, Long, Optional<List<Commit>>> {}
+  interface Commits extends BiFunction<TableLog, Long, Optional<List<Commit>>> {}
 
-  static Backlog of(DeltaSnapshot primary, DeltaSnapshot follower, History history)
+  static Backlog of(DeltaSnapshot primary, DeltaSnapshot follower, Commits history)
       throws Unproven {
     Marker marker =
         Marker.in(follower, primary)
@@ -59,37 +59,51 @@ record Backlog(Marker marker, List<Commit> commits) {
 
   /** The files whose rows the primary has gained, less those that it has lost again. */
   List<DataFile> gained() {
-    return net(Commit::addedRows, Commit::removedRows);
+    return net(true);
   }
 
   /** The files whose rows the primary has lost. One may be gained too, with more rows deleted. */
   List<DataFile> lost() {
-    return net(Commit::removedRows, Commit::addedRows);
+    return net(false);
   }
 
-  private List<DataFile> net(
-      Function<Commit, List<DataFile>> plus, Function<Commit, List<DataFile>> minus) {
+  private List<DataFile> net(boolean added) {
+    Map<String, Boolean> live = new HashMap<>();
+    List<Commit.Change> net = new ArrayList<>();
+    for (Commit.Change change : changes()) {
+      String file = change.file().identity();
+      // To add a live file, or remove a dead one, changes no row whatever the action claims.
+      boolean takesEffect = !Objects.equals(live.put(file, change.adds()), change.adds());
+      if (takesEffect && change.changesRows()) {
+        net.add(change);
+      }
+    }
     Multiset<String> cancelled = HashMultiset.create();
-    commits.forEach(commit -> minus.apply(commit).forEach(file -> cancelled.add(file.identity())));
+    net.stream()
+        .filter(change -> change.adds() != added)
+        .forEach(change -> cancelled.add(change.file().identity()));
     List<DataFile> files = new ArrayList<>();
-    for (Commit commit : commits) {
-      for (DataFile file : plus.apply(commit)) {
-        if (!cancelled.remove(file.identity())) {
-          files.add(file);
-        }
+    for (Commit.Change change : net) {
+      if (change.adds() == added && !cancelled.remove(change.file().identity())) {
+        files.add(change.file());
       }
     }
     return files;
   }
 
+  private List<Commit.Change> changes() {
+    return commits.stream().flatMap(commit -> commit.changes().stream()).toList();
+  }
+
+  /** Whether the commits can be taken at their word where no row counts can check them. */
+  boolean isBySpark() {
+    return commits.stream().allMatch(Commit::isBySpark);
+  }
+
   /** Whether compaction has taken a gained file out of the primary. */
   boolean isCompacted() {
-    Set<String> live = new HashSet<>();
-    for (Commit commit : commits) {
-      commit.removedPaths().forEach(live::remove);
-      commit.added().forEach(file -> live.add(file.identity()));
-    }
-    return !gained().stream()
-        .allMatch(file -> live.contains(file.identity()) && file.deletedRows() == null);
+    Map<String, Boolean> live = new HashMap<>();
+    changes().forEach(change -> live.put(change.file().identity(), change.adds()));
+    return !gained().stream().allMatch(file -> live.getOrDefault(file.identity(), false));
   }
 }

@@ -9,6 +9,7 @@ import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.FileRows;
 import dev.turnout.delta.TableLog;
 import dev.turnout.delta.TableRewrite;
+import dev.turnout.delta.TableStorage;
 import dev.turnout.domain.Column;
 import dev.turnout.support.Settings;
 import dev.turnout.support.UserError;
@@ -18,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.apache.spark.sql.types.StructType;
 
@@ -25,28 +27,30 @@ import org.apache.spark.sql.types.StructType;
 public final class FollowerSync {
   private static final String OPERATION = "TURNOUT SYNC";
 
+  private final Owned owned;
   private final String name;
   private final DeltaSnapshot primary;
   private final DeltaSnapshot follower;
 
-  /** {@code name} is the follower's, for messages. */
-  public FollowerSync(String name, DeltaSnapshot primary, DeltaSnapshot follower) {
-    if (primary.tableId().equals(follower.tableId())) {
-      throw UserError.of("Layout %s is the primary itself.", name);
-    }
-    this.name = name;
+  public FollowerSync(DeltaSnapshot primary, Owned owned) {
+    this.owned = owned;
+    this.name = owned.name();
     this.primary = primary;
-    this.follower = follower;
+    this.follower = owned.table();
+    if (primary.tableId().equals(follower.tableId())) {
+      throw UserError.UNUSABLE_TARGET.of(
+          "Layout %s is the primary itself. Take it out with turnout.remove_layout.", name);
+    }
   }
 
   /**
    * Gives a layout that Turnout built the table features that its primary has gained, and returns
    * whether that took a commit. Delta wants them before the schema change that uses them.
    */
-  public boolean enableFeatures() {
+  private boolean enableFeatures() {
     Map<String, String> lacking = LayoutProperties.lacking(primary, follower);
     if (!lacking.isEmpty()) {
-      TableRewrite rewrite = new TableRewrite(follower);
+      TableRewrite rewrite = owned.rewrite();
       rewrite.redefine(follower.definition().withProperties(lacking));
       rewrite.commitRearrangement(OPERATION);
     }
@@ -54,7 +58,7 @@ public final class FollowerSync {
   }
 
   /** Whether the logs show exactly how the follower differs from the primary. */
-  public boolean isProven() {
+  public static boolean isProven(DeltaSnapshot primary, DeltaSnapshot follower) {
     try {
       Backlog.of(primary, follower, TableLog::commitsSince);
       return true;
@@ -65,7 +69,7 @@ public final class FollowerSync {
 
   /** Records that the two hold the same rows, which the caller has verified. */
   public void markEqual() {
-    TableRewrite rewrite = new TableRewrite(follower);
+    TableRewrite rewrite = owned.rewrite();
     Marker.record(rewrite, primary, follower);
     rewrite.commit(OPERATION);
   }
@@ -80,7 +84,7 @@ public final class FollowerSync {
       Definition evolved = SchemaMirror.evolved(own, then, now.withSchema(changed));
       checkKeysRemain(evolved);
       if (!LayoutProperties.isBuilt(follower)) {
-        new TableRewrite(follower).redefine(evolved);
+        owned.rewrite().redefine(evolved);
       }
       return Optional.empty();
     } catch (Unproven unproven) {
@@ -102,18 +106,37 @@ public final class FollowerSync {
     }
   }
 
-  /** Throws Delta's own exception if it loses a race. {@code rebuild} allows a whole copy. */
-  public Outcome run(boolean rebuild) {
+  /**
+   * Syncs the latest versions that {@code opened} gives, again if it loses a race.
+   *
+   * @param rebuild allows a whole copy, and looks for damage that needs one
+   */
+  public static Outcome run(Supplier<FollowerSync> opened, boolean rebuild) {
+    return Outcome.retrying(
+        () -> {
+          FollowerSync sync = opened.get();
+          return (sync.enableFeatures() ? opened.get() : sync).run(rebuild);
+        });
+  }
+
+  private Outcome run(boolean rebuild) {
     try {
-      return catchUp(Backlog.of(primary, follower, TableLog::commitsSince));
+      Backlog backlog = Backlog.of(primary, follower, TableLog::commitsSince);
+      return rebuild && isDamaged() ? recopy() : catchUp(backlog);
     } catch (Unproven unproven) {
       if (!rebuild) {
-        throw UserError.of(
+        throw UserError.LAYOUT_NEEDS_REBUILD.of(
             "Layout %s can only be recopied whole, since %s. Call turnout.sync with rebuild => true.",
             name, unproven.why());
       }
       return recopy();
     }
+  }
+
+  /** Only reading shows a file that is spoilt but has its size. */
+  private boolean isDamaged() {
+    return new TableStorage(follower).damage().isPresent()
+        || RowDigest.ifReadable(follower, "true").isEmpty();
   }
 
   private Outcome catchUp(Backlog backlog) throws Unproven {
@@ -133,7 +156,9 @@ public final class FollowerSync {
     try {
       return applyChanges(backlog, gained, lost);
     } catch (Unproven unproven) {
-      if (large || DataFile.totalBytes(gained) >= primary.bytes()) {
+      if (large
+          || DataFile.totalBytes(gained) >= primary.bytes()
+          || backlog.commits().stream().anyMatch(Commit::restoresMetadata)) {
         return recopy();
       }
       throw unproven;
@@ -142,7 +167,7 @@ public final class FollowerSync {
 
   private Outcome applyChanges(Backlog backlog, List<DataFile> gained, List<DataFile> lost)
       throws Unproven {
-    TableRewrite rewrite = new TableRewrite(follower);
+    TableRewrite rewrite = owned.rewrite();
     if (backlog.commits().stream().anyMatch(Commit::changesMetadata)) {
       rewrite.redefine(evolved(backlog));
     }
@@ -166,7 +191,8 @@ public final class FollowerSync {
       }
       throw failure;
     }
-    if (!RowCounts.mayAgree(primary, follower, rewrite.added(), rewrite.removed())) {
+    if (!RowCounts.agree(primary, follower, rewrite.added(), rewrite.removed())
+        .orElseGet(backlog::isBySpark)) {
       throw new Unproven("its row count does not add up to the primary's");
     }
     return commit(
@@ -204,7 +230,7 @@ public final class FollowerSync {
 
   /** Replaces all of the follower's rows. */
   private Outcome recopy() {
-    TableRewrite rewrite = new TableRewrite(follower);
+    TableRewrite rewrite = owned.rewrite();
     Definition then = Standing.reflected(primary, follower).orElse(primary).definition();
     try {
       Definition replaced =
@@ -212,7 +238,7 @@ public final class FollowerSync {
       checkKeysRemain(replaced);
       rewrite.redefine(replaced);
     } catch (Unproven unproven) {
-      throw UserError.of(
+      throw UserError.UNSUPPORTED.of(
           "Layout %s cannot take the primary's columns, since %s. Remove it with turnout.remove_layout.",
           name, unproven.why());
     }

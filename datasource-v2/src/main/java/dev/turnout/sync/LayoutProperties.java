@@ -1,5 +1,6 @@
 package dev.turnout.sync;
 
+import dev.turnout.delta.Commit;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.SortKeys;
 import java.util.HashMap;
@@ -8,6 +9,11 @@ import java.util.stream.Stream;
 
 /** The table properties of a layout that Turnout builds. */
 public final class LayoutProperties {
+  private static final String BUILT_FROM = "turnout.built_from";
+
+  /** LIKE and CLONE copy properties to another name, which this one gives away. */
+  private static final String BUILT_AS = "turnout.built_as";
+
   /** Delta's default: it collects statistics on this many leading leaves. */
   private static final int INDEXED_LEAVES = 32;
 
@@ -30,14 +36,36 @@ public final class LayoutProperties {
 
   private LayoutProperties() {}
 
-  public static Map<String, String> of(DeltaSnapshot primary, SortKeys keys) {
+  /** {@code fullName} is the layout's own, in one spelling. */
+  public static Map<String, String> of(DeltaSnapshot primary, SortKeys keys, String fullName) {
     Map<String, String> properties = new HashMap<>(SEEKABLE);
     properties.put(SortKeys.PROPERTY, keys.text());
+    properties.put(BUILT_FROM, primary.tableId().id());
+    properties.put(BUILT_AS, fullName);
     if (primary.definition().fieldCount() > INDEXED_LEAVES) {
       properties.put("delta.dataSkippingNumIndexedCols", "-1");
     }
     properties.putAll(features(primary));
     return properties;
+  }
+
+  /** Whether Turnout created it under this name, and at most gave it features since. */
+  public static boolean isUnfilled(DeltaSnapshot table, String fullName) {
+    return fullName.equals(table.definition().properties().get(BUILT_AS))
+        && table.version() <= 1
+        && table
+            .log()
+            .commitsSince(0)
+            .filter(commits -> commits.stream().noneMatch(Commit::changesRows))
+            .isPresent()
+        && table.fileCount() == 0;
+  }
+
+  /**
+   * Whether it claims to have been built from this primary. That is no proof: see {@link Owned}.
+   */
+  public static boolean namesPrimary(DeltaSnapshot table, DeltaSnapshot primary) {
+    return primary.tableId().id().equals(table.definition().properties().get(BUILT_FROM));
   }
 
   /** Whether Turnout built the table, and so may give it the features of its primary. */

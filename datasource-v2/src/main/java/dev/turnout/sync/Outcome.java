@@ -2,12 +2,17 @@ package dev.turnout.sync;
 
 import dev.turnout.delta.DataFile;
 import dev.turnout.delta.TableRewrite;
+import java.util.ConcurrentModificationException;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.Supplier;
 
 /** What a call did to a follower. */
 public record Outcome(Action action, List<DataFile> added, List<DataFile> removed) {
   static final Outcome NOTHING = new Outcome(Action.NOTHING, List.of(), List.of());
+
+  /** A lost race means that someone else made progress, so this many are rare. */
+  private static final int MAX_ATTEMPTS = 10;
 
   /** A procedure shows the name in lower case. */
   public enum Action {
@@ -27,5 +32,17 @@ public record Outcome(Action action, List<DataFile> added, List<DataFile> remove
 
   static Outcome of(Action action, TableRewrite rewrite) {
     return new Outcome(action, rewrite.added(), rewrite.removed());
+  }
+
+  public static Outcome retrying(Supplier<Outcome> attempt) {
+    for (int attempts = 1; ; attempts++) {
+      try {
+        return attempt.get();
+      } catch (ConcurrentModificationException lostRace) {
+        if (attempts == MAX_ATTEMPTS) {
+          throw lostRace;
+        }
+      }
+    }
   }
 }

@@ -3,6 +3,7 @@ package dev.turnout.sync;
 import com.google.common.collect.ImmutableList;
 import dev.turnout.delta.DataFile;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.DerivedKey;
 import dev.turnout.delta.SortKeys;
 import dev.turnout.delta.TableRewrite;
 import dev.turnout.domain.Column;
@@ -17,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -25,15 +27,18 @@ public final class Recluster {
   private final DeltaSnapshot layout;
   private final List<DataFile> intoBase = new ArrayList<>();
   private final List<DataFile> amongThemselves = new ArrayList<>();
+  private final List<DerivedKey> derived;
   private long budget;
 
   private Recluster(DeltaSnapshot layout, long budget) {
     this.layout = layout;
+    this.derived = DerivedKey.of(layout.definition());
     this.budget = budget;
   }
 
   /** Rewrites at most {@code maxBytes}. Throws Delta's own exception if it loses a race. */
-  public static Outcome run(DeltaSnapshot layout, long maxBytes) {
+  public static Outcome run(Owned owned, long maxBytes) {
+    DeltaSnapshot layout = owned.table();
     if (!LayoutProperties.isBuilt(layout)) {
       return Outcome.NOTHING;
     }
@@ -45,7 +50,7 @@ public final class Recluster {
     if (plan.intoBase.isEmpty() && plan.amongThemselves.isEmpty()) {
       return Outcome.NOTHING;
     }
-    TableRewrite rewrite = new TableRewrite(layout);
+    TableRewrite rewrite = owned.rewrite();
     plan.merge(rewrite, plan.intoBase, SortedWriter.BASE);
     plan.merge(rewrite, plan.amongThemselves, SortedWriter.newRun());
     rewrite.commitRearrangement("TURNOUT RECLUSTER");
@@ -54,9 +59,14 @@ public final class Recluster {
 
   /** Takes a partition's later runs into its base if that fits, and else its smallest together. */
   private void choose(List<DataFile> partition) {
+    // Files that lack the bounds of a computed key get them by being merged again.
+    Function<DataFile, String> runOf =
+        file ->
+            derived.stream().allMatch(key -> key.isTaggedIn(file))
+                ? SortedWriter.runOf(file)
+                : file.path();
     Map<String, List<DataFile>> runs =
-        partition.stream()
-            .collect(Collectors.groupingBy(SortedWriter::runOf, HashMap::new, Collectors.toList()));
+        partition.stream().collect(Collectors.groupingBy(runOf, HashMap::new, Collectors.toList()));
     List<DataFile> base = Objects.requireNonNullElse(runs.remove(SortedWriter.BASE), List.of());
     if (runs.isEmpty()) {
       return;

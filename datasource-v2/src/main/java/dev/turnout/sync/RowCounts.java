@@ -6,6 +6,7 @@ import dev.turnout.index.IndexCache;
 import dev.turnout.index.TableFiles;
 import java.time.ZoneOffset;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 
@@ -13,14 +14,18 @@ import java.util.Set;
 final class RowCounts {
   private RowCounts() {}
 
-  /** False if the statistics show that the follower, so changed, has not the primary's count. */
-  static boolean mayAgree(
+  /** Whether the follower, so changed, has the primary's count, if the statistics can tell. */
+  static Optional<Boolean> agree(
       DeltaSnapshot primary, DeltaSnapshot follower, List<DataFile> added, List<DataFile> removed) {
     List<OptionalLong> counts =
         List.of(of(primary), of(follower), of(follower, added), of(follower, removed));
     return counts.contains(OptionalLong.empty())
-        || counts.get(0).getAsLong()
-            == counts.get(1).getAsLong() + counts.get(2).getAsLong() - counts.get(3).getAsLong();
+        ? Optional.empty()
+        : Optional.of(
+            counts.get(0).getAsLong()
+                == counts.get(1).getAsLong()
+                    + counts.get(2).getAsLong()
+                    - counts.get(3).getAsLong());
   }
 
   private static OptionalLong of(DeltaSnapshot table) {

@@ -1,15 +1,19 @@
 package dev.turnout.sync;
 
 import static org.apache.spark.sql.functions.*;
+import static org.apache.spark.sql.functions.max;
+import static org.apache.spark.sql.functions.min;
 
 import com.google.common.base.Throwables;
+import com.google.common.collect.Lists;
 import com.google.common.math.LongMath;
-import com.google.common.primitives.Ints;
 import dev.turnout.delta.DataFile;
 import dev.turnout.delta.DeclaredKeys;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.DerivedKey;
 import dev.turnout.delta.SortKeys;
 import dev.turnout.delta.TableRewrite;
+import dev.turnout.support.Scalas;
 import dev.turnout.support.Settings;
 import dev.turnout.support.UserError;
 import java.math.RoundingMode;
@@ -22,6 +26,7 @@ import org.apache.spark.SparkThrowable;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.util.QuotingUtils;
 import org.apache.spark.sql.classic.ExpressionUtils;
 import org.apache.spark.sql.classic.SparkSession;
@@ -42,6 +47,11 @@ final class SortedWriter {
 
   /** Smaller files than this are not worth a task of their own. */
   private static final long MIN_FILE_BYTES = 4 << 20;
+
+  /** Whatever the setting says, since the driver holds a task for each file. */
+  private static final long LEAST_FILE_BYTES = 1 << 10;
+
+  private static final long MAX_FILES = 100_000;
 
   private final TableRewrite rewrite;
   private final List<String> partitions;
@@ -95,11 +105,13 @@ final class SortedWriter {
    */
   void writeRun(Dataset<Row> rows, long bytes, String run) {
     int cores = SparkSession.active().leafNodeDefaultParallelism();
+    long wanted =
+        LongMath.divide(
+            bytes,
+            Math.max(Settings.LAYOUT_FILE_BYTES.get(), LEAST_FILE_BYTES),
+            RoundingMode.CEILING);
     int files =
-        Ints.saturatedCast(
-            Math.max(
-                LongMath.divide(bytes, Settings.LAYOUT_FILE_BYTES.get(), RoundingMode.CEILING),
-                Math.min(cores, bytes / MIN_FILE_BYTES)));
+        (int) Math.min(MAX_FILES, Math.max(wanted, Math.min(cores, bytes / MIN_FILE_BYTES)));
     write(
         files <= 1
             ? rows.coalesce(1)
@@ -117,14 +129,41 @@ final class SortedWriter {
     }
     Dataset<Row> checked = withStorablePartitions(rows);
     try {
-      rewrite.write(order().length == 0 ? checked : checked.sortWithinPartitions(order()), tags);
+      withKeyBounds(
+              rewrite.write(order().length == 0 ? checked : checked.sortWithinPartitions(order())))
+          .forEach(file -> rewrite.add(file.tagged(tags)));
     } catch (Exception failure) {
       if (Throwables.getRootCause(failure) instanceof SparkThrowable raised
           && "USER_RAISED_EXCEPTION".equals(raised.getCondition())) {
-        throw UserError.of("%s", raised.getMessageParameters().get("errorMessage"));
+        throw UserError.UNSUPPORTED.of("%s", raised.getMessageParameters().get("errorMessage"));
       }
       throw failure;
     }
+  }
+
+  /** Tags new files with the bounds of each key that is an expression. */
+  private List<DataFile> withKeyBounds(List<DataFile> files) {
+    List<DerivedKey> derived = DerivedKey.of(rewrite.definition());
+    if (derived.isEmpty() || files.isEmpty()) {
+      return files;
+    }
+    Dataset<Row> rows = rewrite.read(files);
+    List<Column> ends =
+        derived.stream()
+            .flatMap(key -> Stream.of(min(key.over(rows)), max(key.over(rows))))
+            .toList();
+    Dataset<Row> byFile =
+        rows.groupBy(rows.metadataColumn("_metadata").getField("file_name"))
+            .agg(ends.get(0), Scalas.seq(ends.subList(1, ends.size())));
+    Map<String, Map<String, String>> tags = new HashMap<>();
+    for (InternalRow bounds : byFile.queryExecution().executedPlan().executeCollect()) {
+      Map<String, String> own = tags.computeIfAbsent(bounds.getString(0), name -> new HashMap<>());
+      for (int i = 0; i < derived.size(); i++) {
+        DataType type = derived.get(i).column().type().dataType();
+        own.putAll(derived.get(i).tag(bounds.get(2 * i + 1, type), bounds.get(2 * i + 2, type)));
+      }
+    }
+    return Lists.transform(files, file -> file.tagged(tags.getOrDefault(file.name(), Map.of())));
   }
 
   private Column[] order() {

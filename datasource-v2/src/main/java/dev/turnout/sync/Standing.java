@@ -59,7 +59,7 @@ public record Standing(
           Marker.in(follower, primary)
               .map(marker -> Math.max(0, primary.version() - marker.primaryVersion()))
               .orElse(null);
-      return new Standing(behind, List.of(), unproven.why());
+      return new Standing(behind, List.of(), Owned.doubt(follower, primary).orElse(unproven.why()));
     }
     long behind =
         backlog.commits().stream()
@@ -85,7 +85,8 @@ public record Standing(
       return "it lacks more than " + MAX_TAIL_FILES + " files of the primary";
     }
     return backlog.commits().isEmpty()
-            || RowCounts.mayAgree(primary, follower, backlog.gained(), List.of())
+            || RowCounts.agree(primary, follower, backlog.gained(), List.of())
+                .orElseGet(backlog::isBySpark)
         ? null
         : "its row count does not add up to the primary's";
   }

@@ -6,12 +6,11 @@ import dev.turnout.support.Scalas;
 import dev.turnout.support.UserError;
 import dev.turnout.sync.FollowerSync;
 import dev.turnout.sync.Outcome;
+import dev.turnout.sync.Owned;
 import dev.turnout.sync.Recluster;
-import java.util.ConcurrentModificationException;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import org.apache.spark.sql.catalyst.util.QuotingUtils;
 import org.apache.spark.sql.types.StructType;
 import org.slf4j.Logger;
@@ -21,18 +20,17 @@ import org.slf4j.LoggerFactory;
 public final class Followers {
   private static final Logger LOG = LoggerFactory.getLogger(Followers.class);
 
-  /** A lost race means that someone else made progress, so this many are rare. */
-  private static final int MAX_ATTEMPTS = 10;
-
+  private final TableName fullName;
   private final String proxy;
   private final Targets targets;
 
   /** Refuses an external proxy. */
   public Followers(ProxyTable table) {
+    this.fullName = table.fullName();
     this.proxy = table.name();
     this.targets = table.targets();
     if (!targets.definition().isManaged()) {
-      throw UserError.of(
+      throw UserError.WRONG_KIND_OF_TABLE.of(
           "Proxy %s has sync = 'external', so Turnout does not look after its targets. To switch: ALTER TABLE %s SET TBLPROPERTIES (sync = 'immediate')",
           proxy, QuotingUtils.quoteIfNeeded(proxy));
     }
@@ -59,14 +57,12 @@ public final class Followers {
 
   /** {@code follower} need not be listed in the proxy yet. */
   public Outcome sync(String follower, boolean rebuild) {
+    if (rebuild) {
+      new Neighbours(fullName).checkMayFollow(targets.open(follower), targets.openDefault());
+    }
     return Progress.step(
         "syncing %s of %s".formatted(follower, proxy),
-        () ->
-            retrying(
-                () -> {
-                  FollowerSync sync = syncOf(follower);
-                  return (sync.enableFeatures() ? syncOf(follower) : sync).run(rebuild);
-                }));
+        () -> FollowerSync.run(() -> syncOf(follower), rebuild));
   }
 
   /** For after a write, which has succeeded whatever becomes of this. */
@@ -89,19 +85,29 @@ public final class Followers {
   public Outcome recluster(String follower, long maxBytes) {
     return Progress.step(
         "reclustering %s of %s".formatted(follower, proxy),
-        () -> retrying(() -> Recluster.run(targets.open(follower).table(), maxBytes)));
+        () ->
+            Outcome.retrying(
+                () ->
+                    Recluster.run(
+                        Owned.follower(
+                            follower,
+                            targets.open(follower).table(),
+                            targets.openDefault().table()),
+                        maxBytes)));
   }
 
   /** Refuses a new schema of the primary that some follower could not take. */
   public void checkCanTake(StructType schema) {
     for (TargetState state : targets.states()) {
-      if (state.target() != null && targets.followerNames().contains(state.name())) {
+      if (state.target() != null
+          && targets.followerNames().contains(state.name())
+          && Owned.doubt(state.target().table(), targets.openDefault().table()).isEmpty()) {
         syncOf(state.name())
             .objectionTo(schema)
             .ifPresent(
                 why -> {
-                  throw UserError.of(
-                      "Layout %s of proxy %s cannot take this change, since %s. Nothing was changed.",
+                  throw UserError.UNSUPPORTED.of(
+                      "Layout %s of proxy %s cannot take this change, since %s. Nothing was changed. Mend that, or call turnout.remove_layout first.",
                       state.name(), proxy, why);
                 });
       }
@@ -111,18 +117,8 @@ public final class Followers {
   /** The follower is opened first, so that it cannot be ahead. */
   private FollowerSync syncOf(String follower) {
     DeltaSnapshot own = targets.open(follower).table();
-    return new FollowerSync(follower, targets.openDefault().table(), own);
-  }
-
-  private static Outcome retrying(Supplier<Outcome> attempt) {
-    for (int attempts = 1; ; attempts++) {
-      try {
-        return attempt.get();
-      } catch (ConcurrentModificationException lostRace) {
-        if (attempts == MAX_ATTEMPTS) {
-          throw lostRace;
-        }
-      }
-    }
+    DeltaSnapshot primary = targets.openDefault().table();
+    return new FollowerSync(
+        primary, Owned.layout(follower, fullName.sibling(follower).canonical(), own, primary));
   }
 }

@@ -36,24 +36,24 @@ public record ProxyDefinition(List<String> targets, @Nullable String defaultTarg
     checkVersion(options.getOrDefault(VERSION, "1").strip());
     for (String option : options.keySet()) {
       if (option.equals("path") || option.equals("paths") || option.equals("location")) {
-        throw UserError.of(
+        throw UserError.INVALID_OPTION.of(
             "A proxy has no data of its own, so it takes no path or LOCATION. To use a table at a"
                 + " path, list it in 'targets' as delta.`/path`.");
       }
       if (!OPTIONS.contains(option)) {
-        throw UserError.of(
+        throw UserError.INVALID_OPTION.of(
             "Unknown proxy option '%s'. The options are %s.", option, String.join(", ", OPTIONS));
       }
     }
     List<String> targets = splitList(options.getOrDefault(TARGETS, ""));
     if (targets.isEmpty()) {
-      throw UserError.of(
+      throw UserError.INVALID_OPTION.of(
           "A proxy needs the option 'targets', a list of Delta tables such as"
               + " 'spans_by_trace, spans_by_chat'.");
     }
     String sync = options.getOrDefault(SYNC, EXTERNAL).strip().toLowerCase(Locale.ROOT);
     if (!List.of(EXTERNAL, IMMEDIATE, DEFERRED).contains(sync)) {
-      throw UserError.of(
+      throw UserError.INVALID_OPTION.of(
           "The proxy option sync must be 'external', 'immediate' or 'deferred', not '%s'.",
           options.get(SYNC));
     }
@@ -74,11 +74,11 @@ public record ProxyDefinition(List<String> targets, @Nullable String defaultTarg
   private static void checkVersion(String text) {
     Integer version = Ints.tryParse(text);
     if (version == null || version < 1) {
-      throw UserError.of(
+      throw UserError.INVALID_OPTION.of(
           "The proxy option %s must be a whole number from 1, not '%s'.", VERSION, text);
     }
     if (version > CURRENT_VERSION) {
-      throw UserError.of(
+      throw UserError.UNSUPPORTED.of(
           "This proxy has %s %d, but this release of Turnout reads up to %d. Upgrade Turnout.",
           VERSION, version, CURRENT_VERSION);
     }

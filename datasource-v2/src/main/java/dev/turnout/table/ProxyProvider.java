@@ -15,7 +15,7 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 /** The data source {@code proxy}, for proxies that no catalog holds. */
 public final class ProxyProvider implements TableProvider, DataSourceRegister, RelationProvider {
   /** What a proxy without a name is called in messages. */
-  private static final String ANONYMOUS = "(temporary)";
+  static final String ANONYMOUS = "(temporary)";
 
   @Override
   public String shortName() {
@@ -53,7 +53,7 @@ public final class ProxyProvider implements TableProvider, DataSourceRegister, R
   }
 
   public static RuntimeException needsCatalog() {
-    return UserError.of(
+    return UserError.INVALID_SETUP.of(
         "A named proxy lives in spark_catalog, and needs the setting"
             + " spark.sql.catalog.spark_catalog=dev.turnout.TurnoutCatalog. Without it, use"
             + " CREATE TEMPORARY VIEW ... USING proxy.");
@@ -66,7 +66,7 @@ public final class ProxyProvider implements TableProvider, DataSourceRegister, R
   }
 
   public static RuntimeException takesNoRows() {
-    return UserError.of(
+    return UserError.UNSUPPORTED.of(
         "A proxy has no data of its own, so it cannot be made AS SELECT. Make a Delta table from the query, and list it in 'targets'.");
   }
 }

@@ -30,8 +30,8 @@ public final class ProxySchema {
             respelled(declared, actual))
         .ifPresent(
             difference -> {
-              throw UserError.of(
-                  "The column list of proxy %s must match its targets, but %s.",
+              throw UserError.TARGETS_DIFFER.of(
+                  "The column list of proxy %s must match its targets, but %s. Leave the list out.",
                   source.name(), difference);
             });
   }

@@ -47,7 +47,6 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
   private final Map<String, String> otherProperties;
   private final Supplier<StructType> schema;
   private final @Nullable Source source;
-  private final boolean loadedToWrite;
 
   /** {@code storedSchema} is shown while the default target cannot be opened. */
   public ProxyTable(
@@ -60,13 +59,11 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
     this.otherProperties = otherProperties;
     this.schema = Suppliers.memoize(() -> currentSchema().orElse(storedSchema));
     this.source = null;
-    this.loadedToWrite = false;
   }
 
-  private ProxyTable(ProxyTable unpinned, @Nullable Source source, boolean loadedToWrite) {
-    this.loadedToWrite = loadedToWrite;
+  private ProxyTable(ProxyTable unpinned, Map<String, String> options, @Nullable Source source) {
     this.name = unpinned.name;
-    this.options = unpinned.options;
+    this.options = options;
     this.otherProperties = unpinned.otherProperties;
     this.schema = unpinned.schema;
     this.source = source;
@@ -88,22 +85,30 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
 
   /** A copy that reads the targets' versions of this moment. It equals only such a copy. */
   public ProxyTable pinned(Source versions) {
-    return new ProxyTable(this, versions, false);
+    return new ProxyTable(this, options, versions);
   }
 
   /** A copy that opens its targets when it is read. */
   public ProxyTable unpinned() {
-    return new ProxyTable(this, null, false);
+    return new ProxyTable(this, options, null);
   }
 
-  /** A copy that shows its primary's partitions, by which Spark chooses how to overwrite. */
-  public ProxyTable forWriting() {
-    return new ProxyTable(this, null, true);
+  /** The proxy as its catalog defines it now. A DataFrame or a view may hold an older one. */
+  public ProxyTable current() {
+    return name.name().equals(ProxyProvider.ANONYMOUS)
+        ? this
+        : name.load()
+            .filter(table -> table instanceof ProxyTable stored && !stored.options.equals(options))
+            .map(table -> new ProxyTable(this, ((ProxyTable) table).options, null))
+            .orElse(this);
   }
 
+  /** A managed proxy shows its primary's, by which Spark also chooses how to overwrite. */
   @Override
   public Transform[] partitioning() {
-    return loadedToWrite && isManaged() ? loadPrimary().partitioning() : new Transform[0];
+    return isManaged() && targets().stateOf(targets().defaultName()).target() != null
+        ? loadPrimary().partitioning()
+        : new Transform[0];
   }
 
   /** False also if its definition is not valid. */
@@ -130,7 +135,7 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
               && DataType$.MODULE$.equalsIgnoreCompatibleNullability(
                   new StructType().add(current.apply(field.name())), new StructType().add(field));
       if (!unchanged) {
-        throw UserError.of(
+        throw UserError.SCHEMA_CHANGED.of(
             "Column %s of proxy %s has changed in target %s since this DataFrame or view was made."
                 + " Make it again.",
             field.name(), name(), versions.defaultTarget().name());
@@ -213,8 +218,8 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
         .findAny()
         .orElseThrow(
             () ->
-                UserError.of(
-                    "Target %s of proxy %s cannot serve reads now: %s.",
+                UserError.UNUSABLE_TARGET.of(
+                    "Target %s of proxy %s cannot serve reads now: %s. Call turnout.sync, or leave out the option 'target'.",
                     listed, name(), versions.passedOver().get(listed)));
   }
 
@@ -230,7 +235,7 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
         throw noHistory();
       }
       if (!option.equals(TARGET_OPTION) && !options.containsKey(option)) {
-        throw UserError.of(
+        throw UserError.INVALID_OPTION.of(
             "Unknown option '%s' for a read of proxy %s. A read takes only '%s'.",
             option, name(), TARGET_OPTION);
       }
@@ -248,20 +253,26 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
   }
 
   public RuntimeException readOnly() {
-    return UserError.of(
+    return UserError.READ_ONLY.of(
         "Proxy %s is read-only. Make the change to each of its targets instead: %s. Or write through a named proxy that has sync = 'immediate'.",
         name(), targetList());
   }
 
   public RuntimeException noHistory() {
-    return UserError.of(
+    return UserError.UNSUPPORTED.of(
         "Proxy %s has no time travel or change feed, since each target has its own versions. Read"
             + " one of its targets instead: %s.",
         name(), targetList());
   }
 
+  public RuntimeException noSingleTable() {
+    return UserError.UNSUPPORTED.of(
+        "Proxy %s has sync = 'external', so each target has its own log and files. Name one of them instead: %s.",
+        name(), targetList());
+  }
+
   public RuntimeException noStreaming() {
-    return UserError.of(
+    return UserError.UNSUPPORTED.of(
         "Proxy %s does not support streaming reads. Stream from one of its targets instead: %s.",
         name(), targetList());
   }

@@ -4,15 +4,19 @@ import com.google.common.collect.ImmutableList;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.UserError;
 import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.catalyst.TableIdentifier;
+import org.apache.spark.sql.catalyst.catalog.CatalogTable;
 import org.apache.spark.sql.catalyst.parser.ParseException;
 import org.apache.spark.sql.catalyst.util.QuotingUtils;
 import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.connector.catalog.CatalogManager;
 import org.apache.spark.sql.connector.catalog.CatalogV2Util;
 import org.apache.spark.sql.connector.catalog.Identifier;
+import org.apache.spark.sql.connector.catalog.SupportsNamespaces;
 import org.apache.spark.sql.connector.catalog.Table;
 import org.apache.spark.sql.connector.catalog.TableCatalog;
 import scala.Option;
@@ -50,7 +54,7 @@ public record TableName(String catalog, List<String> namespace, String name) {
     try {
       return SparkSession.active().sessionState().sqlParser().parseMultipartIdentifier(text);
     } catch (ParseException e) {
-      throw UserError.of(
+      throw UserError.INVALID_NAME.of(
           "'%s' is not a table name. Write t, db.t, catalog.db.t or delta.`/path`, with backquotes"
               + " round any part that has special characters.",
           text);
@@ -74,6 +78,27 @@ public record TableName(String catalog, List<String> namespace, String name) {
     return name.contains("/");
   }
 
+  /** One spelling for each name. */
+  public String canonical() {
+    return isPath() ? new Path(name).toString() : sql().toLowerCase(Locale.ROOT);
+  }
+
+  public boolean isInSessionCatalog() {
+    return catalog.equalsIgnoreCase(CatalogManager.SESSION_CATALOG_NAME());
+  }
+
+  /** How the session's metastore knows it. */
+  public TableIdentifier inMetastore() {
+    return new TableIdentifier(name, Option.apply(namespace.get(0)));
+  }
+
+  public static TableName of(CatalogTable table) {
+    return new TableName(
+        CatalogManager.SESSION_CATALOG_NAME(),
+        List.of(table.database()),
+        table.identifier().table());
+  }
+
   public Identifier identifier() {
     return Identifier.of(namespace.toArray(String[]::new), name);
   }
@@ -81,6 +106,12 @@ public record TableName(String catalog, List<String> namespace, String name) {
   /** Its catalog. */
   public TableCatalog tables() {
     return (TableCatalog) catalogs().catalog(catalog);
+  }
+
+  public boolean hasDatabase() {
+    return catalogs().isCatalogRegistered(catalog)
+        && (!(catalogs().catalog(catalog) instanceof SupportsNamespaces databases)
+            || databases.namespaceExists(identifier().namespace()));
   }
 
   /** The table, if the catalog has it. */
@@ -94,7 +125,7 @@ public record TableName(String catalog, List<String> namespace, String name) {
   }
 
   /** Whether both are spellings of one name. Only a path is case-sensitive. */
-  boolean sameAs(TableName other) {
+  public boolean sameAs(TableName other) {
     boolean samePlace =
         catalog.equalsIgnoreCase(other.catalog)
             && String.join(".", namespace).equalsIgnoreCase(String.join(".", other.namespace));

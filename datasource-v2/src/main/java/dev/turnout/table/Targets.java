@@ -1,8 +1,10 @@
 package dev.turnout.table;
 
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.TableStorage;
 import dev.turnout.scan.Source;
 import dev.turnout.scan.Target;
+import dev.turnout.support.Folder;
 import dev.turnout.support.UserError;
 import dev.turnout.sync.Standing;
 import java.util.ArrayList;
@@ -10,10 +12,12 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.connector.catalog.Table;
+import org.apache.spark.sql.types.DataTypes;
 
 /** Opens a proxy's targets, and checks that they can stand in for one another. */
 public final class Targets {
@@ -42,8 +46,8 @@ public final class Targets {
       difference(byDefault, target)
           .ifPresent(
               difference -> {
-                throw UserError.of(
-                    "The targets of proxy %s must have one schema, but %s.",
+                throw UserError.TARGETS_DIFFER.of(
+                    "The targets of proxy %s must have one schema, but %s. Make the same change to each, or take that target out.",
                     proxy.name(), difference);
               });
     }
@@ -56,7 +60,7 @@ public final class Targets {
     List<TargetState> states = states();
     TargetState primary = states.get(defaultPosition());
     if (primary.target() == null) {
-      throw UserError.of("%s", primary.problem());
+      throw UserError.UNUSABLE_TARGET.of("%s", primary.problem());
     }
     for (TargetState state : states) {
       if (state.problem() == null) {
@@ -74,8 +78,8 @@ public final class Targets {
     for (Target target : targets) {
       Target twin = seen.put(target.table().tableId(), target);
       if (twin != null) {
-        throw UserError.of(
-            "Proxy %s lists one table twice, as %s and as %s.",
+        throw UserError.INVALID_OPTION.of(
+            "Proxy %s lists one table twice, as %s and as %s. List it once.",
             proxy.name(), twin.name(), target.name());
       }
     }
@@ -106,6 +110,35 @@ public final class Targets {
     return states;
   }
 
+  /** As {@link #states}, and also looks at each target's storage, which no query can afford. */
+  public List<TargetState> inspect() {
+    return states().stream().map(this::inspect).toList();
+  }
+
+  private TargetState inspect(TargetState state) {
+    if (state.target() == null || state.problem() != null) {
+      return state;
+    }
+    TableStorage storage = new TableStorage(state.target().table());
+    boolean follows = definition.isManaged() && !state.name().equals(defaultName());
+    return storage
+        .damage()
+        .map(damage -> follows ? damage + ", so queries fail on it until " + rebuildCall() : damage)
+        .or(
+            () ->
+                Optional.of(storage.folder())
+                    .filter(folder -> follows)
+                    .flatMap(Folder::enclosingTable)
+                    .map(
+                        table ->
+                            "it lies in the table at %s, whose VACUUM would delete it"
+                                .formatted(table)))
+        .map(
+            problem ->
+                new TargetState(state.name(), state.target(), state.versionsBehind(), problem))
+        .orElse(state);
+  }
+
   private TargetState compare(Target other, Target byDefault) {
     if (!definition.isManaged()) {
       return new TargetState(other.name(), other, null, difference(byDefault, other).orElse(null));
@@ -116,7 +149,12 @@ public final class Targets {
           standing.tail().isEmpty() ? null : new Target.Tail(byDefault.table(), standing.tail());
       return new TargetState(
           other.name(),
-          new Target(other.name(), other.table(), tail),
+          new Target(
+              other.name(),
+              other.table(),
+              tail,
+              "The primary has every row. To repair layout %s: %s"
+                  .formatted(other.name(), rebuildCall())),
           standing.versionsBehind(),
           standing.problem());
     } catch (Exception unreadable) {
@@ -128,8 +166,7 @@ public final class Targets {
     try {
       return new TargetState(name, open(name), null, null);
     } catch (Exception broken) {
-      return new TargetState(
-          name, null, null, Objects.requireNonNullElse(broken.getMessage(), broken.toString()));
+      return new TargetState(name, null, null, UserError.textOf(broken));
     }
   }
 
@@ -174,7 +211,7 @@ public final class Targets {
     return find(name)
         .orElseThrow(
             () ->
-                UserError.of(
+                UserError.INVALID_OPTION.of(
                     "The option %s = '%s' names none of the targets of proxy %s, which are %s.",
                     option, name, proxy.name(), String.join(", ", definition.targets())));
   }
@@ -214,6 +251,22 @@ public final class Targets {
   }
 
   private RuntimeException unusable(String target, String why) {
-    return UserError.of("Target %s of proxy %s %s.", target, proxy.name(), why);
+    return UserError.UNUSABLE_TARGET.of(
+        "Target %s of proxy %s %s. List Delta tables in the option 'targets'.",
+        target, proxy.name(), why);
+  }
+
+  /** The statement that recopies any follower that needs it. */
+  public String rebuildCall() {
+    return "CALL turnout.sync(table => %s, rebuild => true)"
+        .formatted(Literal.create(proxy.sql(), DataTypes.StringType).sql());
+  }
+
+  /** Those that can be opened, other than the one listed as {@code name}. */
+  public List<Target> openOthers(String name) {
+    return definition.targets().stream()
+        .filter(listed -> !listed.equals(name))
+        .flatMap(listed -> Stream.ofNullable(stateOf(listed).target()))
+        .toList();
   }
 }

@@ -2,13 +2,15 @@ package dev.turnout.index;
 
 import static org.junit.jupiter.api.Assertions.*;
 
+import com.fasterxml.jackson.databind.node.TextNode;
 import dev.turnout.delta.DataFile;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.Key;
 import dev.turnout.domain.KeyType;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
+import org.apache.spark.sql.delta.actions.Action;
+import org.apache.spark.sql.delta.actions.AddFile;
 import org.apache.spark.sql.types.DataType;
 import org.junit.jupiter.api.Test;
 
@@ -21,14 +23,22 @@ class FileStatsTest {
   }
 
   private static Bounds bounds(String type, String json) {
-    return new FileStats(new DataFile("f", 1, Map.of(), json, null, Map.of()))
-        .bounds(new StatsColumn(List.of("c"), KeyType.of(DataType.fromDDL(type)), true));
+    String action =
+        "{\"add\":{\"path\":\"f\",\"stats\":%s}}".formatted(String.valueOf(TextNode.valueOf(json)));
+    return new FileStats(new DataFile((AddFile) Action.fromJson(action)), true)
+        .bounds(new StatsColumn(List.of("c"), KeyType.of(DataType.fromDDL(type)), true, false));
   }
 
   @Test
   void tightWholeNumbersAreExact() {
     assertEquals(
-        new Bounds(new Key.Num(1), new Key.Num(9_007_199_254_740_993L), true, true, false, 0),
+        new Bounds(
+            new Key.Num(1),
+            new Key.Num(9_007_199_254_740_993L),
+            Bounds.Trust.ANSWERS,
+            true,
+            false,
+            0),
         bounds("BIGINT", "1", "9007199254740993", ",\"nullCount\":{\"c\":0}"));
     assertFalse(bounds("BIGINT", "1", "2", ",\"tightBounds\":false").exact());
   }

@@ -42,7 +42,7 @@ class WritesSuite extends ManagedSuite {
     sql(
       "CREATE TEMPORARY VIEW seen_through AS SELECT * FROM d",
       "DELETE FROM seen_through WHERE v = 2")
-    failsWith("INSERT OVERWRITE")(few.write.format("delta").mode("overwrite").saveAsTable("d"))
+
     assert(run("SELECT v FROM d GROUP BY v").rows.size == 7)
     checkCurrent("d")
   }

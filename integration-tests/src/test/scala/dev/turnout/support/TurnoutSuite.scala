@@ -1,8 +1,11 @@
 package dev.turnout.support
 
 import org.apache.spark.sql.catalyst.expressions.Literal
+import java.nio.file.Path
 import java.util.concurrent.atomic.AtomicInteger
 
+import org.apache.hadoop.fs.{Path => HadoopPath}
+import org.apache.spark.SparkThrowable
 import org.apache.spark.scheduler.{SparkListener, SparkListenerJobStart}
 import org.apache.spark.sql.{DataFrame, TestAccess}
 import org.apache.spark.sql.classic.SparkSession
@@ -60,6 +63,16 @@ abstract class TurnoutSuite extends AnyFunSuite {
     val message = intercept[Exception](body).getMessage
     fragments.foreach(fragment => assert(message.contains(fragment), message))
   }
+
+  /** Checks that a statement fails with one of Turnout's error classes. */
+  protected def refusedAs(condition: String, statement: String, fragments: String*): Unit = {
+    val error = intercept[Exception with SparkThrowable](run(statement))
+    assert(error.getCondition == s"TURNOUT_$condition" && error.getSqlState.length == 5, error)
+    failsWith(fragments: _*)(throw error)
+  }
+
+  protected def folderOf(table: String): Path =
+    Path.of(new HadoopPath(sql(s"DESCRIBE DETAIL $table").head().getAs[String]("location")).toUri)
 
   /** The reasons that turnout.explain gives for a rule's outcome. */
   protected def reasons(query: String, rule: String, outcome: String): String = spark

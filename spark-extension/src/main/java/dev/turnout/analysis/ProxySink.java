@@ -20,8 +20,9 @@ final class ProxySink implements Sink {
 
   ProxySink(ProxyTable proxy, OutputMode mode) {
     if (mode.equals(OutputMode.Update())) {
-      throw UserError.of(
-          "Proxy %s takes a stream in append or complete mode, as Delta does.", proxy.name());
+      throw UserError.UNSUPPORTED.of(
+          "Proxy %s takes a stream in append or complete mode, as Delta does. To update rows, run MERGE in foreachBatch.",
+          proxy.name());
     }
     this.name = proxy.fullName();
     this.mode = mode;
@@ -31,7 +32,9 @@ final class ProxySink implements Sink {
   @Override
   public void addBatch(long batchId, Dataset<Row> batch) {
     if (!(name.load().orElse(null) instanceof ProxyTable proxy) || !proxy.isManaged()) {
-      throw UserError.of("%s is no longer a managed proxy.", name.name());
+      throw UserError.WRONG_KIND_OF_TABLE.of(
+          "%s is no longer a managed proxy. Restart the stream on a table or a managed proxy.",
+          name.name());
     }
     Map<String, String> options =
         batch.queryExecution().logical() instanceof WriteToMicroBatchDataSourceV1 write

@@ -2,6 +2,7 @@ package dev.turnout.analysis;
 
 import com.google.common.collect.Maps;
 import dev.turnout.catalog.ProxyStore;
+import dev.turnout.delta.DeltaTables;
 import dev.turnout.support.Scalas;
 import dev.turnout.table.ProxyTable;
 import dev.turnout.table.TableName;
@@ -11,31 +12,43 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import org.apache.spark.sql.catalyst.TimeTravel;
 import org.apache.spark.sql.catalyst.analysis.NamedRelation;
+import org.apache.spark.sql.catalyst.analysis.ResolvedTable;
+import org.apache.spark.sql.catalyst.analysis.UnresolvedIdentifier;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedRelation;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedTable;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.plans.logical.CloneTableStatement;
 import org.apache.spark.sql.catalyst.plans.logical.DeleteFromTable;
 import org.apache.spark.sql.catalyst.plans.logical.InsertIntoStatement;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.MergeIntoTable;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
+import org.apache.spark.sql.catalyst.plans.logical.ReplaceTable;
+import org.apache.spark.sql.catalyst.plans.logical.ReplaceTableAsSelect;
+import org.apache.spark.sql.catalyst.plans.logical.RestoreTableStatement;
+import org.apache.spark.sql.catalyst.plans.logical.ShowPartitions;
+import org.apache.spark.sql.catalyst.plans.logical.ShowTableProperties;
 import org.apache.spark.sql.catalyst.plans.logical.SubqueryAlias;
 import org.apache.spark.sql.catalyst.plans.logical.SubqueryAlias$;
+import org.apache.spark.sql.catalyst.plans.logical.TableSpecBase;
 import org.apache.spark.sql.catalyst.plans.logical.TruncateTable;
 import org.apache.spark.sql.catalyst.plans.logical.UpdateTable;
+import org.apache.spark.sql.catalyst.plans.logical.V2CreateTablePlan;
 import org.apache.spark.sql.catalyst.plans.logical.V2WriteCommand;
 import org.apache.spark.sql.catalyst.plans.logical.View;
 import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.catalyst.streaming.WriteToStreamStatement;
+import org.apache.spark.sql.connector.catalog.Table;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 import scala.Option;
 import scala.collection.immutable.Seq;
 
 /**
- * Sends to a managed proxy's primary what only one Delta table can do: writes, streams and the
- * change feed.
+ * Sends to a managed proxy's primary what only one Delta table can do: writes, streams, the change
+ * feed and Delta's own statements.
  *
  * <pre>{@code
  * UPDATE spans ...   ==>   SyncAfter spans
@@ -53,7 +66,7 @@ public final class RedirectToPrimary extends Rule<LogicalPlan> {
     List<ProxyTable> written = new ArrayList<>();
     LogicalPlan redirected = plan.resolveOperatorsUp(Scalas.total(node -> redirect(node, written)));
     written.removeIf(proxy -> !proxy.targets().definition().syncsAtOnce());
-    return written.isEmpty() ? redirected : new SyncAfter(written, redirected);
+    return written.isEmpty() ? redirected : new SyncAfter(written, Scalas.seqOf(redirected));
   }
 
   private static LogicalPlan redirect(LogicalPlan node, List<ProxyTable> written) {
@@ -83,6 +96,31 @@ public final class RedirectToPrimary extends Rule<LogicalPlan> {
       List<LogicalPlan> children = Scalas.list(node.children());
       children.set(0, primary(children.get(0), written));
       return node.withNewChildren(Scalas.seq(children));
+    }
+    if (node instanceof V2CreateTablePlan) {
+      return replacing(node, written);
+    }
+    if (node instanceof RestoreTableStatement restore) {
+      return new RestoreTableStatement((TimeTravel) primary(only(restore.table()), written));
+    }
+    if (node instanceof CloneTableStatement clone) {
+      return clone.withNewChildren(
+          Scalas.seqOf(
+              primary(only(clone.source()), new ArrayList<>()),
+              clone.isReplaceCommand() ? primary(clone.target(), written) : clone.target()));
+    }
+    if (DeltaTables.isStatement(node)
+        || node instanceof ShowPartitions
+        || showsDeltasProperty(node)) {
+      List<ProxyTable> named = new ArrayList<>();
+      List<LogicalPlan> children = Scalas.list(node.children());
+      children.set(0, primary(only(children.get(0)), named));
+      LogicalPlan redirected = node.withNewChildren(Scalas.seq(children));
+      written.addAll(DeltaTables.rearranges(node) ? named : List.of());
+      // A follower that lags needs the files that VACUUM is about to delete.
+      return named.isEmpty() || !DeltaTables.deletesFiles(node)
+          ? redirected
+          : SyncAfter.before(named, redirected);
     }
     if (node instanceof UnresolvedRelation name
         && (name.isStreaming()
@@ -124,16 +162,14 @@ public final class RedirectToPrimary extends Rule<LogicalPlan> {
     if (table instanceof SubqueryAlias || table instanceof View || table instanceof Project) {
       return table.mapChildren(child -> primary(child, written));
     }
-    Optional<ProxyTable> found =
-        table instanceof UnresolvedRelation name
-            ? managed(name.multipartIdentifier())
-            : table instanceof UnresolvedTable name
-                ? managed(name.multipartIdentifier())
-                : table instanceof DataSourceV2Relation relation
-                        && relation.table() instanceof ProxyTable proxy
-                        && relation.identifier().isDefined()
-                    ? Optional.of(proxy).filter(ProxyTable::isManaged)
-                    : Optional.empty();
+    if (table instanceof TimeTravel past) {
+      return past.copy(
+          withoutAlias(primary(past.relation(), written)),
+          past.timestamp(),
+          past.version(),
+          past.creationSource());
+    }
+    Optional<ProxyTable> found = proxyNamedBy(table).filter(ProxyTable::isManaged);
     if (found.isEmpty()) {
       return table;
     }
@@ -143,6 +179,9 @@ public final class RedirectToPrimary extends Rule<LogicalPlan> {
     if (table instanceof UnresolvedTable truncated) {
       return new UnresolvedTable(
           name.parts(), truncated.commandName(), truncated.suggestAlternative());
+    }
+    if (table instanceof ResolvedTable) {
+      return ResolvedTable.create(name.tables(), name.identifier(), proxy.loadPrimary());
     }
     CaseInsensitiveStringMap options =
         table instanceof UnresolvedRelation named
@@ -171,6 +210,64 @@ public final class RedirectToPrimary extends Rule<LogicalPlan> {
         primary.identifier(),
         primary.options(),
         Option.empty());
+  }
+
+  private static Optional<ProxyTable> proxyNamedBy(LogicalPlan table) {
+    if (table instanceof UnresolvedRelation name) {
+      return ProxyStore.find(name.multipartIdentifier());
+    }
+    if (table instanceof UnresolvedTable name) {
+      return ProxyStore.find(name.multipartIdentifier());
+    }
+    Table loaded =
+        table instanceof ResolvedTable resolved
+            ? resolved.table()
+            : table instanceof DataSourceV2Relation relation && relation.identifier().isDefined()
+                ? relation.table()
+                : null;
+    return loaded instanceof ProxyTable proxy ? Optional.of(proxy.current()) : Optional.empty();
+  }
+
+  /** Refuses an external proxy where one table's log is meant. Delta would advise dropping it. */
+  private static LogicalPlan only(LogicalPlan table) {
+    proxyNamedBy(table instanceof TimeTravel past ? past.relation() : table)
+        .filter(proxy -> !proxy.isManaged())
+        .ifPresent(
+            proxy -> {
+              throw proxy.noSingleTable();
+            });
+    return table;
+  }
+
+  private static boolean showsDeltasProperty(LogicalPlan node) {
+    return node instanceof ShowTableProperties show
+        && show.propertyKey().exists(key -> key.startsWith("delta."))
+        && proxyNamedBy(show.table()).filter(ProxyTable::isManaged).isPresent();
+  }
+
+  /** REPLACE TABLE ... USING delta, which is also what {@code saveAsTable} overwrites with. */
+  private static LogicalPlan replacing(LogicalPlan statement, List<ProxyTable> written) {
+    TableSpecBase spec =
+        statement instanceof ReplaceTableAsSelect replace
+            ? replace.tableSpec()
+            : statement instanceof ReplaceTable replace ? replace.tableSpec() : null;
+    if (spec == null
+        || !spec.provider()
+            .getOrElse(() -> statement.conf().defaultDataSourceName())
+            .equalsIgnoreCase("delta")
+        || !(((V2CreateTablePlan) statement).name() instanceof UnresolvedIdentifier name)) {
+      return statement;
+    }
+    return managed(name.nameParts())
+        .map(
+            proxy -> {
+              written.add(proxy);
+              List<LogicalPlan> children = Scalas.list(statement.children());
+              children.set(
+                  0, new UnresolvedIdentifier(proxy.targets().primaryName().parts(), false));
+              return statement.withNewChildren(Scalas.seq(children));
+            })
+        .orElse(statement);
   }
 
   private static Optional<ProxyTable> managed(Seq<String> name) {

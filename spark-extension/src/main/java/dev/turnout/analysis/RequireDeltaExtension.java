@@ -17,7 +17,7 @@ public final class RequireDeltaExtension extends Rule<LogicalPlan> {
   @Override
   public LogicalPlan apply(LogicalPlan plan) {
     if (!DeltaTables.isExtensionOn(session)) {
-      throw UserError.of(
+      throw UserError.INVALID_SETUP.of(
           "Turnout needs Delta's extension beside its own. Set spark.sql.extensions=io.delta.sql.DeltaSparkSessionExtension,dev.turnout.TurnoutExtension and start Spark again.");
     }
     return plan;

@@ -9,6 +9,7 @@ import java.util.List;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.OneRowRelation;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.classic.Dataset$;
 import org.apache.spark.sql.classic.SparkSession;
@@ -16,37 +17,45 @@ import org.apache.spark.sql.execution.command.RunnableCommand;
 import scala.collection.immutable.IndexedSeq;
 import scala.collection.immutable.Seq;
 
-/** Returns the result of a write to some primaries, once it has synced their followers. */
+/** Runs some commands, syncs the followers of some proxies, and returns the last one's result. */
 public final class SyncAfter extends LogicalPlan implements RunnableCommand, CaseClass {
   private final List<ProxyTable> proxies;
-  private final LogicalPlan write;
+  private final Seq<LogicalPlan> steps;
 
-  public SyncAfter(List<ProxyTable> proxies, LogicalPlan write) {
+  public SyncAfter(List<ProxyTable> proxies, Seq<LogicalPlan> steps) {
     this.proxies = proxies;
-    this.write = write;
+    this.steps = steps;
   }
 
-  /** Spark runs a command's children first, so by now the write is only its result. */
+  /** {@code command}, once the followers have caught up. */
+  static LogicalPlan before(List<ProxyTable> proxies, LogicalPlan command) {
+    return new SyncAfter(
+        List.of(),
+        Scalas.seqOf(new SyncAfter(proxies, Scalas.seqOf(new OneRowRelation())), command));
+  }
+
+  /** Spark runs a command's children first, in order, so by now each is only its result. */
   @Override
   public Seq<Row> run(org.apache.spark.sql.SparkSession session) {
-    List<Row> result = Dataset$.MODULE$.ofRows((SparkSession) session, write).collectAsList();
+    List<Row> result =
+        Dataset$.MODULE$.ofRows((SparkSession) session, steps.last()).collectAsList();
     proxies.forEach(proxy -> new Followers(proxy).syncOrWarn());
     return Scalas.seq(result);
   }
 
   @Override
   public Seq<Attribute> output() {
-    return write.output();
+    return steps.last().output();
   }
 
   @Override
   public Seq<LogicalPlan> children() {
-    return Scalas.seqOf(write);
+    return steps;
   }
 
   @Override
   public LogicalPlan withNewChildrenInternal(IndexedSeq<LogicalPlan> children) {
-    return new SyncAfter(proxies, children.head());
+    return new SyncAfter(proxies, children);
   }
 
   @Override
@@ -71,7 +80,7 @@ public final class SyncAfter extends LogicalPlan implements RunnableCommand, Cas
 
   @Override
   public List<?> parts() {
-    return List.of(proxies, write);
+    return List.of(proxies, steps);
   }
 
   @Override
@@ -81,6 +90,6 @@ public final class SyncAfter extends LogicalPlan implements RunnableCommand, Cas
 
   @Override
   public int hashCode() {
-    return write.hashCode();
+    return steps.hashCode();
   }
 }

@@ -24,7 +24,6 @@ import org.apache.spark.sql.catalyst.catalog.CatalogStorageFormat;
 import org.apache.spark.sql.catalyst.catalog.CatalogTable;
 import org.apache.spark.sql.catalyst.catalog.CatalogTableType;
 import org.apache.spark.sql.catalyst.catalog.SessionCatalog;
-import org.apache.spark.sql.connector.catalog.CatalogManager;
 import org.apache.spark.sql.connector.catalog.TableCatalog;
 import org.apache.spark.sql.connector.catalog.TableChange;
 import org.apache.spark.sql.internal.SessionState;
@@ -46,11 +45,7 @@ public final class ProxyStore {
   }
 
   public static ProxyTable load(CatalogTable table) {
-    TableName name =
-        new TableName(
-            CatalogManager.SESSION_CATALOG_NAME(),
-            List.of(table.database()),
-            table.identifier().table());
+    TableName name = TableName.of(table);
     Map<String, String> properties = new HashMap<>(Scalas.javaMap(table.properties()));
     Map<String, String> options = takeOptions(properties);
     properties.remove("transient_lastDdlTime");
@@ -116,7 +111,7 @@ public final class ProxyStore {
               properties.put(PREFIX + option, value);
             });
 
-    TableIdentifier id = identifier(name);
+    TableIdentifier id = name.inMetastore();
     CatalogStorageFormat storage =
         new CatalogStorageFormat(
             Option.apply(defaultLocation(name)),
@@ -161,7 +156,7 @@ public final class ProxyStore {
 
   /** Edits the list of targets as it stands now. A metastore offers no lock across drivers. */
   public static synchronized void changeTargets(TableName name, Consumer<List<String>> edit) {
-    ProxyTable proxy = load(stored(identifier(name)));
+    ProxyTable proxy = load(stored(name.inMetastore()));
     List<String> targets = new ArrayList<>(proxy.targets().definition().targets());
     edit.accept(targets);
     alter(
@@ -182,17 +177,13 @@ public final class ProxyStore {
         throw proxy.readOnly();
       }
     }
-    properties.put(TableCatalog.PROP_OWNER, stored(identifier(proxy.fullName())).owner());
+    properties.put(TableCatalog.PROP_OWNER, stored(proxy.fullName().inMetastore()).owner());
     replace(describe(proxy.fullName(), new StructType(), properties));
   }
 
   /** Where the metastore would put a managed table. */
   public static URI defaultLocation(TableName name) {
-    return metastore().defaultTablePath(identifier(name));
-  }
-
-  private static TableIdentifier identifier(TableName name) {
-    return new TableIdentifier(name.name(), Option.apply(name.namespace().get(0)));
+    return metastore().defaultTablePath(name.inMetastore());
   }
 
   /** An option's name however it is spelt, and any other name as it is. */

@@ -1,20 +1,24 @@
 package dev.turnout.procedures;
 
-import dev.turnout.catalog.HoldsProxies;
 import dev.turnout.catalog.ProxyStore;
 import dev.turnout.delta.Definition;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.SharedSchema;
 import dev.turnout.delta.SortKeys;
+import dev.turnout.delta.TableStorage;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.KeyType;
 import dev.turnout.predicate.ScanFilter;
+import dev.turnout.support.Folder;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.UserError;
 import dev.turnout.sync.FollowerSync;
 import dev.turnout.sync.LayoutProperties;
 import dev.turnout.sync.Outcome;
+import dev.turnout.sync.Owned;
+import dev.turnout.table.Disposal;
 import dev.turnout.table.Followers;
+import dev.turnout.table.Neighbours;
 import dev.turnout.table.ProxyDefinition;
 import dev.turnout.table.ProxyTable;
 import dev.turnout.table.TableName;
@@ -57,9 +61,6 @@ final class AddLayout {
           Maintenance.OUTCOME,
           arguments -> new AddLayout(arguments).run());
 
-  /** Names the primary that a layout was built from, so that a leftover can be told for ours. */
-  private static final String BUILT_FROM = "turnout.built_from";
-
   private final ProxyTable proxy;
   private final Followers followers;
   private final DeltaSnapshot primary;
@@ -75,27 +76,50 @@ final class AddLayout {
     primary = proxy.targets().openDefault().table();
     name = arguments.text("name");
     table = proxy.fullName().sibling(name);
-    keys = checked(new SortKeys(arguments.text("sorted_by")), primary);
-    partitions = partitionColumns(arguments.optionalText("partitioned_by").orElse(""), primary);
+    checkName(table);
+    keys =
+        arguments.parsed(
+            "sorted_by",
+            "List columns or expressions with commas between them, and no ASC or DESC: a layout serves both directions.",
+            text -> checked(new SortKeys(text), primary));
+    partitions =
+        arguments.optionalText("partitioned_by").isEmpty()
+            ? List.of()
+            : arguments.parsed(
+                "partitioned_by",
+                "List columns with commas between them.",
+                text -> partitionColumns(text, primary));
     location = arguments.optionalText("location");
   }
 
   private List<Row> run() {
     if (proxy.targets().find(name).isPresent()) {
-      throw UserError.of("%s is already a target of proxy %s.", name, proxy.name());
+      throw UserError.ALREADY_EXISTS.of(
+          "%s is already a target of proxy %s. Choose another name, or call turnout.remove_layout first.",
+          name, proxy.name());
     }
-    boolean created = !table.tables().tableExists(table.identifier());
-    if (created) {
-      create();
+    Neighbours neighbours = new Neighbours(proxy.fullName());
+    Optional<DeltaSnapshot> existing = table.load().flatMap(DeltaSnapshot::latestOf);
+    Optional<Folder> folder =
+        existing.map(DeltaSnapshot::location).or(this::directory).map(neighbours::folder);
+    if (existing
+        .map(found -> !isOurs(found))
+        .orElseGet(() -> !table.isPath() && table.load().isPresent())) {
+      throw UserError.ALREADY_EXISTS.of(
+          "Table %s already exists, and is no layout of this primary with these keys. Choose another name.",
+          name);
     }
+    folder.ifPresent(own -> neighbours.checkApart(own, table, proxy.targets().openOthers(name)));
+    boolean startsEmpty = existing.isEmpty() && folder.map(this::clear).orElse(false);
     Outcome outcome;
     try {
-      DeltaSnapshot layout = proxy.targets().open(name).table();
-      checkIsOurs(layout);
+      if (existing.isEmpty()) {
+        create();
+      }
       outcome = followers.sync(name, true);
     } catch (Exception failure) {
-      if (created) {
-        discard();
+      if (existing.isEmpty()) {
+        discard(startsEmpty, failure);
       }
       throw failure;
     }
@@ -106,21 +130,11 @@ final class AddLayout {
   }
 
   private void create() {
-    Map<String, String> properties = new HashMap<>(LayoutProperties.of(primary, keys));
-    properties.put(BUILT_FROM, primary.tableId().id());
+    Map<String, String> properties =
+        new HashMap<>(LayoutProperties.of(primary, keys, table.canonical()));
     properties.put(TableCatalog.PROP_PROVIDER, "delta");
     location.ifPresent(path -> properties.put(TableCatalog.PROP_LOCATION, path));
-    directory()
-        .ifPresent(
-            path -> {
-              Locations.checkApart(path, proxy, name);
-              // A creation that was interrupted leaves a log, which Delta would refuse to
-              // overwrite.
-              if (Locations.holdsOnlyALog(path)
-                  && tableAt(path).map(this::isEmptyLayout).orElse(true)) {
-                Locations.delete(path);
-              }
-            });
+
     try {
       table
           .tables()
@@ -143,22 +157,58 @@ final class AddLayout {
     }
   }
 
-  private void discard() {
-    if (!table.isPath()) {
-      table.tables().dropTable(table.identifier());
+  /** Readies a folder for a new table, and returns false if it holds a layout to take up again. */
+  private boolean clear(Folder folder) {
+    Optional<DeltaSnapshot> found = tableAt(folder.path());
+    if (found.isEmpty()) {
+      Owned.deleteIfEmptyLog(folder);
+    } else if (LayoutProperties.isUnfilled(found.get(), table.canonical())) {
+      // Delta would refuse to create a managed table over what an interrupted creation left.
+      Owned.layout(name, table.canonical(), found.get(), primary).delete();
+    } else if (location.isPresent() && isOurs(found.get())) {
+      return false;
     }
-    directory()
-        .filter(path -> tableAt(path).filter(this::isEmptyLayout).isPresent())
-        .ifPresent(Locations::delete);
+    if (!folder.entries().isEmpty()) {
+      throw UserError.LOCATION_IN_USE.of(
+          "The directory of layout %s, %s, already holds %s. Choose an empty one.",
+          name,
+          folder,
+          found
+              .map(other -> "the Delta table with the id " + other.tableId().id())
+              .orElse("files"));
+    }
+    return true;
+  }
+
+  /** Leaves nothing behind of a table that this call created and could not fill. */
+  private void discard(boolean startedEmpty, Exception failure) {
+    try {
+      table
+          .load()
+          .flatMap(DeltaSnapshot::latestOf)
+          .filter(created -> LayoutProperties.isUnfilled(created, table.canonical()))
+          .ifPresent(
+              created -> {
+                Owned owned = Owned.layout(name, table.canonical(), created, primary);
+                if (startedEmpty) {
+                  owned.deleteWithLitter();
+                } else {
+                  owned.delete();
+                }
+                Disposal.forget(table, new TableStorage(created).folder());
+              });
+    } catch (Exception second) {
+      failure.addSuppressed(second);
+    }
   }
 
   /** Empty if another catalog will choose it. */
   private Optional<Path> directory() {
     if (location.isPresent() || table.isPath()) {
-      return Optional.of(Locations.qualified(location.orElse(table.name())));
+      return Optional.of(new Path(location.orElse(table.name())));
     }
     return Optional.of(table)
-        .filter(own -> own.tables() instanceof HoldsProxies)
+        .filter(TableName::isInSessionCatalog)
         .map(own -> new Path(ProxyStore.defaultLocation(own)));
   }
 
@@ -168,22 +218,33 @@ final class AddLayout {
         .flatMap(DeltaSnapshot::latestOf);
   }
 
-  private boolean isEmptyLayout(DeltaSnapshot found) {
-    return found.definition().properties().containsKey(BUILT_FROM) && found.version() == 0;
+  /** An interrupted build or a removed layout is taken up again. No other table is overwritten. */
+  private boolean isOurs(DeltaSnapshot layout) {
+    Definition found = layout.definition();
+    return LayoutProperties.namesPrimary(layout, primary)
+        && SortKeys.of(found).equals(Optional.of(keys))
+        && found.partitionColumns().equals(partitions)
+        && (LayoutProperties.isUnfilled(layout, table.canonical())
+            || FollowerSync.isProven(proxy.targets().openDefault().table(), layout));
   }
 
-  /** An interrupted build or a removed layout is taken up again. No other table is overwritten. */
-  private void checkIsOurs(DeltaSnapshot layout) {
-    Definition found = layout.definition();
-    boolean ours =
-        primary.tableId().id().equals(found.properties().get(BUILT_FROM))
-            && SortKeys.of(found).equals(Optional.of(keys))
-            && found.partitionColumns().equals(partitions)
-            && (layout.fileCount() == 0
-                || new FollowerSync(name, proxy.targets().openDefault().table(), layout)
-                    .isProven());
-    if (!ours) {
-      throw UserError.of("Table %s already exists. Drop it, or choose another name.", name);
+  /** Delta makes the table's folder before the metastore looks at its name. */
+  private static void checkName(TableName table) {
+    boolean valid =
+        table.isPath()
+            ? table.namespace().size() == 1
+                && table.namespace().get(0).equalsIgnoreCase("delta")
+                && new Path(table.name()).isAbsolute()
+            : !table.isInSessionCatalog()
+                || (table.namespace().size() == 1 && table.name().matches("\\w{1,128}"));
+    if (!valid) {
+      throw UserError.INVALID_NAME.of(
+          "A layout cannot be named '%s'. Use up to 128 letters, digits and underscores, or delta.`/an/absolute/path`.",
+          table.name());
+    }
+    if (!table.isPath() && !table.hasDatabase()) {
+      throw UserError.NOT_FOUND.of(
+          "The database of %s does not exist. Create it first.", table.sql());
     }
   }
 
@@ -205,7 +266,7 @@ final class AddLayout {
                             && key.references().nonEmpty()
                             && RowOrdering.isOrderable(key.dataType()));
     if (!valid) {
-      throw UserError.of(
+      throw UserError.INVALID_ARGUMENT.of(
           "Cannot sort by '%s'. Each key must be a sortable column, or a deterministic expression of one row. The columns are %s.",
           keys.text(), String.join(", ", primary.schema().fieldNames()));
     }
@@ -225,7 +286,7 @@ final class AddLayout {
                                 && column.type().kind() != KeyType.Kind.BINARY)
                     .orElseThrow(
                         () ->
-                            UserError.of(
+                            UserError.INVALID_ARGUMENT.of(
                                 "Cannot partition by %s. It must be a top-level column of strings, exact numbers, dates, timestamps or booleans.",
                                 text))
                     .root())

@@ -8,8 +8,10 @@ import dev.turnout.table.ProxyTable;
 import dev.turnout.table.TableName;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.parser.ParseException;
 import org.apache.spark.sql.connector.catalog.Table;
 import org.apache.spark.sql.connector.catalog.procedures.ProcedureParameter;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
@@ -27,7 +29,10 @@ record Arguments(List<ProcedureParameter> parameters, InternalRow values) {
 
   String text(String name) {
     return optionalText(name)
-        .orElseThrow(() -> UserError.of("The argument %s must not be empty.", name));
+        .orElseThrow(
+            () ->
+                UserError.INVALID_ARGUMENT.of(
+                    "The argument %s must not be empty. Give it a value.", name));
   }
 
   /** The table that the argument {@code table} names: a temporary view of a proxy, or any other. */
@@ -44,10 +49,32 @@ record Arguments(List<ProcedureParameter> parameters, InternalRow values) {
               if (view.child() instanceof DataSourceV2Relation relation) {
                 return relation.table();
               }
-              throw UserError.of("%s is a view, not a proxy or a Delta table.", text);
+              throw UserError.WRONG_KIND_OF_TABLE.of(
+                  "%s is a view, not a proxy or a Delta table. Name the table that it reads.",
+                  text);
             })
         .or(name::load)
-        .orElseThrow(() -> UserError.of("Table %s does not exist.", text));
+        .orElseThrow(
+            () ->
+                UserError.NOT_FOUND.of(
+                    "Table %s does not exist. Check the name, and the current database.", text));
+  }
+
+  /** Reads an argument that is SQL text. Spark would point its error at the whole CALL. */
+  <T> T parsed(String name, String advice, Function<String, T> parser) {
+    try {
+      return parser.apply(text(name));
+    } catch (Exception failure) {
+      if (!(failure instanceof ParseException syntax)) {
+        throw failure;
+      }
+      throw UserError.INVALID_ARGUMENT.of(
+          "Cannot read the argument %s => '%s': %s. %s",
+          name,
+          text(name),
+          syntax.message().replaceAll("^\\[\\w+\\] |\\.? SQLSTATE.*", ""),
+          advice);
+    }
   }
 
   boolean flag(String name) {
@@ -57,7 +84,8 @@ record Arguments(List<ProcedureParameter> parameters, InternalRow values) {
   Optional<Number> amount(String name) {
     Optional<Number> amount = find(name).map(Number.class::cast);
     if (amount.isPresent() && !(amount.get().doubleValue() >= 0)) {
-      throw UserError.of("The argument %s must be 0 or more, not %s.", name, amount.get());
+      throw UserError.INVALID_ARGUMENT.of(
+          "The argument %s must be 0 or more, not %s.", name, amount.get());
     }
     return amount;
   }
@@ -67,13 +95,18 @@ record Arguments(List<ProcedureParameter> parameters, InternalRow values) {
     ProxyTable proxy = proxy();
     return ProxyStore.find(proxy.fullName().parts())
         .orElseThrow(
-            () -> UserError.of("%s is temporary, so its targets cannot change.", text("table")));
+            () ->
+                UserError.WRONG_KIND_OF_TABLE.of(
+                    "%s is temporary, so its targets cannot change. Make a named proxy with CREATE TABLE ... USING proxy.",
+                    text("table")));
   }
 
   ProxyTable proxy() {
     if (table() instanceof ProxyTable proxy) {
       return proxy;
     }
-    throw UserError.of("%s is not a proxy.", text("table"));
+    throw UserError.WRONG_KIND_OF_TABLE.of(
+        "%s is not a proxy. To put one over a table: CREATE TABLE p USING proxy OPTIONS (targets = 't', sync = 'immediate').",
+        text("table"));
   }
 }

@@ -15,7 +15,6 @@ import java.util.ArrayList;
 import java.util.List;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.catalyst.parser.ParseException;
 import org.apache.spark.sql.catalyst.plans.logical.Command;
 import org.apache.spark.sql.catalyst.plans.logical.CompoundBody;
 import org.apache.spark.sql.catalyst.plans.logical.ExecutableDuringAnalysis;
@@ -34,14 +33,15 @@ final class ExplainQuery {
           "Tells, without running a query, what each scan would read and what each rule decided.",
           List.of(Procedure.required("query")),
           "step STRING, table STRING, outcome STRING, target STRING, files BIGINT, bytes BIGINT, reason STRING",
-          arguments -> explain(arguments.text("query")));
+          arguments ->
+              explain(arguments.parsed("query", "Give one SQL statement.", ExplainQuery::queryOf)));
 
   private ExplainQuery() {}
 
-  private static List<Row> explain(String text) {
+  private static List<Row> explain(LogicalPlan query) {
     SparkSession session = SparkSession.active();
     QueryExecution execution =
-        session.sessionState().executePlan(queryOf(text), CommandExecutionMode.SKIP());
+        session.sessionState().executePlan(query, CommandExecutionMode.SKIP());
     List<Decisions.Decision> decisions = Decisions.during(execution::assertOptimized);
     List<Row> rows = new ArrayList<>();
     Plans.nodes(execution.optimizedPlan()).stream()
@@ -69,12 +69,8 @@ final class ExplainQuery {
 
   /** Analysis alone runs some statements, so nothing but a query gets that far. */
   private static LogicalPlan queryOf(String text) {
-    LogicalPlan plan;
-    try {
-      plan = SparkSession.active().sessionState().sqlParser().parsePlan(text);
-    } catch (ParseException e) {
-      throw Scalas.unchecked(e);
-    }
+    LogicalPlan plan =
+        Scalas.io(() -> SparkSession.active().sessionState().sqlParser().parsePlan(text));
     if (plan instanceof InsertIntoStatement insert) {
       return insert.query();
     }
@@ -87,7 +83,7 @@ final class ExplainQuery {
                 || node instanceof ParsedStatement
                 || node instanceof ExecutableDuringAnalysis
                 || node instanceof CompoundBody)) {
-      throw UserError.of(
+      throw UserError.INVALID_ARGUMENT.of(
           "turnout.explain takes a query, an INSERT or a CREATE TABLE AS, not %s.",
           plan.nodeName());
     }

@@ -34,12 +34,15 @@ final class ListLayouts {
   private static List<TargetState> states(Arguments arguments) {
     Table table = arguments.table();
     if (table instanceof ProxyTable proxy) {
-      return proxy.targets().states();
+      return proxy.targets().inspect();
     }
     String name = arguments.text("table");
     DeltaSnapshot snapshot =
         DeltaSnapshot.latestOf(table)
-            .orElseThrow(() -> UserError.of("%s is neither a proxy nor a Delta table.", name));
+            .orElseThrow(
+                () ->
+                    UserError.WRONG_KIND_OF_TABLE.of(
+                        "%s is neither a proxy nor a Delta table. Name one that is.", name));
     return List.of(new TargetState(name, new Target(name, snapshot), null, null));
   }
 

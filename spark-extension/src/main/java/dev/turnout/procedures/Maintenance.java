@@ -2,9 +2,11 @@ package dev.turnout.procedures;
 
 import dev.turnout.delta.DataFile;
 import dev.turnout.delta.DeltaTables;
+import dev.turnout.scan.Target;
 import dev.turnout.support.Progress;
 import dev.turnout.sync.Outcome;
 import dev.turnout.table.Followers;
+import dev.turnout.table.Neighbours;
 import dev.turnout.table.ProxyTable;
 import dev.turnout.table.TableName;
 import java.util.List;
@@ -72,14 +74,21 @@ final class Maintenance {
     return rows(followers.forEach(follower -> followers.recluster(follower, maxBytes)));
   }
 
-  /** Nothing is deleted unless every follower has caught up, since a sync reads removed files. */
+  /**
+   * Nothing is deleted unless every follower has caught up: a sync reads removed files, and proves
+   * that the follower is {@link dev.turnout.sync.Owned}.
+   */
   private static List<Row> vacuum(Arguments arguments) {
     ProxyTable proxy = arguments.proxy();
     Optional<Double> hours = arguments.amount("retain_hours").map(Number::doubleValue);
     List<String> targets = proxy.targets().definition().targets();
     sync(proxy, false);
-    targets.forEach(
-        target -> DeltaTables.checkRetention(proxy.targets().open(target).table(), hours));
+    Neighbours neighbours = new Neighbours(proxy.fullName());
+    for (String name : targets) {
+      Target target = proxy.targets().open(name);
+      DeltaTables.checkRetention(target.table(), hours);
+      neighbours.checkMayVacuum(target, proxy.targets().openOthers(name));
+    }
     return targets.stream()
         .map(
             target ->

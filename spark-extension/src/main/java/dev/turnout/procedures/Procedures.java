@@ -29,7 +29,7 @@ public final class Procedures implements ProcedureCatalog {
         .findAny()
         .orElseThrow(
             () ->
-                UserError.of(
+                UserError.UNKNOWN_PROCEDURE.of(
                     "Turnout has no procedure %s. It has %s.",
                     name.name(), String.join(", ", names())));
   }

@@ -1,13 +1,13 @@
 package dev.turnout.procedures;
 
 import dev.turnout.catalog.ProxyStore;
-import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.TableStorage;
 import dev.turnout.support.UserError;
+import dev.turnout.sync.Owned;
+import dev.turnout.table.Disposal;
 import dev.turnout.table.ProxyTable;
-import dev.turnout.table.TableName;
 import java.util.List;
 import java.util.Optional;
-import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.types.DataTypes;
 
@@ -30,22 +30,17 @@ final class RemoveLayout {
     ProxyTable proxy = arguments.storedProxy();
     String name = proxy.targets().named(arguments.text("name"), "name");
     if (name.equals(proxy.targets().defaultName())) {
-      throw UserError.of(
+      throw UserError.INVALID_ARGUMENT.of(
           "%s is the default target of proxy %s. Make another one the default first, with ALTER TABLE ... SET TBLPROPERTIES (default = ...).",
           name, proxy.name());
     }
-    TableName table = proxy.fullName().sibling(name);
-    Optional<Path> data =
-        arguments.flag("drop_data")
-            ? table.load().flatMap(DeltaSnapshot::latestOf).map(DeltaSnapshot::location)
-            : Optional.empty();
-    data.ifPresent(directory -> Locations.checkApart(directory, proxy, name));
+    Optional<Owned> data =
+        arguments.flag("drop_data") ? Disposal.approve(proxy, name) : Optional.empty();
     ProxyStore.changeTargets(proxy.fullName(), targets -> targets.remove(name));
     if (data.isPresent()) {
-      if (!table.isPath()) {
-        table.tables().dropTable(table.identifier());
-      }
-      Locations.delete(data.get());
+      data.get().delete();
+      Disposal.forget(
+          proxy.fullName().sibling(name), new TableStorage(data.get().table()).folder());
     }
     return List.of(Procedure.row(name, data.isPresent()));
   }

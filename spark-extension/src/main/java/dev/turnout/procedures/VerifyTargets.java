@@ -1,19 +1,24 @@
 package dev.turnout.procedures;
 
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.TableStorage;
+import dev.turnout.support.Exprs;
 import dev.turnout.support.Progress;
+import dev.turnout.sync.RowDigest;
 import dev.turnout.sync.Standing;
 import dev.turnout.table.ProxyTable;
-import dev.turnout.table.RowDigest;
 import dev.turnout.table.SchemaDifference;
 import dev.turnout.table.TargetState;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.types.DataTypes;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** {@code CALL turnout.verify(table => 't')}. */
 final class VerifyTargets {
@@ -24,15 +29,34 @@ final class VerifyTargets {
           List.of(
               Procedure.required("table"), Procedure.optional("predicate", DataTypes.StringType)),
           "target STRING, version BIGINT, rows BIGINT, matches BOOLEAN",
-          arguments ->
-              verify(arguments.proxy(), arguments.optionalText("predicate").orElse("true")));
+          arguments -> verify(arguments.proxy(), predicate(arguments)));
+
+  private static final Logger LOG = LoggerFactory.getLogger(VerifyTargets.class);
 
   private VerifyTargets() {}
+
+  private static String predicate(Arguments arguments) {
+    arguments
+        .optionalText("predicate")
+        .ifPresent(
+            text ->
+                arguments.parsed("predicate", "Give a condition, as after WHERE.", Exprs::parse));
+    return arguments.optionalText("predicate").orElse("true");
+  }
+
+  /** Empty if the table is damaged, even where the predicate would skip the damage. */
+  private static Optional<RowDigest> digest(String name, DeltaSnapshot table, String predicate) {
+    Optional<String> damage = new TableStorage(table).damage();
+    damage.ifPresent(what -> LOG.warn("Cannot verify {}, since {}.", name, what));
+    return damage.isPresent()
+        ? Optional.empty()
+        : Progress.step("verifying " + name, () -> RowDigest.ifReadable(table, predicate));
+  }
 
   private static List<Row> verify(ProxyTable proxy, String predicate) {
     List<TargetState> states = proxy.targets().states();
     DeltaSnapshot byDefault = proxy.open().defaultTarget().table();
-    Map<DeltaSnapshot, RowDigest> digests = new HashMap<>();
+    Map<DeltaSnapshot, Optional<RowDigest>> digests = new HashMap<>();
     List<Row> rows = new ArrayList<>();
     for (TargetState state : states) {
       if (state.target() == null) {
@@ -46,16 +70,12 @@ final class VerifyTargets {
               : proxy.isManaged()
                   ? Standing.reflected(byDefault, own).orElse(byDefault)
                   : byDefault;
-      List<RowDigest> both =
+      List<Optional<RowDigest>> both =
           Stream.of(own, expected)
               .map(
                   table ->
                       digests.computeIfAbsent(
-                          table,
-                          unused ->
-                              Progress.step(
-                                  "verifying " + state.name(),
-                                  () -> RowDigest.of(table, predicate))))
+                          table, unused -> digest(state.name(), table, predicate)))
               .toList();
       boolean sameColumns =
           SchemaDifference.between("", own.schema(), "", expected.schema()).isEmpty();
@@ -63,8 +83,8 @@ final class VerifyTargets {
           Procedure.row(
               state.name(),
               own.version(),
-              both.get(0).rows(),
-              sameColumns && both.get(0).equals(both.get(1))));
+              both.get(0).map(RowDigest::rows).orElse(null),
+              sameColumns && both.get(0).isPresent() && both.get(0).equals(both.get(1))));
     }
     return rows;
   }

@@ -63,7 +63,7 @@ public final class AdoptScans {
       ScanSpec spec = ((TurnoutScan) proxy.scan()).spec();
       return TurnoutRelation.of(
           proxy.relation(),
-          spec.withFilter(ScanFilter.of(conjuncts, spec.source().schema())),
+          spec.withFilter(spec.source().filterOf(conjuncts)),
           Scalas.list(proxy.output()));
     }
     LogicalRelation parked = (LogicalRelation) leaf;

@@ -25,7 +25,7 @@ public final class PinProxies extends Rule<LogicalPlan> {
         node ->
             node instanceof DataSourceV2Relation relation
                     && relation.table() instanceof ProxyTable proxy
-                ? pin(relation, proxy, opened)
+                ? pin(relation, proxy.current(), opened)
                 : node);
   }
 

@@ -1,6 +1,7 @@
 package dev.turnout.rules.aligned;
 
 import dev.turnout.domain.Column;
+import dev.turnout.index.Bounds;
 import dev.turnout.index.ColumnStats;
 import dev.turnout.rules.plan.Decisions;
 import dev.turnout.rules.plan.FrozenScans;
@@ -14,7 +15,6 @@ import dev.turnout.scan.ScanSpec;
 import dev.turnout.scan.Selection;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import org.apache.spark.sql.catalyst.plans.LeftSingle$;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
@@ -135,10 +135,7 @@ public final class JoinInOneTask {
   private static boolean findsQuickly(Candidate layout, Column key, long keys) {
     Selection own = layout.parts().get(0);
     ColumnStats stats = own.files().stats(key);
-    boolean hotKey =
-        own.chosen().stream()
-            .mapToObj(stats::bounds)
-            .anyMatch(bounds -> Objects.equals(bounds.min(), bounds.max()));
+    boolean hotKey = own.chosen().stream().mapToObj(stats::bounds).anyMatch(Bounds::seemsConstant);
     return !hotKey
         && layout.overlap(key) * own.fileCount() <= MAX_NEIGHBOURS
         && keys * (own.bytes() / Math.max(1, own.fileCount()))

@@ -1,5 +1,6 @@
 package dev.turnout.rules.delimiter;
 
+import com.google.common.primitives.Longs;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.Key;
@@ -10,8 +11,6 @@ import java.io.Serializable;
 import java.util.HashSet;
 import java.util.Optional;
 import java.util.Set;
-import org.apache.spark.util.sketch.BloomFilter;
-import org.apache.spark.util.sketch.IncompatibleMergeException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,9 +21,12 @@ final class KeySummary implements Serializable {
   private static final long serialVersionUID = 1L;
 
   private static final int MAX_RANGES = 1_024;
+  private static final int MAX_BUFFERED_KEYS = 16 * MAX_RANGES;
   private static final int MAX_KEY_BYTES = 4 << 10;
   private static final long MAX_EXACT_BYTES = 8 << 20;
-  private static final double FALSE_POSITIVES = 0.02;
+
+  /** Their fingerprints take at most 64 MB, whatever the settings allow. */
+  private static final long MAX_HASHED_KEYS = 2 << 20;
 
   /** How many distinct keys each form may hold. */
   record Limits(int exactKeys, long exactBytes, long keys) implements Serializable {
@@ -34,7 +36,7 @@ final class KeySummary implements Serializable {
       return new Limits(
           Settings.DELIMITER_MAX_EXACT_KEYS.get(),
           MAX_EXACT_BYTES,
-          Math.min(keys, Settings.DELIMITER_MAX_KEYS.get()));
+          Longs.min(keys, Settings.DELIMITER_MAX_KEYS.get(), MAX_HASHED_KEYS));
     }
   }
 
@@ -42,10 +44,7 @@ final class KeySummary implements Serializable {
   private final Set<Key> exact = new HashSet<>();
   private long exactBytes;
   private Domain ranges = Domain.NONE;
-  private @Nullable BloomFilter members;
-
-  /** Keys in {@link #members}. Merging counts a key that both sides hold twice. */
-  private long hashed;
+  private @Nullable Fingerprints members;
 
   private boolean sawNull;
   private boolean gaveUp;
@@ -63,7 +62,8 @@ final class KeySummary implements Serializable {
       if ((bytes > MAX_KEY_BYTES && !limits.equals(Limits.NONE))
           || (members == null && exact.size() > limits.keys())) {
         giveUp();
-      } else if (exact.size() > limits.exactKeys() || exactBytes > limits.exactBytes()) {
+      } else if (exact.size() > (members == null ? limits.exactKeys() : MAX_BUFFERED_KEYS)
+          || exactBytes > limits.exactBytes()) {
         coarsen();
       }
     }
@@ -75,13 +75,9 @@ final class KeySummary implements Serializable {
       giveUp();
     }
     if (other.members != null && !gaveUp) {
-      try {
-        members().mergeInPlace(other.members);
-      } catch (IncompatibleMergeException e) {
-        throw new IllegalStateException("Summaries of one key have one size", e);
-      }
+      members().addAll(other.members);
       ranges = ranges.union(other.ranges);
-      hashed += other.hashed;
+
       coarsen();
     }
     other.exact.forEach(this::add);
@@ -99,13 +95,16 @@ final class KeySummary implements Serializable {
   }
 
   long count() {
-    return hashed + exact.size();
+    return (members == null ? 0L : members.count()) + exact.size();
   }
 
   /** A filter that passes every inner value that can match one of these, if one can be had. */
   Optional<RowFilter> filter(Column inner, JoinKey.Nulls nulls, RowFilter.Duty duty) {
     if (members != null) {
       coarsen();
+    }
+    if (count() > limits.keys()) {
+      giveUp();
     }
     if (gaveUp || (nulls == JoinKey.Nulls.MATCH_ANY && sawNull)) {
       return Optional.empty();
@@ -115,23 +114,23 @@ final class KeySummary implements Serializable {
     return Optional.of(
         members == null
             ? RowFilter.of(inner, Domain.of(exact).withNull(withNull), duty)
-            : new RowFilter(inner, ranges.withNull(withNull), members, duty));
+            : new RowFilter(inner, ranges.withNull(withNull), members.toFilter(), duty));
   }
 
   private void coarsen() {
-    BloomFilter filter = members();
-    hashed += exact.stream().filter(key -> filter.putLong(key.fingerprint())).count();
+    Fingerprints hashed = members();
+    exact.forEach(key -> hashed.add(key.fingerprint()));
     ranges = ranges.union(Domain.of(exact).coarsened(MAX_RANGES)).coarsened(MAX_RANGES);
     exact.clear();
     exactBytes = 0;
-    if (hashed > limits.keys()) {
+    if (hashed.atLeast() > limits.keys()) {
       giveUp();
     }
   }
 
-  private BloomFilter members() {
+  private Fingerprints members() {
     if (members == null) {
-      members = BloomFilter.create(limits.keys(), FALSE_POSITIVES);
+      members = new Fingerprints();
     }
     return members;
   }

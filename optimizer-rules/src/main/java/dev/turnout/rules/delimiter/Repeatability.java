@@ -4,20 +4,17 @@ import dev.turnout.domain.KeyType;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.scan.Goal;
+import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
 import java.util.List;
-import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.expressions.NonSQLExpression;
 import org.apache.spark.sql.catalyst.expressions.SubqueryExpression;
-import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
 import org.apache.spark.sql.catalyst.expressions.aggregate.BloomFilterAggregate;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Count;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Max;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Min;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Sum;
-import org.apache.spark.sql.catalyst.expressions.objects.StaticInvoke;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.Expand;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
@@ -83,14 +80,7 @@ final class Repeatability {
           (node instanceof Min || node instanceof Max) && KeyType.of(node.dataType()).isReliable();
       return exactSum || extreme || node instanceof Count || node instanceof BloomFilterAggregate;
     }
-    if (node instanceof StaticInvoke call) {
-      // Encryption draws a random vector.
-      return call.staticObject().getName().startsWith("org.apache.spark.")
-          && !call.functionName().equals("aesEncrypt");
-    }
-    return !(node instanceof UserDefinedExpression
-            || (node instanceof NonSQLExpression && !(node instanceof Attribute)))
-        && node.getClass().getName().startsWith("org.apache.spark.sql.catalyst.");
+    return Exprs.isSparksOwn(node);
   }
 
   /** Under a collation, a group is known by whichever of its spellings came first. */

@@ -136,7 +136,7 @@ public final class SplitDisjunctions {
   }
 
   private static ScanSpec filtered(List<Expression> conjuncts, TurnoutRelation scan) {
-    return scan.spec().withFilter(ScanFilter.of(conjuncts, scan.spec().source().schema()));
+    return scan.spec().withFilter(scan.spec().source().filterOf(conjuncts));
   }
 
   /** The first arm keeps the scan's attributes, which a union passes on. */

@@ -54,6 +54,15 @@ class KeySummaryTest {
   }
 
   @Test
+  void memoryFollowsTheKeysSeenAndNotTheLimit() {
+    KeySummary summary = new KeySummary(new KeySummary.Limits(1, 1 << 20, Integer.MAX_VALUE));
+    LongStream.range(0, 300_000).forEach(i -> summary.add(new Key.Num(i % 3_000)));
+    assertTrue(
+        filter(summary, JoinKey.Nulls.NEVER_MATCH).orElseThrow().members().bitSize() < 3_000 * 10);
+    assertEquals(3_000, summary.count());
+  }
+
+  @Test
   void tooManyKeysGiveNoFilter() {
     assertEquals(Optional.empty(), filter(summary(6_000), JoinKey.Nulls.NEVER_MATCH));
   }

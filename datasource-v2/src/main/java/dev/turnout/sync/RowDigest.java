@@ -1,21 +1,28 @@
-package dev.turnout.table;
+package dev.turnout.sync;
 
+import com.google.common.base.Throwables;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.domain.KeyType;
+import java.io.IOException;
 import java.math.BigDecimal;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.apache.spark.SparkThrowable;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.util.QuotingUtils;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The number of some rows and a sum of their 64-bit hashes, which no order or layout changes. */
 public record RowDigest(long rows, @Nullable BigDecimal hashes) {
+  private static final Logger LOG = LoggerFactory.getLogger(RowDigest.class);
+
   /** By default JSON keeps only milliseconds. */
   private static final Map<String, String> EXACT_JSON =
       Map.of(
@@ -40,8 +47,29 @@ public record RowDigest(long rows, @Nullable BigDecimal hashes) {
     return new RowDigest(digest.getLong(0), digest.getDecimal(1));
   }
 
+  /** Empty if a file of the table cannot be read. */
+  public static Optional<RowDigest> ifReadable(DeltaSnapshot table, String predicate) {
+    try {
+      return Optional.of(of(table, predicate));
+    } catch (Exception failure) {
+      boolean ofStorage =
+          Throwables.getCausalChain(failure).stream()
+              .anyMatch(
+                  cause ->
+                      cause instanceof IOException
+                          || (cause instanceof SparkThrowable error
+                              && String.valueOf(error.getCondition())
+                                  .startsWith("FAILED_READ_FILE")));
+      if (!ofStorage) {
+        throw failure;
+      }
+      LOG.warn("A file of {} cannot be read.", table.location(), failure);
+      return Optional.empty();
+    }
+  }
+
   /** A clause that says how the rows differ, if they do. */
-  Optional<String> differenceFrom(RowDigest expected, String owner, String expectedOwner) {
+  public Optional<String> differenceFrom(RowDigest expected, String owner, String expectedOwner) {
     if (equals(expected)) {
       return Optional.empty();
     }

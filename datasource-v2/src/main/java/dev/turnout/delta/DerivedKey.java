@@ -1,0 +1,185 @@
+package dev.turnout.delta;
+
+import com.google.common.base.Splitter;
+import com.google.common.base.Strings;
+import com.google.common.collect.Maps;
+import com.google.common.hash.Hashing;
+import dev.turnout.domain.Column;
+import dev.turnout.domain.Key;
+import dev.turnout.domain.KeyType;
+import dev.turnout.predicate.KeyFunctions;
+import dev.turnout.predicate.ScanFilter;
+import dev.turnout.support.Exprs;
+import dev.turnout.support.Scalas;
+import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute;
+import org.apache.spark.sql.catalyst.expressions.AttributeReference;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.optimizer.ConstantFolding$;
+import org.apache.spark.sql.catalyst.optimizer.ReplaceExpressions$;
+import org.apache.spark.sql.catalyst.optimizer.SimplifyCasts$;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.rules.Rule;
+import org.apache.spark.sql.classic.ExpressionUtils;
+import org.apache.spark.sql.internal.SQLConf;
+import org.apache.spark.sql.types.DatetimeType;
+import org.apache.spark.sql.types.StructType;
+import org.apache.spark.sql.types.VariantType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A key that is computed from the row, such as {@code attrs['order']}. Delta keeps no statistics
+ * for one, so Turnout tags each file that it writes with the key's bounds.
+ *
+ * <p>Its column is named by a fingerprint of the expression, the stored columns that it reads and
+ * the settings that could change its value. Bounds are thus used only where they still hold.
+ *
+ * @param expression in the form that the optimizer gives it in a query
+ */
+public record DerivedKey(Expression expression, Column column) {
+  private static final String TAG = "turnout.bounds.";
+  private static final int MAX_BOUND_BYTES = 64;
+  private static final Pattern SETTINGS =
+      Pattern.compile(
+          "spark\\.sql\\.(legacy|icu|mapKeyDedupPolicy|decimalOperations|session\\.collation).*");
+
+  /** Those of a layout's sort keys that only bounds of their own can serve. */
+  public static List<DerivedKey> of(Definition table) {
+    return SortKeys.of(table).stream()
+        .flatMap(keys -> keys.expressions().stream())
+        .filter(key -> !(key instanceof UnresolvedAttribute))
+        .flatMap(key -> of(key, table).stream())
+        .toList();
+  }
+
+  private static Optional<DerivedKey> of(Expression unresolved, Definition table) {
+    SparkSession spark = SparkSession.active();
+    StructType schema = table.schema();
+    LogicalPlan plan;
+    try {
+      plan =
+          spark
+              .createDataFrame(List.<Row>of(), schema)
+              .select(ExpressionUtils.column(unresolved))
+              .queryExecution()
+              .analyzed();
+    } catch (Exception copiedToAnotherTable) {
+      return Optional.empty();
+    }
+    for (Rule<LogicalPlan> rule :
+        List.of(ReplaceExpressions$.MODULE$, ConstantFolding$.MODULE$, SimplifyCasts$.MODULE$)) {
+      plan = rule.apply(plan);
+    }
+    Expression key = Exprs.unaliased(plan.expressions().head());
+    KeyType type = KeyType.of(key.dataType());
+    if (!type.isReliable() || !Exprs.isRepeatable(key) || hasRangesOnColumn(key, schema)) {
+      return Optional.empty();
+    }
+    String name =
+        TAG + Hashing.sha256().hashUnencodedChars(meaning(key, schema)).toString().substring(0, 16);
+    return Optional.of(
+        new DerivedKey(
+            ScanFilter.anonymous(key, schema), new Column(List.of(name), type, key.sql())));
+  }
+
+  private static boolean hasRangesOnColumn(Expression key, StructType schema) {
+    return Column.of(key, schema).isPresent()
+        || KeyFunctions.of(key)
+            .filter(function -> hasRangesOnColumn(function.operand(), schema))
+            .isPresent();
+  }
+
+  /** All that the key's value in a stored row depends on. */
+  private static String meaning(Expression key, StructType schema) {
+    SQLConf conf = SQLConf.get();
+    Expression stored =
+        Exprs.replace(
+            key,
+            node ->
+                node instanceof AttributeReference column
+                    ? column
+                        .withName(Definition.shape(schema.apply(column.name())))
+                        .withQualifier(Scalas.seqOf())
+                    : node);
+    boolean zoned =
+        key.exists(
+            node ->
+                node.dataType()
+                    .existsRecursively(
+                        type -> type instanceof DatetimeType || type instanceof VariantType));
+    return String.join(
+        ";",
+        stored.sql(),
+        zoned ? conf.sessionLocalTimeZone() : "",
+        String.valueOf(conf.ansiEnabled()),
+        new TreeMap<>(
+                Maps.filterKeys(
+                    Scalas.javaMap(conf.getAllConfs()), SETTINGS.asMatchPredicate()::test))
+            .toString());
+  }
+
+  /** The key over some rows of its table. */
+  public org.apache.spark.sql.Column over(Dataset<Row> rows) {
+    return ExpressionUtils.column(
+        Exprs.replace(
+            expression,
+            node ->
+                node instanceof AttributeReference own
+                    ? rows.queryExecution()
+                        .analyzed()
+                        .output()
+                        .apply(rows.schema().fieldIndex(own.name()))
+                    : node));
+  }
+
+  /** The tag for a file with these bounds, in Catalyst's internal form; null if all are NULL. */
+  public Map<String, String> tag(@Nullable Object min, @Nullable Object max) {
+    return Map.of(
+        column.root(),
+        min == null || max == null
+            ? ""
+            : text(column.type().encode(min), false) + "," + text(column.type().encode(max), true));
+  }
+
+  private static String text(Key bound, boolean upper) {
+    if (!(bound instanceof Key.Bytes bytes)) {
+      return String.valueOf(((Key.Num) bound).value());
+    }
+    Key.Bytes cut =
+        new Key.Bytes(
+            Arrays.copyOf(bytes.value(), Math.min(bytes.value().length, MAX_BOUND_BYTES)));
+    Key kept =
+        upper && !cut.equals(bytes) ? Objects.requireNonNullElse(cut.afterPrefix(), bytes) : cut;
+    return HexFormat.of().formatHex(((Key.Bytes) kept).value());
+  }
+
+  /** The least and the greatest value that a file's tags give for the key of that name. */
+  public static Optional<List<Key>> boundsIn(Map<String, String> tags, String name, KeyType type) {
+    return Optional.ofNullable(Strings.emptyToNull(tags.get(name)))
+        .map(
+            tag ->
+                Splitter.on(',')
+                    .splitToStream(tag)
+                    .<Key>map(
+                        end ->
+                            type.usesBytes()
+                                ? new Key.Bytes(HexFormat.of().parseHex(end))
+                                : new Key.Num(Long.parseLong(end)))
+                    .toList());
+  }
+
+  /** Whether a file has this key's tag. */
+  public boolean isTaggedIn(DataFile file) {
+    return file.tags().containsKey(column.root());
+  }
+}

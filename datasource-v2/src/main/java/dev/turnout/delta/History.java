@@ -1,0 +1,79 @@
+package dev.turnout.delta;
+
+import com.google.common.cache.Cache;
+import com.google.common.cache.CacheBuilder;
+import com.google.common.collect.Lists;
+import com.google.common.collect.Streams;
+import dev.turnout.support.Scalas;
+import java.util.List;
+import java.util.Optional;
+import org.apache.spark.sql.delta.skipping.clustering.ClusteredTableUtils$;
+import org.apache.spark.sql.delta.skipping.clustering.ClusteringColumn;
+
+/** What only a table's earlier commits can tell: its ZORDER columns, and who wrote its files. */
+public record History(
+    List<ClusteringColumn> clustering, List<String> zOrder, Authorship authorship) {
+  /** How far back to look. */
+  private static final int MAX_COMMITS = 1_000;
+
+  private record Known(long version, History history) {}
+
+  private static final Cache<DeltaSnapshot.TableId, Known> CACHE =
+      CacheBuilder.newBuilder().maximumSize(1_000).build();
+
+  public static History of(DeltaSnapshot table) {
+    Known known = CACHE.getIfPresent(table.tableId());
+    if (known != null && known.version() == table.version()) {
+      return known.history();
+    }
+    History history =
+        Optional.ofNullable(known)
+            .flatMap(
+                k ->
+                    table
+                        .log()
+                        .recentCommitsSince(k.version())
+                        .flatMap(commits -> k.history().after(commits, table)))
+            .orElseGet(() -> load(table));
+    CACHE.put(table.tableId(), new Known(table.version(), history));
+    return history;
+  }
+
+  private static History load(DeltaSnapshot table) {
+    TableLog log = table.log();
+    List<CommitHeader> headers =
+        log.headers(log.entriesFrom(Math.max(0, table.version() - MAX_COMMITS)));
+    return new History(
+        clusteringOf(table),
+        zOrderAfter(List.of(), headers),
+        Authorship.of(table, headers, headers.size() == table.version() + 1));
+  }
+
+  private Optional<History> after(List<Commit> commits, DeltaSnapshot table) {
+    List<CommitHeader> headers = Lists.transform(commits, commit -> commit.header);
+    return headers.stream().anyMatch(CommitHeader::importsFiles)
+        ? Optional.empty()
+        : Optional.of(
+            new History(
+                commits.stream().anyMatch(Commit::changesClustering)
+                    ? clusteringOf(table)
+                    : clustering,
+                zOrderAfter(zOrder, headers),
+                authorship.after(headers)));
+  }
+
+  private static List<String> zOrderAfter(List<String> before, List<CommitHeader> headers) {
+    return Streams.findLast(headers.stream().flatMap(header -> header.zOrder().stream()))
+        .orElse(before);
+  }
+
+  private static List<ClusteringColumn> clusteringOf(DeltaSnapshot table) {
+    if (!ClusteredTableUtils$.MODULE$.isSupported(table.snapshot.protocol())) {
+      return List.of();
+    }
+    return Scalas.optional(
+            ClusteredTableUtils$.MODULE$.getClusteringColumnsOptional(table.snapshot))
+        .map(Scalas::<ClusteringColumn>list)
+        .orElse(List.of());
+  }
+}
