@@ -4,7 +4,9 @@ import os
 import signal
 import sys
 
+import pandas as pd
 from pyspark.sql import SparkSession
+from pyspark.sql.functions import pandas_udf
 
 directory = sys.argv[1]
 # Without the daemon, a Python worker is the child of its executor.
@@ -60,6 +62,19 @@ for aligned in [
     run(aligned, True)
     assert stock_bytes > 10_000 and run(aligned, True) == (expected, 0), aligned
 spark.conf.set("spark.turnout.delimiter.enabled", True)
+
+
+@pandas_udf("long")
+def first_of(values: pd.Series) -> int:
+    """Fails on a group of no rows, which stock Spark never passes it."""
+    return values.sort_values().iloc[0]
+
+
+spark.udf.register("first_of", first_of)
+for key, count in [("t0007", 1), ("t0007x", 0)]:
+    fixed = f"SELECT trace_id, first_of(ms) FROM spans WHERE trace_id = '{key}' GROUP BY trace_id"
+    rows, _ = run(fixed, True)
+    assert rows == run(fixed, False)[0] and len(rows) == count, fixed
 
 delimited = "SELECT {} FROM alerts a JOIN spans s ON s.trace_id = a.trace_id"
 for template, value, flag in [(grouped, "sum(ms)", "aligned"), (delimited, "ms", "delimited")]:

@@ -46,6 +46,14 @@ class ProjectSuite extends AnyFunSuite {
     assert(listed.toMap == UserError.values.map(error => error.condition -> error.sqlState).toMap)
   }
 
+  test("caches have one owner, and reflection one place") {
+    for ((sign, owner) <- Seq("CacheBuilder" -> "Memory", "reflect." -> "Internals"))
+      assert(sources.collect {
+        case (file, layer, code) if layer != "bench" && code.contains(sign) =>
+          file.getFileName.toString
+      } == Seq(s"$owner.java"))
+  }
+
   test("only what is proved to be Turnout's is committed to or deleted") {
     def filesWith(pattern: String) = sources.collect {
       case (file, layer, code) if layer != "bench" && pattern.r.findFirstIn(code).nonEmpty =>
@@ -63,13 +71,15 @@ class ProjectSuite extends AnyFunSuite {
     "domain",
     "predicate",
     "delta",
-    "index",
+    "files",
     "routing",
     "read",
     "scan",
     "sync",
     "table",
+    "managed",
     "rules.plan",
+    "rules.keys",
     "rules.adopt",
     "rules.ranges",
     "rules.delimiter",

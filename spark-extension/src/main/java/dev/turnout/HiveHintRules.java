@@ -1,9 +1,9 @@
 package dev.turnout;
 
 import com.google.common.base.Suppliers;
+import dev.turnout.support.Internals;
 import dev.turnout.support.Scalas;
 import java.util.List;
-import org.apache.commons.lang3.reflect.FieldUtils;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.analysis.Analyzer;
 import org.apache.spark.sql.catalyst.parser.ParserInterface;
@@ -27,18 +27,11 @@ final class HiveHintRules {
     return new ForwardingParser(
         Suppliers.memoize(
             () -> {
-              add(session.sessionState().analyzer(), rules);
+              Analyzer analyzer = session.sessionState().analyzer();
+              if (analyzer.hintResolutionRules().isEmpty()) {
+                Internals.setHintRules(analyzer, Scalas.seq(rules));
+              }
               return parser;
             }));
-  }
-
-  private static void add(Analyzer analyzer, List<Rule<LogicalPlan>> rules) {
-    try {
-      if (analyzer.hintResolutionRules().isEmpty()) {
-        FieldUtils.writeField(analyzer, "hintResolutionRules", Scalas.seq(rules), true);
-      }
-    } catch (IllegalAccessException e) {
-      throw new LinkageError("This Spark's analyzer is not one that Turnout knows", e);
-    }
   }
 }

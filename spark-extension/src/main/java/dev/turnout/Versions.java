@@ -1,5 +1,7 @@
 package dev.turnout;
 
+import com.google.common.base.Throwables;
+import dev.turnout.support.Internals;
 import java.util.Optional;
 import org.apache.spark.SparkThrowable;
 
@@ -32,6 +34,13 @@ final class Versions {
 
   static void checkInstalled() {
     check(org.apache.spark.package$.MODULE$.SPARK_VERSION(), installedDelta());
+    try {
+      Internals.check();
+    } catch (LinkageError changed) {
+      throw new Unsupported(
+          "This Spark's internals are not those that Turnout knows: %s. Run it on Spark 4.1.2 or later in 4.1."
+              .formatted(Throwables.getRootCause(changed)));
+    }
   }
 
   static void check(String spark, Optional<String> delta) {

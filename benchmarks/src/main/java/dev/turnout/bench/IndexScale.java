@@ -2,10 +2,11 @@ package dev.turnout.bench;
 
 import com.google.common.base.Verify;
 import com.google.common.math.Quantiles;
-import dev.turnout.index.IndexCache;
 import dev.turnout.rules.plan.TurnoutRelation;
-import dev.turnout.scan.ScanSpec;
+import dev.turnout.scan.ScanPlan;
+import dev.turnout.scan.ScanRequest;
 import dev.turnout.scan.TurnoutScan;
+import dev.turnout.support.Memory;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.io.Writer;
@@ -56,10 +57,10 @@ final class IndexScale {
           medianOf(
               5, run -> planningMillis(bench.stock, "SELECT * FROM " + byTrace + where.apply(run)));
       DeltaLog.clearCache();
-      IndexCache.clear();
+      Memory.clear();
       double cold = planningMillis(bench.turnout, "SELECT * FROM " + byTrace + where.apply(0));
       long loaded = usedHeap();
-      IndexCache.clear();
+      Memory.clear();
       double megabytes = (loaded - usedHeap()) / 1e6;
       double planning =
           medianOf(
@@ -99,19 +100,16 @@ final class IndexScale {
 
   /** The time to choose between both targets and make the tasks. */
   private static double listingMillis(SparkSession session, String query) {
-    ScanSpec planned =
+    ScanRequest planned =
         TurnoutRelation.scanOf(
                 session.sql(query).queryExecution().optimizedPlan().collectLeaves().head())
             .orElseThrow()
-            .spec();
+            .plan()
+            .request();
     return session.withActive(
         () -> {
           long start = System.nanoTime();
-          Verify.verify(
-              new TurnoutScan(ScanSpec.of(planned.source(), planned.output(), planned.filter()))
-                      .planInputPartitions()
-                      .length
-                  == 1);
+          Verify.verify(new TurnoutScan(ScanPlan.of(planned)).planInputPartitions().length == 1);
           return (System.nanoTime() - start) / 1e6;
         });
   }

@@ -36,7 +36,7 @@ public final class Main {
       """
       Usage: bin/turnout-bench [--quick] [--rows N] [--runs N] [--data DIR] [GROUP...]
       Runs Turnout and stock Spark in turn, checks that their answers agree, and prints medians.
-        --quick      500,000 rows and 3 runs
+        --quick      500,000 rows, 3 runs and no first warm-up
         --rows N     the size of the spans table (10,000,000, with TPC-H at scale factor 1)
         --runs N     the least number of timed runs; short cases get more (5)
         --data DIR   where tables are kept between runs (.bench)
@@ -68,7 +68,9 @@ public final class Main {
         .filter(group -> !GROUPS.containsKey(group))
         .forEach(group -> exit("Unknown group or option: " + group));
     try (Bench bench = new Bench(data, rows, runs)) {
-      bench.warmUp();
+      if (!List.of(arguments).contains("--quick")) {
+        bench.warmUp();
+      }
       for (String group : groups.isEmpty() ? GROUPS.keySet() : groups) {
         System.out.println("## " + group + "\n");
         Objects.requireNonNull(GROUPS.get(group)).accept(bench);

@@ -44,7 +44,7 @@ public final class DeltaRelations {
     if (transaction().filter(txn -> txn.deltaLog().isSameLogAs(index.deltaLog())).isPresent()) {
       return Optional.of("the statement writes this table, and Delta must see what it reads");
     }
-    if (!(Boolean) SQLConf.get().getConf(DeltaSQLConf.DELTA_STATS_SKIPPING())) {
+    if (!(Boolean) relation.conf().getConf(DeltaSQLConf.DELTA_STATS_SKIPPING())) {
       return Optional.of("Delta's data skipping is off");
     }
     if (index.partitionFilters().nonEmpty()) {
@@ -55,7 +55,7 @@ public final class DeltaRelations {
         || format.hasTablePath()
         || !format.optimizationsEnabled()
         || !Set.of(index.schema().fieldNames())
-            .containsAll(List.of(relation.schema().fieldNames()))) {
+            .containsAll(List.of(files(relation).schema().fieldNames()))) {
       return Optional.of("it is read with metadata columns");
     }
     return Optional.empty();
@@ -91,32 +91,35 @@ public final class DeltaRelations {
   }
 
   /** {@code bytes} is asked only if a rule wants the size of what passes {@code filters}. */
-  public static LogicalRelation park(
-      LogicalRelation relation, DeltaSnapshot table, List<Expression> filters, LongSupplier bytes) {
-    return withIndex(relation, new ParkedIndex(table, filters, bytes));
+  public static LogicalRelation defer(
+      LogicalRelation relation,
+      Object owner,
+      DeltaSnapshot table,
+      List<Expression> filters,
+      LongSupplier bytes) {
+    return withIndex(relation, new DeferredFiles(owner, table, filters, bytes));
   }
 
-  public static Optional<ParkedIndex> parkedIndex(LogicalPlan plan) {
-    return index(plan).filter(ParkedIndex.class::isInstance).map(ParkedIndex.class::cast);
+  public static Optional<DeferredFiles> deferred(LogicalPlan plan) {
+    return index(plan).filter(DeferredFiles.class::isInstance).map(DeferredFiles.class::cast);
   }
 
-  /** A parked relation as Delta's again, still at the pinned version. */
-  public static LogicalRelation unpark(LogicalRelation relation) {
-    DeltaSnapshot table = parkedIndex(relation).orElseThrow().table();
+  /** A deferred relation as Delta's again, at the version of {@code table}. */
+  public static LogicalRelation handBack(LogicalRelation relation, DeltaSnapshot table) {
     return withIndex(relation, table.relation.location());
   }
 
-  /** Runs Delta's own preparation on the relations that {@link #unpark} gave back. */
-  public static LogicalPlan prepare(LogicalPlan plan) {
+  /** Runs Delta's own preparation on the relations that {@link #handBack} gave back. */
+  public static LogicalPlan prepare(LogicalPlan plan, SparkSession session) {
     if (plan instanceof V2WriteCommand) {
-      return plan.mapChildren(DeltaRelations::prepare);
+      return plan.mapChildren(child -> prepare(child, session));
     }
-    return ConstantFolding$.MODULE$.apply(new PrepareDeltaScan(SparkSession.active()).apply(plan));
+    return ConstantFolding$.MODULE$.apply(new PrepareDeltaScan(session).apply(plan));
   }
 
   /** Whether the session lets aggregates be answered from the log. */
-  public static boolean answersFromMetadata() {
-    return (Boolean) SQLConf.get().getConf(DeltaSQLConf.DELTA_OPTIMIZE_METADATA_QUERY_ENABLED());
+  public static boolean answersFromMetadata(SQLConf conf) {
+    return (Boolean) conf.getConf(DeltaSQLConf.DELTA_OPTIMIZE_METADATA_QUERY_ENABLED());
   }
 
   private static Optional<OptimisticTransaction> transaction() {

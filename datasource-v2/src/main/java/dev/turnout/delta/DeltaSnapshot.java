@@ -7,6 +7,8 @@ import dev.turnout.domain.Column;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
 import java.io.Serializable;
+import java.time.Duration;
+import java.time.ZoneId;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
@@ -23,9 +25,11 @@ import org.apache.spark.sql.catalyst.catalog.CatalogTable;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.util.DateTimeUtils;
 import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.connector.catalog.Table;
 import org.apache.spark.sql.delta.DeltaColumnMapping;
+import org.apache.spark.sql.delta.DeltaLog;
 import org.apache.spark.sql.delta.DeltaParquetFileFormat;
 import org.apache.spark.sql.delta.GeneratedColumn;
 import org.apache.spark.sql.delta.OptimisticTransaction;
@@ -33,9 +37,11 @@ import org.apache.spark.sql.delta.Snapshot;
 import org.apache.spark.sql.delta.VersionChecksum;
 import org.apache.spark.sql.delta.actions.AddFile;
 import org.apache.spark.sql.delta.catalog.DeltaTableV2;
+import org.apache.spark.sql.delta.util.FileNames;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
 import org.apache.spark.sql.execution.datasources.LogicalRelation$;
+import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.Metadata;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
@@ -65,6 +71,7 @@ public final class DeltaSnapshot {
   final Snapshot snapshot;
   final Option<CatalogTable> catalogTable;
   final HadoopFsRelation relation;
+  private final long openedAt = System.nanoTime();
 
   DeltaSnapshot(Snapshot snapshot, Option<CatalogTable> catalogTable) {
     this.snapshot = snapshot;
@@ -90,6 +97,38 @@ public final class DeltaSnapshot {
             writing.map(OptimisticTransaction::snapshot).orElseGet(delta::initialSnapshot))
         .filter(snapshot -> snapshot.version() >= 0)
         .map(snapshot -> new DeltaSnapshot(snapshot, delta.catalogTable()));
+  }
+
+  /** The session that opened it. */
+  public SparkSession session() {
+    return (SparkSession) relation.sparkSession();
+  }
+
+  public SQLConf conf() {
+    return session().sessionState().conf();
+  }
+
+  public ZoneId zone() {
+    return DateTimeUtils.getZoneId(conf().sessionLocalTimeZone());
+  }
+
+  public boolean isYoungerThan(Duration age) {
+    return System.nanoTime() - openedAt < age.toNanos();
+  }
+
+  /**
+   * Whether a version that was the latest a moment ago still is. It asks for one file, and lists
+   * none.
+   */
+  public boolean isStillLatest() {
+    DeltaLog log = snapshot.deltaLog();
+    Path next = FileNames.unsafeDeltaFile(log.logPath(), version() + 1);
+    return isYoungerThan(Duration.ofSeconds(10))
+        && OptimisticTransaction.getActive().isEmpty()
+        && !snapshot.isCatalogOwned()
+        && snapshot.metadata().coordinatedCommitsCoordinatorName().isEmpty()
+        && snapshot.equals(log.unsafeVolatileSnapshot())
+        && !Scalas.io(() -> next.getFileSystem(hadoopConf()).exists(next));
   }
 
   public TableId tableId() {
@@ -214,7 +253,7 @@ public final class DeltaSnapshot {
 
   /** Whether a partition column is generated from another column in a way that Delta can invert. */
   public boolean hasGeneratedPartitions() {
-    return GeneratedColumn.partitionFilterOptimizationEnabled(SparkSession.active())
+    return GeneratedColumn.partitionFilterOptimizationEnabled(session())
         && snapshot.metadata().optimizablePartitionExpressions().nonEmpty();
   }
 
@@ -225,7 +264,7 @@ public final class DeltaSnapshot {
     }
     return Scalas.<Expression>list(
             GeneratedColumn.generatePartitionFilters(
-                SparkSession.active(), snapshot, Scalas.seq(filters), scan))
+                session(), snapshot, Scalas.seq(filters), scan))
         .stream()
         .map(DeltaSnapshot::folded)
         .toList();
@@ -237,7 +276,7 @@ public final class DeltaSnapshot {
 
   /** The rows of exactly this version. */
   public Dataset<Row> rows() {
-    return SparkSession.active().baseRelationToDataFrame(relation);
+    return session().baseRelationToDataFrame(relation);
   }
 
   /** A plan that reads exactly this version. */

@@ -34,7 +34,7 @@ public final class DeltaTables {
 
   public static Sink sink(Table table, OutputMode mode, Map<String, String> options) {
     DeltaTableV2 delta = (DeltaTableV2) table;
-    SparkSession spark = SparkSession.active();
+    SparkSession spark = (SparkSession) delta.spark();
     return new DeltaSink(
         spark.sqlContext(),
         delta.deltaLog().dataPath(),
@@ -47,14 +47,14 @@ public final class DeltaTables {
   /** Raises the error that VACUUM would for too short a retention. */
   public static void checkRetention(DeltaSnapshot table, Optional<Double> hours) {
     VacuumCommand$.MODULE$.checkRetentionPeriodSafety(
-        SparkSession.active(),
+        table.session(),
         Option.apply(hours.<Object>map(h -> TimeUnit.HOURS.toMillis(Math.round(h))).orElse(null)),
         DeltaLog.tombstoneRetentionMillis(table.snapshot.metadata()));
   }
 
   /** Runs VACUUM, and returns how many files it deleted. */
   public static long vacuum(Table table, Optional<Double> hours) {
-    SparkSession spark = SparkSession.active();
+    SparkSession spark = (SparkSession) ((DeltaTableV2) table).spark();
     SQLMetric deleted = SQLMetrics.createMetric(spark.sparkContext(), "number of files deleted");
     VacuumCommand$.MODULE$.gc(
         spark,

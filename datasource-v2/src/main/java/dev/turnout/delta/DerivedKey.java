@@ -54,16 +54,20 @@ public record DerivedKey(Expression expression, Column column) {
           "spark\\.sql\\.(legacy|icu|mapKeyDedupPolicy|decimalOperations|session\\.collation).*");
 
   /** Those of a layout's sort keys that only bounds of their own can serve. */
-  public static List<DerivedKey> of(Definition table) {
+  public static List<DerivedKey> of(DeltaSnapshot table) {
+    return of(table.definition(), table.session());
+  }
+
+  public static List<DerivedKey> of(Definition table, SparkSession spark) {
     return SortKeys.of(table).stream()
         .flatMap(keys -> keys.expressions().stream())
         .filter(key -> !(key instanceof UnresolvedAttribute))
-        .flatMap(key -> of(key, table).stream())
+        .flatMap(key -> of(key, table, spark).stream())
         .toList();
   }
 
-  private static Optional<DerivedKey> of(Expression unresolved, Definition table) {
-    SparkSession spark = SparkSession.active();
+  private static Optional<DerivedKey> of(
+      Expression unresolved, Definition table, SparkSession spark) {
     StructType schema = table.schema();
     LogicalPlan plan;
     try {
@@ -86,7 +90,11 @@ public record DerivedKey(Expression expression, Column column) {
       return Optional.empty();
     }
     String name =
-        TAG + Hashing.sha256().hashUnencodedChars(meaning(key, schema)).toString().substring(0, 16);
+        TAG
+            + Hashing.sha256()
+                .hashUnencodedChars(meaning(key, schema, spark.sessionState().conf()))
+                .toString()
+                .substring(0, 16);
     return Optional.of(
         new DerivedKey(
             ScanFilter.anonymous(key, schema), new Column(List.of(name), type, key.sql())));
@@ -100,8 +108,7 @@ public record DerivedKey(Expression expression, Column column) {
   }
 
   /** All that the key's value in a stored row depends on. */
-  private static String meaning(Expression key, StructType schema) {
-    SQLConf conf = SQLConf.get();
+  private static String meaning(Expression key, StructType schema, SQLConf conf) {
     Expression stored =
         Exprs.replace(
             key,

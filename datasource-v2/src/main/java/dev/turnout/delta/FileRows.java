@@ -21,11 +21,10 @@ public final class FileRows {
 
   /** The files need not be live any more. They are read under the schema of {@code table}. */
   public static Dataset<Row> of(DeltaSnapshot table, List<DataFile> files) {
-    return of(table.snapshot, files);
+    return of(table.session(), table.snapshot, files);
   }
 
-  static Dataset<Row> of(Snapshot snapshot, List<DataFile> files) {
-    SparkSession spark = SparkSession.active();
+  static Dataset<Row> of(SparkSession spark, Snapshot snapshot, List<DataFile> files) {
     DeltaLog log = snapshot.deltaLog();
     HadoopFsRelation plain =
         log.buildHadoopFsRelationWithFileIndex(

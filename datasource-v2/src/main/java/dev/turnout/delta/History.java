@@ -1,9 +1,8 @@
 package dev.turnout.delta;
 
-import com.google.common.cache.Cache;
-import com.google.common.cache.CacheBuilder;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Streams;
+import dev.turnout.support.Memory;
 import dev.turnout.support.Scalas;
 import java.util.List;
 import java.util.Optional;
@@ -18,11 +17,11 @@ public record History(
 
   private record Known(long version, History history) {}
 
-  private static final Cache<DeltaSnapshot.TableId, Known> CACHE =
-      CacheBuilder.newBuilder().maximumSize(1_000).build();
+  private static final Memory.Shelf<DeltaSnapshot.TableId, Known> CACHE =
+      new Memory.Shelf<>(known -> 0);
 
   public static History of(DeltaSnapshot table) {
-    Known known = CACHE.getIfPresent(table.tableId());
+    Known known = CACHE.find(table.tableId()).orElse(null);
     if (known != null && known.version() == table.version()) {
       return known.history();
     }

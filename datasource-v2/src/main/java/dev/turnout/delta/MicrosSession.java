@@ -1,8 +1,6 @@
 package dev.turnout.delta;
 
-import com.google.common.cache.Cache;
-import com.google.common.cache.CacheBuilder;
-import java.time.Duration;
+import dev.turnout.support.Memory;
 import java.util.List;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -17,8 +15,8 @@ import org.apache.spark.sql.types.TimestampType;
  */
 final class MicrosSession {
   /** A new session compiles all its code again, so a copy serves until a setting changes. */
-  private static final Cache<List<Object>, SparkSession> COPIES =
-      CacheBuilder.newBuilder().maximumSize(8).expireAfterAccess(Duration.ofMinutes(10)).build();
+  private static final Memory.Shelf<List<Object>, SparkSession> COPIES =
+      new Memory.Shelf<>(session -> 32 << 20);
 
   private MicrosSession() {}
 
@@ -28,8 +26,7 @@ final class MicrosSession {
       return rows;
     }
     SparkSession own = (SparkSession) rows.sparkSession();
-    SparkSession copy =
-        COPIES.asMap().computeIfAbsent(List.of(own, own.conf().getAll()), unused -> copyOf(own));
+    SparkSession copy = COPIES.get(List.of(own, own.conf().getAll()), () -> copyOf(own));
     return Dataset$.MODULE$.ofRows(copy, rows.queryExecution().analyzed());
   }
 

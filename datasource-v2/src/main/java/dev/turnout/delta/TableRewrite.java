@@ -11,7 +11,6 @@ import java.util.List;
 import java.util.Map;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.delta.DeltaLog;
 import org.apache.spark.sql.delta.DeltaOperations;
 import org.apache.spark.sql.delta.DeltaOptions;
@@ -24,7 +23,6 @@ import org.apache.spark.sql.delta.actions.SetTransaction;
 import org.apache.spark.sql.delta.constraints.Constraints$;
 import org.apache.spark.sql.delta.sources.DeltaSQLConf;
 import org.apache.spark.sql.execution.metric.SQLMetric;
-import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.StringType;
 import scala.Option;
 
@@ -33,6 +31,7 @@ public final class TableRewrite {
   /** An optimized write would shuffle sorted rows again. */
   private static final Map<String, String> WRITE_OPTIONS = Map.of("optimizeWrite", "false");
 
+  private final DeltaSnapshot table;
   private final OptimisticTransaction transaction;
   private final List<DataFile> added = new ArrayList<>();
   private final List<DataFile> removed = new ArrayList<>();
@@ -40,6 +39,7 @@ public final class TableRewrite {
 
   /** The commit fails if a later one than {@code table} conflicts with it. */
   public TableRewrite(DeltaSnapshot table) {
+    this.table = table;
     transaction =
         table
             .snapshot
@@ -63,6 +63,7 @@ public final class TableRewrite {
   public Dataset<Row> read(List<DataFile> files) {
     DeltaLog log = transaction.deltaLog();
     return FileRows.of(
+        table.session(),
         new DummySnapshot(
             log.logPath(),
             log,
@@ -80,20 +81,18 @@ public final class TableRewrite {
     org.apache.spark.sql.delta.actions.Metadata metadata = transaction.metadata();
     return Arrays.stream(metadata.partitionSchema().fields())
             .noneMatch(field -> field.dataType() instanceof StringType)
-        || (Constraints$.MODULE$.getAll(metadata, SparkSession.active()).isEmpty()
+        || (Constraints$.MODULE$.getAll(metadata, table.session()).isEmpty()
             && !GeneratedColumn.hasGeneratedColumns(metadata.schema()));
   }
 
   /** If not, a timestamp's partition value would depend on the zone of its reader. */
-  public static boolean storesPartitionsInUtc() {
-    return (Boolean) SQLConf.get().getConf(DeltaSQLConf.UTC_TIMESTAMP_PARTITION_VALUES());
+  public boolean storesPartitionsInUtc() {
+    return (Boolean) table.conf().getConf(DeltaSQLConf.UTC_TIMESTAMP_PARTITION_VALUES());
   }
 
   /** Writes the rows of each task to files of its own. They are not added yet. */
   public List<DataFile> write(Dataset<Row> rows) {
-    DeltaOptions options =
-        new DeltaOptions(
-            Scalas.scalaMap(WRITE_OPTIONS), SparkSession.active().sessionState().conf());
+    DeltaOptions options = new DeltaOptions(Scalas.scalaMap(WRITE_OPTIONS), table.conf());
     return Scalas.list(transaction.writeFiles(MicrosSession.rebind(rows), Option.apply(options)))
         .stream()
         .map(file -> new DataFile((AddFile) file))
@@ -141,8 +140,7 @@ public final class TableRewrite {
       transaction.commit(Scalas.seq(actions), new Operation(operation, changesRows, metrics()));
     } catch (ConcurrentModificationException lostRace) {
       // No log will ever name these.
-      Folder folder =
-          Folder.at(transaction.deltaLog().dataPath(), transaction.deltaLog().newDeltaHadoopConf());
+      Folder folder = new TableStorage(table).folder();
       Parallel.map(
           added, file -> folder.files().delete(DataFile.locate(file.path(), folder.path()), false));
       throw lostRace;

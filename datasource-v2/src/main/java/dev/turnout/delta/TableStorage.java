@@ -18,7 +18,6 @@ import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
-import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.delta.DeltaLog;
 
 /** A table's files as storage has them. */
@@ -76,7 +75,7 @@ public record TableStorage(DeltaSnapshot table) {
     Parallel.map(namedFiles(), file -> folder.files().delete(new Path(folder.path(), file), false));
     deleteLog(folder);
     tidy(folder, unlisted);
-    DeltaLog.invalidateCache(SparkSession.active(), folder.path());
+    DeltaLog.invalidateCache(table.session(), folder.path());
   }
 
   /** For a folder whose log has no commit, or whose table has no file left. */

@@ -9,13 +9,19 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import org.apache.spark.sql.catalyst.expressions.And;
+import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.GetStructField;
 import org.apache.spark.sql.catalyst.expressions.Like;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.Not;
 import org.apache.spark.sql.catalyst.expressions.Or;
+import org.apache.spark.sql.catalyst.expressions.variant.VariantGet;
+import org.apache.spark.sql.execution.datasources.VariantMetadata;
+import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
+import scala.Option;
 
 /**
  * Translates predicates into key ranges.
@@ -104,6 +110,27 @@ final class PredicateRanges {
   }
 
   private @Nullable Column derivedAs(Expression operand) {
-    return derived.isEmpty() ? null : derived.get(operand.canonicalized());
+    return derived.isEmpty()
+        ? null
+        : derived.get(Exprs.replace(operand, PredicateRanges::asWritten).canonicalized());
+  }
+
+  /**
+   * Spark has the scan extract from a VARIANT, and leaves the filter to read a field of a struct.
+   */
+  private static Expression asWritten(Expression node) {
+    if (node instanceof GetStructField field
+        && field.child() instanceof AttributeReference variant
+        && VariantMetadata.isVariantStruct(field.childSchema())) {
+      VariantMetadata call =
+          VariantMetadata.fromMetadata(field.childSchema().apply(field.ordinal()).metadata());
+      return new VariantGet(
+          variant.withDataType(DataTypes.VariantType),
+          Literal.create(call.path(), DataTypes.StringType),
+          field.dataType(),
+          call.failOnError(),
+          Option.apply(call.timeZoneId()));
+    }
+    return node;
   }
 }

@@ -24,6 +24,7 @@ import org.apache.spark.sql.catalyst.expressions.InSet;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.OuterReference;
 import org.apache.spark.sql.catalyst.expressions.PlanExpression;
+import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.StructType;
 
 /**
@@ -38,17 +39,20 @@ public record ScanFilter(List<Conjunct> conjuncts, Constraint may, boolean tooLa
   public static final int MAX_NODES = 10_000;
 
   /** Leaves out any conjunct that is not {@link #isRowLocal}. */
-  public static ScanFilter of(List<Expression> predicates, StructType schema) {
-    return of(predicates, schema, Map.of());
+  public static ScanFilter of(List<Expression> predicates, StructType schema, SQLConf conf) {
+    return of(predicates, schema, Map.of(), conf);
   }
 
   /** {@code derived} are the computed keys that have bounds, by their canonical expressions. */
   public static ScanFilter of(
-      List<Expression> predicates, StructType schema, Map<Expression, Column> derived) {
-    if (isTooLarge(predicates)) {
+      List<Expression> predicates,
+      StructType schema,
+      Map<Expression, Column> derived,
+      SQLConf conf) {
+    if (isTooLarge(predicates, Settings.RANGES_MAX_VALUES.in(conf))) {
       return new ScanFilter(List.of(), Constraint.TRUE, true);
     }
-    PredicateRanges ranges = new PredicateRanges(schema, derived, Settings.RANGES.get());
+    PredicateRanges ranges = new PredicateRanges(schema, derived, Settings.RANGES.in(conf));
     return of(
         predicates.stream()
             .filter(ScanFilter::isRowLocal)
@@ -126,8 +130,7 @@ public record ScanFilter(List<Conjunct> conjuncts, Constraint may, boolean tooLa
                 : node);
   }
 
-  private static boolean isTooLarge(List<Expression> predicates) {
-    int maxValues = Settings.RANGES_MAX_VALUES.get();
+  private static boolean isTooLarge(List<Expression> predicates, int maxValues) {
     Deque<Expression> pending = new ArrayDeque<>(predicates);
     long values = 0;
     for (int nodes = 1; !pending.isEmpty(); nodes++) {

@@ -1,9 +1,8 @@
 package dev.turnout.read;
 
+import dev.turnout.support.Internals;
 import dev.turnout.support.Scalas;
 import java.io.IOException;
-import java.lang.reflect.Field;
-import java.lang.reflect.Proxy;
 import java.util.List;
 import java.util.Optional;
 import java.util.PrimitiveIterator;
@@ -21,7 +20,6 @@ import org.apache.parquet.io.SeekableInputStream;
 import org.apache.parquet.schema.MessageType;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.execution.datasources.parquet.ParquetColumn;
-import org.apache.spark.sql.execution.datasources.parquet.SpecificParquetRecordReaderBase;
 import org.apache.spark.sql.execution.datasources.parquet.VectorizedParquetRecordReader;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
@@ -32,8 +30,6 @@ import scala.Option;
  * widening and calendars therefore decode exactly as in stock Spark.
  */
 final class BatchDecoder extends VectorizedParquetRecordReader {
-  /** Where Spark's reader gets its pages. The field's type is not public. */
-  private static final Field PAGE_SOURCE = pageSourceField();
 
   private final ParquetFile source;
   private List<RowRanges> rows = List.of();
@@ -65,14 +61,8 @@ final class BatchDecoder extends VectorizedParquetRecordReader {
           Option.apply(input),
           Option.apply(stream),
           Option.apply(new ParquetMetadata(metadata, List.of())));
-      PAGE_SOURCE.set(
-          this,
-          Proxy.newProxyInstance(
-              PAGE_SOURCE.getType().getClassLoader(),
-              new Class<?>[] {PAGE_SOURCE.getType()},
-              (proxy, method, arguments) ->
-                  method.getName().equals("readNextRowGroup") ? nextPages() : releasePages()));
-    } catch (InterruptedException | IllegalAccessException e) {
+      Internals.feed(this, this::nextPages, this::releasePages);
+    } catch (InterruptedException e) {
       throw Scalas.unchecked(e);
     }
   }
@@ -137,15 +127,5 @@ final class BatchDecoder extends VectorizedParquetRecordReader {
       pages = null;
     }
     return null;
-  }
-
-  private static Field pageSourceField() {
-    try {
-      Field field = SpecificParquetRecordReaderBase.class.getDeclaredField("reader");
-      field.setAccessible(true);
-      return field;
-    } catch (NoSuchFieldException e) {
-      throw new LinkageError("This Spark's Parquet reader is not one that Turnout knows", e);
-    }
   }
 }

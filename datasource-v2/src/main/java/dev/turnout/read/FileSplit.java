@@ -21,6 +21,7 @@ public record FileSplit(
     int plan,
     URI path,
     long fileBytes,
+    long modified,
     long start,
     long length,
     InternalRow partitionValues,

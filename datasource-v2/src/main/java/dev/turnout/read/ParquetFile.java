@@ -1,9 +1,8 @@
 package dev.turnout.read;
 
-import com.google.common.cache.Cache;
-import com.google.common.cache.CacheBuilder;
 import com.google.common.io.Closer;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.support.Memory;
 import java.io.Closeable;
 import java.io.IOException;
 import java.net.URI;
@@ -34,15 +33,13 @@ final class ParquetFile implements Closeable {
 
   private record FooterKey(DeltaSnapshot.TableId table, URI path, long bytes) {}
 
-  /** A table's data files never change. The weight is in column chunks, at about 1 KB each. */
-  private static final Cache<FooterKey, ParquetMetadata> FOOTERS =
-      CacheBuilder.newBuilder()
-          .maximumWeight(32_000)
-          .weigher(
-              (FooterKey key, ParquetMetadata footer) ->
-                  (footer.getBlocks().size() + 1)
-                      * footer.getFileMetaData().getSchema().getPaths().size())
-          .build();
+  /** A table's data files never change. A column chunk takes about 1 KB. */
+  private static final Memory.Shelf<FooterKey, ParquetMetadata> FOOTERS =
+      new Memory.Shelf<>(
+          footer ->
+              1024L
+                  * (footer.getBlocks().size() + 1)
+                  * footer.getFileMetaData().getSchema().getPaths().size());
 
   private final ReadPlan plan;
   private final HadoopInputFile input;
@@ -72,7 +69,7 @@ final class ParquetFile implements Closeable {
         coalesce ? new CoalescingStream(input.newStream()) : input.newStream();
     try {
       FooterKey key = new FooterKey(plan.table(), split.path(), split.fileBytes());
-      ParquetMetadata footer = FOOTERS.getIfPresent(key);
+      ParquetMetadata footer = FOOTERS.find(key).orElse(null);
       if (footer == null) {
         footer = ParquetFileReader.readFooter(input, options(input).build(), stream);
         if (footer.getFileMetaData().getFileDecryptor() == null) {

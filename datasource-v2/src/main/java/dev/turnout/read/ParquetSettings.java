@@ -1,10 +1,10 @@
 package dev.turnout.read;
 
+import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.support.Scalas;
 import java.io.Serializable;
 import java.time.ZoneId;
 import java.util.List;
-import java.util.Map;
 import org.apache.parquet.filter2.predicate.FilterPredicate;
 import org.apache.parquet.hadoop.metadata.FileMetaData;
 import org.apache.spark.sql.catalyst.util.DateTimeUtils;
@@ -32,9 +32,9 @@ record ParquetSettings(
     boolean caseSensitive)
     implements Serializable {
 
-  static ParquetSettings of(Map<String, String> tableOptions) {
-    SQLConf conf = SQLConf.get();
-    ParquetOptions options = new ParquetOptions(Scalas.scalaMap(tableOptions), conf);
+  static ParquetSettings of(DeltaSnapshot table) {
+    SQLConf conf = table.conf();
+    ParquetOptions options = new ParquetOptions(Scalas.scalaMap(table.options()), conf);
     return new ParquetSettings(
         conf.parquetVectorizedReaderBatchSize(),
         conf.offHeapColumnVectorEnabled(),

@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param dataSchema the columns read from files, by physical name
  * @param partitionSchema the partition columns read, which a batch holds after those
+ * @param origins if set, the fields of {@link RowOrigins}, which a batch holds last
  * @param outputOrder for each of the scan's columns, its place in such a batch
  * @param dataColumns {@code dataSchema} by logical name
  * @param repair what to tell the user if a file cannot be read, where Turnout can replace it
@@ -32,6 +33,7 @@ public record ReadPlan(
     String dataSchemaJson,
     StructType dataColumns,
     StructType partitionSchema,
+    @Nullable StructType origins,
     List<Integer> outputOrder,
     List<Filter> stockFilters,
     List<RowFilter> rowFilters,
@@ -45,24 +47,31 @@ public record ReadPlan(
       List<Expression> predicates,
       List<RowFilter> rowFilters,
       @Nullable String repair) {
-    StructType data = only(output, name -> !table.isPartitionColumn(name));
+    StructType origins = only(output, name -> table.schema().getFieldIndex(name).isEmpty());
+    StructType data =
+        only(
+            output,
+            name -> !table.isPartitionColumn(name) && origins.getFieldIndex(name).isEmpty());
     StructType partitions = only(output, table::isPartitionColumn);
     StructType physical = table.physicalSchema(data);
     return new ReadPlan(
         table.tableId(),
         table.location().toUri(),
-        SharedHadoopConf.of(table.options()),
-        ParquetSettings.of(table.options()),
+        SharedHadoopConf.of(table),
+        ParquetSettings.of(table),
         physical,
         physical.json(),
         data,
         partitions,
+        origins.isEmpty() ? null : (StructType) origins.apply(0).dataType(),
         Arrays.stream(output.fieldNames())
             .map(
                 name ->
                     table.isPartitionColumn(name)
                         ? data.size() + partitions.fieldIndex(name)
-                        : data.fieldIndex(name))
+                        : (int)
+                            data.getFieldIndex(name)
+                                .getOrElse(() -> (Object) (data.size() + partitions.size())))
             .toList(),
         SourceFilters.of(predicates, data, table),
         rowFilters,

@@ -1,7 +1,7 @@
 package dev.turnout.read;
 
-import com.google.common.cache.Cache;
-import com.google.common.cache.CacheBuilder;
+import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.support.Memory;
 import dev.turnout.support.Scalas;
 import java.io.Serializable;
 import java.util.HashMap;
@@ -26,11 +26,11 @@ final class SharedHadoopConf implements Serializable {
 
   private record Contents(String application, Map<String, String> entries) {}
 
-  private static final Cache<Contents, Broadcast<SharedHadoopConf>> BROADCASTS =
-      CacheBuilder.newBuilder().maximumSize(32).build();
-
-  private static final Cache<List<Object>, JobConf> BY_SCHEMA =
-      CacheBuilder.newBuilder().maximumSize(128).build();
+  private static final long CONF_BYTES = 1 << 20;
+  private static final Memory.Shelf<Contents, Broadcast<SharedHadoopConf>> BROADCASTS =
+      new Memory.Shelf<>(conf -> 8 * CONF_BYTES);
+  private static final Memory.Shelf<List<Object>, JobConf> BY_SCHEMA =
+      new Memory.Shelf<>(conf -> CONF_BYTES);
 
   private final UUID id = UUID.randomUUID();
   private final Map<String, String> entries;
@@ -39,13 +39,13 @@ final class SharedHadoopConf implements Serializable {
     this.entries = entries;
   }
 
-  static Broadcast<SharedHadoopConf> of(Map<String, String> tableOptions) {
-    SparkSession spark = SparkSession.active();
+  static Broadcast<SharedHadoopConf> of(DeltaSnapshot table) {
+    SparkSession spark = table.session();
     SQLConf sql = spark.sessionState().conf();
     Map<String, String> entries = new HashMap<>();
     spark.sparkContext().hadoopConfiguration().forEach(e -> entries.put(e.getKey(), e.getValue()));
     entries.putAll(Scalas.javaMap(sql.getAllConfs()));
-    entries.putAll(tableOptions);
+    entries.putAll(table.options());
     // Spark's Parquet reader expects these to be present, even at their defaults.
     for (ConfigEntry<?> setting :
         List.<ConfigEntry<?>>of(
@@ -59,26 +59,20 @@ final class SharedHadoopConf implements Serializable {
       entries.put(setting.key(), sql.getConf(setting).toString());
     }
     entries.put(ParquetInputFormat.READ_SUPPORT_CLASS, ParquetReadSupport.class.getName());
-    return BROADCASTS
-        .asMap()
-        .computeIfAbsent(
-            new Contents(spark.sparkContext().applicationId(), entries),
-            contents ->
-                new JavaSparkContext(spark.sparkContext())
-                    .broadcast(new SharedHadoopConf(entries)));
+    return BROADCASTS.get(
+        new Contents(spark.sparkContext().applicationId(), entries),
+        () -> new JavaSparkContext(spark.sparkContext()).broadcast(new SharedHadoopConf(entries)));
   }
 
   /** The configuration for reading the columns in {@code schemaJson}. Nobody may change it. */
   JobConf forSchema(String schemaJson) {
-    return BY_SCHEMA
-        .asMap()
-        .computeIfAbsent(
-            List.of(id, schemaJson),
-            key -> {
-              JobConf conf = new JobConf(false);
-              entries.forEach(conf::set);
-              conf.set(ParquetReadSupport.SPARK_ROW_REQUESTED_SCHEMA(), schemaJson);
-              return conf;
-            });
+    return BY_SCHEMA.get(
+        List.of(id, schemaJson),
+        () -> {
+          JobConf conf = new JobConf(false);
+          entries.forEach(conf::set);
+          conf.set(ParquetReadSupport.SPARK_ROW_REQUESTED_SCHEMA(), schemaJson);
+          return conf;
+        });
   }
 }

@@ -16,6 +16,8 @@ final class SplitReader implements Closeable {
   private final List<RowMatcher> matchers;
   private final long[] deleted;
   private final int[] kept;
+  private final long[] positions;
+  private final @Nullable RowOrigins origins;
   private final ColumnarBatch whole;
   private final ColumnarBatch thinned;
   private int nextDeleted;
@@ -35,9 +37,18 @@ final class SplitReader implements Closeable {
             ? new long[0]
             : split.deletedRows().load(file.conf(), new Path(plan.location()));
     kept = new int[plan.settings().batchRows()];
-    List<ColumnVector> columns =
-        plan.outputOrder().stream().map(decoder.resultBatch()::column).toList();
-    whole = new ColumnarBatch(columns.stream().toArray(ColumnVector[]::new));
+    positions = new long[deleted.length > 0 || plan.origins() != null ? kept.length : 0];
+    origins = plan.origins() == null ? null : new RowOrigins(plan.origins(), split, kept.length);
+    ColumnarBatch decoded = decoder.resultBatch();
+    whole =
+        new ColumnarBatch(
+            plan.outputOrder().stream()
+                .map(
+                    c ->
+                        origins != null && c == decoded.numCols()
+                            ? origins.column()
+                            : decoded.column(c))
+                .toArray(ColumnVector[]::new));
     thinned = SelectedVector.viewOf(whole, kept);
   }
 
@@ -60,6 +71,12 @@ final class SplitReader implements Closeable {
     ColumnarBatch decoded = decoder.resultBatch();
     int total = decoded.numRows();
     rowsRead += total;
+    for (int row = 0; row < Math.min(total, positions.length); row++) {
+      positions[row] = decoder.nextPosition();
+    }
+    if (origins != null) {
+      origins.setPositions(positions, total);
+    }
     int count = deleted.length > 0 || !matchers.isEmpty() ? keepLive(total) : total;
     for (RowMatcher matcher : matchers) {
       count = matcher.thin(decoder, kept, count);
@@ -73,7 +90,7 @@ final class SplitReader implements Closeable {
   private int keepLive(int total) {
     int count = 0;
     for (int row = 0; row < total; row++) {
-      if (nextDeleted == deleted.length || !isDeleted(decoder.nextPosition())) {
+      if (nextDeleted == deleted.length || !isDeleted(positions[row])) {
         kept[count++] = row;
       }
     }

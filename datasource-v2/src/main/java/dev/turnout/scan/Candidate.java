@@ -2,43 +2,48 @@ package dev.turnout.scan;
 
 import com.google.common.base.Suppliers;
 import dev.turnout.delta.DeclaredKeys;
-import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.DerivedKey;
 import dev.turnout.domain.Column;
-import dev.turnout.index.IndexCache;
-import dev.turnout.index.TableFiles;
+import dev.turnout.files.FileLists;
+import dev.turnout.files.TableFiles;
 import dev.turnout.predicate.Conjunct;
 import dev.turnout.routing.KeyScore;
 import dev.turnout.routing.Router;
 import java.util.List;
-import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
-/** What one target would read for a scan. Nothing is worked out until it is asked for. */
+/** What one access path would read for a scan. Nothing is worked out until it is asked for. */
 public final class Candidate implements Router.Candidate {
-  private final Target target;
-  private final ScanSpec spec;
-  private final Supplier<Optional<TableFiles>> index = Suppliers.memoize(this::loadIndex);
+  private final AccessPath path;
+  private final ScanRequest request;
+  private final Set<Column> columns;
   private final Supplier<List<Selection>> matching = Suppliers.memoize(this::match);
   private final Supplier<List<Selection>> parts = Suppliers.memoize(this::select);
   private final Supplier<KeyScore> score = Suppliers.memoize(this::scoreKeys);
   private final Supplier<Long> cost = Suppliers.memoize(this::estimate);
 
-  public Candidate(Target target, ScanSpec spec) {
-    this.target = target;
-    this.spec = spec;
+  Candidate(AccessPath path, ScanRequest request, Set<Column> columns) {
+    this.path = path;
+    this.request = request;
+    this.columns = columns;
+  }
+
+  public AccessPath path() {
+    return path;
   }
 
   public Target target() {
-    return target;
+    return path.target();
   }
 
-  /** False if the index would not fit the driver's memory, so that Delta must list the files. */
-  public boolean isIndexed() {
-    return index.get().isPresent();
+  /**
+   * False if its file list would not fit the driver's memory, so that Delta must list the files.
+   */
+  boolean isListed() {
+    return FileLists.of(target().table(), columns, request.zone()).isPresent();
   }
 
   /** The files that may hold a row that passes the filter: the target's own, then its tail's. */
@@ -86,7 +91,7 @@ public final class Candidate implements Router.Candidate {
     return parts().stream().anyMatch(part -> part.files().table().isPartitionColumn(column.root()));
   }
 
-  /** See {@link TableFiles#overlap}. The spec must ask for the column's statistics. */
+  /** See {@link TableFiles#overlap}. The column must have been probed. */
   public double overlap(Column column) {
     Selection own = parts().get(0);
     return own.files().overlap(column, own.chosen());
@@ -94,7 +99,7 @@ public final class Candidate implements Router.Candidate {
 
   @Override
   public boolean isDefault() {
-    return target.equals(spec.source().defaultTarget());
+    return path.equals(request.layouts().byDefault());
   }
 
   @Override
@@ -107,47 +112,20 @@ public final class Candidate implements Router.Candidate {
     return cost.get();
   }
 
-  private Optional<TableFiles> loadIndex() {
-    return IndexCache.filesOf(target.table(), spec.statsColumns(), spec.zone());
-  }
-
   private List<Selection> match() {
-    DeltaSnapshot table = target.table();
-    TableFiles own =
-        index
-            .get()
-            .orElseGet(
-                () ->
-                    IndexCache.ofSome(
-                        table,
-                        table.filesMatching(spec.filter().expressions()),
-                        Set.of(),
-                        spec.zone()));
-    Target.Tail tail = target.tail();
-    return tail == null
-        ? List.of(matchingIn(own))
-        : List.of(
-            matchingIn(own),
-            matchingIn(
-                IndexCache.ofSome(tail.primary(), tail.files(), spec.statsColumns(), spec.zone())));
-  }
-
-  private Selection matchingIn(TableFiles files) {
-    Selection matching = Selection.everything(files).where(spec.filter());
-    // A plain table gets Delta's own generated filters instead, as it would without Turnout.
-    return spec.source().isProxy() ? GeneratedPartitions.prune(matching) : matching;
+    return path.select(request, columns);
   }
 
   private List<Selection> select() {
-    return matching().stream().map(part -> spec.goal().narrow(part, spec.filter())).toList();
+    return matching().stream().map(part -> request.goal().narrow(part, request.filter())).toList();
   }
 
   private KeyScore scoreKeys() {
     return KeyScore.of(
-        spec.filter().conjuncts(),
+        request.filter().conjuncts(),
         Stream.concat(
-                DeclaredKeys.of(target.table()).stream(),
-                DerivedKey.of(target.table().definition()).stream().map(DerivedKey::column))
+                DeclaredKeys.of(target().table()).stream(),
+                DerivedKey.of(target().table()).stream().map(DerivedKey::column))
             .toList());
   }
 

@@ -23,17 +23,17 @@ record Execution(
     Route route, List<Selection> parts, Readers readers, List<ReadTask> tasks, long keyCount) {
 
   /** {@code planned} gives the route that was chosen before anything ran. */
-  static Execution of(ScanSpec spec, Supplier<Route> planned, List<RuntimeFilter.Found> found) {
+  static Execution of(ScanPlan plan, Supplier<Route> planned, List<RuntimeFilter.Found> found) {
     List<Expression> predicates = found.stream().flatMap(f -> f.predicates().stream()).toList();
     List<RowFilter> keys = found.stream().flatMap(f -> f.keys().stream()).toList();
     ScanFilter learnt =
         keys.stream()
             .map(key -> ScanFilter.ofKeys(key.column(), key.domain()))
-            .reduce(spec.source().filterOf(predicates), ScanFilter::and);
-    ScanFilter filter = spec.filter().and(learnt);
+            .reduce(plan.request().layouts().filterOf(predicates), ScanFilter::and);
+    ScanFilter filter = plan.request().filter().and(learnt);
 
-    boolean reroute = spec.pinned() == null && !learnt.conjuncts().isEmpty();
-    Route route = reroute ? Route.of(spec.withFilter(filter)) : planned.get();
+    boolean reroute = plan.mayReroute() && !learnt.conjuncts().isEmpty();
+    Route route = reroute ? Route.of(plan.request().withFilter(filter)) : planned.get();
     List<Selection> parts =
         route.candidate().parts().stream()
             .map(part -> reroute ? part : part.where(learnt))
@@ -44,23 +44,25 @@ record Execution(
                 part ->
                     ReadPlan.of(
                         part.files().table(),
-                        spec.output(),
+                        plan.request().output(),
                         filter.expressions(),
-                        rowFilters(spec, part, keys),
-                        spec.source().repairOf(part.files().table())))
+                        rowFilters(plan, part, keys),
+                        part.files().table().equals(route.target().table())
+                            ? route.target().repair()
+                            : null))
             .toList();
     return new Execution(
         route,
         parts,
         new Readers(plans),
-        new TaskPlanner(spec, parts, plans).tasks(),
+        new TaskPlanner(plan, parts, plans).tasks(),
         found.stream().mapToLong(RuntimeFilter.Found::keyCount).sum());
   }
 
   private static List<RowFilter> rowFilters(
-      ScanSpec spec, Selection selection, List<RowFilter> keys) {
+      ScanPlan plan, Selection selection, List<RowFilter> keys) {
     List<RowFilter> filters = new ArrayList<>(keys);
-    spec.enforced()
+    plan.enforced()
         .forEach(
             (column, domain) -> filters.add(RowFilter.of(column, domain, RowFilter.Duty.EXACT)));
     Set<Column> taken = filters.stream().map(RowFilter::column).collect(Collectors.toSet());
@@ -73,7 +75,8 @@ record Execution(
                   && column.type().isReliable()
                   && domain.restrictsValues()) {
                 // A filter above the scan tests ranges faster than the reader. A sort does not.
-                boolean thin = RowFilter.namesKeys(domain) || spec.goal() instanceof FirstRows;
+                boolean thin =
+                    RowFilter.namesKeys(domain) || plan.request().goal() instanceof FirstRows;
                 filters.add(
                     RowFilter.of(
                         column,
@@ -85,7 +88,7 @@ record Execution(
     filters.removeIf(
         filter ->
             selection.files().table().isPartitionColumn(filter.column().root())
-                || Column.fields(filter.column().path(), spec.output()).isEmpty());
+                || Column.fields(filter.column().path(), plan.request().output()).isEmpty());
     return filters;
   }
 }

@@ -7,7 +7,7 @@ import dev.turnout.domain.Column;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.Key;
 import dev.turnout.domain.KeyType;
-import dev.turnout.index.ColumnStats;
+import dev.turnout.files.ColumnStats;
 import dev.turnout.predicate.ScanFilter;
 import dev.turnout.support.Scalas;
 import java.util.ArrayList;
@@ -50,7 +50,8 @@ final class GeneratedPartitions {
     return bounds.isEmpty()
         ? selection
         : selection.where(
-            ScanFilter.of(table.generatedPartitionFilters(bounds, plan), table.schema()));
+            ScanFilter.of(
+                table.generatedPartitionFilters(bounds, plan), table.schema(), table.conf()));
   }
 
   private static boolean lacksBounds(Column column, Selection selection) {

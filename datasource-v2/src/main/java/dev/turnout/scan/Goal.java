@@ -14,18 +14,15 @@ public interface Goal {
   Selection narrow(Selection matching, ScanFilter filter);
 
   /** The columns whose statistics it needs. */
-  Set<Column> columns();
+  default Set<Column> columns() {
+    return Set.of();
+  }
 
   /** See {@link #ALL_ROWS}. */
   record AllRows() implements Goal {
     @Override
     public Selection narrow(Selection matching, ScanFilter filter) {
       return matching;
-    }
-
-    @Override
-    public Set<Column> columns() {
-      return Set.of();
     }
   }
 
@@ -45,11 +42,6 @@ public interface Goal {
         }
       }
       return rows >= count ? matching.keep(enough) : matching;
-    }
-
-    @Override
-    public Set<Column> columns() {
-      return Set.of();
     }
 
     @Override

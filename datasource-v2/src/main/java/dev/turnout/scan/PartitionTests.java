@@ -1,6 +1,6 @@
 package dev.turnout.scan;
 
-import dev.turnout.index.TableFiles;
+import dev.turnout.files.TableFiles;
 import dev.turnout.support.Exprs;
 import java.util.BitSet;
 import java.util.Set;

@@ -6,46 +6,44 @@ import dev.turnout.routing.Router;
 import dev.turnout.support.Settings;
 import java.util.List;
 
-/** The target that a scan reads, and why. */
+/** The access path that a scan takes, and why. */
 public record Route(Candidate candidate, Reason reason) {
-
-  public static Route of(ScanSpec spec) {
-    if (spec.pinned() != null) {
-      return spec.pinned();
-    }
-    List<Candidate> candidates = spec.candidates();
-    if (spec.source().forced()) {
+  public static Route of(ScanRequest request) {
+    LayoutSet layouts = request.layouts();
+    List<Candidate> candidates = layouts.choices().stream().map(request::via).toList();
+    if (layouts.forced() || (candidates.size() == 1 && !layouts.isProxy())) {
       return new Route(candidates.get(0), Reason.FORCED);
     }
-    if (candidates.size() == 1 && !spec.source().passedOver().isEmpty()) {
+    if (candidates.size() == 1 && !layouts.passedOver().isEmpty()) {
       return new Route(candidates.get(0), Reason.ONLY_CURRENT_TARGET);
     }
-    List<Conjunct> conjuncts = spec.filter().conjuncts();
-    Router.Choice<Candidate> choice;
-    if (Settings.ROUTING_MODEL.get() == Settings.RoutingModel.CLUSTERING) {
-      choice = Router.byClustering(candidates, conjuncts);
-    } else if (!spec.canPrune()) {
-      choice = Router.fallBack(candidates, conjuncts);
-    } else if (candidates.stream().allMatch(Candidate::isIndexed)) {
-      choice = Router.byCost(candidates, conjuncts);
-    } else {
-      choice = Router.byClustering(candidates, conjuncts);
-    }
+    List<Conjunct> conjuncts = request.filter().conjuncts();
+    boolean byCost = Settings.ROUTING_MODEL.in(request.conf()) == Settings.RoutingModel.COST;
+    Router.Choice<Candidate> choice =
+        byCost && !request.canPrune()
+            ? Router.fallBack(candidates, conjuncts)
+            : byCost && candidates.stream().allMatch(Candidate::isListed)
+                ? Router.byCost(candidates, conjuncts)
+                : Router.byClustering(candidates, conjuncts);
     return new Route(choice.target(), choice.reason());
+  }
+
+  public AccessPath path() {
+    return candidate.path();
   }
 
   public Target target() {
     return candidate.target();
   }
 
-  /** Within equal scans, the target decides the rest. */
+  /** Within equal scans, the path decides the rest. */
   @Override
   public boolean equals(Object other) {
-    return other instanceof Route route && target().equals(route.target());
+    return other instanceof Route route && path().equals(route.path());
   }
 
   @Override
   public int hashCode() {
-    return target().hashCode();
+    return path().hashCode();
   }
 }

@@ -1,6 +1,6 @@
 package dev.turnout.scan;
 
-import dev.turnout.index.TableFiles;
+import dev.turnout.files.TableFiles;
 import dev.turnout.read.MetricValue;
 import dev.turnout.read.TaskReader;
 import java.util.ArrayList;
@@ -45,7 +45,7 @@ public final class ScanMetrics {
     }
   }
 
-  static CustomMetric[] declare(Source source) {
+  static CustomMetric[] declare(LayoutSet source) {
     Stream<Sum> common =
         Stream.of(
             new Sum(FILES_READ, "number of files read"),
@@ -55,25 +55,31 @@ public final class ScanMetrics {
             new Sum(RUNTIME_KEYS, "number of run-time keys"),
             new Sum(TaskReader.ROWS_READ, "number of rows decoded"));
     Stream<Sum> routes =
-        source.targets().stream()
+        source.paths().stream()
+            .map(AccessPath::target)
+            .distinct()
             .filter(target -> source.isProxy())
             .map(target -> new Sum(routedTo(target), "routed to " + target.name()));
     return Stream.concat(common, routes).toArray(CustomMetric[]::new);
   }
 
-  static List<MetricValue> report(Source source, Execution execution) {
+  static List<MetricValue> report(LayoutSet source, Execution execution) {
 
     Target target = execution.route().target();
-    TableFiles own = execution.parts().get(0).files();
+
     long files = Selection.fileCount(execution.parts());
     long bytes = Selection.bytes(execution.parts());
     List<MetricValue> values =
         new ArrayList<>(
             List.of(
                 new MetricValue(FILES_READ, files),
-                new MetricValue(FILES_SKIPPED, target.fileCount(own) - files),
+                new MetricValue(
+                    FILES_SKIPPED,
+                    Selection.total(execution.parts(), TableFiles::tableFiles) - files),
                 new MetricValue(BYTES_READ, bytes),
-                new MetricValue(BYTES_SKIPPED, target.bytes(own) - bytes),
+                new MetricValue(
+                    BYTES_SKIPPED,
+                    Selection.total(execution.parts(), TableFiles::tableBytes) - bytes),
                 new MetricValue(RUNTIME_KEYS, execution.keyCount())));
     if (source.isProxy()) {
       values.add(new MetricValue(routedTo(target), 1));

@@ -3,6 +3,7 @@ package dev.turnout.scan;
 import com.google.common.collect.Maps;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.RangeText;
+import dev.turnout.files.TableFiles;
 import dev.turnout.read.RowFilter;
 import dev.turnout.routing.KeyScore;
 import java.util.ArrayList;
@@ -13,40 +14,41 @@ import java.util.List;
 final class ScanText {
   private ScanText() {}
 
-  static List<String> lines(ScanSpec spec, Route route, List<Selection> parts, boolean showRanges) {
+  static List<String> lines(ScanPlan plan, Route route, List<Selection> parts, boolean showRanges) {
     List<String> lines = new ArrayList<>();
     Selection selection = parts.get(0);
-    String files = Selection.fileCount(parts) + "/" + route.target().fileCount(selection.files());
-    if (spec.source().isProxy()) {
+    String files =
+        Selection.fileCount(parts) + "/" + Selection.total(parts, TableFiles::tableFiles);
+    if (plan.request().layouts().isProxy()) {
       KeyScore score = route.candidate().score();
       lines.add(
           "ProxyRoute: table=%s, target=%s, reason=%s, matched_columns=%s, score=%s, files=%s, sync=%s"
               .formatted(
-                  spec.source().name(),
+                  plan.request().layouts().name(),
                   route.target().name(),
                   route.reason(),
                   score.matched(),
                   score.points(),
                   files,
-                  spec.source().sync()));
+                  plan.request().layouts().sync()));
     } else {
       lines.add(
           "DeltaScan: version=%s, files=%s".formatted(route.target().table().version(), files));
     }
-    if (parts.size() > 1) {
-      lines.add("Tail: newer files of the primary, files=" + parts.get(1).fileCount());
-    }
+    lines.addAll(route.path().describe(parts));
     if (showRanges && selection.rows().isSelective()) {
       lines.add("Ranges: " + RangeText.of(selection.rows()));
     }
-    if (!spec.goal().equals(Goal.ALL_ROWS)) {
-      lines.add("Reads: " + spec.goal());
+    if (!plan.request().goal().equals(Goal.ALL_ROWS)) {
+      lines.add("Reads: " + plan.request().goal());
     }
-    spec.runtimeFilters().forEach(runtime -> lines.add("Delimiter: " + runtime.describe()));
-    Slicing slicing = spec.slicing();
+    plan.request()
+        .runtimeFilters()
+        .forEach(runtime -> lines.add("Delimiter: " + runtime.describe()));
+    Slicing slicing = plan.slicing();
     if (slicing != null) {
       Collection<Column> keys =
-          slicing.key() == null ? soughtColumns(spec) : List.of(slicing.key());
+          slicing.key() == null ? soughtColumns(plan) : List.of(slicing.key());
       lines.add(
           "Aligned: keys=%s, slices=%s".formatted(keys, slicing.count())
               + (slicing.order().isEmpty() ? "" : ", sorted_by=" + slicing.order()));
@@ -54,12 +56,12 @@ final class ScanText {
     return lines;
   }
 
-  private static Collection<Column> soughtColumns(ScanSpec spec) {
-    if (!spec.runtimeFilters().isEmpty()) {
-      return spec.runtimeFilters().get(0).columns();
+  private static Collection<Column> soughtColumns(ScanPlan plan) {
+    if (!plan.request().runtimeFilters().isEmpty()) {
+      return plan.request().runtimeFilters().get(0).columns();
     }
     return Maps.filterValues(
-            spec.filter().may().domains(), d -> d != null && RowFilter.namesKeys(d))
+            plan.request().filter().may().domains(), d -> d != null && RowFilter.namesKeys(d))
         .keySet();
   }
 }

@@ -1,12 +1,13 @@
 package dev.turnout.scan;
 
 import dev.turnout.domain.Constraint;
-import dev.turnout.index.ColumnStats;
-import dev.turnout.index.TableFiles;
+import dev.turnout.files.ColumnStats;
+import dev.turnout.files.TableFiles;
 import dev.turnout.predicate.Conjunct;
 import dev.turnout.predicate.ScanFilter;
 import java.util.BitSet;
 import java.util.List;
+import java.util.function.ToLongFunction;
 import org.apache.spark.sql.catalyst.expressions.IsNull;
 
 /**
@@ -15,10 +16,6 @@ import org.apache.spark.sql.catalyst.expressions.IsNull;
  * @param rows holds every row that the query needs
  */
 public record Selection(TableFiles files, BitSet chosen, Constraint rows) {
-
-  static Selection everything(TableFiles files) {
-    return new Selection(files, files.all(), Constraint.TRUE);
-  }
 
   /** Drops the files in which no row passes the filter. */
   Selection where(ScanFilter filter) {
@@ -72,5 +69,10 @@ public record Selection(TableFiles files, BitSet chosen, Constraint rows) {
 
   public long bytes() {
     return files.bytes(chosen);
+  }
+
+  /** Sums a measure of the tables that the parts are chosen from. */
+  static long total(List<Selection> parts, ToLongFunction<TableFiles> measure) {
+    return parts.stream().map(Selection::files).mapToLong(measure).sum();
   }
 }

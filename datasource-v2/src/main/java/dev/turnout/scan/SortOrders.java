@@ -2,7 +2,7 @@ package dev.turnout.scan;
 
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Key;
-import dev.turnout.index.Bounds;
+import dev.turnout.files.Bounds;
 import java.util.List;
 import java.util.TreeMap;
 

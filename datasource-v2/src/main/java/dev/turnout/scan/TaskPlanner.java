@@ -2,8 +2,8 @@ package dev.turnout.scan;
 
 import com.google.common.collect.Iterables;
 import dev.turnout.domain.Column;
-import dev.turnout.index.Bounds;
-import dev.turnout.index.TableFiles;
+import dev.turnout.files.Bounds;
+import dev.turnout.files.TableFiles;
 import dev.turnout.read.FileSplit;
 import dev.turnout.read.ReadPlan;
 import dev.turnout.read.ReadTask;
@@ -13,7 +13,6 @@ import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Comparator;
 import java.util.List;
-import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.execution.datasources.FilePartition;
@@ -26,20 +25,20 @@ final class TaskPlanner {
   private final List<Selection> parts;
   private final List<ReadPlan> plans;
 
-  private final ScanSpec spec;
+  private final ScanPlan plan;
 
   /** For each part, the files of which the scan needs only the first rows. */
   private final List<BitSet> onlyFirstRows;
 
   /** There is one plan for each part. */
-  TaskPlanner(ScanSpec spec, List<Selection> parts, List<ReadPlan> plans) {
-    this.spec = spec;
+  TaskPlanner(ScanPlan plan, List<Selection> parts, List<ReadPlan> plans) {
+    this.plan = plan;
     this.onlyFirstRows =
         parts.stream()
             .map(
                 part ->
-                    spec.goal() instanceof FirstRows first
-                        ? first.soughtFiles(part, spec.filter())
+                    plan.request().goal() instanceof FirstRows first
+                        ? first.soughtFiles(part, plan.request().filter())
                         : new BitSet())
             .toList();
     this.parts = parts;
@@ -47,7 +46,7 @@ final class TaskPlanner {
   }
 
   List<ReadTask> tasks() {
-    Slicing slicing = spec.slicing();
+    Slicing slicing = plan.slicing();
     return slicing == null ? packed() : sliced(slicing);
   }
 
@@ -77,11 +76,12 @@ final class TaskPlanner {
 
   /** Splits and packs by size, as stock Spark does and under its settings. */
   private List<ReadTask> packed() {
-    SQLConf conf = SQLConf.get();
+    SQLConf conf = plan.request().conf();
     long openCost = conf.filesOpenCostInBytes();
     long total = Selection.bytes(parts) + openCost * Selection.fileCount(parts);
     long taskBytes =
-        FilePartition.maxSplitBytes(SparkSession.active(), (Function0<Object>) () -> total);
+        FilePartition.maxSplitBytes(
+            plan.request().layouts().table().session(), (Function0<Object>) () -> total);
     if (conf.filesMaxPartitionNum().isDefined()) {
       taskBytes = Math.max(taskBytes, total / (Integer) conf.filesMaxPartitionNum().get() + 1);
     }
@@ -136,13 +136,16 @@ final class TaskPlanner {
         part,
         files.path(file).toUri(),
         files.bytes(file),
+        files.modified(file),
         start,
         length,
         partitionValues(part, file),
         files.deletedRows(file),
         covered,
         bounds == null || bounds.mayHaveNull() ? null : bounds.min(),
-        onlyFirstRows.get(part).get(file) ? ((FirstRows) spec.goal()).inEachFile() : null);
+        onlyFirstRows.get(part).get(file)
+            ? ((FirstRows) plan.request().goal()).inEachFile()
+            : null);
   }
 
   private InternalRow partitionValues(int part, int file) {

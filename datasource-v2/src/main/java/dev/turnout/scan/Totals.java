@@ -2,9 +2,9 @@ package dev.turnout.scan;
 
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Domain;
-import dev.turnout.index.Bounds;
-import dev.turnout.index.ColumnStats;
-import dev.turnout.index.TableFiles;
+import dev.turnout.files.Bounds;
+import dev.turnout.files.ColumnStats;
+import dev.turnout.files.TableFiles;
 import dev.turnout.predicate.ScanFilter;
 import java.util.ArrayList;
 import java.util.BitSet;

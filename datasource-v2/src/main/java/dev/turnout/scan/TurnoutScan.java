@@ -13,9 +13,7 @@ import java.util.Objects;
 import java.util.OptionalLong;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
-import org.apache.spark.sql.catalyst.util.QuotingUtils;
 import org.apache.spark.sql.classic.SparkSession;
-import org.apache.spark.sql.connector.expressions.Expressions;
 import org.apache.spark.sql.connector.expressions.NamedReference;
 import org.apache.spark.sql.connector.expressions.filter.Predicate;
 import org.apache.spark.sql.connector.metric.CustomMetric;
@@ -32,30 +30,35 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The one scan, over a proxy or a plain Delta table. What it reads is decided by its spec. */
+/** The one scan, over a proxy or a plain Delta table. What it reads is decided by its plan. */
 public final class TurnoutScan
     implements Scan, Batch, SupportsReportStatistics, SupportsRuntimeV2Filtering {
   private static final Logger LOG = LoggerFactory.getLogger(TurnoutScan.class);
 
-  private final ScanSpec spec;
+  private final ScanPlan plan;
 
   /** Spark may describe or run a scan on a thread where another session is active. */
-  private final SparkSession session = SparkSession.active();
+  private final SparkSession session;
 
-  private final boolean showRanges = Settings.ENABLED.get() && Settings.RANGES.get();
+  private final boolean showRanges;
   private final Supplier<Route> route = Suppliers.memoize(this::chooseRoute);
   private List<RuntimeFilter.Found> prunedPartitions = List.of();
   private volatile @Nullable Execution execution;
 
-  public TurnoutScan(ScanSpec spec) {
-    this.spec = spec;
+  public TurnoutScan(ScanPlan plan) {
+    this.plan = plan;
+    this.session = plan.request().layouts().table().session();
+    this.showRanges =
+        Settings.ENABLED.in(plan.request().conf()) && Settings.RANGES.in(plan.request().conf());
   }
 
-  public ScanSpec spec() {
-    return spec;
+  public ScanPlan plan() {
+    return plan;
   }
 
-  /** The route as it stands before the query runs. Run-time keys may change it, unless pinned. */
+  /**
+   * The route as it stands before the query runs. Run-time keys may change it, unless it is fixed.
+   */
   public Route route() {
     return route.get();
   }
@@ -67,12 +70,14 @@ public final class TurnoutScan
   }
 
   private Route chooseRoute() {
-    return session.withActive(() -> Route.of(spec));
+    return plan.fixedRoute() != null
+        ? plan.fixedRoute()
+        : session.withActive(() -> Route.of(plan.request()));
   }
 
   @Override
   public StructType readSchema() {
-    return spec.output();
+    return plan.request().output();
   }
 
   /** The lines that EXPLAIN shows. Once the scan has run, they tell what it really read. */
@@ -81,7 +86,7 @@ public final class TurnoutScan
     return session.withActive(
         () ->
             ScanText.lines(
-                spec,
+                plan,
                 finalRoute(),
                 ran == null ? route().candidate().parts() : ran.parts(),
                 showRanges));
@@ -92,12 +97,15 @@ public final class TurnoutScan
     return explain().stream().map(line -> "\n      " + line).collect(Collectors.joining());
   }
 
+  private record Estimate(OptionalLong sizeInBytes, OptionalLong numRows) implements Statistics {}
+
   /** The size of the chosen files, scaled to the columns read as Spark scales a projection. */
   @Override
   public Statistics estimateStatistics() {
     Candidate chosen = route().candidate();
     double share =
-        (8.0 + spec.output().defaultSize()) / (8.0 + spec.source().schema().defaultSize());
+        (8.0 + plan.request().output().defaultSize())
+            / (8.0 + plan.request().layouts().schema().defaultSize());
     double bytes =
         session.withActive(chosen::bytes)
             * share
@@ -105,15 +113,10 @@ public final class TurnoutScan
     return new Estimate(OptionalLong.of((long) Math.ceil(bytes)), chosen.rows());
   }
 
-  /** Stock dynamic pruning has looked at a plain table before Turnout takes it over. */
+  /** Spark's dynamic pruning has looked at the table before Turnout takes it over. */
   @Override
   public NamedReference[] filterAttributes() {
-    return Arrays.stream(spec.output().fieldNames())
-        .filter(
-            name ->
-                spec.source().choices().stream().allMatch(t -> t.table().isPartitionColumn(name)))
-        .map(name -> Expressions.column(QuotingUtils.quoteIdentifier(name)))
-        .toArray(NamedReference[]::new);
+    return new NamedReference[0];
   }
 
   /** Takes the values that Spark's dynamic partition pruning found. */
@@ -123,7 +126,8 @@ public final class TurnoutScan
     for (Predicate in : predicates) {
       if (in.name().equals("IN") && in.children()[0] instanceof NamedReference reference) {
         Column column =
-            Column.find(List.of(reference.fieldNames()), spec.source().schema()).orElseThrow();
+            Column.find(List.of(reference.fieldNames()), plan.request().layouts().schema())
+                .orElseThrow();
         if (column.type().isOrdered()) {
           List<Key> keys =
               Arrays.stream(in.children())
@@ -149,15 +153,15 @@ public final class TurnoutScan
       return known;
     }
     List<RuntimeFilter.Found> found = new ArrayList<>(prunedPartitions);
-    spec.runtimeFilters().forEach(runtime -> found.add(runtime.resolve()));
-    Execution planned = session.withActive(() -> Execution.of(spec, route, found));
+    plan.request().runtimeFilters().forEach(runtime -> found.add(runtime.resolve()));
+    Execution planned = session.withActive(() -> Execution.of(plan, route, found));
     execution = planned;
     if (LOG.isInfoEnabled()) {
       LOG.info(
           "Scan of {}: {}; {}",
-          spec.source().name(),
+          plan.request().layouts().name(),
           String.join("; ", explain()),
-          ScanMetrics.report(spec.source(), planned).stream()
+          ScanMetrics.report(plan.request().layouts(), planned).stream()
               .map(metric -> metric.name() + "=" + metric.value())
               .collect(Collectors.joining(", ")));
     }
@@ -187,21 +191,22 @@ public final class TurnoutScan
 
   @Override
   public CustomMetric[] supportedCustomMetrics() {
-    return ScanMetrics.declare(spec.source());
+    return ScanMetrics.declare(plan.request().layouts());
   }
 
   @Override
   public CustomTaskMetric[] reportDriverMetrics() {
-    return ScanMetrics.report(spec.source(), execution()).toArray(CustomTaskMetric[]::new);
+    return ScanMetrics.report(plan.request().layouts(), execution())
+        .toArray(CustomTaskMetric[]::new);
   }
 
   @Override
   public boolean equals(Object other) {
-    return other instanceof TurnoutScan scan && spec.equals(scan.spec);
+    return other instanceof TurnoutScan scan && plan.equals(scan.plan);
   }
 
   @Override
   public int hashCode() {
-    return Objects.hash(spec.source(), spec.output());
+    return Objects.hash(plan.request().layouts(), plan.request().output());
   }
 }

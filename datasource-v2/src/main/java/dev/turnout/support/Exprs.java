@@ -27,7 +27,6 @@ import org.apache.spark.sql.catalyst.expressions.PlanExpression;
 import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
 import org.apache.spark.sql.catalyst.expressions.objects.Invoke;
 import org.apache.spark.sql.catalyst.expressions.objects.StaticInvoke;
-import org.apache.spark.sql.catalyst.parser.ParseException;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.execution.datasources.DataSourceStrategy$;
 import org.apache.spark.sql.types.DataType;
@@ -126,11 +125,7 @@ public final class Exprs {
 
   /** Reads one SQL expression, leaving its names unresolved. */
   public static Expression parse(String text) {
-    try {
-      return SparkSession.active().sessionState().sqlParser().parseExpression(text);
-    } catch (ParseException e) {
-      throw Scalas.unchecked(e);
-    }
+    return Scalas.io(() -> SparkSession.active().sessionState().sqlParser().parseExpression(text));
   }
 
   /** An expression without its outer alias, if it has one. */

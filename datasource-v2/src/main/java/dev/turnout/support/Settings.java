@@ -48,8 +48,8 @@ public final class Settings {
               .createWithDefault("cost"),
           value -> RoutingModel.valueOf(value.toString().toUpperCase(Locale.ROOT)));
 
-  public static final Setting<Long> INDEX_MAX_BYTES =
-      size("index.maxBytes", "512m", 0, "The most driver memory for one table's file index.");
+  public static final Setting<Long> FILE_LIST_MAX_BYTES =
+      size("index.maxBytes", "512m", 0, "The most driver memory for one table's file list.");
 
   public static final Setting<Integer> RANGES_MAX_VALUES =
       count("ranges.maxValues", 250_000, "The most literals in a predicate that is analysed.");
@@ -63,14 +63,14 @@ public final class Settings {
   public static final Setting<Long> LAYOUT_FILE_BYTES =
       size("layout.fileBytes", "32m", 1, "The size of the files that Turnout writes.");
 
-  /** One setting, read from the session that is active on this thread. */
+  /** One setting. */
   public record Setting<T>(ConfigEntry<?> entry, Function<Object, T> convert) {
     public Setting {
       ENTRIES.add(entry);
     }
 
-    public T get() {
-      return convert.apply(SQLConf.get().getConf(entry));
+    public T in(SQLConf conf) {
+      return convert.apply(conf.getConf(entry));
     }
 
     public String key() {

@@ -79,7 +79,7 @@ public final class FollowerSync {
     Definition now = primary.definition();
     Definition own =
         follower.definition().withProperties(LayoutProperties.lacking(primary, follower));
-    Definition then = Standing.reflected(primary, follower).orElse(primary).definition();
+    Definition then = Lag.reflected(primary, follower).orElse(primary).definition();
     try {
       Definition evolved = SchemaMirror.evolved(own, then, now.withSchema(changed));
       checkKeysRemain(evolved);
@@ -150,7 +150,7 @@ public final class FollowerSync {
     boolean large =
         !lost.isEmpty()
             && DataFile.totalBytes(gained) + DataFile.totalBytes(lost) >= primary.bytes();
-    if (large && Settings.COST_GATES.get()) {
+    if (large && Settings.COST_GATES.in(primary.conf())) {
       return recopy();
     }
     try {
@@ -231,7 +231,7 @@ public final class FollowerSync {
   /** Replaces all of the follower's rows. */
   private Outcome recopy() {
     TableRewrite rewrite = owned.rewrite();
-    Definition then = Standing.reflected(primary, follower).orElse(primary).definition();
+    Definition then = Lag.reflected(primary, follower).orElse(primary).definition();
     try {
       Definition replaced =
           SchemaMirror.replaced(follower.definition(), then, primary.definition());

@@ -8,8 +8,8 @@ import dev.turnout.delta.SortKeys;
 import dev.turnout.delta.TableRewrite;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Domain;
-import dev.turnout.index.ColumnStats;
-import dev.turnout.index.IndexCache;
+import dev.turnout.files.ColumnStats;
+import dev.turnout.files.FileLists;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -32,7 +32,7 @@ public final class Recluster {
 
   private Recluster(DeltaSnapshot layout, long budget) {
     this.layout = layout;
-    this.derived = DerivedKey.of(layout.definition());
+    this.derived = DerivedKey.of(layout);
     this.budget = budget;
   }
 
@@ -104,14 +104,14 @@ public final class Recluster {
         Column.find(
                 SortKeys.of(layout.definition()).orElseThrow().columns().get(0), layout.schema())
             .orElseThrow();
-    ColumnStats theirs = IndexCache.ofSome(layout, others, Set.of(key), ZoneOffset.UTC).stats(key);
+    ColumnStats theirs = FileLists.ofSome(layout, others, Set.of(key), ZoneOffset.UTC).stats(key);
     Domain span =
         Domain.union(
                 IntStream.range(0, others.size())
                     .mapToObj(file -> theirs.bounds(file).span())
                     .toList())
             .coarsened(1);
-    ColumnStats own = IndexCache.ofSome(layout, base, Set.of(key), ZoneOffset.UTC).stats(key);
+    ColumnStats own = FileLists.ofSome(layout, base, Set.of(key), ZoneOffset.UTC).stats(key);
     return IntStream.range(0, base.size())
         .filter(file -> own.mayMatch(file, span))
         .mapToObj(base::get)

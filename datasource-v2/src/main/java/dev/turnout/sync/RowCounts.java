@@ -2,8 +2,8 @@ package dev.turnout.sync;
 
 import dev.turnout.delta.DataFile;
 import dev.turnout.delta.DeltaSnapshot;
-import dev.turnout.index.IndexCache;
-import dev.turnout.index.TableFiles;
+import dev.turnout.files.FileLists;
+import dev.turnout.files.TableFiles;
 import java.time.ZoneOffset;
 import java.util.List;
 import java.util.Optional;
@@ -29,13 +29,13 @@ final class RowCounts {
   }
 
   private static OptionalLong of(DeltaSnapshot table) {
-    return IndexCache.filesOf(table, Set.of(), ZoneOffset.UTC)
+    return FileLists.of(table, Set.of(), ZoneOffset.UTC)
         .map(RowCounts::of)
         .orElse(OptionalLong.empty());
   }
 
   private static OptionalLong of(DeltaSnapshot table, List<DataFile> some) {
-    return of(IndexCache.ofSome(table, some, Set.of(), ZoneOffset.UTC));
+    return of(FileLists.ofSome(table, some, Set.of(), ZoneOffset.UTC));
   }
 
   private static OptionalLong of(TableFiles files) {

@@ -12,8 +12,8 @@ import dev.turnout.domain.Column;
 import dev.turnout.domain.Constraint;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.Key;
-import dev.turnout.index.IndexCache;
-import dev.turnout.index.TableFiles;
+import dev.turnout.files.FileLists;
+import dev.turnout.files.TableFiles;
 import dev.turnout.support.Scalas;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -27,23 +27,20 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
-import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute;
-import org.apache.spark.sql.catalyst.util.DateTimeUtils;
 import org.apache.spark.sql.classic.ExpressionUtils;
 import org.apache.spark.sql.expressions.Window;
-import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
 
 /**
  * Carries updates and deletes over to a follower, with no primary key.
  *
- * <p>Rows count as a multiset of their {@link RowIdentity identities}. The rows of the primary's
- * gained files less those of its lost ones give each identity's net change, so rows that were only
- * copied cancel out. An identity that has fewer rows now is taken out of the follower files that
- * hold it, and as many twins as remain are written again with the new rows.
+ * <p>Rows count as a multiset of their {@link RowHash identities}. The rows of the primary's gained
+ * files less those of its lost ones give each identity's net change, so rows that were only copied
+ * cancel out. An identity that has fewer rows now is taken out of the follower files that hold it,
+ * and as many twins as remain are written again with the new rows.
  */
 final class RowPatch {
   private static final String ROW = "row";
@@ -145,7 +142,7 @@ final class RowPatch {
                 .map(SortedWriter::named)
                 .toArray(org.apache.spark.sql.Column[]::new));
     return rows.select(row.as(ROW), rows.metadataColumn("_metadata").getField("file_name").as(FILE))
-        .withColumn(ID, ExpressionUtils.column(new RowIdentity(UnresolvedAttribute.quoted(ROW))));
+        .withColumn(ID, ExpressionUtils.column(new RowHash(UnresolvedAttribute.quoted(ROW))));
   }
 
   /** For each identity whose number of rows has changed: its id, its keys, and the change. */
@@ -180,12 +177,7 @@ final class RowPatch {
                     Streams.zip(a.stream(), b.stream(), (x, y) -> x.union(y).coarsened(MAX_RANGES))
                         .toList());
     List<DataFile> live = follower.log().liveFiles();
-    TableFiles files =
-        IndexCache.ofSome(
-            follower,
-            live,
-            Set.copyOf(keys),
-            DateTimeUtils.getZoneId(SQLConf.get().sessionLocalTimeZone()));
+    TableFiles files = FileLists.ofSome(follower, live, Set.copyOf(keys), follower.zone());
     Constraint rows =
         Constraint.and(Streams.zip(keys.stream(), domains.stream(), Constraint::within).toList());
     return files.mayMatch(rows, files.all()).stream().mapToObj(live::get).toList();
@@ -222,7 +214,8 @@ final class RowPatch {
       return;
     }
     Dataset<Row> places =
-        SparkSession.active()
+        follower
+            .session()
             .createDataFrame(
                 IntStream.range(0, files.size())
                     .mapToObj(i -> RowFactory.create(files.get(i).name(), i))

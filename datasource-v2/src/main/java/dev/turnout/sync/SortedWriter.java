@@ -56,10 +56,12 @@ final class SortedWriter {
   private final TableRewrite rewrite;
   private final List<String> partitions;
   private final SortKeys keys;
+  private final SparkSession session;
 
   /** A follower that Turnout did not build is sorted by whatever keys it declares. */
   SortedWriter(TableRewrite rewrite, DeltaSnapshot follower) {
     this.rewrite = rewrite;
+    this.session = follower.session();
     this.partitions = rewrite.definition().partitionColumns();
     this.keys =
         SortKeys.of(rewrite.definition())
@@ -104,11 +106,12 @@ final class SortedWriter {
    * Cuts rows that take about {@code bytes} into ranges of the keys, and writes a file for each.
    */
   void writeRun(Dataset<Row> rows, long bytes, String run) {
-    int cores = SparkSession.active().leafNodeDefaultParallelism();
+    int cores = session.leafNodeDefaultParallelism();
     long wanted =
         LongMath.divide(
             bytes,
-            Math.max(Settings.LAYOUT_FILE_BYTES.get(), LEAST_FILE_BYTES),
+            Math.max(
+                Settings.LAYOUT_FILE_BYTES.in(session.sessionState().conf()), LEAST_FILE_BYTES),
             RoundingMode.CEILING);
     int files =
         (int) Math.min(MAX_FILES, Math.max(wanted, Math.min(cores, bytes / MIN_FILE_BYTES)));
@@ -143,7 +146,7 @@ final class SortedWriter {
 
   /** Tags new files with the bounds of each key that is an expression. */
   private List<DataFile> withKeyBounds(List<DataFile> files) {
-    List<DerivedKey> derived = DerivedKey.of(rewrite.definition());
+    List<DerivedKey> derived = DerivedKey.of(rewrite.definition(), session);
     if (derived.isEmpty() || files.isEmpty()) {
       return files;
     }
@@ -190,11 +193,11 @@ final class SortedWriter {
   }
 
   /** A partition value passes through a directory's name, and a timestamp through local time. */
-  private static Column isLostInPartition(Column value, DataType type) {
+  private Column isLostInPartition(Column value, DataType type) {
     if (type instanceof StringType) {
       return value.isin("", "__HIVE_DEFAULT_PARTITION__");
     }
-    if (type instanceof TimestampType && !TableRewrite.storesPartitionsInUtc()) {
+    if (type instanceof TimestampType && !rewrite.storesPartitionsInUtc()) {
       return value.isNotNull();
     }
     Column changed = value.cast(DataTypes.StringType).cast(type).notEqual(value);

@@ -1,7 +1,7 @@
 package dev.turnout.table;
 
 import dev.turnout.delta.SharedSchema;
-import dev.turnout.scan.Source;
+import dev.turnout.scan.LayoutSet;
 import dev.turnout.scan.Target;
 import dev.turnout.support.UserError;
 import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
@@ -18,13 +18,13 @@ public final class ProxySchema {
   }
 
   /** Refuses a column list that differs from the targets'. An empty one is no list. */
-  public static void checkDeclared(StructType declared, Source source) {
+  public static void checkDeclared(StructType declared, LayoutSet source) {
     if (declared.isEmpty()) {
       return;
     }
-    StructType actual = of(source.defaultTarget());
+    StructType actual = of(source.byDefault().target());
     SchemaDifference.between(
-            "target " + source.defaultTarget().name(),
+            "target " + source.byDefault().target().name(),
             actual,
             "the column list",
             respelled(declared, actual))

@@ -1,15 +1,18 @@
 package dev.turnout.table;
 
 import com.google.common.base.Suppliers;
-import dev.turnout.scan.Source;
+import dev.turnout.scan.AccessPath;
+import dev.turnout.scan.LayoutSet;
+import dev.turnout.scan.ScanPlan;
+import dev.turnout.scan.ScanRequest;
 import dev.turnout.scan.Target;
-import dev.turnout.scan.TurnoutScanBuilder;
+import dev.turnout.scan.TurnoutScan;
 import dev.turnout.support.Settings;
 import dev.turnout.support.UserError;
 import java.util.EnumSet;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
@@ -45,8 +48,9 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
   private final TableName name;
   private final Map<String, String> options;
   private final Map<String, String> otherProperties;
+  private final Supplier<Optional<Target>> analysed;
   private final Supplier<StructType> schema;
-  private final @Nullable Source source;
+  private final @Nullable LayoutSet source;
 
   /** {@code storedSchema} is shown while the default target cannot be opened. */
   public ProxyTable(
@@ -57,15 +61,17 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
     this.name = name;
     this.options = options;
     this.otherProperties = otherProperties;
-    this.schema = Suppliers.memoize(() -> currentSchema().orElse(storedSchema));
+    this.analysed = Suppliers.memoize(this::openDefault);
+    this.schema = Suppliers.memoize(() -> analysed.get().map(ProxySchema::of).orElse(storedSchema));
     this.source = null;
   }
 
-  private ProxyTable(ProxyTable unpinned, Map<String, String> options, @Nullable Source source) {
+  private ProxyTable(ProxyTable unpinned, Map<String, String> options, @Nullable LayoutSet source) {
     this.name = unpinned.name;
     this.options = options;
     this.otherProperties = unpinned.otherProperties;
     this.schema = unpinned.schema;
+    this.analysed = options.equals(unpinned.options) ? unpinned.analysed : Optional::empty;
     this.source = source;
   }
 
@@ -79,18 +85,30 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
   }
 
   /** Opens and checks every target. */
-  public Source open() {
+  public LayoutSet open() {
     return targets().open();
   }
 
-  /** A copy that reads the targets' versions of this moment. It equals only such a copy. */
-  public ProxyTable pinned(Source versions) {
-    return new ProxyTable(this, options, versions);
+  /**
+   * The layouts of this moment. The primary that analysis opened serves if it is still the latest.
+   */
+  public LayoutSet openForQuery() {
+    Targets targets = targets();
+    return isManaged()
+        ? targets.around(
+            analysed
+                .get()
+                .filter(primary -> primary.table().isStillLatest())
+                .orElseGet(targets::openDefault),
+            true)
+        : open();
   }
 
-  /** A copy that opens its targets when it is read. */
-  public ProxyTable unpinned() {
-    return new ProxyTable(this, options, null);
+  /**
+   * A copy that reads these versions, and equals only such a copy. With null, a read opens them.
+   */
+  public ProxyTable pinned(@Nullable LayoutSet versions) {
+    return new ProxyTable(this, options, versions);
   }
 
   /** The proxy as its catalog defines it now. A DataFrame or a view may hold an older one. */
@@ -127,8 +145,8 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
     return targets.primaryName().load().orElseThrow();
   }
 
-  private void checkUnchanged(Source versions) {
-    StructType current = ProxySchema.of(versions.defaultTarget());
+  private void checkUnchanged(LayoutSet versions) {
+    StructType current = ProxySchema.of(versions.byDefault().target());
     for (StructField field : schema().fields()) {
       boolean unchanged =
           current.getFieldIndex(field.name()).isDefined()
@@ -138,7 +156,7 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
         throw UserError.SCHEMA_CHANGED.of(
             "Column %s of proxy %s has changed in target %s since this DataFrame or view was made."
                 + " Make it again.",
-            field.name(), name(), versions.defaultTarget().name());
+            field.name(), name(), versions.byDefault().target().name());
       }
     }
   }
@@ -147,9 +165,9 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
     return new Targets(name, ProxyDefinition.parse(options));
   }
 
-  private Optional<StructType> currentSchema() {
+  private Optional<Target> openDefault() {
     try {
-      return Optional.of(ProxySchema.of(targets().openDefault()));
+      return Optional.of(targets().openDefault());
     } catch (Exception broken) {
       // A read opens the targets again, and reports it then.
       return Optional.empty();
@@ -197,30 +215,35 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
         TableCapability.ACCEPT_ANY_SCHEMA);
   }
 
+  /**
+   * Spark asks only where Turnout's rules do not run. The scan then reads the default target whole.
+   */
   @Override
   public ScanBuilder newScanBuilder(CaseInsensitiveStringMap scanOptions) {
-    checkScanOptions(scanOptions.keySet());
-    Source versions = source != null ? source : open();
-    checkUnchanged(versions);
-    String forced = scanOptions.get(TARGET_OPTION);
-    if (forced != null) {
-      versions =
-          versions.forcedTo(forcedTarget(versions, targets().named(forced.strip(), TARGET_OPTION)));
-    } else if (!Settings.ENABLED.get()) {
-      versions = versions.forcedTo(versions.defaultTarget());
-    }
-    return new TurnoutScanBuilder(versions);
+    LayoutSet layouts = pinned(null).layouts(scanOptions);
+    return () -> new TurnoutScan(ScanPlan.of(ScanRequest.of(layouts, schema(), List.of())));
   }
 
-  private Target forcedTarget(Source versions, String listed) {
-    return versions.targets().stream()
-        .filter(target -> target.name().equals(listed))
-        .findAny()
-        .orElseThrow(
-            () ->
-                UserError.UNUSABLE_TARGET.of(
-                    "Target %s of proxy %s cannot serve reads now: %s. Call turnout.sync, or leave out the option 'target'.",
-                    listed, name(), versions.passedOver().get(listed)));
+  /** What one read may choose from. */
+  public LayoutSet layouts(CaseInsensitiveStringMap scanOptions) {
+    checkScanOptions(scanOptions.keySet());
+    LayoutSet layouts = source != null ? source : open();
+    checkUnchanged(layouts);
+    if (!scanOptions.containsKey(TARGET_OPTION)) {
+      return Settings.ENABLED.in(layouts.table().conf())
+          ? layouts
+          : layouts.forcedTo(layouts.byDefault());
+    }
+    String listed = targets().named(scanOptions.get(TARGET_OPTION).strip(), TARGET_OPTION);
+    return layouts.forcedTo(
+        layouts.paths().stream()
+            .filter(path -> path.target().name().equals(listed))
+            .findFirst()
+            .orElseThrow(
+                () ->
+                    UserError.UNUSABLE_TARGET.of(
+                        "Target %s of proxy %s cannot serve reads now: %s. Call turnout.sync, or leave out the option 'target'.",
+                        listed, name(), layouts.passedOver().get(listed))));
   }
 
   /** Whether an option, in lower case, is about one read and not about the proxy. */
@@ -287,7 +310,12 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
     return other instanceof ProxyTable proxy
         && name.sameAs(proxy.name)
         && options.equals(proxy.options)
-        && Objects.equals(source, proxy.source);
+        && versions().equals(proxy.versions());
+  }
+
+  /** Those that decide its rows. */
+  private List<AccessPath> versions() {
+    return source == null ? List.of() : isManaged() ? List.of(source.byDefault()) : source.paths();
   }
 
   @Override

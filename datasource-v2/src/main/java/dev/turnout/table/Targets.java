@@ -1,12 +1,17 @@
 package dev.turnout.table;
 
+import com.google.common.collect.Lists;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.TableStorage;
-import dev.turnout.scan.Source;
+import dev.turnout.scan.AccessPath;
+import dev.turnout.scan.LayoutSet;
 import dev.turnout.scan.Target;
+import dev.turnout.scan.TargetAndTail;
 import dev.turnout.support.Folder;
+import dev.turnout.support.Memory;
 import dev.turnout.support.UserError;
-import dev.turnout.sync.Standing;
+import dev.turnout.sync.Lag;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -21,6 +26,12 @@ import org.apache.spark.sql.types.DataTypes;
 
 /** Opens a proxy's targets, and checks that they can stand in for one another. */
 public final class Targets {
+  private static final Duration RECALL = Duration.ofMinutes(1);
+
+  /** The version of each target that a session last opened. */
+  private static final Memory.Shelf<List<Object>, DeltaSnapshot> RECENT =
+      new Memory.Shelf<>(table -> 4 << 20);
+
   private final TableName proxy;
   private final ProxyDefinition definition;
 
@@ -34,11 +45,37 @@ public final class Targets {
   }
 
   /** The targets that a query may read, each at its latest version. */
-  public Source open() {
-    return definition.isManaged() ? openManaged() : openExternal();
+  public LayoutSet open() {
+    return definition.isManaged() ? usable(states()) : openExternal();
   }
 
-  private Source openExternal() {
+  /**
+   * The layouts of one version of a managed proxy's primary.
+   *
+   * @param recall whether a follower that was current a moment ago may go unopened. Its proof still
+   *     holds, but its files may be gone, so ask {@link #isLatest} before reading it.
+   */
+  public LayoutSet around(Target primary, boolean recall) {
+    List<TargetState> states = new ArrayList<>();
+    for (String name : followerNames()) {
+      states.add(
+          RECENT
+              .find(List.of(primary.table().session(), proxy.sibling(name)))
+              .filter(follower -> recall && follower.isYoungerThan(RECALL))
+              .map(follower -> compare(new Target(name, follower, null), primary))
+              .filter(state -> state.problem() == null && state.path() instanceof Target)
+              .orElseGet(() -> compare(stateOf(name), primary)));
+    }
+    states.add(defaultPosition(), new TargetState(primary.name(), primary, 0L, null));
+    return usable(states);
+  }
+
+  public boolean isLatest(Target follower) {
+    Target latest = stateOf(follower.name()).target();
+    return latest != null && latest.table().equals(follower.table());
+  }
+
+  private LayoutSet openExternal() {
     List<Target> targets = definition.targets().stream().map(this::open).toList();
     Target byDefault = targets.get(defaultPosition());
     checkDistinct(targets);
@@ -51,26 +88,27 @@ public final class Targets {
                     proxy.name(), difference);
               });
     }
-    return new Source(proxy.name(), targets, byDefault, definition.sync(), false, Map.of());
+    return new LayoutSet(
+        proxy.name(), List.copyOf(targets), byDefault, definition.sync(), false, Map.of());
   }
 
-  private Source openManaged() {
-    List<Target> usable = new ArrayList<>();
+  private LayoutSet usable(List<TargetState> states) {
+    List<AccessPath> usable = new ArrayList<>();
     Map<String, String> passedOver = new LinkedHashMap<>();
-    List<TargetState> states = states();
     TargetState primary = states.get(defaultPosition());
     if (primary.target() == null) {
       throw UserError.UNUSABLE_TARGET.of("%s", primary.problem());
     }
     for (TargetState state : states) {
       if (state.problem() == null) {
-        usable.add(state.target());
+        usable.add(state.path());
       } else {
         passedOver.put(state.name(), state.problem());
       }
     }
-    checkDistinct(usable);
-    return new Source(proxy.name(), usable, primary.target(), definition.sync(), false, passedOver);
+    checkDistinct(Lists.transform(usable, AccessPath::target));
+    return new LayoutSet(
+        proxy.name(), usable, primary.target(), definition.sync(), false, passedOver);
   }
 
   private void checkDistinct(List<Target> targets) {
@@ -95,8 +133,7 @@ public final class Targets {
     TargetState first = stateOf(defaultName());
     Target byDefault = first.target();
     if (byDefault != null) {
-      states.replaceAll(
-          state -> state.target() == null ? state : compare(state.target(), byDefault));
+      states.replaceAll(state -> compare(state, byDefault));
     } else if (definition.isManaged()) {
       states.replaceAll(
           state ->
@@ -139,30 +176,35 @@ public final class Targets {
         .orElse(state);
   }
 
+  private TargetState compare(TargetState state, Target byDefault) {
+    return state.target() == null ? state : compare(state.target(), byDefault);
+  }
+
   private TargetState compare(Target other, Target byDefault) {
     if (!definition.isManaged()) {
       return new TargetState(other.name(), other, null, difference(byDefault, other).orElse(null));
     }
     try {
-      Standing standing = Standing.of(byDefault.table(), other.table());
-      Target.Tail tail =
-          standing.tail().isEmpty() ? null : new Target.Tail(byDefault.table(), standing.tail());
-      return new TargetState(
-          other.name(),
+      Lag lag = Lag.of(byDefault.table(), other.table());
+      Target follower =
           new Target(
               other.name(),
               other.table(),
-              tail,
               "The primary has every row. To repair layout %s: %s"
-                  .formatted(other.name(), rebuildCall())),
-          standing.versionsBehind(),
-          standing.problem());
+                  .formatted(other.name(), rebuildCall()));
+      return new TargetState(
+          other.name(),
+          lag.tail().isEmpty()
+              ? follower
+              : new TargetAndTail(follower, byDefault.table(), lag.tail()),
+          lag.versionsBehind(),
+          lag.problem());
     } catch (Exception unreadable) {
       return new TargetState(other.name(), other, null, unreadable.toString());
     }
   }
 
-  TargetState stateOf(String name) {
+  public TargetState stateOf(String name) {
     try {
       return new TargetState(name, open(name), null, null);
     } catch (Exception broken) {
@@ -170,7 +212,7 @@ public final class Targets {
     }
   }
 
-  static Optional<String> difference(Target expected, Target actual) {
+  public static Optional<String> difference(Target expected, Target actual) {
     return SchemaDifference.between(
         expected.name(), expected.table().schema(), actual.name(), actual.table().schema());
   }
@@ -247,7 +289,7 @@ public final class Targets {
               throw unusable(
                   text, "uses the table feature " + feature + ", which Turnout cannot read");
             });
-    return new Target(text, snapshot);
+    return new Target(text, RECENT.put(List.of(snapshot.session(), name), snapshot), null);
   }
 
   private RuntimeException unusable(String target, String why) {

@@ -42,19 +42,15 @@ class DifferentialSuite extends TurnoutSuite {
           val chosen = settings(dice)
           withSettings(chosen: _*) {
             // A skipped row cannot raise an error, so a query that fails on stock proves nothing.
-            Try(
-              stock(
-                run(text.replaceAll(
-                  s"${tables.proxy.name}|${tables.managed.name}",
-                  tables.layouts.head.name)))).toOption
+            Try(twin.run(text)).toOption
               .map { expected =>
                 val clue = s"\n$text\n${chosen.mkString("\n")}\n"
-                val actual = Try(run(text)).fold(failure => fail(clue, failure), identity)
-                assert(
-                  actual.rows
-                    .diff(expected.rows)
-                    .isEmpty && expected.rows.diff(actual.rows).isEmpty,
-                  clue + actual.plan)
+                val Seq(actual, _) = Seq(false, true).map { gates =>
+                  val ran = withSettings("spark.turnout.costGates.enabled" -> gates)(Try(run(text)))
+                    .fold(failure => fail(clue, failure), identity)
+                  assert(ran.rows == expected.rows, s"$clue gates=$gates\n${ran.plan}")
+                  ran
+                }: @unchecked
                 actual.lines(sign).nonEmpty
               }
           }

@@ -10,7 +10,7 @@ import org.apache.spark.sql.delta.DeltaLog
 
 import dev.turnout.delta.DeltaSnapshot
 import dev.turnout.differential.Dice
-import dev.turnout.index.IndexCache
+import dev.turnout.files.FileLists
 import dev.turnout.support.{Logs, TestSpark, TurnoutSuite}
 
 /**
@@ -39,7 +39,7 @@ class ReplaySuite extends TurnoutSuite {
         .asInstanceOf[dev.turnout.TurnoutCatalog]
         .loadTable(Identifier.of(Array("delta"), read.toString))
       val snapshot = DeltaSnapshot.latestOf(table).get
-      val files = IndexCache.filesOf(snapshot, java.util.Set.of(), ZoneOffset.UTC).get
+      val files = FileLists.of(snapshot, java.util.Set.of(), ZoneOffset.UTC).get
       val listed =
         (0 until files.tableFiles.toInt).map(file => (files.path(file).getName, files.rows(file)))
       val deltas = snapshot.log.liveFiles.asScala.map(f => (f.name, f.action.numLogicalRecords.get))

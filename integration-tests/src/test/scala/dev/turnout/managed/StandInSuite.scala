@@ -3,6 +3,7 @@ package dev.turnout.managed
 import io.delta.tables.DeltaTable
 import org.apache.spark.sql.functions.{col, lit}
 
+import dev.turnout.bench.CountingFileSystem
 import dev.turnout.support.{Logs, Ran, TestSpark}
 
 /** A managed proxy under the name that jobs and tools know their table by. */
@@ -122,6 +123,25 @@ class StandInSuite extends ManagedSuite {
       "ALTER TABLE r_by_c RENAME TO r_b")
     sql("ALTER TABLE r SET TBLPROPERTIES (targets = 'r_b, r_a', sync = 'external')")
     assert(run("SELECT * FROM r_b").rows == run("SELECT * FROM r_a").rows)
+  }
+
+  test(
+    "a warm lookup lists the primary and the layout that it reads, and follows that one's changes") {
+    val Seq(primary, byC, byV) =
+      Seq.fill(3)(s"delta.`counted:${TestSpark.newDirectory()}`"): @unchecked
+    layOut(primary, rows(0, 400), "k", 100)
+    sql(s"CREATE TABLE w USING proxy OPTIONS (targets = '$primary', sync = 'immediate')")
+    for ((name, key) <- Seq(byC -> "c", byV -> "v"))
+      inSmallFiles(call("add_layout", "w", s"name => '$name'", s"sorted_by => '$key'"))
+    def lookup() = same("SELECT * FROM w WHERE c = 'c7'").route("target")
+    assert(lookup() == Seq(byC))
+    val calls = CountingFileSystem.callsIn(() => run("SELECT * FROM w WHERE c = 'c8'"): Unit)
+    assert(calls.count(CountingFileSystem.Call.LIST) == 2, calls)
+    val early = sql("SELECT k FROM w WHERE c = 'new'")
+    sql(s"INSERT INTO $primary VALUES (1, 'new', 1)")
+    assert(new Ran(early).rows == Seq("1") && sync("w").nonEmpty && lookup() == Seq(byC))
+    sql(s"DELETE FROM $byC WHERE c = 'c7'")
+    assert(lookup() != Seq(byC))
   }
 
   test("a follower with row tracking keeps its ids in the log when files are removed") {

@@ -52,18 +52,38 @@ class AdoptionSuite extends TurnoutSuite {
     assert(!withSettings("spark.turnout.ranges.enabled" -> false)(run(lookup)).adopted)
   }
 
-  test("what depends on files or tasks is left to Delta") {
+  test("what depends on tasks is left to Delta, through a proxy too") {
     for (value <- Seq(
-        "_metadata.file_name",
-        "input_file_name()",
+        "_metadata.file_block_start",
+        "input_file_block_length()",
         "monotonically_increasing_id()",
         "rand(7)"))
       assert(!same(s"SELECT id, $value FROM ${Spans.byTrace} WHERE $twoTraces").adopted, value)
+    assert(!same(s"SELECT id, rand(7) FROM ${Spans.proxy} WHERE $twoTraces").adopted)
+    assert(!same(
+      s"SELECT max(id), input_file_name() FROM (SELECT DISTINCT id FROM ${Spans.byTrace} WHERE $twoTraces) GROUP BY 2").adopted)
     assert(!same(
       s"SELECT id FROM ${Spans.byTrace} TABLESAMPLE (50 PERCENT) REPEATABLE (1) WHERE $twoTraces").adopted)
     assert(
       reasons(s"SELECT _metadata FROM ${Spans.byTrace} WHERE $twoTraces", "adopt", "declined")
         .contains("metadata"))
+  }
+
+  test("the scan knows each row's file and position") {
+    layOut(
+      "origins",
+      "SELECT id, concat('a b%', id % 2) AS p FROM range(900)",
+      "id",
+      300,
+      "PARTITIONED BY (p) TBLPROPERTIES (delta.enableDeletionVectors = true)")
+    sql("DELETE FROM origins WHERE id % 7 = 0")
+    val fields = Seq("file_path", "file_name", "file_size", "file_modification_time", "row_index")
+    withSettings("spark.sql.parquet.columnarReaderBatchSize" -> 64) {
+      for (value <- Seq("input_file_name()", fields.map("_metadata." + _).mkString(", "));
+        filter <- Seq("id IN (3, 7, 500, 899)", "id > 150"))
+        assert(same(s"SELECT id, $value FROM origins WHERE $filter").adopted, value)
+    }
+    assert(same("SELECT count(*) FROM origins WHERE id > 5 AND _metadata.row_index < 9").adopted)
   }
 
   test("the sources of INSERT, CTAS and MERGE are adopted") {

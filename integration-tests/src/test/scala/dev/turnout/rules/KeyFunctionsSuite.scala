@@ -124,7 +124,7 @@ class KeyFunctionsSuite extends TurnoutSuite {
             GreaterThanOrEqual,
             (a, b) => Not(LessThanOrEqual(a, b)))) {
           val bracket = ScanFilter
-            .of(java.util.List.of(compare(function, literal)), schema)
+            .of(java.util.List.of(compare(function, literal)), schema, spark.sessionState.conf)
             .conjuncts
             .get(0)
             .bracket

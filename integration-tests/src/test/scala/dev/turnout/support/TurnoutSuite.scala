@@ -23,6 +23,8 @@ abstract class TurnoutSuite extends AnyFunSuite {
     session
   }
 
+  protected lazy val twin = new StockTwin(spark)
+
   override def withFixture(test: NoArgTest): Outcome = spark.withActive(super.withFixture(test))
 
   protected def sql(statements: String*): DataFrame = statements.map(spark.sql).last
@@ -48,10 +50,10 @@ abstract class TurnoutSuite extends AnyFunSuite {
   protected def withAndWithoutAqe(body: => Any): Unit = for (adaptive <- Seq(true, false))
     withClue(s"adaptive=$adaptive: ")(withSettings("spark.sql.adaptive.enabled" -> adaptive)(body))
 
-  /** Runs a query, and checks its rows against stock Spark's. */
+  /** Runs a query, and checks its rows against those of a session that has no Turnout. */
   protected def same(query: String): Ran = {
     val ran = run(query)
-    assert(ran.rows == stock(run(query)).rows, s"\n$query\n${ran.plan}")
+    assert(ran.rows == twin.run(query).rows, s"\n$query\n${ran.plan}")
     ran
   }
 

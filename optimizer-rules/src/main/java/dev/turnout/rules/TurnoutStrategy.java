@@ -1,7 +1,7 @@
 package dev.turnout.rules;
 
 import dev.turnout.rules.aligned.Sliced;
-import dev.turnout.rules.delimiter.Capture;
+import dev.turnout.rules.keys.Capture;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.support.Scalas;
 import org.apache.spark.sql.SparkSession;

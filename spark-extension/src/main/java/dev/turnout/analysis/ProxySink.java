@@ -1,9 +1,9 @@
 package dev.turnout.analysis;
 
 import dev.turnout.delta.DeltaTables;
+import dev.turnout.managed.Followers;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.UserError;
-import dev.turnout.table.Followers;
 import dev.turnout.table.ProxyTable;
 import dev.turnout.table.TableName;
 import java.util.Map;

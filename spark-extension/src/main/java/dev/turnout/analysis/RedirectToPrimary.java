@@ -66,7 +66,7 @@ public final class RedirectToPrimary extends Rule<LogicalPlan> {
     List<ProxyTable> written = new ArrayList<>();
     LogicalPlan redirected = plan.resolveOperatorsUp(Scalas.total(node -> redirect(node, written)));
     written.removeIf(proxy -> !proxy.targets().definition().syncsAtOnce());
-    return written.isEmpty() ? redirected : new SyncAfter(written, Scalas.seqOf(redirected));
+    return written.isEmpty() ? redirected : SyncAfter.of(written, redirected);
   }
 
   private static LogicalPlan redirect(LogicalPlan node, List<ProxyTable> written) {
@@ -186,7 +186,7 @@ public final class RedirectToPrimary extends Rule<LogicalPlan> {
     CaseInsensitiveStringMap options =
         table instanceof UnresolvedRelation named
             ? named.clearWritePrivileges().options()
-            : CaseInsensitiveStringMap.empty();
+            : ((DataSourceV2Relation) table).options();
     DataSourceV2Relation primary =
         DataSourceV2Relation.create(
             proxy.loadPrimary(),

@@ -1,12 +1,11 @@
 package dev.turnout.catalog;
 
+import dev.turnout.managed.Followers;
 import dev.turnout.support.Scalas;
-import dev.turnout.table.Followers;
 import dev.turnout.table.ProxyTable;
 import dev.turnout.table.TableName;
 import java.util.List;
 import java.util.Locale;
-import org.apache.spark.sql.catalyst.analysis.NoSuchTableException;
 import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
 import org.apache.spark.sql.connector.catalog.CatalogV2Util$;
 import org.apache.spark.sql.connector.catalog.TableCatalog;
@@ -49,11 +48,9 @@ public final class AlterProxy {
       followers.checkCanTake(CharVarcharUtils.replaceCharVarcharWithStringInSchema(changed));
     }
     TableName primary = proxy.targets().primaryName();
-    try {
-      primary.tables().alterTable(primary.identifier(), changes.toArray(TableChange[]::new));
-    } catch (NoSuchTableException e) {
-      throw Scalas.unchecked(e);
-    }
+    Scalas.io(
+        () ->
+            primary.tables().alterTable(primary.identifier(), changes.toArray(TableChange[]::new)));
     followers.syncOrWarn();
   }
 

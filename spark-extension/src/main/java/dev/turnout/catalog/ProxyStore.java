@@ -1,8 +1,8 @@
 package dev.turnout.catalog;
 
-import dev.turnout.scan.Source;
+import dev.turnout.managed.Redefinition;
+import dev.turnout.scan.LayoutSet;
 import dev.turnout.support.Scalas;
-import dev.turnout.table.Handover;
 import dev.turnout.table.ProxyDefinition;
 import dev.turnout.table.ProxyProvider;
 import dev.turnout.table.ProxySchema;
@@ -101,7 +101,7 @@ public final class ProxyStore {
         .forEach(key -> options.put(key, ""));
 
     ProxyDefinition definition = ProxyDefinition.parse(options);
-    Source source = new Targets(name, definition).open();
+    LayoutSet source = new Targets(name, definition).open();
     ProxySchema.checkDeclared(declared, source);
     definition
         .options()
@@ -124,7 +124,7 @@ public final class ProxyStore {
         id,
         CatalogTableType.EXTERNAL(),
         storage,
-        ProxySchema.of(source.defaultTarget()),
+        ProxySchema.of(source.byDefault().target()),
         Option.apply(ProxyDefinition.PROVIDER),
         Scalas.seqOf(),
         Option.empty(),
@@ -145,12 +145,12 @@ public final class ProxyStore {
   }
 
   public static void create(CatalogTable proxy) {
-    Handover.prepare(null, load(proxy));
+    Redefinition.prepare(null, load(proxy));
     metastore().createTable(proxy, false, false);
   }
 
   public static void replace(CatalogTable proxy) {
-    Handover.prepare(load(stored(proxy.identifier())), load(proxy));
+    Redefinition.prepare(load(stored(proxy.identifier())), load(proxy));
     metastore().alterTable(proxy);
   }
 

@@ -8,6 +8,9 @@ import dev.turnout.delta.SortKeys;
 import dev.turnout.delta.TableStorage;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.KeyType;
+import dev.turnout.managed.Disposal;
+import dev.turnout.managed.Followers;
+import dev.turnout.managed.Neighbours;
 import dev.turnout.predicate.ScanFilter;
 import dev.turnout.support.Folder;
 import dev.turnout.support.Scalas;
@@ -16,9 +19,6 @@ import dev.turnout.sync.FollowerSync;
 import dev.turnout.sync.LayoutProperties;
 import dev.turnout.sync.Outcome;
 import dev.turnout.sync.Owned;
-import dev.turnout.table.Disposal;
-import dev.turnout.table.Followers;
-import dev.turnout.table.Neighbours;
 import dev.turnout.table.ProxyDefinition;
 import dev.turnout.table.ProxyTable;
 import dev.turnout.table.TableName;
@@ -27,7 +27,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.hadoop.fs.Path;
-import org.apache.spark.sql.AnalysisException;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute;
 import org.apache.spark.sql.catalyst.expressions.RowOrdering;
@@ -135,26 +134,19 @@ final class AddLayout {
     properties.put(TableCatalog.PROP_PROVIDER, "delta");
     location.ifPresent(path -> properties.put(TableCatalog.PROP_LOCATION, path));
 
-    try {
-      table
-          .tables()
-          .createTable(
-              table.identifier(),
-              new TableInfo.Builder()
-                  .withColumns(
-                      CatalogV2Util.structTypeToV2Columns(
-                          CharVarcharUtils.getRawSchema(
-                              (StructType) SharedSchema.of(primary.schema()))))
-                  .withPartitions(
-                      partitions.stream()
-                          .map(QuotingUtils::quoteIdentifier)
-                          .map(Expressions::identity)
-                          .toArray(Transform[]::new))
-                  .withProperties(properties)
-                  .build());
-    } catch (AnalysisException e) {
-      throw Scalas.unchecked(e);
-    }
+    StructType schema =
+        CharVarcharUtils.getRawSchema((StructType) SharedSchema.of(primary.schema()));
+    TableInfo info =
+        new TableInfo.Builder()
+            .withColumns(CatalogV2Util.structTypeToV2Columns(schema))
+            .withPartitions(
+                partitions.stream()
+                    .map(QuotingUtils::quoteIdentifier)
+                    .map(Expressions::identity)
+                    .toArray(Transform[]::new))
+            .withProperties(properties)
+            .build();
+    Scalas.io(() -> table.tables().createTable(table.identifier(), info));
   }
 
   /** Readies a folder for a new table, and returns false if it holds a layout to take up again. */

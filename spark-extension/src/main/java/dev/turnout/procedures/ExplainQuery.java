@@ -1,20 +1,21 @@
 package dev.turnout.procedures;
 
-import dev.turnout.rules.plan.Decisions;
+import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.TurnoutRelation;
+import dev.turnout.scan.AccessPath;
 import dev.turnout.scan.Candidate;
 import dev.turnout.scan.Route;
-import dev.turnout.scan.ScanSpec;
-import dev.turnout.scan.Target;
+import dev.turnout.scan.ScanRequest;
 import dev.turnout.scan.TurnoutScan;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.Settings;
 import dev.turnout.support.UserError;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.plans.logical.Command;
 import org.apache.spark.sql.catalyst.plans.logical.CompoundBody;
 import org.apache.spark.sql.catalyst.plans.logical.ExecutableDuringAnalysis;
@@ -22,6 +23,7 @@ import org.apache.spark.sql.catalyst.plans.logical.InsertIntoStatement;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.ParsedStatement;
 import org.apache.spark.sql.catalyst.plans.logical.V2CreateTableAsSelectPlan;
+import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.execution.CommandExecutionMode;
 import org.apache.spark.sql.execution.QueryExecution;
 
@@ -40,29 +42,26 @@ final class ExplainQuery {
 
   private static List<Row> explain(LogicalPlan query) {
     SparkSession session = SparkSession.active();
+    Set<Planning.Decision> decisions = new LinkedHashSet<>();
+    Planning planning = new Planning(session, decisions);
+
     QueryExecution execution =
-        session.sessionState().executePlan(query, CommandExecutionMode.SKIP());
-    List<Decisions.Decision> decisions = Decisions.during(execution::assertOptimized);
+        session
+            .sessionState()
+            .executePlan(new Planning.Listener(() -> planning, query), CommandExecutionMode.SKIP());
     List<Row> rows = new ArrayList<>();
     Plans.nodes(execution.optimizedPlan()).stream()
         .flatMap(node -> TurnoutRelation.scanOf(node).stream())
         .distinct()
         .forEach(scan -> rows.addAll(candidates(scan)));
-    for (Decisions.Decision decision : decisions) {
-      rows.add(
-          Procedure.row(
-              decision.rule(),
-              decision.table(),
-              decision.fired() ? "fired" : "declined",
-              null,
-              null,
-              null,
-              decision.reason()));
+    if (!planning.get(Settings.ENABLED)) {
+      planning.declined("adopt", "", Settings.ENABLED.key() + " is false");
     }
-    if (!Settings.ENABLED.get()) {
+    for (Planning.Decision verdict : decisions) {
+      String outcome = verdict.fired() ? "fired" : "declined";
       rows.add(
           Procedure.row(
-              "adopt", "", "declined", null, null, null, Settings.ENABLED.key() + " is false"));
+              verdict.rule(), verdict.table(), outcome, null, null, null, verdict.reason()));
     }
     return rows;
   }
@@ -91,29 +90,30 @@ final class ExplainQuery {
   }
 
   private static List<Row> candidates(TurnoutScan scan) {
-    ScanSpec spec = scan.spec();
+    ScanRequest request = scan.plan().request();
     Route route = scan.route();
     List<Row> rows = new ArrayList<>();
-    for (Target target : spec.source().targets()) {
-      boolean chosen = target.equals(route.target());
-      Candidate candidate = chosen ? route.candidate() : new Candidate(target, spec);
+    for (AccessPath path : request.layouts().paths()) {
+      boolean chosen = path.equals(route.path());
+      Candidate candidate = chosen ? route.candidate() : request.via(path);
       rows.add(
           Procedure.row(
               "scan",
-              spec.source().name(),
+              request.layouts().name(),
               chosen ? "chosen" : "candidate",
-              target.name(),
+              path.target().name(),
               (long) candidate.fileCount(),
               candidate.bytes(),
               chosen ? String.join("; ", scan.explain()) : "score=" + candidate.score().points()));
     }
-    spec.source()
+    request
+        .layouts()
         .passedOver()
         .forEach(
             (name, why) ->
                 rows.add(
                     Procedure.row(
-                        "scan", spec.source().name(), "passed over", name, null, null, why)));
+                        "scan", request.layouts().name(), "passed over", name, null, null, why)));
     return rows;
   }
 }

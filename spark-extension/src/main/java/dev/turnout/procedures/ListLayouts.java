@@ -4,9 +4,8 @@ import dev.turnout.delta.DeclaredKeys;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.SortKeys;
 import dev.turnout.domain.Column;
-import dev.turnout.predicate.ScanFilter;
-import dev.turnout.scan.ScanSpec;
-import dev.turnout.scan.Source;
+import dev.turnout.scan.LayoutSet;
+import dev.turnout.scan.ScanRequest;
 import dev.turnout.scan.Target;
 import dev.turnout.support.UserError;
 import dev.turnout.table.ProxyTable;
@@ -43,7 +42,7 @@ final class ListLayouts {
                 () ->
                     UserError.WRONG_KIND_OF_TABLE.of(
                         "%s is neither a proxy nor a Delta table. Name one that is.", name));
-    return List.of(new TargetState(name, new Target(name, snapshot), null, null));
+    return List.of(new TargetState(name, new Target(name, snapshot, null), null, null));
   }
 
   private static Row describe(TargetState state) {
@@ -72,14 +71,11 @@ final class ListLayouts {
 
   /** On the key by which the files overlap least. */
   private static @Nullable Double overlap(Target target, List<Column> keys) {
-    ScanSpec everything =
-        ScanSpec.of(
-            Source.plain(target.name(), target.table()), target.table().schema(), ScanFilter.NONE);
+    ScanRequest everything =
+        ScanRequest.of(
+            LayoutSet.plain(target.name(), target.table()), target.table().schema(), List.of());
     return keys.stream()
-        .map(
-            key ->
-                Math.round(everything.probing(key).candidates().get(0).overlap(key) * 1000)
-                    / 1000.0)
+        .map(key -> Math.round(everything.via(target, key).overlap(key) * 1000) / 1000.0)
         .min(Comparator.naturalOrder())
         .orElse(null);
   }

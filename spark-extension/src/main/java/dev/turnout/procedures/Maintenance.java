@@ -2,11 +2,11 @@ package dev.turnout.procedures;
 
 import dev.turnout.delta.DataFile;
 import dev.turnout.delta.DeltaTables;
+import dev.turnout.managed.Followers;
+import dev.turnout.managed.Neighbours;
 import dev.turnout.scan.Target;
 import dev.turnout.support.Progress;
 import dev.turnout.sync.Outcome;
-import dev.turnout.table.Followers;
-import dev.turnout.table.Neighbours;
 import dev.turnout.table.ProxyTable;
 import dev.turnout.table.TableName;
 import java.util.List;

@@ -2,9 +2,9 @@ package dev.turnout.procedures;
 
 import dev.turnout.catalog.ProxyStore;
 import dev.turnout.delta.TableStorage;
+import dev.turnout.managed.Disposal;
 import dev.turnout.support.UserError;
 import dev.turnout.sync.Owned;
-import dev.turnout.table.Disposal;
 import dev.turnout.table.ProxyTable;
 import java.util.List;
 import java.util.Optional;

@@ -4,8 +4,8 @@ import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.TableStorage;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Progress;
+import dev.turnout.sync.Lag;
 import dev.turnout.sync.RowDigest;
-import dev.turnout.sync.Standing;
 import dev.turnout.table.ProxyTable;
 import dev.turnout.table.SchemaDifference;
 import dev.turnout.table.TargetState;
@@ -55,7 +55,7 @@ final class VerifyTargets {
 
   private static List<Row> verify(ProxyTable proxy, String predicate) {
     List<TargetState> states = proxy.targets().states();
-    DeltaSnapshot byDefault = proxy.open().defaultTarget().table();
+    DeltaSnapshot byDefault = proxy.open().byDefault().target().table();
     Map<DeltaSnapshot, Optional<RowDigest>> digests = new HashMap<>();
     List<Row> rows = new ArrayList<>();
     for (TargetState state : states) {
@@ -67,9 +67,7 @@ final class VerifyTargets {
       DeltaSnapshot expected =
           own.tableId().equals(byDefault.tableId())
               ? own
-              : proxy.isManaged()
-                  ? Standing.reflected(byDefault, own).orElse(byDefault)
-                  : byDefault;
+              : proxy.isManaged() ? Lag.reflected(byDefault, own).orElse(byDefault) : byDefault;
       List<Optional<RowDigest>> both =
           Stream.of(own, expected)
               .map(

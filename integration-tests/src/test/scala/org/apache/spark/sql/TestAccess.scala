@@ -4,4 +4,20 @@ package org.apache.spark.sql
 object TestAccess {
   def drainEvents(spark: SparkSession): Unit = spark.sparkContext.listenerBus.waitUntilEmpty()
 
+  /** A session on the same metastore, with Delta's extension alone. */
+  def withDeltaAlone(other: SparkSession): SparkSession = {
+    val extensions = new SparkSessionExtensions
+    new io.delta.sql.DeltaSparkSessionExtension().apply(extensions)
+    val constructor =
+      classOf[classic.SparkSession].getDeclaredConstructors.maxBy(_.getParameterCount)
+    constructor
+      .newInstance(
+        other.sparkContext,
+        Some(other.sharedState),
+        None,
+        extensions,
+        Map.empty,
+        Map.empty)
+      .asInstanceOf[SparkSession]
+  }
 }

@@ -1,114 +1,132 @@
 package dev.turnout.rules.adopt;
 
 import dev.turnout.delta.DeltaRelations;
-import dev.turnout.delta.DeltaSnapshot;
-import dev.turnout.domain.KeyType;
-import dev.turnout.predicate.ScanFilter;
-import dev.turnout.rules.plan.Decisions;
+import dev.turnout.domain.Column;
+import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
+import dev.turnout.rules.plan.Resolution;
 import dev.turnout.rules.plan.TurnoutRelation;
-import dev.turnout.scan.ScanSpec;
-import dev.turnout.scan.Source;
+import dev.turnout.scan.ScanPlan;
+import dev.turnout.scan.ScanRequest;
 import dev.turnout.scan.TurnoutScan;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.Settings;
 import java.util.List;
 import java.util.Optional;
-import org.apache.spark.sql.catalyst.expressions.Attribute;
-import org.apache.spark.sql.catalyst.expressions.DynamicPruningSubquery;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.apache.spark.sql.catalyst.expressions.AttributeReference;
+import org.apache.spark.sql.catalyst.expressions.AttributeSet;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.expressions.ScalarSubquery;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
-import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
-import org.apache.spark.sql.execution.datasources.v2.DataSourceV2ScanRelation;
-import org.apache.spark.sql.util.CaseInsensitiveStringMap;
-import scala.Option;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
 
 /**
- * Puts Turnout's scan under every parked table and proxy, and tells it its final filter.
+ * Puts Turnout's scan under every deferred table that no guard objects to, and after the other
+ * rules gives it back to Delta or trims it.
  *
  * <pre>{@code
  * Filter k = 5             ==>   Filter k = 5
- *   Relation (parked)              TurnoutRelation (k in {5})
+ *   Relation (deferred)            TurnoutRelation (k in {5})
  * }</pre>
  *
  * Sound because the filter stays, and the scan skips only rows that cannot pass it.
  */
 public final class AdoptScans {
+  public static final String NAME = "adopt";
+
   private AdoptScans() {}
 
-  public static boolean isAdoptable(LogicalPlan node) {
-    return DeltaRelations.parkedIndex(node).isPresent()
-        || (node instanceof DataSourceV2ScanRelation
-            && TurnoutRelation.scanOf(node).filter(scan -> !scan.spec().settled()).isPresent());
-  }
-
-  public static LogicalPlan apply(LogicalPlan plan) {
+  public static LogicalPlan apply(LogicalPlan plan, Planning planning) {
+    Guards guards = new Guards(plan, planning);
     return Plans.topDown(
         plan,
         node -> {
-          if (node instanceof Filter filter && isAdoptable(filter.child())) {
-            return new Filter(
-                filter.condition(), adopt(filter.child(), Exprs.conjuncts(filter.condition())));
+          LogicalPlan leaf = node instanceof Filter filter ? filter.child() : node;
+          if (Resolution.of(leaf).isEmpty()) {
+            return node;
           }
-          return isAdoptable(node) ? adopt(node, List.of()) : node;
+          List<Expression> conjuncts =
+              node instanceof Filter filter ? Exprs.conjuncts(filter.condition()) : List.of();
+          LogicalPlan scan = adopt((LogicalRelation) leaf, conjuncts, guards, planning);
+          return node instanceof Filter ? node.withNewChildren(Scalas.seqOf(scan)) : scan;
         });
   }
 
-  private static LogicalPlan adopt(LogicalPlan leaf, List<Expression> conjuncts) {
-    if (leaf instanceof DataSourceV2ScanRelation proxy) {
-      ScanSpec spec = ((TurnoutScan) proxy.scan()).spec();
-      return TurnoutRelation.of(
-          proxy.relation(),
-          spec.withFilter(spec.source().filterOf(conjuncts)),
-          Scalas.list(proxy.output()));
-    }
-    LogicalRelation parked = (LogicalRelation) leaf;
-    DeltaSnapshot table = DeltaRelations.parkedIndex(parked).orElseThrow().table();
-    Source source = Source.plain(DeltaRelations.nameOf(parked), table);
-    ScanFilter filter = ScanFilter.of(conjuncts, table.schema());
-    Optional<String> reason = reasonToLeave(table, filter, conjuncts);
-    if (reason.isPresent()) {
-      Decisions.declined(ParkDeltaScans.NAME, source.name(), reason.get());
-      return DeltaRelations.unpark(parked);
-    }
-    return TurnoutRelation.of(
-        new DataSourceV2Relation(
-            new AdoptedTable(source, parked),
-            parked.output(),
-            Option.empty(),
-            Option.empty(),
-            CaseInsensitiveStringMap.empty(),
-            Option.empty()),
-        ScanSpec.of(source, parked.schema(), filter),
-        Scalas.list(parked.output()));
+  private static LogicalPlan adopt(
+      LogicalRelation relation, List<Expression> conjuncts, Guards guards, Planning planning) {
+    ScanRequest request =
+        ScanRequest.of(
+            Resolution.of(relation).orElseThrow().layouts(), relation.schema(), conjuncts);
+    TurnoutRelation scan =
+        new TurnoutRelation(
+            new TurnoutRelation.Deferred(relation),
+            new TurnoutScan(ScanPlan.of(request)),
+            relation.output());
+    Optional<String> reason = guards.reasonToLeave(relation, request, conjuncts);
+    reason.ifPresent(why -> planning.declined(NAME, scan.name(), why));
+    return reason.isPresent() ? scan.toDelta() : scan;
   }
 
-  private static Optional<String> reasonToLeave(
-      DeltaSnapshot table, ScanFilter filter, List<Expression> conjuncts) {
-    if (filter.tooLarge()) {
-      return Optional.of("its predicate is too large to analyse");
+  /**
+   * Gives the tables back if no scan is {@link ScanPlan#isWorthKeeping worth keeping}. If one is,
+   * all stay, which saves the job in which Delta lists each.
+   */
+  public static LogicalPlan handBack(LogicalPlan plan, Planning planning) {
+    boolean helped =
+        Plans.all(plan, TurnoutRelation.class).stream()
+            .anyMatch(scan -> scan.plan().isWorthKeeping());
+    LogicalPlan returned =
+        Plans.bottomUp(
+            plan,
+            node -> {
+              if (!(node instanceof TurnoutRelation scan)) {
+                return node;
+              }
+              if (helped) {
+                planning.fired(NAME, scan.name(), "read by Turnout's scan");
+                return node;
+              }
+              planning.declined(NAME, scan.name(), "no rule has anything to gain");
+              return scan.toDelta();
+            });
+    return Plans.nodes(returned).stream().anyMatch(DeltaRelations::isUnprepared)
+        ? DeltaRelations.prepare(returned, planning.session())
+        : returned;
+  }
+
+  /** Cuts each scan down to the columns that the projection and filters above it still read. */
+  public static LogicalPlan trim(LogicalPlan plan) {
+    return Plans.bottomUp(
+        plan,
+        node ->
+            node instanceof Project
+                ? node.mapChildren(child -> trim(child, node.references()))
+                : node);
+  }
+
+  private static LogicalPlan trim(LogicalPlan node, AttributeSet needed) {
+    if (node instanceof Filter) {
+      return node.mapChildren(child -> trim(child, needed.$plus$plus(node.references())));
     }
-    if (filter
-        .may()
-        .leaves()
-        .anyMatch(
-            leaf -> leaf.domain().restrictsValues() && table.wasWidenedFromFloat(leaf.column()))) {
-      return Optional.of("it is filtered on a column that was widened from FLOAT");
+    if (!(node instanceof TurnoutRelation scan)) {
+      return node;
     }
-    for (Expression conjunct : conjuncts) {
-      if (conjunct instanceof DynamicPruningSubquery pruning) {
-        if (!(pruning.pruningKey() instanceof Attribute key
-            && KeyType.of(key.dataType()).isReliable())) {
-          return Optional.of("Spark prunes its partitions by an expression");
-        }
-      } else if (!Settings.DELIMITER.get() && Exprs.contains(conjunct, ScalarSubquery.class)) {
-        return Optional.of("Spark skips by the value of a subquery");
-      }
-    }
-    return Optional.empty();
+    Set<String> tested =
+        scan.plan().readerColumns().stream().map(Column::root).collect(Collectors.toSet());
+    List<AttributeReference> kept =
+        scan.columns().stream()
+            .filter(c -> needed.contains(c) || tested.contains(c.name()))
+            .toList();
+    StructType schema =
+        new StructType(
+            kept.stream()
+                .map(c -> scan.request().output().apply(c.name()))
+                .toArray(StructField[]::new));
+    return scan.with(scan.plan().asking(scan.request().withOutput(schema)), kept);
   }
 }

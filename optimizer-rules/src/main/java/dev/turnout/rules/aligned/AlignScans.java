@@ -1,10 +1,12 @@
 package dev.turnout.rules.aligned;
 
-import dev.turnout.rules.plan.Decisions;
-import dev.turnout.rules.plan.FrozenScans;
+import com.google.common.collect.Sets;
 import dev.turnout.rules.plan.JoinKey;
+import dev.turnout.rules.plan.Operator;
+import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.ScanChain;
+import dev.turnout.rules.plan.SharedScans;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.scan.Goal;
 import dev.turnout.scan.Slicing;
@@ -13,11 +15,17 @@ import dev.turnout.support.Settings;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
+import org.apache.spark.sql.catalyst.plans.logical.LocalLimit;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
+import org.apache.spark.sql.catalyst.plans.logical.Sort;
+import org.apache.spark.sql.catalyst.plans.logical.Union;
 import org.apache.spark.sql.catalyst.plans.logical.Window;
+import org.apache.spark.sql.catalyst.plans.logical.WindowGroupLimit;
 import scala.collection.immutable.Seq;
 
 /**
@@ -36,16 +44,37 @@ import scala.collection.immutable.Seq;
 public final class AlignScans {
   private static final String NAME = "aligned";
 
-  private final FrozenScans frozen;
-  private final SampledAggregates sampled;
+  private final SharedScans sharedScans;
+  private final Planning planning;
 
-  private AlignScans(LogicalPlan root) {
-    frozen = new FrozenScans(root);
-    sampled = new SampledAggregates(root);
+  /**
+   * Aggregates that a global sort reads twice. Stock Spark repeats only what follows their shuffle.
+   */
+  private final Set<LogicalPlan> sampled = Sets.newIdentityHashSet();
+
+  private AlignScans(LogicalPlan root, Planning planning) {
+    this.planning = planning;
+    sharedScans = new SharedScans(root);
+    Set<LogicalPlan> limited = Sets.newIdentityHashSet();
+    for (LogicalPlan node : Plans.nodes(root)) {
+      if (node instanceof LocalLimit || (node instanceof Project && limited.contains(node))) {
+        limited.add(node.children().head());
+      } else if (node instanceof Sort sort && sort.global() && !limited.contains(node)) {
+        findSampled(sort.child());
+      }
+    }
   }
 
-  public static LogicalPlan apply(LogicalPlan plan) {
-    return Plans.topDown(plan, new AlignScans(plan)::align);
+  private void findSampled(LogicalPlan node) {
+    if (node instanceof Aggregate) {
+      sampled.add(node);
+    } else if (node instanceof Union || Operator.has(node, Operator.Trait.STAYS_IN_TASK)) {
+      Plans.children(node).forEach(this::findSampled);
+    }
+  }
+
+  public static LogicalPlan apply(LogicalPlan plan, Planning planning) {
+    return Plans.topDown(plan, new AlignScans(plan, planning)::align);
   }
 
   private LogicalPlan align(LogicalPlan node) {
@@ -58,8 +87,8 @@ public final class AlignScans {
         return inOneTask(node, lookup.get());
       }
     }
-    if (Settings.COST_GATES.get() && sampled.contains(node)) {
-      Decisions.declined(
+    if (planning.get(Settings.COST_GATES) && sampled.contains(node)) {
+      planning.declined(
           NAME,
           Plans.tableNames(node),
           "ORDER BY samples its input, and with no shuffle would aggregate twice");
@@ -70,9 +99,10 @@ public final class AlignScans {
       if (lanes.isEmpty() || !lanes.stream().allMatch(lane -> isFree(lane.scan()))) {
         continue;
       }
-      SlicePlanner.Plan plan = new SlicePlanner(lanes, ShuffleSize.under(node, lanes)).plan();
+      SlicePlanner.Plan plan =
+          new SlicePlanner(planning, lanes, ShuffleSize.under(node, lanes)).plan();
       if (plan.objection() != null) {
-        Decisions.declined(
+        planning.declined(
             NAME, Plans.tableNames(node), "by " + lanes.get(0).column() + ": " + plan.objection());
       } else if (best.isEmpty() || plan.duration() < best.get().duration()) {
         best = Optional.of(plan);
@@ -82,9 +112,9 @@ public final class AlignScans {
   }
 
   private boolean isFree(TurnoutRelation scan) {
-    return !frozen.contains(scan)
-        && scan.spec().slicing() == null
-        && scan.spec().goal().equals(Goal.ALL_ROWS);
+    return !sharedScans.includeLeafOf(scan)
+        && scan.plan().slicing() == null
+        && scan.request().goal().equals(Goal.ALL_ROWS);
   }
 
   /** For each key that would save the node its shuffle, the scans to slice. */
@@ -95,19 +125,19 @@ public final class AlignScans {
           : JoinKey.of(join).stream().map(key -> Lanes.ofBothSides(join, key)).toList();
     }
     Seq<Expression> keys =
-        node instanceof Aggregate aggregate
-            ? aggregate.groupingExpressions()
-            : node instanceof Window window ? window.partitionSpec() : Scalas.seqOf();
+        Operator.groups(node)
+            .filter(groups -> !(node instanceof WindowGroupLimit))
+            .orElse(Scalas.seqOf());
     return Scalas.list(keys).stream().map(key -> Lanes.under(node.children().head(), key)).toList();
   }
 
-  private static LogicalPlan inOneTask(LogicalPlan node, ScanChain chain) {
+  private LogicalPlan inOneTask(LogicalPlan node, ScanChain chain) {
     TurnoutRelation scan = chain.scan();
-    Decisions.fired(NAME, scan.name(), "one task reads the few keys that the filter lists");
+    planning.fired(NAME, scan.name(), "one task reads the few keys that the filter lists");
     return node.withNewChildren(Scalas.seqOf(Sliced.inOneTask(chain)));
   }
 
-  private static LogicalPlan slice(LogicalPlan node, SlicePlanner.Plan plan) {
+  private LogicalPlan slice(LogicalPlan node, SlicePlanner.Plan plan) {
     IdentityHashMap<LogicalPlan, LogicalPlan> sliced = new IdentityHashMap<>();
     for (SlicePlanner.Input input : plan.inputs()) {
       Lane lane = input.lane();
@@ -116,9 +146,9 @@ public final class AlignScans {
               lane.column(),
               plan.cuts(),
               plan.inputs().size() > 1,
-              lane.order(input.route()),
+              input.order(),
               SortByPrefix.pays(input.candidate(), lane.column()));
-      Decisions.fired(
+      planning.fired(
           NAME,
           lane.scan().name(),
           "by %s, in %s slices".formatted(lane.column(), slicing.count()));

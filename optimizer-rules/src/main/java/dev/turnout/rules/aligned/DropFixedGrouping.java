@@ -2,7 +2,7 @@ package dev.turnout.rules.aligned;
 
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Domain;
-import dev.turnout.rules.plan.Decisions;
+import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.ScanChain;
 import dev.turnout.support.Exprs;
@@ -25,7 +25,6 @@ import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.types.DataTypes;
-import scala.collection.immutable.Seq;
 
 /**
  * Removes the grouping keys that a filter has fixed to one value.
@@ -46,17 +45,19 @@ public final class DropFixedGrouping {
 
   private DropFixedGrouping() {}
 
-  public static LogicalPlan apply(LogicalPlan plan) {
+  public static LogicalPlan apply(LogicalPlan plan, Planning planning) {
     return Plans.bottomUp(
         plan,
         node ->
             node instanceof Aggregate aggregate && aggregate.groupingExpressions().nonEmpty()
-                ? ScanChain.of(aggregate.child()).map(chain -> drop(aggregate, chain)).orElse(node)
+                ? ScanChain.of(aggregate.child())
+                    .map(chain -> drop(planning, aggregate, chain))
+                    .orElse(node)
                 : node);
   }
 
-  private static LogicalPlan drop(Aggregate aggregate, ScanChain chain) {
-    Map<Column, Domain> domains = chain.scan().spec().filter().may().domains();
+  private static LogicalPlan drop(Planning planning, Aggregate aggregate, ScanChain chain) {
+    Map<Column, Domain> domains = chain.scan().request().filter().may().domains();
     Map<ExprId, Literal> fixed = new HashMap<>();
     List<Expression> free = new ArrayList<>();
     for (Expression key : Scalas.list(aggregate.groupingExpressions())) {
@@ -73,7 +74,7 @@ public final class DropFixedGrouping {
     if (fixed.isEmpty() || (free.isEmpty() && callsUsersCode(aggregate))) {
       return aggregate;
     }
-    Decisions.fired(
+    planning.fired(
         NAME,
         chain.scan().name(),
         "the filter fixes %s of %s grouping keys"
@@ -109,9 +110,8 @@ public final class DropFixedGrouping {
   }
 
   private static boolean callsUsersCode(Aggregate aggregate) {
-    Seq<Expression> results =
-        Scalas.map(aggregate.aggregateExpressions(), result -> (Expression) result);
-    return !Exprs.findAll(results, AggregateExpression.class).stream()
+
+    return !Exprs.findAll(aggregate.expressions(), AggregateExpression.class).stream()
         .allMatch(AggregateCalls::isBuiltIn);
   }
 

@@ -1,6 +1,7 @@
 package dev.turnout.rules.aligned;
 
 import dev.turnout.support.Exprs;
+import dev.turnout.support.Internals;
 import dev.turnout.support.Scalas;
 import java.util.ArrayList;
 import java.util.List;
@@ -83,18 +84,16 @@ public final class FuseAggregates extends Rule<SparkPlan> {
         upper
             .requiredChildDistributionExpressions()
             .map(required -> Scalas.map(required, key -> Exprs.inlined(key, keys)));
-    Object[] arguments = {
-      distribution,
-      false,
-      Option.empty(),
-      keys,
-      Scalas.seq(calls),
-      upper.aggregateAttributes(),
-      lower.initialInputBufferOffset(),
-      upper.resultExpressions(),
-      lower.child()
-    };
-    // Spark's three aggregate operators take the same arguments.
-    return ((SparkPlan) upper).makeCopy(arguments);
+    return Internals.aggregate(
+        upper,
+        distribution,
+        false,
+        Option.empty(),
+        keys,
+        Scalas.seq(calls),
+        upper.aggregateAttributes(),
+        lower.initialInputBufferOffset(),
+        upper.resultExpressions(),
+        lower.child());
   }
 }

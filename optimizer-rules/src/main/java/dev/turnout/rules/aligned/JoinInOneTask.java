@@ -1,34 +1,28 @@
 package dev.turnout.rules.aligned;
 
 import dev.turnout.domain.Column;
-import dev.turnout.index.Bounds;
-import dev.turnout.index.ColumnStats;
-import dev.turnout.rules.plan.Decisions;
-import dev.turnout.rules.plan.FrozenScans;
+import dev.turnout.files.Bounds;
+import dev.turnout.files.ColumnStats;
 import dev.turnout.rules.plan.JoinKey;
+import dev.turnout.rules.plan.Operator;
 import dev.turnout.rules.plan.PlanSize;
+import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.ScanChain;
+import dev.turnout.rules.plan.SharedScans;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.scan.Candidate;
-import dev.turnout.scan.ScanSpec;
 import dev.turnout.scan.Selection;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Optional;
 import org.apache.spark.sql.catalyst.plans.LeftSingle$;
-import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
-import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.HintInfo;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.JoinHint;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.Repartition;
 import org.apache.spark.sql.catalyst.plans.logical.SHUFFLE_MERGE$;
-import org.apache.spark.sql.catalyst.plans.logical.Window;
-import org.apache.spark.sql.catalyst.plans.logical.WindowGroupLimit;
-import org.apache.spark.sql.internal.SQLConf;
 import scala.Option;
 
 /**
@@ -51,14 +45,17 @@ public final class JoinInOneTask {
   /** A key is then in a file or two, and fills none. */
   private static final double MAX_NEIGHBOURS = 4;
 
-  private final FrozenScans frozen;
+  private final SharedScans sharedScans;
 
-  private JoinInOneTask(LogicalPlan root) {
-    frozen = new FrozenScans(root);
+  private final Planning planning;
+
+  private JoinInOneTask(LogicalPlan root, Planning planning) {
+    this.planning = planning;
+    sharedScans = new SharedScans(root);
   }
 
-  public static LogicalPlan apply(LogicalPlan plan) {
-    JoinInOneTask rule = new JoinInOneTask(plan);
+  public static LogicalPlan apply(LogicalPlan plan, Planning planning) {
+    JoinInOneTask rule = new JoinInOneTask(plan, planning);
     return Plans.bottomUp(
         plan,
         node ->
@@ -76,8 +73,8 @@ public final class JoinInOneTask {
       if (chain.isPresent()
           && PlanSize.maxRows(outer) <= MAX_KEYS
           && PlanSize.bytesRead(outer) <= MAX_OUTER_BYTES
-          && !frozen.feedsPruning(join)) {
-        Decisions.fired(
+          && !sharedScans.includeLeafOf(join)) {
+        planning.fired(
             NAME, chain.get().scan().name(), "one task seeks the few outer keys, and joins them");
         IdentityHashMap<LogicalPlan, LogicalPlan> single = new IdentityHashMap<>();
         single.put(chain.get().top(), Sliced.inOneTask(chain.get()));
@@ -106,26 +103,22 @@ public final class JoinInOneTask {
 
   private static Optional<ScanChain> chainUnder(LogicalPlan plan) {
     boolean passes =
-        plan instanceof Project
-            || plan instanceof Filter
-            || plan instanceof Aggregate
-            || plan instanceof Window
-            || plan instanceof WindowGroupLimit;
+        Operator.has(plan, Operator.Trait.STAYS_IN_TASK)
+            && Operator.has(plan, Operator.Trait.ADDS_NO_ROWS);
     return ScanChain.of(plan)
         .or(() -> passes ? chainUnder(plan.children().head()) : Optional.empty());
   }
 
   private static boolean seeksFewKeys(TurnoutRelation scan) {
-    ScanSpec spec = scan.spec();
-    return spec.slicing() == null
-        && spec.runtimeFilters().stream()
+    return scan.plan().slicing() == null
+        && scan.request().runtimeFilters().stream()
             .filter(filter -> filter.maxKeys().orElse(Long.MAX_VALUE) <= MAX_KEYS)
             .anyMatch(
                 filter ->
                     filter.columns().stream()
                         .anyMatch(
                             key ->
-                                spec.probing(key).candidates().stream()
+                                scan.plan().candidates(key).stream()
                                     .anyMatch(
                                         layout ->
                                             findsQuickly(
@@ -139,6 +132,6 @@ public final class JoinInOneTask {
     return !hotKey
         && layout.overlap(key) * own.fileCount() <= MAX_NEIGHBOURS
         && keys * (own.bytes() / Math.max(1, own.fileCount()))
-            <= 2 * SQLConf.get().filesMaxPartitionBytes();
+            <= 2 * layout.target().table().conf().filesMaxPartitionBytes();
   }
 }

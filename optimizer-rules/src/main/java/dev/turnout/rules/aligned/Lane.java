@@ -43,7 +43,7 @@ record Lane(LogicalPlan top, ScanChain chain, Expression key, Column column) {
 
   /** {@code top} over a scan that is cut into slices. */
   LogicalPlan sliced(Slicing slicing, Route route) {
-    LogicalPlan rows = chain.with(scan().spec().withSlicing(slicing).pinnedTo(route));
+    LogicalPlan rows = chain.with(scan().plan().sliced(slicing, route));
     List<Expression> keys = new ArrayList<>(List.of(key));
     slicing.order().forEach(sorted -> keys.add(shownAs(sorted).orElseThrow()));
     return new Sliced(

@@ -2,6 +2,7 @@ package dev.turnout.rules.aligned;
 
 import com.google.common.collect.Iterables;
 import dev.turnout.rules.plan.JoinKey;
+import dev.turnout.rules.plan.Operator;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.ScanChain;
 import dev.turnout.support.Exprs;
@@ -14,22 +15,11 @@ import org.apache.spark.sql.catalyst.optimizer.BuildLeft$;
 import org.apache.spark.sql.catalyst.optimizer.BuildSide;
 import org.apache.spark.sql.catalyst.optimizer.InjectRuntimeFilter$;
 import org.apache.spark.sql.catalyst.optimizer.JoinSelectionHelper;
-import org.apache.spark.sql.catalyst.plans.FullOuter$;
-import org.apache.spark.sql.catalyst.plans.JoinType;
-import org.apache.spark.sql.catalyst.plans.LeftOuter$;
-import org.apache.spark.sql.catalyst.plans.RightOuter$;
-import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.Expand;
-import org.apache.spark.sql.catalyst.plans.logical.Filter;
-import org.apache.spark.sql.catalyst.plans.logical.Generate;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.catalyst.plans.logical.Project;
-import org.apache.spark.sql.catalyst.plans.logical.Window;
-import org.apache.spark.sql.catalyst.plans.logical.WindowGroupLimit;
 import org.apache.spark.sql.internal.SQLConf;
 import scala.Option;
-import scala.collection.immutable.Seq;
 
 /** Finds the scans that must be sliced alike for a plan's rows to arrive grouped by a key. */
 final class Lanes {
@@ -48,26 +38,13 @@ final class Lanes {
           .flatMap(below -> unchangedBy(expand, key).map(input -> lane(plan, below, key, input)))
           .orElse(List.of());
     }
-    if (plan instanceof Project project) {
-      return under(project.child(), Exprs.inlined(key, project.projectList()));
-    }
-    if (plan instanceof Aggregate aggregate) {
-      return underIfAmong(
-          plan,
-          Exprs.inlined(key, aggregate.aggregateExpressions()),
-          aggregate.groupingExpressions());
-    }
-    if (plan instanceof Window window) {
-      return underIfAmong(plan, key, window.partitionSpec());
-    }
-    if (plan instanceof WindowGroupLimit limit) {
-      return underIfAmong(plan, key, limit.partitionSpec());
-    }
     if (plan instanceof Join join) {
       return underJoin(join, key);
     }
-    return plan instanceof Filter || plan instanceof Generate
-        ? under(plan.children().head(), key)
+    Expression below = Operator.below(plan, key);
+    return Operator.has(plan, Operator.Trait.STAYS_IN_TASK)
+            && Operator.groups(plan).map(groups -> Exprs.isAmong(below, groups)).orElse(true)
+        ? under(plan.children().head(), below)
         : List.of();
   }
 
@@ -81,7 +58,7 @@ final class Lanes {
   }
 
   static boolean isBroadcast(Join join) {
-    return JOINS.canPlanAsBroadcastHashJoin(join, SQLConf.get());
+    return JOINS.canPlanAsBroadcastHashJoin(join, join.conf());
   }
 
   private static List<Lane> lane(
@@ -106,14 +83,10 @@ final class Lanes {
         .filter(first -> inputs.stream().allMatch(first::semanticEquals));
   }
 
-  private static List<Lane> underIfAmong(LogicalPlan plan, Expression key, Seq<Expression> groups) {
-    return Exprs.isAmong(key, groups) ? under(plan.children().head(), key) : List.of();
-  }
-
   private static List<Lane> underJoin(Join join, Expression key) {
     boolean inLeft = key.references().subsetOf(join.left().outputSet());
     if (isBroadcast(join)) {
-      SQLConf conf = SQLConf.get();
+      SQLConf conf = join.conf();
       Option<BuildSide> built =
           JOINS
               .getBroadcastBuildSide(join, true, conf)
@@ -122,8 +95,7 @@ final class Lanes {
           ? List.of()
           : under(inLeft ? join.left() : join.right(), key);
     }
-    JoinType type = join.joinType();
-    if (type == FullOuter$.MODULE$ || type == (inLeft ? RightOuter$.MODULE$ : LeftOuter$.MODULE$)) {
+    if (Operator.pads(join, inLeft)) {
       return List.of();
     }
     return JoinKey.of(join).stream()

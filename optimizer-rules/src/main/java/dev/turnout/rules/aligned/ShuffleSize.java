@@ -3,13 +3,12 @@ package dev.turnout.rules.aligned;
 import dev.turnout.delta.DeclaredKeys;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Domain;
-import dev.turnout.index.ColumnStats;
+import dev.turnout.files.ColumnStats;
 import dev.turnout.predicate.Conjunct;
 import dev.turnout.predicate.Shape;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.ScanChain;
 import dev.turnout.rules.plan.TurnoutRelation;
-import dev.turnout.scan.Candidate;
 import dev.turnout.scan.Selection;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
@@ -42,20 +41,21 @@ record ShuffleSize(boolean tiny, long wholeBytes) {
 
   private static boolean isShuffledWhole(LogicalPlan node, Lane lane) {
     TurnoutRelation scan = lane.scan();
+    List<Column> keys = DeclaredKeys.of(scan.route().target().table());
     return (node instanceof Join || node instanceof Window)
         && Plans.children(node).contains(lane.top())
         && lane.chain().scanKnowsWholeFilter()
-        && scan.spec().runtimeFilters().isEmpty()
-        && scan.spec().filter().conjuncts().stream()
-            .allMatch(conjunct -> dropsFewRows(conjunct, scan));
+        && scan.request().runtimeFilters().isEmpty()
+        && scan.request().filter().conjuncts().stream()
+            .allMatch(conjunct -> dropsFewRows(conjunct, keys));
   }
 
   /** A range on a layout's key has done most of its work by choosing the files. */
-  private static boolean dropsFewRows(Conjunct conjunct, TurnoutRelation scan) {
+  private static boolean dropsFewRows(Conjunct conjunct, List<Column> keys) {
     return conjunct.shape() == Shape.NOT_NULL
         || (conjunct.shape() == Shape.RANGE
             && conjunct.column() != null
-            && DeclaredKeys.of(scan.route().target().table()).contains(conjunct.column()));
+            && keys.contains(conjunct.column()));
   }
 
   private static boolean isTiny(LogicalPlan node, List<Lane> lanes) {
@@ -88,8 +88,7 @@ record ShuffleSize(boolean tiny, long wholeBytes) {
       return Double.POSITIVE_INFINITY;
     }
     List<Domain> spans = new ArrayList<>();
-    for (Selection part :
-        new Candidate(scan.route().target(), scan.spec().probing(column)).parts()) {
+    for (Selection part : scan.request().via(scan.route().path(), column).parts()) {
       ColumnStats stats = part.files().stats(column);
       part.chosen().stream().forEach(file -> spans.add(stats.bounds(file).span()));
     }

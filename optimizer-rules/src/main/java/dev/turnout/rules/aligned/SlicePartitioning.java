@@ -2,19 +2,15 @@ package dev.turnout.rules.aligned;
 
 import dev.turnout.domain.KeyType;
 import dev.turnout.scan.Slicing;
-import dev.turnout.support.CaseClass;
 import dev.turnout.support.Exprs;
+import dev.turnout.support.Nodes;
 import dev.turnout.support.Scalas;
-import java.io.Serializable;
 import java.util.Collections;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.DirectShufflePartitionID;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
-import org.apache.spark.sql.catalyst.expressions.codegen.CodegenFallback;
-import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
 import org.apache.spark.sql.catalyst.plans.physical.ClusteredDistribution;
 import org.apache.spark.sql.catalyst.plans.physical.Distribution;
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning;
@@ -23,15 +19,13 @@ import org.apache.spark.sql.catalyst.plans.physical.ShuffleSpec;
 import org.apache.spark.sql.catalyst.plans.physical.ShuffleSpecCollection;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
-import scala.collection.immutable.IndexedSeq;
 import scala.collection.immutable.Seq;
 
 /**
  * Task {@code i} holds all the rows whose key is in slice {@code i}. As an expression it gives a
  * row's slice, and Spark renames its key along with the projections above.
  */
-public final class SlicePartitioning extends Expression
-    implements Partitioning, CodegenFallback, CaseClass, Serializable {
+public final class SlicePartitioning extends Nodes.Scalar implements Partitioning {
   private static final long serialVersionUID = 1L;
 
   private final Expression key;
@@ -39,6 +33,7 @@ public final class SlicePartitioning extends Expression
   private final KeyType type;
 
   public SlicePartitioning(Expression key, Slicing slicing) {
+    super(key, slicing);
     this.key = key;
     this.slicing = slicing;
     this.type = KeyType.of(key.dataType());
@@ -113,42 +108,7 @@ public final class SlicePartitioning extends Expression
   }
 
   @Override
-  public ExprCode doGenCode(CodegenContext context, ExprCode result) {
-    return CodegenFallback.super.doGenCode(context, result);
-  }
-
-  @Override
-  public Seq<Expression> children() {
-    return Scalas.seqOf(key);
-  }
-
-  @Override
-  public boolean nullable() {
-    return false;
-  }
-
-  @Override
   public DataType dataType() {
     return DataTypes.IntegerType;
-  }
-
-  @Override
-  public Expression withNewChildrenInternal(IndexedSeq<Expression> children) {
-    return new SlicePartitioning(children.head(), slicing);
-  }
-
-  @Override
-  public List<?> parts() {
-    return List.of(key, slicing);
-  }
-
-  @Override
-  public boolean equals(Object other) {
-    return hasPartsOf(other);
-  }
-
-  @Override
-  public int hashCode() {
-    return key.hashCode();
   }
 }

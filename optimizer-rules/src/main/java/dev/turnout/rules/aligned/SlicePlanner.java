@@ -8,15 +8,16 @@ import com.google.common.primitives.Longs;
 import dev.turnout.delta.DeclaredKeys;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Key;
-import dev.turnout.index.ColumnStats;
+import dev.turnout.files.ColumnStats;
 import dev.turnout.predicate.Conjunct;
 import dev.turnout.predicate.ScanFilter;
 import dev.turnout.read.RowFilter;
 import dev.turnout.routing.Reason;
+import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.scan.Candidate;
 import dev.turnout.scan.Route;
-import dev.turnout.scan.ScanSpec;
+import dev.turnout.scan.ScanRequest;
 import dev.turnout.scan.Selection;
 import dev.turnout.scan.Slicing;
 import dev.turnout.scan.SortOrders;
@@ -31,8 +32,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.PriorityQueue;
 import java.util.TreeMap;
-import org.apache.spark.sql.classic.SparkSession;
-import org.apache.spark.sql.internal.SQLConf;
 import org.jspecify.annotations.Nullable;
 
 /** Chooses where to cut a key for some scans, and judges whether that beats a shuffle. */
@@ -52,8 +51,8 @@ final class SlicePlanner {
   /** A slice may be this many times a stock task, or the largest file, before it counts as skew. */
   private static final int MAX_TASK_FACTOR = 3;
 
-  /** A scan, and the target that it would slice. */
-  record Input(Lane lane, Route route) {
+  /** A scan, and the path that it would slice, with the order that its files are proved to have. */
+  record Input(Lane lane, Route route, List<Column> order) {
     Candidate candidate() {
       return route.candidate();
     }
@@ -67,29 +66,32 @@ final class SlicePlanner {
 
   private final List<Input> inputs;
   private final ShuffleSize shuffle;
-  private final int cores = SparkSession.active().leafNodeDefaultParallelism();
+  private final Planning planning;
+  private final int cores;
   private final long bytes;
   private final long stockBytes;
   private final long taskBytes;
 
-  SlicePlanner(List<Lane> lanes, ShuffleSize shuffle) {
+  SlicePlanner(Planning planning, List<Lane> lanes, ShuffleSize shuffle) {
+    this.planning = planning;
+    this.cores = planning.session().leafNodeDefaultParallelism();
     this.inputs = lanes.stream().map(SlicePlanner::bestLayout).toList();
     this.shuffle = shuffle;
     this.bytes = inputs.stream().mapToLong(input -> input.candidate().bytes()).sum();
     // Shuffling and sorting every row costs at least a scan again, and sorted files save both.
-    boolean sorted =
-        inputs.stream().noneMatch(input -> input.lane().order(input.route()).isEmpty());
+    boolean sorted = inputs.stream().noneMatch(input -> input.order().isEmpty());
     this.stockBytes =
         lanes.stream().mapToLong(lane -> lane.scan().route().candidate().bytes()).sum()
             + (sorted ? shuffle.wholeBytes() : 0);
-    this.taskBytes = SQLConf.get().filesMaxPartitionBytes();
+    this.taskBytes = planning.conf().filesMaxPartitionBytes();
   }
 
   /** Whether a scan seeks so few rows that one task should take them all. */
   static boolean fitsOneTask(TurnoutRelation scan) {
-    ScanFilter filter = scan.spec().filter();
+    ScanFilter filter = scan.request().filter();
     Candidate chosen = scan.route().candidate();
-    int maxKeys = Settings.COST_GATES.get() ? Integer.MAX_VALUE : 1;
+    boolean gated = Settings.COST_GATES.in(scan.request().conf());
+    int maxKeys = gated ? Integer.MAX_VALUE : 1;
     List<Column> sought =
         filter.may().domains().entrySet().stream()
             .filter(
@@ -101,12 +103,10 @@ final class SlicePlanner {
             .filter(
                 column ->
                     isLayoutKey(
-                        new Candidate(
-                            chosen.target(),
-                            scan.spec().withFilter(ScanFilter.NONE).probing(column)),
+                        scan.request().withFilter(ScanFilter.NONE).via(chosen.path(), column),
                         column))
             .toList();
-    if (sought.isEmpty() || !Settings.COST_GATES.get()) {
+    if (sought.isEmpty() || !gated) {
       return !sought.isEmpty();
     }
     // A file that holds nothing but the keys is read whole. In any other they are sought.
@@ -125,7 +125,7 @@ final class SlicePlanner {
   /** The target that would read least, counting files that overlap as read again. */
   private static Input bestLayout(Lane lane) {
     Column column = lane.column();
-    List<Candidate> candidates = lane.scan().spec().probing(column).candidates();
+    List<Candidate> candidates = lane.scan().plan().candidates(column);
     Route current = lane.scan().route();
     Candidate best =
         Collections.min(
@@ -137,9 +137,10 @@ final class SlicePlanner {
                             * (SortOrders.of(c, column).isEmpty()
                                 ? 1 + c.overlap(column) * c.fileCount()
                                 : SORTED_COST))
-                .thenComparing(c -> !c.target().equals(current.target())));
-    return new Input(
-        lane, new Route(best, candidates.size() > 1 ? Reason.ALIGNED_WITH_KEYS : current.reason()));
+                .thenComparing(c -> !c.path().equals(current.path())));
+    Route route =
+        new Route(best, candidates.size() > 1 ? Reason.ALIGNED_WITH_KEYS : current.reason());
+    return new Input(lane, route, lane.order(route));
   }
 
   Plan plan() {
@@ -185,7 +186,7 @@ final class SlicePlanner {
         inputs,
         cuts,
         duration,
-        Settings.COST_GATES.get() ? objection(load, duration, largestFile) : null);
+        planning.get(Settings.COST_GATES) ? objection(load, duration, largestFile) : null);
   }
 
   private @Nullable String objection(long[] load, double duration, long largestFile) {
@@ -203,7 +204,7 @@ final class SlicePlanner {
       return "files overlap, so too many bytes would be read twice";
     }
     // Stock Spark splits files, but not below this size.
-    long leastTask = Longs.min(largestFile, taskBytes, SQLConf.get().filesOpenCostInBytes());
+    long leastTask = Longs.min(largestFile, taskBytes, planning.conf().filesOpenCostInBytes());
     double stockDuration = Math.max((double) stockBytes / cores, (double) leastTask);
     if (duration > stockDuration * SHUFFLE_COST
         || Longs.max(load) > MAX_TASK_FACTOR * Math.max(taskBytes, largestFile)) {
@@ -216,14 +217,14 @@ final class SlicePlanner {
 
   /** Few keys either leave few rows, or must be free to choose another target. */
   private static boolean expectsKeys(Input input) {
-    ScanSpec spec = input.lane().scan().spec();
+    ScanRequest request = input.lane().scan().request();
     long few = input.candidate().rows().orElse(Long.MAX_VALUE) / ROWS_PER_FEW_KEYS;
-    return spec.runtimeFilters().stream()
+    return request.runtimeFilters().stream()
         .filter(filter -> filter.maxKeys().orElse(0) <= few)
         .anyMatch(
             filter ->
                 filter.columns().contains(input.lane().column())
-                    || spec.source().choices().size() > 1);
+                    || request.layouts().choices().size() > 1);
   }
 
   /** Spark starts tasks in order, each on the core that is free first. */

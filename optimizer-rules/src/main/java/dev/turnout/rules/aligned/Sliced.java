@@ -2,28 +2,26 @@ package dev.turnout.rules.aligned;
 
 import dev.turnout.rules.plan.ScanChain;
 import dev.turnout.scan.Slicing;
-import dev.turnout.support.CaseClass;
+import dev.turnout.support.Nodes;
 import dev.turnout.support.Scalas;
-import java.util.List;
-import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Statistics;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.internal.SQLConf;
 import scala.Option;
-import scala.collection.immutable.IndexedSeq;
 import scala.collection.immutable.Seq;
 import scala.math.BigInt;
 
 /** Marks rows that are still in the tasks of a sliced scan. */
-public final class Sliced extends LogicalPlan implements CaseClass {
+public final class Sliced extends Nodes.Logical {
   private final Seq<Expression> keys;
   private final Slicing slicing;
   private final LogicalPlan child;
 
   /** {@code keys} are the sliced column and then the slicing's order, over the child's output. */
   public Sliced(Seq<Expression> keys, Slicing slicing, LogicalPlan child) {
+    super(keys, slicing, child);
     this.keys = keys;
     this.slicing = slicing;
     this.child = child;
@@ -34,7 +32,7 @@ public final class Sliced extends LogicalPlan implements CaseClass {
     return new Sliced(
         Scalas.seqOf(),
         Slicing.SINGLE,
-        chain.with(chain.scan().spec().withSlicing(Slicing.SINGLE)));
+        chain.with(chain.scan().plan().sliced(Slicing.SINGLE, chain.scan().plan().fixedRoute())));
   }
 
   /**
@@ -52,35 +50,5 @@ public final class Sliced extends LogicalPlan implements CaseClass {
   /** Its physical form. */
   public SparkPlan plan(SparkPlan plannedChild) {
     return new SlicedExec(keys, slicing, plannedChild);
-  }
-
-  @Override
-  public Seq<Attribute> output() {
-    return child.output();
-  }
-
-  @Override
-  public Seq<LogicalPlan> children() {
-    return Scalas.seqOf(child);
-  }
-
-  @Override
-  public LogicalPlan withNewChildrenInternal(IndexedSeq<LogicalPlan> children) {
-    return new Sliced(keys, slicing, children.head());
-  }
-
-  @Override
-  public List<?> parts() {
-    return List.of(keys, slicing, child);
-  }
-
-  @Override
-  public boolean equals(Object other) {
-    return hasPartsOf(other);
-  }
-
-  @Override
-  public int hashCode() {
-    return child.hashCode();
   }
 }

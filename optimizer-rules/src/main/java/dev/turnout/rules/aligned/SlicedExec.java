@@ -1,13 +1,11 @@
 package dev.turnout.rules.aligned;
 
 import dev.turnout.scan.Slicing;
-import dev.turnout.support.CaseClass;
+import dev.turnout.support.Nodes;
 import dev.turnout.support.Scalas;
-import java.util.List;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Ascending$;
-import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet$;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -20,11 +18,10 @@ import org.apache.spark.sql.catalyst.plans.physical.SinglePartition$;
 import org.apache.spark.sql.execution.CodegenSupport;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.jspecify.annotations.Nullable;
-import scala.collection.immutable.IndexedSeq;
 import scala.collection.immutable.Seq;
 
 /** Passes rows on untouched, and tells Spark how they are divided among tasks and sorted. */
-public final class SlicedExec extends SparkPlan implements CaseClass, CodegenSupport {
+public final class SlicedExec extends Nodes.Physical implements CodegenSupport {
   private static final long serialVersionUID = 1L;
 
   private final Seq<Expression> keys;
@@ -33,6 +30,7 @@ public final class SlicedExec extends SparkPlan implements CaseClass, CodegenSup
   private transient @Nullable CodegenSupport parent;
 
   public SlicedExec(Seq<Expression> keys, Slicing slicing, SparkPlan child) {
+    super(keys, slicing, child);
     this.keys = keys;
     this.slicing = slicing;
     this.child = child;
@@ -85,35 +83,5 @@ public final class SlicedExec extends SparkPlan implements CaseClass, CodegenSup
   @Override
   public void parent_$eq(CodegenSupport consumer) {
     parent = consumer;
-  }
-
-  @Override
-  public Seq<Attribute> output() {
-    return child.output();
-  }
-
-  @Override
-  public Seq<SparkPlan> children() {
-    return Scalas.seqOf(child);
-  }
-
-  @Override
-  public SparkPlan withNewChildrenInternal(IndexedSeq<SparkPlan> children) {
-    return new SlicedExec(keys, slicing, children.head());
-  }
-
-  @Override
-  public List<?> parts() {
-    return List.of(keys, slicing, child);
-  }
-
-  @Override
-  public boolean equals(Object other) {
-    return hasPartsOf(other);
-  }
-
-  @Override
-  public int hashCode() {
-    return child.hashCode();
   }
 }

@@ -3,7 +3,7 @@ package dev.turnout.rules.aligned;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Key;
 import dev.turnout.domain.KeyType;
-import dev.turnout.index.Bounds;
+import dev.turnout.files.Bounds;
 import dev.turnout.scan.Candidate;
 import dev.turnout.scan.Selection;
 import dev.turnout.support.Scalas;
@@ -50,7 +50,7 @@ public final class SortByPrefix extends Rule<SparkPlan> {
             .mapToObj(own.files().stats(key)::bounds)
             .filter(SortByPrefix::spansPrefixes)
             .count();
-    return 2 * varied > own.fileCount() || !Settings.COST_GATES.get();
+    return 2 * varied > own.fileCount() || !Settings.COST_GATES.in(layout.target().table().conf());
   }
 
   private static boolean spansPrefixes(Bounds bounds) {

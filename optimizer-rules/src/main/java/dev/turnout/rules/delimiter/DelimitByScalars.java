@@ -2,12 +2,14 @@ package dev.turnout.rules.delimiter;
 
 import dev.turnout.domain.Column;
 import dev.turnout.predicate.ScanFilter;
-import dev.turnout.rules.plan.Decisions;
+import dev.turnout.rules.keys.Capture;
+import dev.turnout.rules.keys.Captured;
 import dev.turnout.rules.plan.JoinKey;
+import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.scan.RuntimeFilter;
-import dev.turnout.scan.ScanSpec;
+import dev.turnout.scan.ScanRequest;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
 import java.util.HashMap;
@@ -55,17 +57,17 @@ public final class DelimitByScalars {
     }
 
     @Override
-    DataType resultType() {
+    protected DataType resultType() {
       return type;
     }
 
     @Override
-    List<InternalRow> collect(SparkPlan input, List<Expression> keys) {
+    protected List<InternalRow> collect(SparkPlan input, List<Expression> keys) {
       return List.of(input.executeTake(2));
     }
 
     @Override
-    List<InternalRow> result(List<InternalRow> rows) {
+    protected List<InternalRow> result(List<InternalRow> rows) {
       return rows;
     }
 
@@ -94,7 +96,7 @@ public final class DelimitByScalars {
 
     private static Expression evaluated(Expression node) {
       if (node instanceof ScalarSubquery subquery && subquery.plan() instanceof Capture capture) {
-        return ((Value) capture.handle.captured().get()).literal().orElse(node);
+        return ((Value) capture.captured()).literal().orElse(node);
       }
       try {
         return node.foldable()
@@ -116,7 +118,7 @@ public final class DelimitByScalars {
 
   private DelimitByScalars() {}
 
-  public static LogicalPlan apply(LogicalPlan plan) {
+  public static LogicalPlan apply(LogicalPlan plan, Planning planning) {
     // All equal subqueries are wrapped alike, so that Spark still runs them once.
     Set<LogicalPlan> wanted = new HashSet<>();
 
@@ -146,24 +148,25 @@ public final class DelimitByScalars {
                     unused ->
                         Capture.of(new Value(subquery.dataType()), List.of(), subquery.plan()))
                 : node;
-    return Plans.bottomUp(plan, node -> defer(node.transformExpressionsUp(Scalas.total(capture))));
+    return Plans.bottomUp(
+        plan, node -> defer(planning, node.transformExpressionsUp(Scalas.total(capture))));
   }
 
-  private static LogicalPlan defer(LogicalPlan node) {
+  private static LogicalPlan defer(Planning planning, LogicalPlan node) {
     if (!(node instanceof Filter filter && filter.child() instanceof TurnoutRelation scan)) {
       return node;
     }
-    ScanSpec spec = scan.spec();
+    ScanRequest request = scan.request();
     for (Expression conjunct : usableConjuncts(filter)) {
       Deferred deferred = new Deferred(conjunct, columns(conjunct, scan));
-      Decisions.fired(NAME, scan.name(), deferred.describe());
-      spec = spec.adding(deferred);
+      planning.fired(NAME, scan.name(), deferred.describe());
+      request = request.adding(deferred);
     }
-    return new Filter(filter.condition(), scan.with(spec));
+    return new Filter(filter.condition(), scan.with(scan.plan().asking(request)));
   }
 
   private static List<Expression> usableConjuncts(Filter filter) {
-    if (!(filter.child() instanceof TurnoutRelation scan) || scan.spec().settled()) {
+    if (!(filter.child() instanceof TurnoutRelation scan)) {
       return List.of();
     }
     return Exprs.conjuncts(filter.condition()).stream()

@@ -1,11 +1,17 @@
 package dev.turnout.rules.delimiter;
 
 import dev.turnout.domain.KeyType;
-import dev.turnout.rules.plan.Decisions;
-import dev.turnout.rules.plan.FrozenScans;
+import dev.turnout.rules.keys.Capture;
+import dev.turnout.rules.keys.HeldRows;
+import dev.turnout.rules.keys.KeySource;
+import dev.turnout.rules.keys.KeySummary;
+import dev.turnout.rules.keys.OuterKeys;
+import dev.turnout.rules.keys.Repeatability;
 import dev.turnout.rules.plan.JoinKey;
 import dev.turnout.rules.plan.PlanSize;
+import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
+import dev.turnout.rules.plan.SharedScans;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
@@ -82,17 +88,20 @@ public final class DelimitJoins {
 
   private record Keys(KeySource source, ScalarSubquery capture) {}
 
-  private final FrozenScans frozen;
+  private final SharedScans sharedScans;
 
   /** Equal outer sides share their keys, so that Spark can still reuse equal exchanges. */
   private final Map<LogicalPlan, Keys> shared = new HashMap<>();
 
-  private DelimitJoins(LogicalPlan root) {
-    frozen = new FrozenScans(root);
+  private final Planning planning;
+
+  private DelimitJoins(LogicalPlan root, Planning planning) {
+    this.planning = planning;
+    sharedScans = new SharedScans(root);
   }
 
-  public static LogicalPlan apply(LogicalPlan plan) {
-    DelimitJoins rule = new DelimitJoins(plan);
+  public static LogicalPlan apply(LogicalPlan plan, Planning planning) {
+    DelimitJoins rule = new DelimitJoins(plan, planning);
     return Plans.bottomUp(plan, node -> node instanceof Join join ? rule.delimit(join) : node);
   }
 
@@ -142,7 +151,7 @@ public final class DelimitJoins {
       decline(direction.inner(), "the outer side's plan is too large to copy");
       return Optional.empty();
     }
-    boolean canHold = PlanSize.fitsDriver(outer) && !frozen.feedsPruning(outer);
+    boolean canHold = PlanSize.fitsDriver(outer) && !sharedScans.includeLeafOf(outer);
     if (canHold && direction.prunesRight() && HoldDomains.hasProvenBound(outer)) {
       Optional<LogicalPlan> required =
           HoldDomains.in(direction.join()).map(inner -> require(direction, inner));
@@ -152,6 +161,7 @@ public final class DelimitJoins {
     }
     KeySummary.Limits limits =
         KeySummary.Limits.upTo(
+            planning.conf(),
             links.keySet().stream().mapToLong(DelimiterGate::maxUsefulKeys).max().orElseThrow());
     if (Repeatability.of(outer)) {
       return Optional.of(
@@ -173,7 +183,7 @@ public final class DelimitJoins {
     return hold(held, links(held), KeySummary.Limits.NONE, true);
   }
 
-  private static LogicalPlan hold(
+  private LogicalPlan hold(
       Direction direction,
       IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> links,
       KeySummary.Limits limits,
@@ -220,7 +230,7 @@ public final class DelimitJoins {
         Optional<String> objection = objection(direction, together);
         for (KeyLineage.Origin origin : together) {
           if (objection.isPresent()) {
-            Decisions.declined(NAME, origin.scan().name(), objection.get());
+            planning.declined(NAME, origin.scan().name(), objection.get());
           } else {
             links
                 .computeIfAbsent(origin.scan(), unused -> new ArrayList<>())
@@ -245,7 +255,7 @@ public final class DelimitJoins {
     if (together.stream()
         .anyMatch(
             origin ->
-                frozen.contains(origin.scan())
+                sharedScans.includeLeafOf(origin.scan())
                     || Collections.frequency(leaves, origin.scan()) > 1)) {
       return Optional.of("another part of the plan shares this scan");
     }
@@ -256,7 +266,7 @@ public final class DelimitJoins {
     return objections.contains(Optional.empty()) ? Optional.empty() : objections.get(0);
   }
 
-  private static LogicalPlan prune(
+  private LogicalPlan prune(
       Direction direction,
       IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> links,
       Keys keys,
@@ -268,10 +278,12 @@ public final class DelimitJoins {
     links.forEach(
         (scan, own) -> {
           Delimiter delimiter = new Delimiter(keys.source(), own, required, maxKeys);
-          Decisions.fired(NAME, scan.name(), delimiter.describe());
+          planning.fired(NAME, scan.name(), delimiter.describe());
           pruned.put(
               scan,
-              new Filter(new IsNotNull(keys.capture()), scan.with(scan.spec().adding(delimiter))));
+              new Filter(
+                  new IsNotNull(keys.capture()),
+                  scan.with(scan.plan().asking(scan.request().adding(delimiter)))));
         });
     return mergeScanFilters(Plans.replacing(direction.inner(), pruned));
   }
@@ -289,10 +301,10 @@ public final class DelimitJoins {
                     : node));
   }
 
-  private static void decline(LogicalPlan side, String why) {
+  private void decline(LogicalPlan side, String why) {
     String tables = Plans.tableNames(side);
     if (!tables.isEmpty()) {
-      Decisions.declined(NAME, tables, why);
+      planning.declined(NAME, tables, why);
     }
   }
 

@@ -3,6 +3,8 @@ package dev.turnout.rules.delimiter;
 import com.google.common.base.Preconditions;
 import dev.turnout.domain.Column;
 import dev.turnout.read.RowFilter;
+import dev.turnout.rules.keys.KeySource;
+import dev.turnout.rules.keys.KeySummary;
 import dev.turnout.rules.plan.JoinKey;
 import dev.turnout.scan.RuntimeFilter;
 import java.util.ArrayList;

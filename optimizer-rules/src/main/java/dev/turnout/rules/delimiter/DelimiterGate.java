@@ -10,6 +10,7 @@ import org.apache.spark.sql.catalyst.expressions.IsNotNull;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
+import org.apache.spark.sql.internal.SQLConf;
 
 /** Decides whether finding a join's outer keys is likely to repay its cost. */
 final class DelimiterGate {
@@ -30,14 +31,14 @@ final class DelimiterGate {
 
   /** Why {@code outer} should not prune the scan by this column, if it should not. */
   static Optional<String> objection(LogicalPlan outer, KeyLineage.Origin inner) {
-    if (!Settings.COST_GATES.get()) {
+    if (!Settings.COST_GATES.in(inner.scan().request().conf())) {
       return Optional.empty();
     }
     double innerBytes = PlanSize.bytesRead(inner.scan());
     if (innerBytes < MIN_INNER_BYTES) {
       return Optional.of("the inner side is small");
     }
-    boolean first = inner.scan().spec().runtimeFilters().isEmpty();
+    boolean first = inner.scan().request().runtimeFilters().isEmpty();
     if (PlanSize.bytesRead(outer)
         > innerBytes * (first ? MAX_OUTER_SHARE : MAX_LATER_OUTER_SHARE)) {
       return Optional.of("the outer side is too expensive");
@@ -48,7 +49,7 @@ final class DelimiterGate {
       return Optional.of("the outer side has too many rows");
     }
     boolean prunes =
-        inner.scan().spec().probing(inner.column()).candidates().stream()
+        inner.scan().plan().candidates(inner.column()).stream()
             .anyMatch(
                 candidate ->
                     candidate.fileCount() > 1
@@ -58,11 +59,13 @@ final class DelimiterGate {
   }
 
   static long maxUsefulKeys(TurnoutRelation inner) {
+    SQLConf conf = inner.request().conf();
     long rows =
-        Settings.COST_GATES.get()
+        Settings.COST_GATES.in(conf)
             ? inner.route().candidate().rows().orElse(Long.MAX_VALUE)
             : Long.MAX_VALUE;
-    return Math.min(Math.max(rows / INNER_ROWS_PER_KEY, 1_000), Settings.DELIMITER_MAX_KEYS.get());
+    return Math.min(
+        Math.max(rows / INNER_ROWS_PER_KEY, 1_000), Settings.DELIMITER_MAX_KEYS.in(conf));
   }
 
   /** Joins add IS NOT NULL, which seldom drops much. */

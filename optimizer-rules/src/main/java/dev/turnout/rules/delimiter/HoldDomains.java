@@ -1,6 +1,9 @@
 package dev.turnout.rules.delimiter;
 
 import dev.turnout.domain.KeyType;
+import dev.turnout.rules.keys.Capture;
+import dev.turnout.rules.keys.HeldRows;
+import dev.turnout.rules.keys.KeySummary;
 import dev.turnout.rules.plan.PlanSize;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.support.Exprs;

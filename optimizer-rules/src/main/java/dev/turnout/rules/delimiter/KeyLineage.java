@@ -3,6 +3,7 @@ package dev.turnout.rules.delimiter;
 import com.google.common.collect.Lists;
 import dev.turnout.domain.Column;
 import dev.turnout.rules.plan.JoinKey;
+import dev.turnout.rules.plan.Operator;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.support.Exprs;
@@ -15,25 +16,13 @@ import org.apache.spark.sql.catalyst.expressions.Cast;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.GetStructField;
-import org.apache.spark.sql.catalyst.plans.FullOuter$;
 import org.apache.spark.sql.catalyst.plans.InnerLike;
 import org.apache.spark.sql.catalyst.plans.JoinType;
-import org.apache.spark.sql.catalyst.plans.LeftOuter$;
 import org.apache.spark.sql.catalyst.plans.LeftSemi$;
 import org.apache.spark.sql.catalyst.plans.LeftSingle$;
-import org.apache.spark.sql.catalyst.plans.RightOuter$;
-import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
-import org.apache.spark.sql.catalyst.plans.logical.Filter;
-import org.apache.spark.sql.catalyst.plans.logical.Generate;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.catalyst.plans.logical.Project;
-import org.apache.spark.sql.catalyst.plans.logical.RebalancePartitions;
-import org.apache.spark.sql.catalyst.plans.logical.RepartitionOperation;
-import org.apache.spark.sql.catalyst.plans.logical.Sort;
 import org.apache.spark.sql.catalyst.plans.logical.Union;
-import org.apache.spark.sql.catalyst.plans.logical.Window;
-import org.apache.spark.sql.catalyst.plans.logical.WindowGroupLimit;
 import org.apache.spark.sql.types.IntegralType;
 import scala.collection.immutable.Seq;
 
@@ -78,37 +67,20 @@ final class KeyLineage {
           .ifPresentOrElse(
               column -> origins.add(List.of(new Origin(scan, column, groupings > 0))),
               () -> obstacles.add("the key is not a column with exact bounds"));
-    } else if (!Plans.expressions(plan).stream().allMatch(Expression::deterministic)) {
+    } else if (!Operator.isDeterministic(plan)) {
       obstacles.add("a nondeterministic " + plan.nodeName() + " is in the way");
-    } else if (plan instanceof Project project) {
-      follow(project.child(), Exprs.inlined(key, project.projectList()));
-    } else if (plan instanceof Aggregate aggregate) {
-      followIfAmong(
-          aggregate,
-          Exprs.inlined(key, aggregate.aggregateExpressions()),
-          aggregate.groupingExpressions());
-    } else if (plan instanceof Window window) {
-      followIfAmong(window, key, window.partitionSpec());
-    } else if (plan instanceof WindowGroupLimit limit) {
-      followIfAmong(limit, key, limit.partitionSpec());
+    } else if (Operator.groups(plan).isPresent()) {
+      followIfAmong(plan, Operator.below(plan, key), Operator.groups(plan).get());
     } else if (plan instanceof Union union) {
       followArms(union, key);
     } else if (plan instanceof Join join && join.joinType() != LeftSingle$.MODULE$) {
       followThrough(join, key);
-    } else if (keepsRowsApart(plan)
-        && key.references().subsetOf(plan.children().head().outputSet())) {
-      follow(plan.children().head(), key);
+    } else if (Operator.has(plan, Operator.Trait.KEEPS_ROWS_APART)
+        && Operator.below(plan, key).references().subsetOf(plan.inputSet())) {
+      follow(plan.children().head(), Operator.below(plan, key));
     } else {
       obstacles.add("the key cannot be followed through " + plan.nodeName());
     }
-  }
-
-  private static boolean keepsRowsApart(LogicalPlan plan) {
-    return plan instanceof Filter
-        || plan instanceof Sort
-        || plan instanceof Generate
-        || plan instanceof RepartitionOperation
-        || plan instanceof RebalancePartitions;
   }
 
   /** All whole numbers share one kind of key, so such a cast changes nothing. */
@@ -167,9 +139,7 @@ final class KeyLineage {
     JoinType type = join.joinType();
     boolean inLeft = key.references().subsetOf(join.left().outputSet());
     boolean inRight = key.references().subsetOf(join.right().outputSet());
-    boolean padded =
-        type == FullOuter$.MODULE$ || type == (inLeft ? RightOuter$.MODULE$ : LeftOuter$.MODULE$);
-    if (padded || inLeft == inRight) {
+    if (Operator.pads(join, inLeft) || inLeft == inRight) {
       obstacles.add("the key is not a column of a side that its join preserves");
       return;
     }

@@ -12,21 +12,9 @@ import org.apache.spark.sql.catalyst.plans.LeftAnti$;
 import org.apache.spark.sql.catalyst.plans.LeftOuter$;
 import org.apache.spark.sql.catalyst.plans.LeftSemi$;
 import org.apache.spark.sql.catalyst.plans.LeftSingle$;
-import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
-import org.apache.spark.sql.catalyst.plans.logical.BaseEvalPython;
-import org.apache.spark.sql.catalyst.plans.logical.Filter;
-import org.apache.spark.sql.catalyst.plans.logical.GlobalLimit;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
-import org.apache.spark.sql.catalyst.plans.logical.LocalLimit;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.catalyst.plans.logical.Project;
-import org.apache.spark.sql.catalyst.plans.logical.RepartitionOperation;
-import org.apache.spark.sql.catalyst.plans.logical.Sample;
-import org.apache.spark.sql.catalyst.plans.logical.Sort;
 import org.apache.spark.sql.catalyst.plans.logical.Union;
-import org.apache.spark.sql.catalyst.plans.logical.Window;
-import org.apache.spark.sql.catalyst.plans.logical.WindowGroupLimit;
-import org.apache.spark.sql.internal.SQLConf;
 
 /** How much a plan reads and returns, judged from statistics before it runs. */
 public final class PlanSize {
@@ -40,7 +28,7 @@ public final class PlanSize {
     if (plan instanceof TurnoutRelation scan) {
       Candidate chosen = scan.route().candidate();
       double share = 1;
-      for (RuntimeFilter filter : scan.spec().runtimeFilters()) {
+      for (RuntimeFilter filter : scan.request().runtimeFilters()) {
         double keys = (double) filter.maxKeys().orElse(Long.MAX_VALUE);
         share = Math.min(share, FILES_PER_KEY * keys / Math.max(1, chosen.fileCount()));
       }
@@ -72,10 +60,10 @@ public final class PlanSize {
 
   /** Whether the driver can hold its rows: they are few, or Spark would broadcast their source. */
   public static boolean fitsDriver(LogicalPlan plan) {
-    double maxBytes = Math.max(SQLConf.get().autoBroadcastJoinThreshold(), 10 << 20);
+    double maxBytes = Math.max(plan.conf().autoBroadcastJoinThreshold(), 10 << 20);
     double rows = maxRows(plan);
     if (Double.isFinite(rows)) {
-      return rows <= Settings.DELIMITER_MAX_EXACT_KEYS.get()
+      return rows <= Settings.DELIMITER_MAX_EXACT_KEYS.in(plan.conf())
           && (bytesRead(plan) <= maxBytes || rows * plan.schema().defaultSize() <= maxBytes);
     }
     return plan.children().isEmpty()
@@ -93,17 +81,7 @@ public final class PlanSize {
           || type instanceof ExistenceJoin
           || (type == LeftOuter$.MODULE$ && hasOneMatchAtMost(join));
     }
-    return plan instanceof Project
-        || plan instanceof Filter
-        || plan instanceof Aggregate
-        || plan instanceof Sort
-        || plan instanceof Window
-        || plan instanceof WindowGroupLimit
-        || plan instanceof LocalLimit
-        || plan instanceof GlobalLimit
-        || plan instanceof Sample
-        || plan instanceof BaseEvalPython
-        || plan instanceof RepartitionOperation;
+    return Operator.has(plan, Operator.Trait.ADDS_NO_ROWS);
   }
 
   /** True of the join that a correlated scalar subquery becomes. */

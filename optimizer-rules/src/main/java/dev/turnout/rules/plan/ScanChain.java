@@ -3,8 +3,7 @@ package dev.turnout.rules.plan;
 import com.google.common.collect.Lists;
 import dev.turnout.domain.Column;
 import dev.turnout.predicate.ScanFilter;
-import dev.turnout.scan.ScanSpec;
-import dev.turnout.support.Exprs;
+import dev.turnout.scan.ScanPlan;
 import dev.turnout.support.Scalas;
 import java.util.ArrayList;
 import java.util.List;
@@ -23,12 +22,11 @@ public record ScanChain(List<LogicalPlan> steps, TurnoutRelation scan) {
   public static Optional<ScanChain> of(LogicalPlan top) {
     List<LogicalPlan> steps = new ArrayList<>();
     LogicalPlan node = top;
-    while ((node instanceof Project || node instanceof Filter)
-        && Plans.expressions(node).stream().allMatch(Expression::deterministic)) {
+    while ((node instanceof Project || node instanceof Filter) && Operator.isDeterministic(node)) {
       steps.add(node);
       node = node.children().head();
     }
-    return node instanceof TurnoutRelation scan && !scan.spec().settled()
+    return node instanceof TurnoutRelation scan
         ? Optional.of(new ScanChain(steps, scan))
         : Optional.empty();
   }
@@ -41,9 +39,7 @@ public record ScanChain(List<LogicalPlan> steps, TurnoutRelation scan) {
   public Optional<Column> column(Expression expression) {
     Expression below = expression;
     for (LogicalPlan step : steps) {
-      if (step instanceof Project project) {
-        below = Exprs.inlined(below, project.projectList());
-      }
+      below = Operator.below(step, below);
     }
     return scan.column(below);
   }
@@ -52,15 +48,15 @@ public record ScanChain(List<LogicalPlan> steps, TurnoutRelation scan) {
   public boolean scanKnowsWholeFilter() {
     List<Filter> filters =
         steps.stream().filter(Filter.class::isInstance).map(Filter.class::cast).toList();
-    return !scan.spec().filter().tooLarge()
+    return !scan.request().filter().tooLarge()
         && filters.stream()
             .allMatch(
                 f -> f.child() instanceof TurnoutRelation && ScanFilter.isRowLocal(f.condition()));
   }
 
-  /** The same steps over a scan with another spec. */
-  public LogicalPlan with(ScanSpec spec) {
-    LogicalPlan plan = scan.with(spec);
+  /** The same steps over a scan with another plan. */
+  public LogicalPlan with(ScanPlan other) {
+    LogicalPlan plan = scan.with(other);
     for (LogicalPlan step : Lists.reverse(steps)) {
       plan = step.withNewChildren(Scalas.seqOf(plan));
     }

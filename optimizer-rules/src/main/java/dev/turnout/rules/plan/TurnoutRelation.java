@@ -1,12 +1,15 @@
 package dev.turnout.rules.plan;
 
+import dev.turnout.delta.DeltaRelations;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.KeyType;
 import dev.turnout.scan.Route;
-import dev.turnout.scan.ScanSpec;
+import dev.turnout.scan.ScanPlan;
+import dev.turnout.scan.ScanRequest;
 import dev.turnout.scan.TurnoutScan;
-import dev.turnout.support.CaseClass;
+import dev.turnout.support.Nodes;
 import dev.turnout.support.Scalas;
+import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
@@ -15,59 +18,84 @@ import org.apache.spark.sql.catalyst.expressions.AttributeSet;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Statistics;
+import org.apache.spark.sql.connector.read.Scan;
 import org.apache.spark.sql.execution.FileRelation;
+import org.apache.spark.sql.execution.datasources.LogicalRelation;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2ScanRelation;
+import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 import scala.Option;
-import scala.collection.immutable.IndexedSeq;
 import scala.collection.immutable.Seq;
 
 /**
- * Turnout's scan as a leaf of a logical plan. It wraps Spark's own leaf for a V2 scan, which Java
- * cannot extend, and adds what the rules and {@code Dataset.inputFiles} ask of it.
+ * The one leaf that the rules work on. It is planned as Spark's own leaf for a V2 scan, which Java
+ * cannot extend, and adds what {@code Dataset.inputFiles} asks of it.
  */
-public final class TurnoutRelation extends LogicalPlan implements CaseClass, FileRelation {
-  private final DataSourceV2Relation relation;
+public final class TurnoutRelation extends Nodes.Logical implements FileRelation {
+  /** The relation that the scan stands in for, kept out of the tree. */
+  public record Deferred(LogicalRelation relation) {}
+
+  private final Deferred deferred;
   private final TurnoutScan scan;
   private final Seq<AttributeReference> columns;
 
-  public TurnoutRelation(
-      DataSourceV2Relation relation, TurnoutScan scan, Seq<AttributeReference> columns) {
-    this.relation = relation;
+  /** Spark changes a scan as it runs, so each leaf needs its own. */
+  public TurnoutRelation(Deferred deferred, TurnoutScan scan, Seq<AttributeReference> columns) {
+    super(deferred, scan, columns);
+    this.deferred = deferred;
     this.scan = scan;
     this.columns = columns;
   }
 
-  /** Spark changes a scan as it runs, so each leaf gets its own. */
-  public static TurnoutRelation of(
-      DataSourceV2Relation relation, ScanSpec spec, List<AttributeReference> output) {
-    return new TurnoutRelation(relation, new TurnoutScan(spec), Scalas.seq(output));
-  }
-
   /** The scan of a leaf, in this form or in Spark's. */
   public static Optional<TurnoutScan> scanOf(LogicalPlan node) {
-    if (node instanceof TurnoutRelation own) {
-      return Optional.of(own.scan);
-    }
-    return node instanceof DataSourceV2ScanRelation v2 && v2.scan() instanceof TurnoutScan scan
-        ? Optional.of(scan)
-        : Optional.empty();
+    Scan scan =
+        node instanceof TurnoutRelation own
+            ? own.scan
+            : node instanceof DataSourceV2ScanRelation v2 ? v2.scan() : null;
+    return scan instanceof TurnoutScan found ? Optional.of(found) : Optional.empty();
   }
 
-  public TurnoutRelation with(ScanSpec spec) {
-    return of(relation, spec, columns());
+  public TurnoutRelation with(ScanPlan plan) {
+    return with(plan, columns());
+  }
+
+  public TurnoutRelation with(ScanPlan plan, Collection<AttributeReference> output) {
+    return new TurnoutRelation(deferred, new TurnoutScan(plan), Scalas.seq(output));
   }
 
   public DataSourceV2ScanRelation toV2() {
-    return new DataSourceV2ScanRelation(relation, scan, columns, Option.empty(), Option.empty());
+    DataSourceV2Relation relation = resolution().proxy();
+    return new DataSourceV2ScanRelation(
+        relation != null
+            ? relation
+            : new DataSourceV2Relation(
+                resolution(),
+                deferred.relation.output(),
+                Option.empty(),
+                Option.empty(),
+                CaseInsensitiveStringMap.empty(),
+                Option.empty()),
+        scan,
+        columns,
+        Option.empty(),
+        Option.empty());
   }
 
-  public DataSourceV2Relation relation() {
-    return relation;
+  public LogicalRelation toDelta() {
+    return DeltaRelations.handBack(deferred.relation, request().layouts().table());
   }
 
-  public ScanSpec spec() {
-    return scan.spec();
+  public Resolution resolution() {
+    return Resolution.of(deferred.relation).orElseThrow();
+  }
+
+  public ScanPlan plan() {
+    return scan.plan();
+  }
+
+  public ScanRequest request() {
+    return plan().request();
   }
 
   public Route route() {
@@ -75,7 +103,7 @@ public final class TurnoutRelation extends LogicalPlan implements CaseClass, Fil
   }
 
   public String name() {
-    return spec().source().name();
+    return request().layouts().name();
   }
 
   public List<AttributeReference> columns() {
@@ -85,7 +113,7 @@ public final class TurnoutRelation extends LogicalPlan implements CaseClass, Fil
   /** The table's column that an expression over this leaf merely reads. */
   public Optional<Column> column(Expression expression) {
     return expression.references().subsetOf(outputSet())
-        ? Column.of(expression, spec().source().schema())
+        ? Column.of(expression, request().layouts().schema())
             .filter(c -> c.type().equals(KeyType.of(expression.dataType())))
         : Optional.empty();
   }
@@ -121,30 +149,5 @@ public final class TurnoutRelation extends LogicalPlan implements CaseClass, Fil
   @Override
   public String simpleString(int maxFields) {
     return toV2().simpleString(maxFields);
-  }
-
-  @Override
-  public Seq<LogicalPlan> children() {
-    return Scalas.seqOf();
-  }
-
-  @Override
-  public LogicalPlan withNewChildrenInternal(IndexedSeq<LogicalPlan> none) {
-    return this;
-  }
-
-  @Override
-  public List<?> parts() {
-    return List.of(relation, scan, columns);
-  }
-
-  @Override
-  public boolean equals(Object other) {
-    return hasPartsOf(other);
-  }
-
-  @Override
-  public int hashCode() {
-    return columns.hashCode();
   }
 }

@@ -1,16 +1,18 @@
 package dev.turnout.rules.ranges;
 
 import dev.turnout.delta.DeltaRelations;
-import dev.turnout.rules.plan.Decisions;
+import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.ScanChain;
 import dev.turnout.scan.Candidate;
 import dev.turnout.scan.Route;
-import dev.turnout.scan.ScanSpec;
+import dev.turnout.scan.ScanPlan;
+import dev.turnout.scan.ScanRequest;
 import dev.turnout.scan.Totals;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -51,8 +53,8 @@ public final class AnswerFromStatistics {
 
   private AnswerFromStatistics() {}
 
-  public static LogicalPlan apply(LogicalPlan plan) {
-    if (!DeltaRelations.answersFromMetadata()) {
+  public static LogicalPlan apply(LogicalPlan plan, Planning planning) {
+    if (!DeltaRelations.answersFromMetadata(planning.conf())) {
       return plan;
     }
     return Plans.bottomUp(
@@ -61,12 +63,13 @@ public final class AnswerFromStatistics {
             node instanceof Aggregate aggregate && aggregate.groupingExpressions().isEmpty()
                 ? ScanChain.of(aggregate.child())
                     .filter(ScanChain::scanKnowsWholeFilter)
-                    .flatMap(chain -> answer(aggregate, chain))
+                    .flatMap(chain -> answer(planning, aggregate, chain))
                     .orElse(node)
                 : node);
   }
 
-  private static Optional<LogicalPlan> answer(Aggregate aggregate, ScanChain chain) {
+  private static Optional<LogicalPlan> answer(
+      Planning planning, Aggregate aggregate, ScanChain chain) {
     List<AggregateExpression> calls =
         Exprs.findAll(aggregate.expressions(), AggregateExpression.class);
     List<Totals.Measure> measures =
@@ -75,22 +78,22 @@ public final class AnswerFromStatistics {
       return Optional.empty();
     }
     Totals totals = new Totals(measures);
-    ScanSpec spec = chain.scan().spec().withGoal(totals);
-    Route route = Route.of(spec);
+    ScanRequest request = chain.scan().request().withGoal(totals);
+    Route route = Route.of(request);
     Candidate candidate = route.candidate();
     boolean answered = candidate.fileCount() == 0;
     if (!answered && candidate.fileCount() == candidate.matchingFileCount()) {
-      Decisions.declined(
+      planning.declined(
           NAME, chain.scan().name(), "no file's statistics settle its part of the answer");
       return Optional.empty();
     }
-    Decisions.fired(
+    planning.fired(
         NAME,
         chain.scan().name(),
         "opens %s of %s matching files"
             .formatted(candidate.fileCount(), candidate.matchingFileCount()));
 
-    List<@Nullable Object> values = totals.overSettledFiles(candidate.matching(), spec.filter());
+    List<@Nullable Object> values = totals.overSettledFiles(candidate.matching(), request.filter());
     UnaryOperator<Expression> complete =
         node -> {
           if (!(node instanceof AggregateExpression call)) {
@@ -110,7 +113,11 @@ public final class AnswerFromStatistics {
       return Optional.of(ConvertToLocalRelation$.MODULE$.apply(new Project(results, oneRow)));
     }
     return Optional.of(
-        new Aggregate(Scalas.seqOf(), results, chain.with(spec.pinnedTo(route)), aggregate.hint()));
+        new Aggregate(
+            Scalas.seqOf(),
+            results,
+            chain.with(new ScanPlan(request, route, Map.of(), null)),
+            aggregate.hint()));
   }
 
   private static Optional<Totals.Measure> measure(AggregateExpression call, ScanChain chain) {

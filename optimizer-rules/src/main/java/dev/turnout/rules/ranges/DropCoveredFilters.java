@@ -5,16 +5,16 @@ import dev.turnout.domain.Constraint;
 import dev.turnout.domain.Domain;
 import dev.turnout.predicate.Conjunct;
 import dev.turnout.read.RowFilter;
-import dev.turnout.rules.plan.Decisions;
+import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.scan.Candidate;
-import dev.turnout.scan.ScanSpec;
+import dev.turnout.scan.ScanRequest;
 import dev.turnout.support.Exprs;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.apache.spark.sql.catalyst.expressions.DynamicPruning;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
@@ -27,7 +27,7 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
  *   TurnoutRelation                               TurnoutRelation (these files; rows with k = 'a')
  * }</pre>
  *
- * Sound because either every row of every chosen file passes the conjunct, and the scan is pinned
+ * Sound because either every row of every chosen file passes the conjunct, and the route is fixed
  * to those files, or the conjunct is exactly a set of ranges and the reader drops all other rows.
  */
 public final class DropCoveredFilters {
@@ -35,40 +35,33 @@ public final class DropCoveredFilters {
 
   private DropCoveredFilters() {}
 
-  public static LogicalPlan apply(LogicalPlan plan) {
+  public static LogicalPlan apply(LogicalPlan plan, Planning planning) {
     return Plans.bottomUp(
         plan,
         node ->
             node instanceof Filter filter
                     && filter.child() instanceof TurnoutRelation scan
-                    && !scan.spec().settled()
-                    && !mayChangeTarget(filter, scan.spec())
-                ? drop(filter, scan)
+                    && !scan.plan().mayReroute()
+                ? drop(planning, filter, scan)
                 : node);
   }
 
-  private static boolean mayChangeTarget(Filter filter, ScanSpec spec) {
-    return spec.pinned() == null
-        && spec.source().choices().size() > 1
-        && (!spec.runtimeFilters().isEmpty()
-            || Exprs.contains(filter.condition(), DynamicPruning.class));
-  }
-
-  private static LogicalPlan drop(Filter filter, TurnoutRelation scan) {
-    ScanSpec spec = scan.spec();
+  private static LogicalPlan drop(Planning planning, Filter filter, TurnoutRelation scan) {
+    ScanRequest request = scan.request();
+    Map<Column, Domain> enforced = new LinkedHashMap<>();
     Candidate chosen = scan.route().candidate();
     List<Expression> conjuncts = Exprs.conjuncts(filter.condition());
-    Map<Column, Domain> domains = spec.filter().may().domains();
+    Map<Column, Domain> domains = request.filter().may().domains();
     List<Expression> kept = new ArrayList<>();
     for (Expression conjunct : conjuncts) {
-      Conjunct known = spec.filter().find(conjunct, spec.source().schema()).orElse(null);
+      Conjunct known = request.filter().find(conjunct, request.layouts().schema()).orElse(null);
       if (known == null) {
         kept.add(conjunct);
       } else if (!chosen.covers(known)) {
         if (known.bracket().isExact() && known.bracket().may() instanceof Constraint.Within test) {
           Domain domain = domains.getOrDefault(test.column(), test.domain());
           if (suitsReader(known, test.column(), domain, chosen)) {
-            spec = spec.enforcing(test.column(), domain);
+            enforced.put(test.column(), domain);
             continue;
           }
         }
@@ -78,11 +71,11 @@ public final class DropCoveredFilters {
     if (kept.size() == conjuncts.size()) {
       return filter;
     }
-    Decisions.fired(
+    planning.fired(
         NAME,
         scan.name(),
         "dropped %s of %s conjuncts".formatted(conjuncts.size() - kept.size(), conjuncts.size()));
-    return Plans.filter(kept, scan.with(spec.pinnedTo(scan.route())));
+    return Plans.filter(kept, scan.with(scan.plan().enforcing(enforced, scan.route())));
   }
 
   /**

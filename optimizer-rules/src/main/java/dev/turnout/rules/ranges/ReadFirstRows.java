@@ -1,14 +1,15 @@
 package dev.turnout.rules.ranges;
 
 import dev.turnout.domain.Column;
-import dev.turnout.rules.plan.Decisions;
+import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.ScanChain;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.scan.FirstRows;
 import dev.turnout.scan.Goal;
 import dev.turnout.scan.Route;
-import dev.turnout.scan.ScanSpec;
+import dev.turnout.scan.ScanPlan;
+import dev.turnout.scan.ScanRequest;
 import java.util.Optional;
 import org.apache.spark.sql.catalyst.expressions.Descending$;
 import org.apache.spark.sql.catalyst.expressions.Literal;
@@ -36,40 +37,43 @@ public final class ReadFirstRows {
 
   private ReadFirstRows() {}
 
-  public static LogicalPlan apply(LogicalPlan plan) {
+  public static LogicalPlan apply(LogicalPlan plan, Planning planning) {
     return Plans.bottomUp(
         plan,
         node ->
             node instanceof LocalLimit limit
                     && limit.limitExpr() instanceof Literal literal
                     && literal.value() instanceof Integer count
-                ? limit.mapChildren(child -> limited(child, count))
+                ? limit.mapChildren(child -> limited(planning, child, count))
                 : node);
   }
 
-  private static LogicalPlan limited(LogicalPlan node, int count) {
+  private static LogicalPlan limited(Planning planning, LogicalPlan node, int count) {
     Optional<ScanChain> unsorted = ScanChain.of(node).filter(ScanChain::scanKnowsWholeFilter);
     if (unsorted.isPresent()) {
-      return unsorted.get().with(unsorted.get().scan().spec().withGoal(new Goal.AnyRows(count)));
+      return unsorted
+          .get()
+          .with(ScanPlan.of(unsorted.get().scan().request().withGoal(new Goal.AnyRows(count))));
     }
     if (node instanceof Project) {
-      return node.mapChildren(child -> limited(child, count));
+      return node.mapChildren(child -> limited(planning, child, count));
     }
     if (node instanceof Sort sort && sort.global()) {
       return sort.mapChildren(
           child ->
               ScanChain.of(child)
-                  .flatMap(chain -> sorted(chain, sort.order().head(), count))
+                  .flatMap(chain -> sorted(planning, chain, sort.order().head(), count))
                   .orElse(child));
     }
     return node;
   }
 
-  private static Optional<LogicalPlan> sorted(ScanChain chain, SortOrder order, int count) {
+  private static Optional<LogicalPlan> sorted(
+      Planning planning, ScanChain chain, SortOrder order, int count) {
     TurnoutRelation scan = chain.scan();
     Optional<Column> key = chain.column(order.child()).filter(column -> column.type().isReliable());
     if (key.isEmpty() || !chain.scanKnowsWholeFilter()) {
-      Decisions.declined(
+      planning.declined(
           NAME,
           scan.name(),
           key.isEmpty()
@@ -83,12 +87,12 @@ public final class ReadFirstRows {
             order.direction() == Descending$.MODULE$,
             order.nullOrdering() == NullsFirst$.MODULE$,
             count);
-    ScanSpec spec = scan.spec().withGoal(goal);
-    if (!Route.of(spec).candidate().isNarrowedByGoal()) {
-      Decisions.declined(NAME, scan.name(), "statistics do not bound the " + goal);
+    ScanRequest request = scan.request().withGoal(goal);
+    if (!Route.of(request).candidate().isNarrowedByGoal()) {
+      planning.declined(NAME, scan.name(), "statistics do not bound the " + goal);
       return Optional.empty();
     }
-    Decisions.fired(NAME, scan.name(), goal.toString());
-    return Optional.of(chain.with(spec));
+    planning.fired(NAME, scan.name(), goal.toString());
+    return Optional.of(chain.with(ScanPlan.of(request)));
   }
 }

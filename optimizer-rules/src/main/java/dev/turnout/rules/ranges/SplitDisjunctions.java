@@ -1,12 +1,13 @@
 package dev.turnout.rules.ranges;
 
 import dev.turnout.predicate.ScanFilter;
-import dev.turnout.rules.plan.Decisions;
+import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.TurnoutRelation;
+import dev.turnout.scan.AccessPath;
 import dev.turnout.scan.Route;
-import dev.turnout.scan.ScanSpec;
-import dev.turnout.scan.Target;
+import dev.turnout.scan.ScanPlan;
+import dev.turnout.scan.ScanRequest;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.Settings;
@@ -53,8 +54,8 @@ public final class SplitDisjunctions {
 
   private SplitDisjunctions() {}
 
-  public static LogicalPlan apply(LogicalPlan plan) {
-    if (Settings.ROUTING_MODEL.get() != Settings.RoutingModel.COST) {
+  public static LogicalPlan apply(LogicalPlan plan, Planning planning) {
+    if (planning.get(Settings.ROUTING_MODEL) != Settings.RoutingModel.COST) {
       return plan;
     }
     return Plans.bottomUp(
@@ -62,15 +63,15 @@ public final class SplitDisjunctions {
         node ->
             node instanceof Filter filter
                     && filter.child() instanceof TurnoutRelation scan
-                    && !scan.spec().settled()
-                    && scan.spec().source().choices().size() > 1
-                    && !scan.spec().filter().tooLarge()
+                    && scan.request().layouts().choices().size() > 1
+                    && !scan.request().filter().tooLarge()
                     && ScanFilter.isRowLocal(filter.condition())
-                ? split(filter, scan).orElse(node)
+                ? split(planning, filter, scan).orElse(node)
                 : node);
   }
 
-  private static Optional<LogicalPlan> split(Filter filter, TurnoutRelation scan) {
+  private static Optional<LogicalPlan> split(
+      Planning planning, Filter filter, TurnoutRelation scan) {
     List<Expression> conjuncts = Exprs.conjuncts(filter.condition());
     for (int position = 0; position < conjuncts.size(); position++) {
       List<Expression> arms = arms(conjuncts.get(position), scan);
@@ -89,11 +90,11 @@ public final class SplitDisjunctions {
       }
       long cost = filters.stream().mapToLong(own -> route(own, scan).candidate().cost()).sum();
       if (cost < scan.route().candidate().cost() * MAX_COST_SHARE) {
-        Decisions.fired(
+        planning.fired(
             NAME, scan.name(), "reads " + arms.size() + " arms, each from its own layout");
         return Optional.of(union(filters, scan));
       }
-      Decisions.declined(NAME, scan.name(), "one layout reads about as little as the arms would");
+      planning.declined(NAME, scan.name(), "one layout reads about as little as the arms would");
     }
     return Optional.empty();
   }
@@ -106,10 +107,10 @@ public final class SplitDisjunctions {
     }
     // A disjunct may guard a later one against an error, unless none can raise any.
     boolean anyOrder = !conjunct.exists(e -> !cannotFail(e));
-    List<Target> targets = new ArrayList<>();
+    List<AccessPath> targets = new ArrayList<>();
     List<Expression> arms = new ArrayList<>();
     for (Expression disjunct : disjuncts) {
-      Target target = route(Exprs.conjuncts(disjunct), scan).target();
+      AccessPath target = route(Exprs.conjuncts(disjunct), scan).path();
       int arm = targets.lastIndexOf(target);
       if (arm >= 0 && (anyOrder || arm == arms.size() - 1)) {
         arms.set(arm, new Or(arms.get(arm), disjunct));
@@ -135,8 +136,8 @@ public final class SplitDisjunctions {
     return Route.of(filtered(conjuncts, scan));
   }
 
-  private static ScanSpec filtered(List<Expression> conjuncts, TurnoutRelation scan) {
-    return scan.spec().withFilter(scan.spec().source().filterOf(conjuncts));
+  private static ScanRequest filtered(List<Expression> conjuncts, TurnoutRelation scan) {
+    return scan.request().withFilter(scan.request().layouts().filterOf(conjuncts));
   }
 
   /** The first arm keeps the scan's attributes, which a union passes on. */
@@ -151,9 +152,7 @@ public final class SplitDisjunctions {
               e -> e instanceof AttributeReference a ? columns.getOrDefault(a.exprId(), a) : e);
       arms.add(
           new Filter(
-              condition,
-              TurnoutRelation.of(
-                  scan.relation(), filtered(conjuncts, scan), List.copyOf(columns.values()))));
+              condition, scan.with(ScanPlan.of(filtered(conjuncts, scan)), columns.values())));
     }
     return new Union(Scalas.seq(arms), false, false);
   }

@@ -1,0 +1,73 @@
+package dev.turnout.delta;
+
+import com.google.common.base.Suppliers;
+import dev.turnout.support.Scalas;
+import java.util.List;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.delta.actions.AddFile;
+import org.apache.spark.sql.delta.files.TahoeFileIndexWithSnapshotDescriptor;
+import scala.collection.immutable.Seq;
+
+/**
+ * Stands in for Delta's file index while Turnout decides whether to take the scan over.
+ *
+ * <p>Delta's own scan preparation ignores it, and Spark's rules see an ordinary file relation. It
+ * lists files as Delta would, so a plan in which it is left behind is still right.
+ */
+public final class DeferredFiles extends TahoeFileIndexWithSnapshotDescriptor {
+  private final Object owner;
+  private final DeltaSnapshot table;
+  private final List<Expression> filters;
+  private final Supplier<Long> bytes;
+
+  DeferredFiles(Object owner, DeltaSnapshot table, List<Expression> filters, LongSupplier bytes) {
+    super(
+        table.relation.sparkSession(), table.snapshot.deltaLog(), table.location(), table.snapshot);
+    this.owner = owner;
+    this.table = table;
+    this.filters = filters;
+    this.bytes = Suppliers.memoize(bytes::getAsLong);
+  }
+
+  /** What the rules know of the table. */
+  public Object owner() {
+    return owner;
+  }
+
+  @Override
+  public Seq<AddFile> matchingFiles(Seq<Expression> partitionFilters, Seq<Expression> dataFilters) {
+    List<Expression> all = Scalas.list(partitionFilters);
+    all.addAll(Scalas.list(dataFilters));
+    return Scalas.seq(table.addsMatching(all));
+  }
+
+  @Override
+  public String[] inputFiles() {
+    return table.addsMatching(filters).stream()
+        .map(add -> absolutePath(add.path()).toString())
+        .toArray(String[]::new);
+  }
+
+  @Override
+  public void refresh() {}
+
+  @Override
+  public long sizeInBytes() {
+    return bytes.get();
+  }
+
+  /** Spark merges subqueries over equal relations, which would widen the filters of both. */
+  @Override
+  public boolean equals(Object other) {
+    return other instanceof DeferredFiles that
+        && owner.equals(that.owner)
+        && filters.equals(that.filters);
+  }
+
+  @Override
+  public int hashCode() {
+    return table.hashCode();
+  }
+}

@@ -1,0 +1,117 @@
+package dev.turnout.files;
+
+import com.google.common.primitives.ImmutableIntArray;
+import dev.turnout.domain.Domain;
+import dev.turnout.domain.KeyType;
+import java.io.ByteArrayOutputStream;
+import java.io.Serializable;
+import org.jspecify.annotations.Nullable;
+
+/** One column's {@link Bounds} in every file, packed. */
+public final class ColumnStats implements Serializable {
+  private static final long serialVersionUID = 1L;
+
+  private static final int HAS_MIN = 1;
+  private static final int HAS_MAX = 2;
+  private static final int EXACT = 4;
+  private static final int MAY_HAVE_VALUE = 8;
+  private static final int MAY_HAVE_NULL = 16;
+  private static final int PROVES = 32;
+
+  private final PackedKeys mins;
+  private final PackedKeys maxes;
+  private final byte[] flags;
+  private final int[] nulls;
+
+  /** Set where files share entries, as those of one partition do. */
+  private final int @Nullable [] entryOfFile;
+
+  private ColumnStats(
+      PackedKeys mins, PackedKeys maxes, byte[] flags, int[] nulls, int @Nullable [] entryOfFile) {
+    this.mins = mins;
+    this.maxes = maxes;
+    this.flags = flags;
+    this.nulls = nulls;
+    this.entryOfFile = entryOfFile;
+  }
+
+  public Bounds bounds(int file) {
+    int entry = entry(file);
+    return new Bounds(
+        has(entry, HAS_MIN) ? mins.get(entry) : null,
+        has(entry, HAS_MAX) ? maxes.get(entry) : null,
+        has(entry, EXACT)
+            ? Bounds.Trust.ANSWERS
+            : has(entry, PROVES) ? Bounds.Trust.PROVES : Bounds.Trust.SKIPS,
+        has(entry, MAY_HAVE_VALUE),
+        has(entry, MAY_HAVE_NULL),
+        nulls[entry]);
+  }
+
+  /** False proves that no row of the file is in the domain. */
+  public boolean mayMatch(int file, Domain domain) {
+    int entry = entry(file);
+    return (has(entry, MAY_HAVE_NULL) && domain.hasNull())
+        || (has(entry, MAY_HAVE_VALUE) && mayReach(entry, domain, true));
+  }
+
+  /** True proves that every row of the file is in the domain. */
+  public boolean mustMatch(int file, Domain domain) {
+    int entry = entry(file);
+    return has(entry, PROVES)
+        && (!has(entry, MAY_HAVE_NULL) || domain.hasNull())
+        && !(has(entry, MAY_HAVE_VALUE) && mayReach(entry, domain, false));
+  }
+
+  /** Whether an entry's bounds touch a segment that is {@code inside} the domain, or outside. */
+  private boolean mayReach(int entry, Domain domain, boolean inside) {
+    int first = has(entry, HAS_MIN) ? domain.segmentOf(mins, entry) : 0;
+    if (domain.isInside(first) == inside) {
+      return true;
+    }
+    return has(entry, HAS_MAX) ? domain.isPast(first, maxes, entry) : first < domain.lastSegment();
+  }
+
+  private int entry(int file) {
+    return entryOfFile == null ? file : entryOfFile[file];
+  }
+
+  private boolean has(int entry, int flag) {
+    return (flags[entry] & flag) != 0;
+  }
+
+  long memoryBytes() {
+    return mins.memoryBytes() + maxes.memoryBytes() + 5L * flags.length;
+  }
+
+  static final class Builder {
+    private final PackedKeys.Builder mins;
+    private final PackedKeys.Builder maxes;
+    private final ByteArrayOutputStream flags = new ByteArrayOutputStream();
+    private final ImmutableIntArray.Builder nulls = ImmutableIntArray.builder();
+
+    Builder(KeyType type) {
+      mins = new PackedKeys.Builder(type.usesBytes());
+      maxes = new PackedKeys.Builder(type.usesBytes());
+    }
+
+    void add(Bounds bounds) {
+      mins.add(bounds.min());
+      maxes.add(bounds.max());
+      flags.write(
+          (bounds.min() != null ? HAS_MIN : 0)
+              | (bounds.max() != null ? HAS_MAX : 0)
+              | (bounds.exact() ? EXACT : 0)
+              | (bounds.trust() != Bounds.Trust.SKIPS ? PROVES : 0)
+              | (bounds.mayHaveValue() ? MAY_HAVE_VALUE : 0)
+              | (bounds.mayHaveNull() ? MAY_HAVE_NULL : 0));
+      nulls.add(bounds.nulls() > Integer.MAX_VALUE ? -1 : (int) bounds.nulls());
+    }
+
+    /** {@code entryOfFile} is null if there is one entry for each file. */
+    ColumnStats build(int @Nullable [] entryOfFile) {
+      return new ColumnStats(
+          mins.build(), maxes.build(), flags.toByteArray(), nulls.build().toArray(), entryOfFile);
+    }
+  }
+}

@@ -1,0 +1,191 @@
+package dev.turnout.files;
+
+import com.google.common.collect.ImmutableList;
+import com.google.common.collect.Sets;
+import com.google.common.util.concurrent.Striped;
+import dev.turnout.delta.Authorship;
+import dev.turnout.delta.DataFile;
+import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.History;
+import dev.turnout.domain.Column;
+import dev.turnout.domain.KeyType;
+import dev.turnout.support.Memory;
+import dev.turnout.support.Settings;
+import java.time.ZoneId;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.locks.Lock;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.StructType;
+
+/** The driver's file lists: loaded by a Spark job once, then advanced by each new commit. */
+public final class FileLists {
+
+  /** Estimates, for deciding before a load. */
+  private static final int FILE_BYTES = 100;
+
+  private static final int COLUMN_BYTES = 80;
+
+  /** A list this small holds all the leading columns, so that no later query must load it again. */
+  private static final long EAGER_BYTES = 32L << 20;
+
+  /** Delta's default: it collects statistics on the first 32 leaves. */
+  private static final int EAGER_COLUMNS = 32;
+
+  private record Version(DeltaSnapshot.TableId table, long number) {}
+
+  private record Entry(FileList files, PartitionValues partitions) {
+    Entry(FileList files) {
+      this(files, new PartitionValues(files));
+    }
+
+    boolean describes(DeltaSnapshot table) {
+      return table.couldHave(files.size(), files.totalBytes);
+    }
+  }
+
+  private static final Memory.Shelf<Version, Entry> LISTS =
+      new Memory.Shelf<>(entry -> entry.files.memoryBytes());
+
+  /** The newest version of each table that has been listed. */
+  private static final Memory.Shelf<DeltaSnapshot.TableId, Long> NEWEST =
+      new Memory.Shelf<>(version -> 0);
+
+  /** Queries that arrive together on a cold table wait for one load. */
+  private static final Striped<Lock> LOCKS = Striped.lazyWeakLock(1024);
+
+  private FileLists() {}
+
+  /** A table's files with the statistics of {@code columns}; empty if past the memory limit. */
+  public static Optional<TableFiles> of(DeltaSnapshot table, Set<Column> columns, ZoneId zone) {
+    Set<StatsColumn> wanted = statsColumns(columns.stream(), table);
+    Lock lock = LOCKS.get(table.tableId());
+    lock.lock();
+    try {
+      return entryOf(table, wanted)
+          .map(e -> new TableFiles(table, e.files, e.partitions, zone, true));
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  /** Whether a table's list, with one key column, is within the memory limit. */
+  public static boolean fits(DeltaSnapshot table) {
+    return table.fileCount() * (FILE_BYTES + COLUMN_BYTES) <= limit(table);
+  }
+
+  private static long limit(DeltaSnapshot table) {
+    return Math.min(Settings.FILE_LIST_MAX_BYTES.in(table.conf()), Memory.BUDGET_BYTES);
+  }
+
+  /** A list of just some of a table's files, numbered as given. It is not kept. */
+  public static TableFiles ofSome(
+      DeltaSnapshot table, List<DataFile> some, Set<Column> columns, ZoneId zone) {
+    return of(table, some, columns, zone, true);
+  }
+
+  /** For a table whose list is past the memory limit: Delta finds the files that may match. */
+  public static TableFiles listedByDelta(
+      DeltaSnapshot table, List<Expression> filters, ZoneId zone) {
+    return of(table, table.filesMatching(filters), Set.of(), zone, false);
+  }
+
+  private static TableFiles of(
+      DeltaSnapshot table,
+      List<DataFile> some,
+      Set<Column> columns,
+      ZoneId zone,
+      boolean complete) {
+    FileList files =
+        FileList.of(
+            some.iterator(), statsColumns(columns.stream(), table), History.of(table).authorship());
+    return new TableFiles(table, files, new PartitionValues(files), zone, complete);
+  }
+
+  private static Optional<Entry> entryOf(DeltaSnapshot table, Set<StatsColumn> wanted) {
+    long limit = limit(table);
+    Version version = new Version(table.tableId(), table.version());
+    Optional<Entry> known =
+        LISTS
+            .find(version)
+            .or(() -> advanced(table, version))
+            .filter(entry -> entry.describes(table) && entry.files.memoryBytes() <= limit);
+    if (known.isPresent() && known.get().files.stats.keySet().containsAll(wanted)) {
+      return known;
+    }
+    long files = table.fileCount();
+    if (estimate(files, wanted) > limit) {
+      return Optional.empty();
+    }
+    Set<StatsColumn> columns = new HashSet<>(wanted);
+    addIfWithin(columns, known.map(e -> e.files.stats.keySet()).orElse(Set.of()), files, limit);
+    Stream<Column> leading = leaves(List.of(), table.schema()).limit(EAGER_COLUMNS);
+    addIfWithin(columns, statsColumns(leading, table), files, Math.min(limit, EAGER_BYTES));
+    Authorship authorship = History.of(table).authorship();
+    Entry loaded =
+        new Entry(
+            FileList.concat(
+                table.summarizeFiles(some -> FileList.of(some, columns, authorship)), columns));
+    return Optional.of(keep(version, loaded));
+  }
+
+  private static Optional<Entry> advanced(DeltaSnapshot table, Version version) {
+    long newest = NEWEST.find(version.table).orElse(version.number);
+    Version earlier = new Version(version.table, newest);
+    Optional<Entry> known = LISTS.find(earlier).filter(entry -> newest < version.number);
+    known.ifPresent(superseded -> LISTS.remove(earlier));
+    return known
+        .flatMap(
+            entry ->
+                table
+                    .log()
+                    .recentCommitsSince(newest)
+                    .flatMap(commits -> entry.files.after(commits, History.of(table).authorship())))
+        .map(files -> keep(version, new Entry(files)));
+  }
+
+  private static Entry keep(Version version, Entry entry) {
+    NEWEST.put(version.table, Math.max(version.number, NEWEST.find(version.table).orElse(0L)));
+    return LISTS.put(version, entry);
+  }
+
+  private static void addIfWithin(
+      Set<StatsColumn> columns, Set<StatsColumn> more, long files, long limit) {
+    if (estimate(files, Sets.union(columns, more)) <= limit) {
+      columns.addAll(more);
+    }
+  }
+
+  private static long estimate(long files, Set<StatsColumn> columns) {
+    return files * (FILE_BYTES + (long) COLUMN_BYTES * columns.size());
+  }
+
+  private static Set<StatsColumn> statsColumns(Stream<Column> columns, DeltaSnapshot table) {
+    return columns
+        .filter(column -> !table.isPartitionColumn(column.root()))
+        .map(column -> StatsColumn.of(column, table))
+        .collect(Collectors.toSet());
+  }
+
+  private static Stream<Column> leaves(List<String> path, DataType type) {
+    Stream<Column> self =
+        path.isEmpty() ? Stream.empty() : Stream.of(new Column(path, KeyType.of(type)));
+    if (!(type instanceof StructType struct)) {
+      return self;
+    }
+    return Stream.concat(
+        self,
+        Arrays.stream(struct.fields())
+            .flatMap(
+                field ->
+                    leaves(
+                        ImmutableList.<String>builder().addAll(path).add(field.name()).build(),
+                        field.dataType())));
+  }
+}

@@ -1,0 +1,268 @@
+package dev.turnout.files;
+
+import com.google.common.base.Suppliers;
+import dev.turnout.delta.DataFile;
+import dev.turnout.delta.DeletedRows;
+import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.domain.Column;
+import dev.turnout.domain.Constraint;
+import dev.turnout.domain.Domain;
+import dev.turnout.domain.KeyType;
+import java.time.ZoneId;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.IntPredicate;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The files of one snapshot. Files are numbered from 0, and sets of them are bit sets, which nobody
+ * changes.
+ */
+public final class TableFiles {
+  private static final int MAX_FILES_FOR_ONE_THREAD = 50_000;
+
+  private final DeltaSnapshot table;
+  private final FileList files;
+  private final PartitionValues partitionValues;
+  private final ZoneId zone;
+  private final boolean complete;
+  private final Map<Column, ColumnStats> stats = new ConcurrentHashMap<>();
+  private final Supplier<List<PartitionValues.Parsed>> partitionColumns =
+      Suppliers.memoize(this::parsePartitionColumns);
+
+  TableFiles(
+      DeltaSnapshot table,
+      FileList files,
+      PartitionValues partitionValues,
+      ZoneId zone,
+      boolean complete) {
+    this.complete = complete;
+    this.table = table;
+    this.files = files;
+    this.partitionValues = partitionValues;
+    this.zone = zone;
+  }
+
+  public DeltaSnapshot table() {
+    return table;
+  }
+
+  /** Every file that may hold a live row. */
+  public BitSet all() {
+    return files.live;
+  }
+
+  /** Those of {@code among} in which some row may be in the constraint. */
+  public BitSet mayMatch(Constraint constraint, BitSet among) {
+    return matching(constraint, among, false);
+  }
+
+  /** Those of {@code among} in which every row is in the constraint. */
+  public BitSet mustMatch(Constraint constraint, BitSet among) {
+    return matching(constraint, among, true);
+  }
+
+  private BitSet matching(Constraint constraint, BitSet among, boolean everyRow) {
+    if (constraint instanceof Constraint.Within within) {
+      ColumnStats column = stats(within.column());
+      Domain domain = within.domain();
+      return select(
+          among,
+          everyRow ? file -> column.mustMatch(file, domain) : file -> column.mayMatch(file, domain),
+          among.cardinality() > MAX_FILES_FOR_ONE_THREAD);
+    }
+    if (constraint instanceof Constraint.AllOf all) {
+      BitSet result = among;
+      for (Constraint part : all.parts()) {
+        result = matching(part, result, everyRow);
+      }
+      return result;
+    }
+    BitSet result = new BitSet();
+    for (Constraint part : ((Constraint.AnyOf) constraint).parts()) {
+      result.or(matching(part, among, everyRow));
+    }
+    return result;
+  }
+
+  /** Those of {@code among} whose partition passes a test, which runs once for each partition. */
+  public BitSet inPartitions(java.util.function.Predicate<InternalRow> test, BitSet among) {
+    Map<Integer, Boolean> verdicts = new HashMap<>();
+    return select(
+        among,
+        file ->
+            verdicts.computeIfAbsent(
+                files.partitionOfFile[file], p -> test.test(partitionRow(file))));
+  }
+
+  public static BitSet select(BitSet among, IntPredicate keep) {
+    return select(among, keep, false);
+  }
+
+  static BitSet select(BitSet among, IntPredicate keep, boolean parallel) {
+    long[] words = among.toLongArray();
+    IntStream each = IntStream.range(0, words.length);
+    (parallel ? each.parallel() : each)
+        .forEach(word -> words[word] = kept(words[word], word * Long.SIZE, keep));
+    return BitSet.valueOf(words);
+  }
+
+  private static long kept(long word, int firstFile, IntPredicate keep) {
+    long kept = 0;
+    for (long rest = word; rest != 0; rest &= rest - 1) {
+      if (keep.test(firstFile + Long.numberOfTrailingZeros(rest))) {
+        kept |= Long.lowestOneBit(rest);
+      }
+    }
+    return kept;
+  }
+
+  /** A column's bounds; all unknown unless it partitions the table or was asked for at loading. */
+  public ColumnStats stats(Column column) {
+    return stats.computeIfAbsent(column, this::findStats);
+  }
+
+  private ColumnStats findStats(Column column) {
+    if (table.isPartitionColumn(column.root())) {
+      return partitionColumns.get().get(table.partitionSchema().fieldIndex(column.root())).stats();
+    }
+    ColumnStats loaded = files.stats.get(StatsColumn.of(column, table));
+    if (loaded != null) {
+      return loaded;
+    }
+    ColumnStats.Builder unknown = new ColumnStats.Builder(column.type());
+    unknown.add(Bounds.UNKNOWN);
+    return unknown.build(new int[files.size()]);
+  }
+
+  /** A file's values for the table's partition schema. */
+  public InternalRow partitionRow(int file) {
+    int partition = files.partitionOfFile[file];
+    return new GenericInternalRow(
+        partitionColumns.get().stream().map(column -> column.values().get(partition)).toArray());
+  }
+
+  private List<PartitionValues.Parsed> parsePartitionColumns() {
+    return Arrays.stream(table.partitionSchema().fields())
+        .map(
+            field -> {
+              Column column = new Column(List.of(field.name()), KeyType.of(field.dataType()));
+              return partitionValues.of(table.physicalPath(column).get(0), field.dataType(), zone);
+            })
+        .toList();
+  }
+
+  public Path path(int file) {
+    return DataFile.locate(files.path(file), table.location());
+  }
+
+  public long modified(int file) {
+    return files.modified[file];
+  }
+
+  public long bytes(int file) {
+    return files.bytes[file];
+  }
+
+  public long bytes(BitSet some) {
+    long sum = 0;
+    for (int file = some.nextSetBit(0); file >= 0; file = some.nextSetBit(file + 1)) {
+      sum += files.bytes[file];
+    }
+    return sum;
+  }
+
+  /** A file's live rows, or -1 unless its writer is trusted to have counted them. */
+  public long provenRows(int file) {
+    return files.trusted.get(file) ? rows(file) : -1;
+  }
+
+  /** A file's live rows as logged, or -1 if unknown. */
+  public long rows(int file) {
+    return files.rows[file];
+  }
+
+  /** The live rows of some files, if known for all. */
+  public OptionalLong rows(BitSet some) {
+    return some.stream().anyMatch(file -> rows(file) < 0)
+        ? OptionalLong.empty()
+        : OptionalLong.of(some.stream().mapToLong(this::rows).sum());
+  }
+
+  public @Nullable DeletedRows deletedRows(int file) {
+    return files.deletedRows.get(file);
+  }
+
+  public boolean hasSortedFiles() {
+    return files.orders.stream().anyMatch(order -> !order.isEmpty());
+  }
+
+  /** The columns by which a file is proved sorted: ascending, with NULLs first. */
+  public List<Column> sortOrder(int file) {
+    return columnsNamed(files.orders.get(files.orderOfFile[file]));
+  }
+
+  /** Those of {@code among} whose order starts with {@code columns}. */
+  public BitSet sortedBy(List<Column> columns, BitSet among) {
+    List<Boolean> fits =
+        files.orders.stream()
+            .map(order -> Collections.indexOfSubList(columnsNamed(order), columns) == 0)
+            .toList();
+    return select(among, file -> fits.get(files.orderOfFile[file]));
+  }
+
+  private List<Column> columnsNamed(List<String> physicalNames) {
+    return physicalNames.stream()
+        .map(table::columnStoredAs)
+        .takeWhile(Optional::isPresent)
+        .map(Optional::orElseThrow)
+        .toList();
+  }
+
+  /**
+   * How badly some files are laid out for a column: the share of the others that a typical one
+   * overlaps, from 0 if they are disjoint to 1 if each spans all values.
+   */
+  public double overlap(Column column, BitSet among) {
+    int[] candidates = among.stream().toArray();
+    if (candidates.length < 2) {
+      return 0;
+    }
+    ColumnStats bounds = stats(column);
+    int samples = Math.min(candidates.length, 16);
+    long overlaps = 0;
+    for (int sample = 0; sample < samples; sample++) {
+      int file = candidates[(int) ((2L * sample + 1) * candidates.length / (2L * samples))];
+      Domain span = bounds.bounds(file).interior();
+      overlaps +=
+          select(among, other -> other != file && bounds.mayMatch(other, span)).cardinality();
+    }
+    return (double) overlaps / samples / (candidates.length - 1);
+  }
+
+  /** The number of files in the table, which a listing by Delta does not hold all of. */
+  public long tableFiles() {
+    return complete ? files.size() : table.fileCount();
+  }
+
+  public long tableBytes() {
+    return complete ? files.totalBytes : table.bytes();
+  }
+
+  /** The driver memory that its list holds. */
+  public long memoryBytes() {
+    return files.memoryBytes();
+  }
+}

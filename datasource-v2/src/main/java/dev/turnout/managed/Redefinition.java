@@ -1,0 +1,130 @@
+package dev.turnout.managed;
+
+import com.google.common.base.Suppliers;
+import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.scan.Target;
+import dev.turnout.support.Progress;
+import dev.turnout.support.UserError;
+import dev.turnout.sync.FollowerSync;
+import dev.turnout.sync.Owned;
+import dev.turnout.sync.RowDigest;
+import dev.turnout.table.ProxyTable;
+import dev.turnout.table.Targets;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Makes sure that no query sees other rows because a proxy's definition has changed. */
+public final class Redefinition {
+  private Redefinition() {}
+
+  /** {@code before} is null for a new proxy. It refuses before the new definition is stored. */
+  public static void prepare(@Nullable ProxyTable before, ProxyTable after) {
+    Targets next = after.targets();
+    Targets old = before != null && before.isManaged() ? before.targets() : null;
+    boolean samePrimary =
+        after.isManaged() && old != null && old.primaryName().sameAs(next.primaryName());
+    List<String> joining =
+        next.followerNames().stream()
+            .filter(name -> old == null || !samePrimary || old.find(name).isEmpty())
+            .toList();
+    if (after.isManaged() && (!samePrimary || !joining.isEmpty())) {
+      checkNeighbours(after, joining, samePrimary);
+    }
+    if (old != null && !samePrimary) {
+      release(old, after);
+    }
+    if (after.isManaged()) {
+      // Nothing kept the markers of an external proxy's targets true.
+      enrol(next, joining, before != null && old == null);
+    }
+  }
+
+  private static void checkNeighbours(ProxyTable proxy, List<String> joining, boolean samePrimary) {
+    Targets targets = proxy.targets();
+    Neighbours neighbours = new Neighbours(proxy.fullName());
+    Target primary = targets.openDefault();
+    if (!samePrimary) {
+      neighbours.checkMayLead(primary);
+    }
+    for (String name : joining) {
+      Target follower = targets.open(name);
+      neighbours.checkMayFollow(follower, primary);
+      neighbours.checkApart(
+          neighbours.folder(follower.table().location()),
+          proxy.fullName().sibling(name),
+          targets.openOthers(name));
+    }
+  }
+
+  /**
+   * The followers that stay will be trusted without their markers, so they must not lag. Tables are
+   * told by their ids, since the statement may be the one that gives their new names.
+   */
+  private static void release(Targets old, ProxyTable after) {
+    Targets next = after.targets();
+    List<Target> staying = next.openOthers("");
+    Optional<Target> primary =
+        Stream.concat(Stream.ofNullable(old.stateOf(old.defaultName()).target()), staying.stream())
+            .filter(candidate -> staying.stream().anyMatch(target -> follows(target, candidate)))
+            .findFirst();
+    List<String> unproven = new ArrayList<>();
+    for (Target target : staying) {
+      if (primary.isPresent() && follows(target, primary.get())) {
+        DeltaSnapshot source = primary.get().table();
+        FollowerSync.run(
+            () ->
+                new FollowerSync(
+                    source,
+                    Owned.follower(target.name(), next.open(target.name()).table(), source)),
+            false);
+      } else if (primary.filter(own -> own.table().equals(target.table())).isEmpty()
+          && old.find(target.name()).isPresent()) {
+        unproven.add(target.name());
+      }
+    }
+    if (!after.isManaged() && !unproven.isEmpty()) {
+      verified(next.openDefault(), next.openOthers(next.defaultName()));
+    }
+  }
+
+  private static boolean follows(Target target, Target primary) {
+    return Owned.doubt(target.table(), primary.table()).isEmpty();
+  }
+
+  private static void enrol(Targets targets, List<String> joining, boolean distrustMarkers) {
+    List<Target> followers = joining.stream().map(targets::open).toList();
+    Target primary = targets.openDefault();
+    List<Target> unproven =
+        followers.stream()
+            .filter(
+                follower ->
+                    distrustMarkers || !FollowerSync.isProven(primary.table(), follower.table()))
+            .toList();
+    verified(primary, unproven)
+        .forEach(copy -> new FollowerSync(primary.table(), copy).markEqual());
+  }
+
+  private static List<Owned> verified(Target primary, List<Target> copies) {
+    Supplier<RowDigest> expected =
+        Suppliers.memoize(
+            () ->
+                Progress.step(
+                    "verifying " + primary.name(), () -> RowDigest.of(primary.table(), "true")));
+    copies.forEach(
+        copy ->
+            Targets.difference(primary, copy)
+                .ifPresent(
+                    difference -> {
+                      throw UserError.TARGETS_DIFFER.of(
+                          "Turnout cannot keep the targets equal, since they differ now: %s. Make them equal, or take that one out.",
+                          difference);
+                    }));
+    return copies.stream()
+        .map(copy -> Owned.verifiedCopy(copy.name(), copy.table(), expected.get(), primary.name()))
+        .toList();
+  }
+}

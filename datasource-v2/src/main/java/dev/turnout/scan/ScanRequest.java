@@ -1,0 +1,110 @@
+package dev.turnout.scan;
+
+import com.google.common.base.Preconditions;
+import dev.turnout.domain.Column;
+import dev.turnout.domain.Constraint;
+import dev.turnout.files.TableFiles;
+import dev.turnout.predicate.ScanFilter;
+import dev.turnout.predicate.Shape;
+import dev.turnout.support.Exprs;
+import dev.turnout.support.Settings;
+import java.time.ZoneId;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.internal.SQLConf;
+import org.apache.spark.sql.types.StructType;
+
+/**
+ * What a query wants of a table. Any access path can serve it, so adding to one commits to nothing.
+ *
+ * @param output the columns to produce
+ * @param zone the session's, in which partition values are read
+ */
+public record ScanRequest(
+    LayoutSet layouts,
+    StructType output,
+    ZoneId zone,
+    ScanFilter filter,
+    Goal goal,
+    List<RuntimeFilter> runtimeFilters) {
+  public ScanRequest {
+    Preconditions.checkArgument(
+        goal.equals(Goal.ALL_ROWS) || runtimeFilters.isEmpty(),
+        "A goal needs the whole filter before the scan runs");
+  }
+
+  public static ScanRequest of(LayoutSet layouts, StructType output, List<Expression> predicates) {
+    return new ScanRequest(
+        layouts,
+        output,
+        layouts.table().zone(),
+        layouts.filterOf(predicates),
+        Goal.ALL_ROWS,
+        List.of());
+  }
+
+  public ScanRequest withFilter(ScanFilter other) {
+    return new ScanRequest(layouts, output, zone, other, goal, runtimeFilters);
+  }
+
+  public ScanRequest withGoal(Goal other) {
+    return new ScanRequest(layouts, output, zone, filter, other, runtimeFilters);
+  }
+
+  public ScanRequest withOutput(StructType columns) {
+    return new ScanRequest(layouts, columns, zone, filter, goal, runtimeFilters);
+  }
+
+  public ScanRequest adding(RuntimeFilter added) {
+    return new ScanRequest(
+        layouts,
+        output,
+        zone,
+        filter,
+        goal,
+        Stream.concat(runtimeFilters.stream(), Stream.of(added)).toList());
+  }
+
+  public SQLConf conf() {
+    return layouts.table().conf();
+  }
+
+  /** What a path would read, with the statistics of the {@code probed} columns at hand too. */
+  public Candidate via(AccessPath path, Column... probed) {
+    Set<Column> columns = new HashSet<>(List.of(probed));
+    columns.addAll(filter.columns());
+    columns.addAll(goal.columns());
+    runtimeFilters.forEach(runtime -> columns.addAll(runtime.columns()));
+    return new Candidate(path, this, columns);
+  }
+
+  Selection matchingIn(TableFiles files) {
+    Selection matching = new Selection(files, files.all(), Constraint.TRUE).where(filter);
+    // A plain table gets Delta's own generated filters instead, as it would without Turnout.
+    return layouts.isProxy() ? GeneratedPartitions.prune(matching) : matching;
+  }
+
+  /** Whether some path might read less than all of its files. */
+  public boolean canPrune() {
+    return filter.may().isSelective()
+        || !goal.columns().isEmpty()
+        || filter.conjuncts().stream()
+            .filter(conjunct -> conjunct.shape() != Shape.NOT_NULL)
+            .flatMap(conjunct -> Exprs.columnNames(conjunct.expression()).stream())
+            .anyMatch(
+                name ->
+                    layouts.paths().stream()
+                        .anyMatch(path -> path.target().table().isPartitionColumn(name)));
+  }
+
+  /** Whether it asks for anything that Delta's own scan would not make use of. */
+  boolean goesBeyondDelta() {
+    return layouts.isProxy()
+        || (Settings.RANGES.in(conf()) && filter.may().isSelective())
+        || !goal.columns().isEmpty()
+        || !runtimeFilters.isEmpty();
+  }
+}

@@ -1,0 +1,165 @@
+package dev.turnout.rules;
+
+import dev.turnout.rules.adopt.AdoptScans;
+import dev.turnout.rules.adopt.RecalledFollowers;
+import dev.turnout.rules.adopt.ResolveTables;
+import dev.turnout.rules.aligned.AlignScans;
+import dev.turnout.rules.aligned.DropFixedGrouping;
+import dev.turnout.rules.aligned.FuseAggregates;
+import dev.turnout.rules.aligned.JoinInOneTask;
+import dev.turnout.rules.aligned.SortByPrefix;
+import dev.turnout.rules.delimiter.DelimitByScalars;
+import dev.turnout.rules.delimiter.DelimitJoins;
+import dev.turnout.rules.plan.Planning;
+import dev.turnout.rules.plan.Plans;
+import dev.turnout.rules.plan.Resolution;
+import dev.turnout.rules.plan.TurnoutRelation;
+import dev.turnout.rules.ranges.AnswerFromStatistics;
+import dev.turnout.rules.ranges.DropCoveredFilters;
+import dev.turnout.rules.ranges.ReadFirstRows;
+import dev.turnout.rules.ranges.SplitDisjunctions;
+import dev.turnout.support.Scalas;
+import dev.turnout.support.Settings;
+import java.util.List;
+import java.util.function.BiFunction;
+import org.apache.spark.sql.ExperimentalMethods;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.SparkSessionExtensions;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Subquery;
+import org.apache.spark.sql.catalyst.rules.Rule;
+import org.apache.spark.sql.execution.ColumnarRule;
+import org.apache.spark.sql.execution.SparkPlan;
+
+/** Every step that Turnout takes with a query, in order, and where in Spark each runs. */
+public final class Pipeline {
+  private record Step(
+      String name,
+      Settings.Setting<Boolean> family,
+      BiFunction<LogicalPlan, Planning, LogicalPlan> rewrite) {}
+
+  /** The rules on Turnout's scan, each run once. */
+  private static final List<Step> STEPS =
+      List.of(
+          new Step("ranges.split_or", Settings.RANGES, SplitDisjunctions::apply),
+          new Step("ranges.statistics", Settings.RANGES, AnswerFromStatistics::apply),
+          new Step("ranges.first_rows", Settings.RANGES, ReadFirstRows::apply),
+          new Step("delimiter.scalar", Settings.DELIMITER, DelimitByScalars::apply),
+          new Step("delimiter", Settings.DELIMITER, DelimitJoins::apply),
+          new Step("aligned.fixed_keys", Settings.ALIGNED, DropFixedGrouping::apply),
+          new Step("aligned.few_keys", Settings.ALIGNED, JoinInOneTask::apply),
+          new Step("aligned", Settings.ALIGNED, AlignScans::apply));
+
+  /**
+   * It is no reason to keep a scan, but relies on each that it changes, so it comes after that
+   * choice.
+   */
+  private static final Step DROP_FILTERS =
+      new Step("ranges.drop_filter", Settings.RANGES, DropCoveredFilters::apply);
+
+  private Pipeline() {}
+
+  public static void inject(SparkSessionExtensions extensions) {
+    extensions.injectPlanNormalizationRule(
+        session -> new Stage("PinProxies", session, ResolveTables::pinProxies));
+    extensions.injectOptimizerRule(
+        session -> {
+          // No extension point runs after subqueries have become joins, so the last stage goes
+          // among
+          // the session's extra rules. Spark reads those just after it has called this.
+          runLast(session, new Stage("PlanScans", session, Pipeline::planScans));
+          return new Stage("ResolveTables", session, ResolveTables::apply);
+        });
+    extensions.injectPreCBORule(session -> new Stage("SizeTables", session, ResolveTables::size));
+    extensions.injectPlannerStrategy(TurnoutStrategy::new);
+    for (Rule<SparkPlan> rule : List.of(new FuseAggregates(), new SortByPrefix())) {
+      // The first hook runs only with adaptive execution, and the second too late for its EXPLAIN.
+      extensions.injectQueryStagePrepRule(session -> rule);
+      extensions.injectColumnar(
+          session ->
+              new ColumnarRule() {
+                @Override
+                public Rule<SparkPlan> preColumnarTransitions() {
+                  return rule;
+                }
+              });
+    }
+  }
+
+  private static LogicalPlan planScans(LogicalPlan plan, Planning planning) {
+    if (plan instanceof Subquery
+        || Plans.nodes(plan).stream().noneMatch(node -> Resolution.of(node).isPresent())) {
+      return plan;
+    }
+    // A plan may be optimised again. What was planned before takes a form that no rule matches.
+    LogicalPlan planned =
+        RecalledFollowers.confirming(
+            asSparksLeaves(plan, scan -> true), deferred -> applyRules(deferred, planning));
+    // Other tools know a proxy by Spark's own leaf. A plain table must still list its input files.
+    return asSparksLeaves(AdoptScans.trim(planned), scan -> scan.request().layouts().isProxy());
+  }
+
+  private static LogicalPlan applyRules(LogicalPlan plan, Planning planning) {
+    LogicalPlan result =
+        planning.guarded(AdoptScans.NAME, plan, whole -> AdoptScans.apply(whole, planning));
+    if (!planning.get(Settings.ENABLED) || plan.isStreaming()) {
+      return AdoptScans.handBack(result, planning);
+    }
+    for (Step step : STEPS) {
+      result = run(step, result, planning);
+    }
+    return run(DROP_FILTERS, AdoptScans.handBack(result, planning), planning);
+  }
+
+  private static LogicalPlan run(Step step, LogicalPlan plan, Planning planning) {
+    if (!planning.get(step.family())) {
+      planning.declined(step.name(), "", step.family().key() + " is false");
+      return plan;
+    }
+    return planning.guarded(step.name(), plan, whole -> step.rewrite().apply(whole, planning));
+  }
+
+  private static LogicalPlan asSparksLeaves(
+      LogicalPlan plan, java.util.function.Predicate<TurnoutRelation> which) {
+    return Plans.bottomUp(
+        plan,
+        node -> node instanceof TurnoutRelation scan && which.test(scan) ? scan.toV2() : node);
+  }
+
+  /** A cloned session starts with its parent's stage. */
+  private static void runLast(SparkSession session, Stage stage) {
+    ExperimentalMethods extras = session.experimental();
+    synchronized (extras) {
+      List<Rule<LogicalPlan>> rules = Scalas.list(extras.extraOptimizations());
+      if (rules.stream()
+          .noneMatch(rule -> rule instanceof Stage own && own.session.equals(session))) {
+        rules.removeIf(Stage.class::isInstance);
+        rules.add(stage);
+        extras.extraOptimizations_$eq(Scalas.seq(rules));
+      }
+    }
+  }
+
+  /** A step as one of Spark's rules, which gives it its context. */
+  private static final class Stage extends Rule<LogicalPlan> {
+    private final String name;
+    private final SparkSession session;
+    private final BiFunction<LogicalPlan, Planning, LogicalPlan> step;
+
+    Stage(String name, SparkSession session, BiFunction<LogicalPlan, Planning, LogicalPlan> step) {
+      this.name = name;
+      this.session = session;
+      this.step = step;
+    }
+
+    @Override
+    public String ruleName() {
+      return "dev.turnout." + name;
+    }
+
+    @Override
+    public LogicalPlan apply(LogicalPlan plan) {
+      return step.apply(plan, Planning.of(session, plan));
+    }
+  }
+}

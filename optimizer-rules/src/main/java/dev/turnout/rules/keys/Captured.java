@@ -1,0 +1,40 @@
+package dev.turnout.rules.keys;
+
+import java.util.List;
+import java.util.Optional;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.types.DataType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one part of a query leaves on the driver for a scan in another. It is filled once, by the
+ * {@link Capture} subquery that Spark runs before the scan starts, and equals only itself.
+ *
+ * @param <T> what is kept
+ */
+public abstract class Captured<T> {
+  private @Nullable T value;
+
+  /** The one column that the subquery returns. */
+  protected abstract DataType resultType();
+
+  /** Runs {@code input}. {@code keys} are bound to its output. */
+  protected abstract T collect(SparkPlan input, List<Expression> keys);
+
+  /** The subquery's rows. */
+  protected abstract List<InternalRow> result(T collected);
+
+  final synchronized List<InternalRow> fill(SparkPlan input, List<Expression> keys) {
+    if (value == null) {
+      value = collect(input, keys);
+    }
+    return result(value);
+  }
+
+  /** Empty if the subquery has not run, which means that another rule removed it. */
+  public final synchronized Optional<T> value() {
+    return Optional.ofNullable(value);
+  }
+}

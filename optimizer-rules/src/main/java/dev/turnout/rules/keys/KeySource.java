@@ -1,0 +1,10 @@
+package dev.turnout.rules.keys;
+
+import java.util.List;
+import java.util.Optional;
+
+/** Where a scan finds the outer keys of a join. */
+public interface KeySource {
+  /** One summary for each key; empty if the outer side has not run. */
+  Optional<List<KeySummary>> summaries();
+}

@@ -1,0 +1,91 @@
+package dev.turnout.rules.keys;
+
+import com.google.common.collect.Streams;
+import dev.turnout.domain.KeyType;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Optional;
+import org.apache.spark.SparkThrowable;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.sql.execution.LocalTableScanExec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+
+/** The keys of a join's outer side, found by running a copy of it. */
+public final class OuterKeys extends Captured<List<KeySummary>> implements KeySource {
+  /** More summaries than this are merged on executors first. */
+  private static final int MAX_COLLECTED_PARTS = 8;
+
+  private final KeySummary.Limits limits;
+
+  public OuterKeys(KeySummary.Limits limits) {
+    this.limits = limits;
+  }
+
+  @Override
+  protected DataType resultType() {
+    return DataTypes.BooleanType;
+  }
+
+  @Override
+  protected List<KeySummary> collect(SparkPlan input, List<Expression> keys) {
+    if (input instanceof LocalTableScanExec) {
+      return summarize(List.of(input.executeCollect()).iterator(), keys, limits);
+    }
+    KeySummary.Limits sent = limits;
+    JavaRDD<List<KeySummary>> parts =
+        input
+            .execute()
+            .toJavaRDD()
+            .mapPartitions(rows -> List.of(summarize(rows, keys, sent)).iterator());
+    return parts.getNumPartitions() > MAX_COLLECTED_PARTS
+        ? parts.treeReduce(OuterKeys::merge)
+        : parts.collect().stream()
+            .reduce(summarize(Collections.emptyIterator(), keys, limits), OuterKeys::merge);
+  }
+
+  /** Stops early once every summary has given up. */
+  static List<KeySummary> summarize(
+      Iterator<InternalRow> rows, List<Expression> keys, KeySummary.Limits limits) {
+    List<KeySummary> summaries = keys.stream().map(key -> new KeySummary(limits)).toList();
+    List<KeyType> types = keys.stream().map(key -> KeyType.of(key.dataType())).toList();
+    try {
+      for (boolean wanted = true; wanted && rows.hasNext(); ) {
+        InternalRow row = rows.next();
+        wanted = false;
+        for (int i = 0; i < keys.size(); i++) {
+          Object value = keys.get(i).eval(row);
+          summaries.get(i).add(value == null ? null : types.get(i).encode(value));
+          wanted |= !summaries.get(i).hasGivenUp();
+        }
+      }
+    } catch (RuntimeException failure) {
+      if (!(failure instanceof SparkThrowable)) {
+        throw failure;
+      }
+      // A bad value is the query's own to report, if it ever gets as far as this row.
+      summaries.forEach(KeySummary::giveUp);
+    }
+    return summaries;
+  }
+
+  private static List<KeySummary> merge(List<KeySummary> left, List<KeySummary> right) {
+    Streams.forEachPair(left.stream(), right.stream(), KeySummary::addAll);
+    return left;
+  }
+
+  @Override
+  protected List<InternalRow> result(List<KeySummary> collected) {
+    return List.of(new GenericInternalRow(new Object[] {true}));
+  }
+
+  @Override
+  public Optional<List<KeySummary>> summaries() {
+    return value();
+  }
+}

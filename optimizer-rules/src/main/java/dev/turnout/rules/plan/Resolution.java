@@ -1,0 +1,75 @@
+package dev.turnout.rules.plan;
+
+import dev.turnout.delta.DeltaRelations;
+import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.files.FileLists;
+import dev.turnout.scan.LayoutSet;
+import dev.turnout.scan.Route;
+import dev.turnout.scan.ScanRequest;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.connector.catalog.Table;
+import org.apache.spark.sql.connector.catalog.TableCapability;
+import org.apache.spark.sql.execution.datasources.LogicalRelation;
+import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a name in a statement has come to: its layouts, each at one version.
+ *
+ * @param proxy the relation that it stands in for, if that is a proxy's
+ */
+public record Resolution(LayoutSet layouts, @Nullable DataSourceV2Relation proxy) implements Table {
+  /** That of a relation whose listing has been deferred. */
+  public static Optional<Resolution> of(LogicalPlan node) {
+    return DeltaRelations.deferred(node).map(files -> (Resolution) files.owner());
+  }
+
+  /** {@code filters} are those right above the relation, which its size allows for. */
+  public LogicalRelation deferring(LogicalRelation relation, List<Expression> filters) {
+    return DeltaRelations.defer(
+        relation, this, layouts.table(), filters, () -> matchingBytes(filters));
+  }
+
+  private long matchingBytes(List<Expression> filters) {
+    DeltaSnapshot table = layouts.table();
+    try {
+      ScanRequest request = ScanRequest.of(layouts, table.schema(), filters);
+      return request.canPrune() && (layouts.isProxy() || FileLists.fits(table))
+          ? Route.of(request).candidate().bytes()
+          : table.bytes();
+    } catch (Exception followerIsGone) {
+      return table.bytes();
+    }
+  }
+
+  @Override
+  public String name() {
+    return layouts.name();
+  }
+
+  @Override
+  @SuppressWarnings("deprecation") // Spark derives columns() from it.
+  public StructType schema() {
+    return layouts.schema();
+  }
+
+  @Override
+  public Set<TableCapability> capabilities() {
+    return Set.of(TableCapability.BATCH_READ);
+  }
+
+  @Override
+  public boolean equals(Object other) {
+    return other instanceof Resolution that && layouts.equals(that.layouts);
+  }
+
+  @Override
+  public int hashCode() {
+    return layouts.name().hashCode();
+  }
+}

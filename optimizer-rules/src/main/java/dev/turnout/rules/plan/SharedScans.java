@@ -1,0 +1,50 @@
+package dev.turnout.rules.plan;
+
+import dev.turnout.support.Exprs;
+import dev.turnout.support.Scalas;
+import java.util.HashSet;
+import java.util.Set;
+import org.apache.spark.sql.catalyst.expressions.DynamicPruningSubquery;
+import org.apache.spark.sql.catalyst.expressions.ExprId;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.plans.logical.Filter;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.UnionLoop;
+
+/**
+ * The scans that a rule must not change for the sake of an operator above them.
+ *
+ * <p>Dynamic partition pruning holds a copy of one side of a join, and is dropped unless the two
+ * stay equal. A recursive query plans its parts again for each round.
+ */
+public final class SharedScans {
+  private final Set<ExprId> columns = new HashSet<>();
+
+  public SharedScans(LogicalPlan root) {
+    for (LogicalPlan node : Plans.nodes(root)) {
+      if (node instanceof UnionLoop) {
+        add(node);
+      } else if (node instanceof Filter filter) {
+        for (Expression conjunct : Exprs.conjuncts(filter.condition())) {
+          if (conjunct instanceof DynamicPruningSubquery pruning) {
+            add(pruning.buildQuery());
+          }
+        }
+      }
+    }
+  }
+
+  private void add(LogicalPlan plan) {
+    Plans.nodes(plan).stream()
+        .filter(node -> node.children().isEmpty())
+        .flatMap(leaf -> Plans.output(leaf).stream())
+        .forEach(c -> columns.add(c.exprId()));
+  }
+
+  /** Whether some leaf of a plan is among them, so that the plan must stay where it is. */
+  public boolean includeLeafOf(LogicalPlan plan) {
+    return Scalas.<LogicalPlan>list(plan.collectLeaves()).stream()
+        .flatMap(leaf -> Plans.output(leaf).stream())
+        .anyMatch(column -> columns.contains(column.exprId()));
+  }
+}
