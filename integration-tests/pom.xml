@@ -96,7 +96,10 @@
         <version>2.2.0</version>
         <configuration>
           <wildcardSuites>${only}</wildcardSuites>
-          <stdout>WD</stdout>
+          <stdout>WDI</stdout>
+          <!-- One suite mostly plans, and so keeps only one core busy. -->
+          <parallel>true</parallel>
+          <threadCount>2</threadCount>
           <!-- The tests mostly plan, and on two cores the optimizing compiler and G1 would slow them down. -->
           <argLine>-Xms3g -Xmx4g -Xss4m -XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m "${spark.jvm.options}"</argLine>
           <systemProperties>

@@ -22,6 +22,7 @@ class KnownAnswersSuite extends AnyFunSuite {
     val text = Files.readString(folder.resolve(file)).replace("$HERE", folder.toString)
     val lines = text.linesIterator.toSeq
     val spark = TestSpark.base.newSession()
+    spark.sparkContext.setLocalProperty("turnout.suite", suiteName)
     val checked = spark.withActive {
       for (statement <- Script.parse(text).asScala) yield {
         val marks = lines.take(statement.line - 1).reverse.takeWhile(_.startsWith("-->"))

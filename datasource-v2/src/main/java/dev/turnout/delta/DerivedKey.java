@@ -2,6 +2,7 @@ package dev.turnout.delta;
 
 import com.google.common.base.Splitter;
 import com.google.common.base.Strings;
+import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import com.google.common.hash.Hashing;
 import dev.turnout.domain.Column;
@@ -18,13 +19,18 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.UUID;
 import java.util.regex.Pattern;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
+import org.apache.spark.sql.catalyst.expressions.Cast;
+import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.TimeZoneAwareExpression;
+import org.apache.spark.sql.catalyst.expressions.objects.Invoke;
 import org.apache.spark.sql.catalyst.optimizer.ConstantFolding$;
 import org.apache.spark.sql.catalyst.optimizer.ReplaceExpressions$;
 import org.apache.spark.sql.catalyst.optimizer.SimplifyCasts$;
@@ -34,7 +40,6 @@ import org.apache.spark.sql.classic.ExpressionUtils;
 import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.DatetimeType;
 import org.apache.spark.sql.types.StructType;
-import org.apache.spark.sql.types.VariantType;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -114,19 +119,29 @@ public record DerivedKey(Expression expression, Column column) {
             key,
             node ->
                 node instanceof AttributeReference column
-                    ? column
-                        .withName(Definition.shape(schema.apply(column.name())))
-                        .withQualifier(Scalas.seqOf())
+                    ? Exprs.attribute(
+                        Definition.shape(schema.apply(column.name())),
+                        column.dataType(),
+                        new ExprId(0, new UUID(0, 0)))
                     : node);
     boolean zoned =
         key.exists(
             node ->
-                node.dataType()
-                    .existsRecursively(
-                        type -> type instanceof DatetimeType || type instanceof VariantType));
+                node instanceof Cast cast
+                    ? cast.needsTimeZone()
+                    : node instanceof TimeZoneAwareExpression
+                        || node instanceof Invoke
+                        || node.dataType() instanceof DatetimeType);
+    // Its SQL text leaves out some arguments, such as the type that variant_get returns.
+    List<String> types =
+        Lists.transform(
+            Exprs.findAll(Scalas.seqOf(stored), Expression.class),
+            node -> node.dataType().catalogString());
     return String.join(
         ";",
         stored.sql(),
+        stored.toString(),
+        types.toString(),
         zoned ? conf.sessionLocalTimeZone() : "",
         String.valueOf(conf.ansiEnabled()),
         new TreeMap<>(

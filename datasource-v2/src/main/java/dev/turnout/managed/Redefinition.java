@@ -10,11 +10,9 @@ import dev.turnout.sync.Owned;
 import dev.turnout.sync.RowDigest;
 import dev.turnout.table.ProxyTable;
 import dev.turnout.table.Targets;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Makes sure that no query sees other rows because a proxy's definition has changed. */
@@ -61,32 +59,44 @@ public final class Redefinition {
   }
 
   /**
-   * The followers that stay will be trusted without their markers, so they must not lag. Tables are
-   * told by their ids, since the statement may be the one that gives their new names.
+   * The targets that stay will be trusted without their markers, so they must not lag. Only a
+   * listed follower is synced, since any other table's marker may be left from an earlier role.
    */
   private static void release(Targets old, ProxyTable after) {
     Targets next = after.targets();
     List<Target> staying = next.openOthers("");
+    List<Target> followers =
+        staying.stream()
+            .filter(
+                target -> old.find(target.name()).filter(old.followerNames()::contains).isPresent())
+            .toList();
+    // The statement may be the one that gives the primary's new name.
     Optional<Target> primary =
-        Stream.concat(Stream.ofNullable(old.stateOf(old.defaultName()).target()), staying.stream())
-            .filter(candidate -> staying.stream().anyMatch(target -> follows(target, candidate)))
-            .findFirst();
-    List<String> unproven = new ArrayList<>();
+        Optional.ofNullable(old.stateOf(old.defaultName()).target())
+            .or(
+                () ->
+                    staying.stream()
+                        .filter(
+                            candidate ->
+                                old.find(candidate.name()).isEmpty()
+                                    && followers.stream()
+                                        .anyMatch(target -> follows(target, candidate)))
+                        .findFirst());
+    boolean proven = true;
     for (Target target : staying) {
-      if (primary.isPresent() && follows(target, primary.get())) {
-        DeltaSnapshot source = primary.get().table();
+      DeltaSnapshot source = primary.map(Target::table).orElse(null);
+      if (source != null && followers.contains(target) && follows(target, primary.get())) {
         FollowerSync.run(
             () ->
                 new FollowerSync(
                     source,
                     Owned.follower(target.name(), next.open(target.name()).table(), source)),
             false);
-      } else if (primary.filter(own -> own.table().equals(target.table())).isEmpty()
-          && old.find(target.name()).isPresent()) {
-        unproven.add(target.name());
+      } else {
+        proven &= source != null && source.tableId().equals(target.table().tableId());
       }
     }
-    if (!after.isManaged() && !unproven.isEmpty()) {
+    if (!after.isManaged() && !proven) {
       verified(next.openDefault(), next.openOthers(next.defaultName()));
     }
   }

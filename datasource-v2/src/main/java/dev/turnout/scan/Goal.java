@@ -6,6 +6,7 @@ import java.util.BitSet;
 import java.util.Set;
 
 /** What a query wants of the rows that pass its filter, where that is less than all of them. */
+@SuppressWarnings("ClassInitializationDeadlock") // Only the constant here makes an AllRows.
 public interface Goal {
   /** Every row. */
   Goal ALL_ROWS = new AllRows();

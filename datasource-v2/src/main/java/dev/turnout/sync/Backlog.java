@@ -27,7 +27,7 @@ record Backlog(Marker marker, List<Commit> commits) {
       throws Unproven {
     Marker marker =
         Marker.in(follower, primary)
-            .orElseThrow(() -> new Unproven("it has no record of following this primary"));
+            .orElseThrow(() -> new Unproven("the primary has been replaced since the last sync"));
     boolean onlyTheSync = follower.version() == marker.followerVersion() + 1;
     List<Commit> own =
         onlyTheSync

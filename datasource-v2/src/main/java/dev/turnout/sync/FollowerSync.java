@@ -124,7 +124,13 @@ public final class FollowerSync {
       Backlog backlog = Backlog.of(primary, follower, TableLog::commitsSince);
       return rebuild && isDamaged() ? recopy() : catchUp(backlog);
     } catch (Unproven unproven) {
-      if (!rebuild) {
+      // A change of every row, which a follower that nothing else has touched simply copies.
+      boolean replaced =
+          Marker.in(follower, primary).isEmpty()
+              && Marker.predecessor(follower, primary)
+                  .filter(then -> isProven(then, follower))
+                  .isPresent();
+      if (!rebuild && !replaced) {
         throw UserError.LAYOUT_NEEDS_REBUILD.of(
             "Layout %s can only be recopied whole, since %s. Call turnout.sync with rebuild => true.",
             name, unproven.why());

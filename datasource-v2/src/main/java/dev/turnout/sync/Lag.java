@@ -37,7 +37,8 @@ public record Lag(@Nullable Long versionsBehind, List<DataFile> tail, @Nullable 
   /** The version of the primary that a follower claims to hold, if the primary's log has it. */
   public static Optional<DeltaSnapshot> reflected(DeltaSnapshot primary, DeltaSnapshot follower) {
     return Marker.in(follower, primary)
-        .flatMap(marker -> primary.log().at(marker.primaryVersion()));
+        .flatMap(marker -> primary.log().at(marker.primaryVersion()))
+        .or(() -> Marker.predecessor(follower, primary));
   }
 
   private static Lag judge(DeltaSnapshot primary, DeltaSnapshot follower) {

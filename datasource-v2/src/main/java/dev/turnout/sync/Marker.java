@@ -34,6 +34,25 @@ record Marker(long primaryVersion, long followerVersion, long primarySchema, lon
   }
 
   /**
+   * The version that a follower holds of a table which has since been replaced. REPLACE gives a
+   * table a new id, but its log goes on.
+   */
+  static Optional<DeltaSnapshot> predecessor(DeltaSnapshot follower, DeltaSnapshot primary) {
+    return follower.log().transactions().entrySet().stream()
+        .filter(record -> record.getKey().endsWith(":" + PARTS.get(0)))
+        .sorted(Map.Entry.<String, Long>comparingByValue().reversed())
+        .flatMap(
+            record ->
+                primary
+                    .log()
+                    .at(record.getValue())
+                    .filter(then -> record.getKey().equals(name(PARTS.get(0), then, follower)))
+                    .stream())
+        .findFirst()
+        .filter(then -> !then.tableId().equals(primary.tableId()));
+  }
+
+  /**
    * Records that {@code rewrite}, begun on {@code follower}, leaves the rows of {@code primary}.
    */
   static void record(TableRewrite rewrite, DeltaSnapshot primary, DeltaSnapshot follower) {

@@ -66,7 +66,10 @@ public final class Owned {
   public static Optional<String> doubt(DeltaSnapshot table, DeltaSnapshot primary) {
     Marker marker = Marker.in(table, primary).orElse(null);
     if (marker == null) {
-      return Optional.of("it has no record of following this primary");
+      return Marker.predecessor(table, primary)
+          .filter(then -> Marker.in(table, then).isPresent())
+          .map(then -> doubt(table, then))
+          .orElse(Optional.of("it has no record of following this primary"));
     }
     if (table.version() == marker.followerVersion() + 1) {
       return Optional.empty();

@@ -71,7 +71,8 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
     this.options = options;
     this.otherProperties = unpinned.otherProperties;
     this.schema = unpinned.schema;
-    this.analysed = options.equals(unpinned.options) ? unpinned.analysed : Optional::empty;
+    // Spark's cache hands a copy to later statements, for which the name may mean another table.
+    this.analysed = Optional::empty;
     this.source = source;
   }
 

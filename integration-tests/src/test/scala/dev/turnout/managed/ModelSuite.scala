@@ -107,9 +107,14 @@ class ModelSuite extends ManagedSuite {
 
     def repair(): Unit = withClue(history.mkString("", "\n", "\n")) {
       history :+= "-- repair"
-      if (spark.catalog.tableExists(follower))
-        history :+= "-- " + inSmallFiles(sync(proxy, "rebuild => true"))
+      // An expired log can take with it the proof that the follower is Turnout's.
+      val rebuilt = Try(inSmallFiles(sync(proxy, "rebuild => true")))
+      if (rebuilt.isSuccess) history :+= "-- " + rebuilt.get
       else {
+        val unproven = history.exists(_.endsWith("expires")) && rebuilt.failed.get.getMessage
+          .contains("NOT_OWNED")
+        assert(unproven || !spark.catalog.tableExists(follower), rebuilt)
+        sql(s"DROP TABLE IF EXISTS $follower")
         call("remove_layout", proxy, s"name => '$follower'")
         inSmallFiles(call("add_layout", proxy, s"name => '$follower'", "sorted_by => 'c, k'"))
       }

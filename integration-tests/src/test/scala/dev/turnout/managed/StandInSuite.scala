@@ -115,34 +115,65 @@ class StandInSuite extends ManagedSuite {
     assert(run("SELECT * FROM p_main").rows.size == 400)
   }
 
-  test("leaving managed mode syncs followers whose names the statement changes") {
+  test("leaving managed mode loses no row to a renamed follower, nor to a retired primary") {
     managed("r", "deferred")
     sql(
       "INSERT INTO r VALUES (900, 'z', 0)",
       "ALTER TABLE r_main RENAME TO r_a",
       "ALTER TABLE r_by_c RENAME TO r_b")
-    sql("ALTER TABLE r SET TBLPROPERTIES (targets = 'r_b, r_a', sync = 'external')")
-    assert(run("SELECT * FROM r_b").rows == run("SELECT * FROM r_a").rows)
+    val leave = "ALTER TABLE r SET TBLPROPERTIES (targets = 'r_b, r_a', sync = 'external')"
+    refusedAs("TARGETS_DIFFER", leave)
+    for (targets <- Seq("r_a, r_b", "r_b"))
+      sql(s"ALTER TABLE r SET TBLPROPERTIES (targets = '$targets')")
+    sql("DELETE FROM r_a")
+    refusedAs("TARGETS_DIFFER", leave)
+    assert(run("SELECT * FROM r").rows.size == 401)
+  }
+
+  test("a cached proxy follows its primary's name to another table") {
+    for (n <- 1 to 2)
+      sql(s"CREATE TABLE n$n USING delta LOCATION '${TestSpark.newDirectory()}' AS SELECT $n AS k")
+    sql("CREATE TABLE n USING proxy OPTIONS (targets = 'n1', sync = 'deferred')", "CACHE TABLE n")
+    sql("ALTER TABLE n1 RENAME TO n0", "ALTER TABLE n2 RENAME TO n1")
+    assert(run("SELECT * FROM n").rows == Seq("2"))
+    sql("UNCACHE TABLE n")
+  }
+
+  test("the bounds of one expression serve no other, nor the same in another zone") {
+    sql(
+      "CREATE TABLE z_main USING delta AS SELECT 1700000000 + id AS e, parse_json(string(50 + id)) AS v FROM range(0, 10, 1, 1)")
+    sql("CREATE TABLE z USING proxy OPTIONS (targets = 'z_main', sync = 'deferred')")
+    val Seq(day, whole, exact) = Seq(
+      "from_unixtime(e, 'yyyy-MM-dd')",
+      "variant_get(v, '$', 'int')",
+      "variant_get(v, '$', 'decimal(9,2)')"): @unchecked
+    call("add_layout", "z", "name => 'z_by'", s"""sorted_by => "$day, $whole, $exact"""")
+    withSettings("spark.sql.session.timeZone" -> "Asia/Tokyo")(
+      assert(
+        same(s"SELECT e FROM z WITH (target = 'z_by') WHERE $day = '2023-11-15'").rows.size == 10))
+    for (key <- Seq(whole, exact))
+      assert(same(s"SELECT e FROM z WITH (target = 'z_by') WHERE $key = 55").rows.size == 1)
   }
 
   test(
-    "a warm lookup lists the primary and the layout that it reads, and follows that one's changes") {
-    val Seq(primary, byC, byV) =
-      Seq.fill(3)(s"delta.`counted:${TestSpark.newDirectory()}`"): @unchecked
-    layOut(primary, rows(0, 400), "k", 100)
-    sql(s"CREATE TABLE w USING proxy OPTIONS (targets = '$primary', sync = 'immediate')")
-    for ((name, key) <- Seq(byC -> "c", byV -> "v"))
-      inSmallFiles(call("add_layout", "w", s"name => '$name'", s"sorted_by => '$key'"))
-    def lookup() = same("SELECT * FROM w WHERE c = 'c7'").route("target")
-    assert(lookup() == Seq(byC))
-    val calls = CountingFileSystem.callsIn(() => run("SELECT * FROM w WHERE c = 'c8'"): Unit)
-    assert(calls.count(CountingFileSystem.Call.LIST) == 2, calls)
-    val early = sql("SELECT k FROM w WHERE c = 'new'")
-    sql(s"INSERT INTO $primary VALUES (1, 'new', 1)")
-    assert(new Ran(early).rows == Seq("1") && sync("w").nonEmpty && lookup() == Seq(byC))
-    sql(s"DELETE FROM $byC WHERE c = 'c7'")
-    assert(lookup() != Seq(byC))
-  }
+    "a warm lookup lists the primary and the layout that it reads, and follows that one's changes")(
+    TestSpark.countingCalls {
+      val Seq(primary, byC, byV) =
+        Seq.fill(3)(s"delta.`counted:${TestSpark.newDirectory()}`"): @unchecked
+      layOut(primary, rows(0, 400), "k", 100)
+      sql(s"CREATE TABLE w USING proxy OPTIONS (targets = '$primary', sync = 'immediate')")
+      for ((name, key) <- Seq(byC -> "c", byV -> "v"))
+        inSmallFiles(call("add_layout", "w", s"name => '$name'", s"sorted_by => '$key'"))
+      def lookup() = same("SELECT * FROM w WHERE c = 'c14'").route("target")
+      assert(lookup() == Seq(byC))
+      val calls = CountingFileSystem.callsIn(() => run("SELECT * FROM w WHERE c = 'c8'"): Unit)
+      assert(calls.count(CountingFileSystem.Call.LIST) == 2, calls)
+      val early = sql("SELECT k FROM w WHERE c = 'new'")
+      sql(s"INSERT INTO $primary VALUES (1, 'new', 1)")
+      assert(new Ran(early).rows == Seq("1") && sync("w").nonEmpty && lookup() == Seq(byC))
+      sql(s"DELETE FROM $byC WHERE c = 'c14'")
+      assert(lookup() != Seq(byC))
+    })
 
   test("a follower with row tracking keeps its ids in the log when files are removed") {
     managed("t")

@@ -1,7 +1,7 @@
 package dev.turnout.proxy
 
 import dev.turnout.bench.CountingFileSystem
-import dev.turnout.support.{Spans, TurnoutSuite}
+import dev.turnout.support.{Spans, TestSpark, TurnoutSuite}
 
 class RoutingSuite extends TurnoutSuite {
   private def routeOf(where: String, table: String = Spans.proxy): (String, String) = {
@@ -84,13 +84,13 @@ class RoutingSuite extends TurnoutSuite {
     assert(same("SELECT * FROM by_day WHERE ts >= '2025-01-09'").files == 2)
   }
 
-  test("a lookup makes no more file-system calls than stock's") {
+  test("a lookup makes no more file-system calls than stock's")(TestSpark.countingCalls {
     val location = sql(s"DESCRIBE DETAIL ${Spans.byTrace}").head().getAs[String]("location")
     val lookup =
       s"SELECT * FROM delta.`${location.replace("file:", "counted:")}` WHERE trace_id = 't003'"
     def calls = CountingFileSystem.callsIn(() => run(lookup): Unit).size
     assert(same(lookup).rowsRead == 10 && calls <= stock(calls))
-  }
+  })
 
   test("each mention takes its own target option") {
     val ran = run(s"""SELECT id FROM ${Spans.proxy} WITH (target = 'by_chat') WHERE id = 1 UNION ALL

@@ -14,14 +14,16 @@ final class FaultyLogStore(conf: Configuration) extends HDFSLogStore(conf) {
       overwrite: java.lang.Boolean,
       hadoopConf: Configuration): Unit = {
     val isCommit = path.getName.matches("\\d+\\.json")
-    if (isCommit) FaultyLogStore.atCommit(path)
+    if (isCommit) FaultyLogStore.atCommit.get.apply(path)
     super.write(path, actions, overwrite, hadoopConf)
-    if (isCommit) FaultyLogStore.atCommit(path)
+    if (isCommit) FaultyLogStore.atCommit.get.apply(path)
   }
 }
 
 object FaultyLogStore {
-  @volatile var atCommit: Path => Unit = _ => ()
+
+  /** For this thread alone, since suites run side by side. */
+  private val atCommit = ThreadLocal.withInitial[Path => Unit](() => _ => ())
 
   /**
    * Runs `body` as a process that dies at the given step, where the steps are before and after each
@@ -29,13 +31,14 @@ object FaultyLogStore {
    */
   def dyingAt(step: Int)(body: => Any): Boolean = {
     var steps = 0
-    atCommit = _ => {
+    atCommit.set { _ =>
       steps += 1
       if (steps > step) throw new IOException("injected failure")
     }
     try body
     catch { case _: Exception if steps > step => () }
-    finally atCommit = _ => ()
+    finally atCommit.remove()
+
     steps > step
   }
 }

@@ -21,6 +21,9 @@ object TestSpark {
   private val scratch: Path = Files.createTempDirectory("turnout-tests")
   sys.addShutdownHook(FileUtils.deleteQuietly(scratch.toFile): Unit)
 
+  /** Suites run side by side, and all count calls to `counted:` paths in one place. */
+  def countingCalls[T](body: => T): T = classOf[CountingFileSystem].synchronized(body)
+
   def newDirectory(): Path = Files.createTempDirectory(scratch, "t")
 
   private def conf: SparkConf = LocalSpark
@@ -34,6 +37,7 @@ object TestSpark {
     .set("spark.databricks.delta.snapshotPartitions", "1")
     .set("spark.hadoop.fs.counted.impl", classOf[CountingFileSystem].getName)
     .set("spark.delta.logStore.file.impl", classOf[FaultyLogStore].getName)
+    .set("spark.delta.logStore.counted.impl", "io.delta.storage.LocalLogStore")
     .set("spark.turnout.costGates.enabled", "false")
     .set("spark.turnout.failOnRuleError", "true")
 

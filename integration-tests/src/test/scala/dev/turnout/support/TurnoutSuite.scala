@@ -25,7 +25,10 @@ abstract class TurnoutSuite extends AnyFunSuite {
 
   protected lazy val twin = new StockTwin(spark)
 
-  override def withFixture(test: NoArgTest): Outcome = spark.withActive(super.withFixture(test))
+  override def withFixture(test: NoArgTest): Outcome = {
+    spark.sparkContext.setLocalProperty("turnout.suite", suiteName)
+    spark.withActive(super.withFixture(test))
+  }
 
   protected def sql(statements: String*): DataFrame = statements.map(spark.sql).last
 
@@ -87,7 +90,8 @@ abstract class TurnoutSuite extends AnyFunSuite {
   protected def jobsIn(body: => Any): Int = {
     val jobs = new AtomicInteger
     val listener = new SparkListener {
-      override def onJobStart(start: SparkListenerJobStart): Unit = jobs.incrementAndGet(): Unit
+      override def onJobStart(start: SparkListenerJobStart): Unit =
+        if (start.properties.getProperty("turnout.suite") == suiteName) jobs.incrementAndGet(): Unit
     }
     TestAccess.drainEvents(spark)
     spark.sparkContext.addSparkListener(listener)

@@ -88,7 +88,11 @@ final class AddLayout {
                 "partitioned_by",
                 "List columns with commas between them.",
                 text -> partitionColumns(text, primary));
-    location = arguments.optionalText("location");
+    // A metastore would read a relative one otherwise than Delta does.
+    location =
+        arguments
+            .optionalText("location")
+            .map(path -> Folder.at(new Path(path), primary.hadoopConf()).toString());
   }
 
   private List<Row> run() {

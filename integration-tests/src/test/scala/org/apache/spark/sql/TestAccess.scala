@@ -2,7 +2,7 @@ package org.apache.spark.sql
 
 /** Reaches what Spark keeps private to its package. */
 object TestAccess {
-  def drainEvents(spark: SparkSession): Unit = spark.sparkContext.listenerBus.waitUntilEmpty()
+  def drainEvents(spark: SparkSession): Unit = spark.sparkContext.listenerBus.waitUntilEmpty(120000)
 
   /** A session on the same metastore, with Delta's extension alone. */
   def withDeltaAlone(other: SparkSession): SparkSession = {
