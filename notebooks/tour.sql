@@ -61,3 +61,18 @@ SELECT count(*) AS spans FROM spans WITH (target = 'spans_by_trace')
 WHERE chat_id = substr(md5('chat7'), 1, 12);
 
 CALL turnout.explain(query => "SELECT * FROM spans WHERE chat_id = substr(md5('chat7'), 1, 12)");
+
+-- COMMAND ----------
+
+-- MAGIC %md
+-- MAGIC ## An index makes another column fast, under the table's own name
+
+-- COMMAND ----------
+
+DROP INDEX IF EXISTS by_time ON spans_by_trace;
+
+CREATE INDEX by_time ON spans_by_trace (start_time);
+
+SELECT * FROM spans_by_trace WHERE start_time = timestamp_seconds(1735689600 + 70);
+
+CALL turnout.indexes(table => 'spans_by_trace');

@@ -62,7 +62,8 @@ class ProjectSuite extends AnyFunSuite {
     assert(
       filesWith("""new TableRewrite\(|TableStorage\([\w.()]*\)\s*\.delete|\.deleteLog\(""") == Set(
         "Owned"))
-    assert(filesWith("""files\(\)\s*\.delete\(""") == Set("TableStorage", "TableRewrite"))
+    assert(
+      filesWith("""files\(\)\s*\.delete\(""") == Set("TableStorage", "TableRewrite", "IndexFolder"))
   }
 
   /** Each package may use only those before it. */
@@ -74,6 +75,7 @@ class ProjectSuite extends AnyFunSuite {
     "files",
     "routing",
     "read",
+    "index",
     "scan",
     "sync",
     "table",

@@ -2,10 +2,12 @@ package dev.turnout;
 
 import dev.turnout.analysis.CheckProxyUse;
 import dev.turnout.analysis.CreateLikeTarget;
+import dev.turnout.analysis.IndexStatements;
+import dev.turnout.analysis.KeepIndexes;
 import dev.turnout.analysis.RedirectToPrimary;
 import dev.turnout.analysis.RequireDeltaExtension;
 import dev.turnout.analysis.ResolveProcedures;
-import dev.turnout.analysis.ResolveProxyOptions;
+import dev.turnout.analysis.ResolveScanOptions;
 import dev.turnout.rules.Pipeline;
 import dev.turnout.support.Settings;
 import java.util.List;
@@ -14,6 +16,8 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.rules.Rule;
+import org.apache.spark.sql.execution.ColumnarRule;
+import org.apache.spark.sql.execution.SparkPlan;
 
 /** Puts the rules of analysis where they belong in Spark, and then the {@link Pipeline}. */
 final class Wiring {
@@ -22,7 +26,7 @@ final class Wiring {
       List.of(
           RequireDeltaExtension::new,
           session -> new ResolveProcedures(),
-          ResolveProxyOptions::new,
+          ResolveScanOptions::new,
           session -> new CreateLikeTarget(),
           session -> new RedirectToPrimary());
 
@@ -41,6 +45,15 @@ final class Wiring {
     // Again, for a write that reaches its table only now, as through a view or IDENTIFIER.
     extensions.injectResolutionRule(session -> new RedirectToPrimary());
     extensions.injectResolutionRule(session -> new CheckProxyUse());
+    extensions.injectPlannerStrategy(session -> new IndexStatements());
+    extensions.injectColumnar(
+        session ->
+            new ColumnarRule() {
+              @Override
+              public Rule<SparkPlan> postColumnarTransitions() {
+                return new KeepIndexes(session);
+              }
+            });
     Pipeline.inject(extensions);
   }
 }

@@ -25,6 +25,7 @@ public final class Main {
           .put("subqueries", Subqueries::run)
           .put("aligned", Aligned::run)
           .put("sorted", Sorted::run)
+          .put("indexes", Indexing::run)
           .put("marks", Marks::run)
           .put("writes", Writes::run)
           .put("fixed-costs", FixedCosts::run)

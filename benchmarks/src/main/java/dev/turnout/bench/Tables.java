@@ -75,6 +75,33 @@ final class Tables {
     return table("unclustered", name -> create(name, "", select));
   }
 
+  /** Requests in time order and 64 files. Each has a unique key, and a user has 20 bursts of 10. */
+  String requests() {
+    return table(
+        "requests", name -> create(name, "", requestRows("range(0, %d, 1, 64)".formatted(rows))));
+  }
+
+  static String requestRows(String range) {
+    return """
+        SELECT sha1(string(id)) AS request_id, %s AS user_id, timestamp_micros(1735689600000000 + id * 400000) AS start_time,
+          CAST(pmod(xxhash64(id, 2), 10000) AS INT) AS ms, CAST(pmod(xxhash64(id, 3), 4000) AS INT) AS tokens,
+          concat('step-', pmod(xxhash64(id, 4), 40)) AS name, xxhash64(id) AS span_id FROM %s"""
+        .formatted(user("id"), range);
+  }
+
+  /** The SQL for the user of request number {@code request}. */
+  static String user(String request) {
+    return "md5(string((%s) DIV 10 %% 50000))".formatted(request);
+  }
+
+  /** So many keys of {@link #requests}, spread over its files. */
+  String requestIds(long count) {
+    String select =
+        "SELECT sha1(string(id * %d)) AS request_id FROM range(0, %d, 1, 1)"
+            .formatted(rows / count - 1, count);
+    return table("request-ids-" + count, name -> create(name, "", select));
+  }
+
   /** The spans, liquid-clustered and optimized into about 50 files. */
   String clustered(String... keys) {
     return table(

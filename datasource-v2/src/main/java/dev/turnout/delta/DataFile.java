@@ -42,7 +42,7 @@ public record DataFile(AddFile action) {
 
   /** Equal for two entries that stand for the same rows. */
   public static String identity(String path, @Nullable DeletedRows deleted) {
-    return deleted == null ? path : path + "#" + deleted.descriptor().uniqueId();
+    return deleted == null ? path : path + "#" + deleted.id();
   }
 
   public String identity() {

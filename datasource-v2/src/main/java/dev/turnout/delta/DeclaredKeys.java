@@ -7,14 +7,11 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.delta.DeltaColumnMapping;
 import org.apache.spark.sql.delta.GeneratedColumn;
 import org.apache.spark.sql.delta.skipping.clustering.ClusteringColumn;
-import org.apache.spark.sql.types.StructType;
 import scala.Option;
 
 /** The columns by which a table says it is laid out. Only its statistics can show that it is. */
@@ -29,8 +26,7 @@ public final class DeclaredKeys {
     Arrays.stream(table.partitionSchema().fieldNames()).forEach(name -> paths.add(List.of(name)));
     SortKeys.of(table.definition()).ifPresent(keys -> paths.addAll(keys.columns()));
     for (ClusteringColumn column : declared.clustering()) {
-      logicalPath(Scalas.list(column.physicalName()), table.snapshot.schema())
-          .ifPresent(paths::add);
+      table.logicalPath(Scalas.list(column.physicalName())).ifPresent(paths::add);
     }
     for (String name :
         paths.size() > table.partitionSchema().size() ? List.<String>of() : declared.zOrder()) {
@@ -46,15 +42,6 @@ public final class DeclaredKeys {
               });
     }
     return List.copyOf(keys);
-  }
-
-  private static Optional<List<String>> logicalPath(List<String> physical, StructType schema) {
-    return Scalas.javaMap(DeltaColumnMapping.getLogicalNameToPhysicalNameMap(schema))
-        .entrySet()
-        .stream()
-        .filter(names -> Scalas.list(names.getValue()).equals(physical))
-        .map(names -> Scalas.<String>list(names.getKey()))
-        .findAny();
   }
 
   private static List<Column> sourcesOf(Column key, DeltaSnapshot table) {

@@ -10,6 +10,10 @@ import org.apache.spark.sql.delta.storage.dv.DeletionVectorStore$;
 /** A file's deletion vector. */
 public record DeletedRows(DeletionVectorDescriptor descriptor) implements Serializable {
 
+  public String id() {
+    return descriptor.uniqueId();
+  }
+
   public long count() {
     return descriptor.cardinality();
   }

@@ -4,6 +4,7 @@ import dev.turnout.support.Scalas;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 import org.apache.spark.sql.catalyst.FileSourceOptions;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -12,6 +13,7 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.V2WriteCommand;
 import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.delta.DeltaParquetFileFormat;
+import org.apache.spark.sql.delta.DeltaRelation$;
 import org.apache.spark.sql.delta.DeltaTableUtils;
 import org.apache.spark.sql.delta.OptimisticTransaction;
 import org.apache.spark.sql.delta.Snapshot;
@@ -22,6 +24,7 @@ import org.apache.spark.sql.execution.datasources.FileIndex;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
 import org.apache.spark.sql.internal.SQLConf;
+import org.jspecify.annotations.Nullable;
 
 /** Takes a plan's Delta relations out of Delta's hands, and gives them back. */
 public final class DeltaRelations {
@@ -65,6 +68,38 @@ public final class DeltaRelations {
   public static boolean ignoresBadFiles(LogicalRelation relation) {
     FileSourceOptions options = new FileSourceOptions(files(relation).options());
     return options.ignoreMissingFiles() || options.ignoreCorruptFiles();
+  }
+
+  public static @Nullable String option(LogicalRelation relation, String name) {
+    return Scalas.javaMap(files(relation).options()).get(name);
+  }
+
+  /** A Delta table's relation, carrying a scan option that Delta would drop. Else {@code plan}. */
+  public static LogicalPlan withOption(
+      LogicalPlan plan, String name, String value, Consumer<DeltaSnapshot> check) {
+    LogicalPlan own =
+        DeltaRelation$.MODULE$.unapply(plan).isDefined()
+            ? DeltaRelation$.MODULE$.unapply(plan).get()
+            : plan;
+    if (!isUnprepared(own)) {
+      return plan;
+    }
+    LogicalRelation relation = (LogicalRelation) own;
+    check.accept(pin(relation));
+    HadoopFsRelation old = files(relation);
+    return relation.copy(
+        old.copy(
+            old.location(),
+            old.partitionSchema(),
+            old.dataSchema(),
+            old.bucketSpec(),
+            old.fileFormat(),
+            old.options().updated(name, value),
+            old.sparkSession()),
+        relation.output(),
+        relation.catalogTable(),
+        false,
+        relation.stream());
   }
 
   /** A Delta relation's name, for messages. */

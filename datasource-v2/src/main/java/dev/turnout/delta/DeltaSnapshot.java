@@ -26,6 +26,7 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.util.DateTimeUtils;
+import org.apache.spark.sql.catalyst.util.QuotingUtils;
 import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.connector.catalog.Table;
 import org.apache.spark.sql.delta.DeltaColumnMapping;
@@ -45,6 +46,7 @@ import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.Metadata;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
 import scala.Option;
 
 /** One version of one Delta table. */
@@ -73,14 +75,28 @@ public final class DeltaSnapshot {
   final HadoopFsRelation relation;
   private final long openedAt = System.nanoTime();
 
+  private final StructType partitionSchema;
+
   DeltaSnapshot(Snapshot snapshot, Option<CatalogTable> catalogTable) {
-    this.snapshot = snapshot;
-    this.catalogTable = catalogTable;
-    this.relation =
+    this(
+        snapshot,
+        catalogTable,
         (HadoopFsRelation)
             snapshot
                 .deltaLog()
-                .createRelation(Scalas.seqOf(), Option.apply(snapshot), catalogTable, true);
+                .createRelation(Scalas.seqOf(), Option.apply(snapshot), catalogTable, true),
+        null);
+  }
+
+  private DeltaSnapshot(
+      Snapshot snapshot,
+      Option<CatalogTable> catalogTable,
+      HadoopFsRelation relation,
+      @Nullable StructType partitionSchema) {
+    this.snapshot = snapshot;
+    this.catalogTable = catalogTable;
+    this.relation = relation;
+    this.partitionSchema = partitionSchema == null ? relation.partitionSchema() : partitionSchema;
   }
 
   /** The latest version of a table that a catalog has loaded, if it is a Delta table. */
@@ -149,7 +165,7 @@ public final class DeltaSnapshot {
   }
 
   public StructType partitionSchema() {
-    return relation.partitionSchema();
+    return partitionSchema;
   }
 
   public boolean isPartitionColumn(String name) {
@@ -195,6 +211,42 @@ public final class DeltaSnapshot {
   /** The names by which statistics and partition values know a column. */
   public List<String> physicalPath(Column column) {
     return fields(column).stream().map(DeltaColumnMapping::getPhysicalName).toList();
+  }
+
+  /** The names by which queries know a stored column, unless it has been dropped. */
+  public Optional<List<String>> logicalPath(List<String> physical) {
+    return Scalas.javaMap(DeltaColumnMapping.getLogicalNameToPhysicalNameMap(snapshot.schema()))
+        .entrySet()
+        .stream()
+        .filter(names -> Scalas.list(names.getValue()).equals(physical))
+        .map(names -> Scalas.<String>list(names.getKey()))
+        .findAny();
+  }
+
+  /** The same version, for files that hold the partition columns among the others. */
+  public DeltaSnapshot unpartitioned() {
+    return new DeltaSnapshot(snapshot, catalogTable, relation, new StructType());
+  }
+
+  /** Its name as SQL text. */
+  public String sql() {
+    return Scalas.optional(catalogTable)
+        .map(table -> table.identifier().quotedString())
+        .orElseGet(() -> "delta." + QuotingUtils.quoteIdentifier(location().toString()));
+  }
+
+  /** Writes a small file whole or not at all, as Delta commits. False if it exists. */
+  public boolean createFile(Path path, String text) {
+    try {
+      Scalas.io(() -> path.getFileSystem(hadoopConf()).mkdirs(path.getParent()));
+      snapshot.deltaLog().store().write(path, Scalas.seqOf(text).iterator(), false, hadoopConf());
+      return true;
+    } catch (Exception failure) {
+      if (failure instanceof java.nio.file.FileAlreadyExistsException) {
+        return false;
+      }
+      throw failure;
+    }
   }
 
   /** The top-level column that has a physical name, unless it has been dropped. */
@@ -253,7 +305,8 @@ public final class DeltaSnapshot {
 
   /** Whether a partition column is generated from another column in a way that Delta can invert. */
   public boolean hasGeneratedPartitions() {
-    return GeneratedColumn.partitionFilterOptimizationEnabled(session())
+    return !partitionSchema.isEmpty()
+        && GeneratedColumn.partitionFilterOptimizationEnabled(session())
         && snapshot.metadata().optimizablePartitionExpressions().nonEmpty();
   }
 

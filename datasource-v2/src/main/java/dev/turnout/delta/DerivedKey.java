@@ -12,8 +12,8 @@ import dev.turnout.predicate.KeyFunctions;
 import dev.turnout.predicate.ScanFilter;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
+import dev.turnout.support.UserError;
 import java.util.Arrays;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -35,7 +35,9 @@ import org.apache.spark.sql.catalyst.optimizer.ConstantFolding$;
 import org.apache.spark.sql.catalyst.optimizer.ReplaceExpressions$;
 import org.apache.spark.sql.catalyst.optimizer.SimplifyCasts$;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.rules.Rule;
+import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.classic.ExpressionUtils;
 import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.DatetimeType;
@@ -67,49 +69,66 @@ public record DerivedKey(Expression expression, Column column) {
     return SortKeys.of(table).stream()
         .flatMap(keys -> keys.expressions().stream())
         .filter(key -> !(key instanceof UnresolvedAttribute))
-        .flatMap(key -> of(key, table, spark).stream())
+        .flatMap(key -> ofSortKey(key, table, spark).stream())
         .toList();
   }
 
-  private static Optional<DerivedKey> of(
+  private static Optional<DerivedKey> ofSortKey(
       Expression unresolved, Definition table, SparkSession spark) {
-    StructType schema = table.schema();
-    LogicalPlan plan;
     try {
-      plan =
-          spark
-              .createDataFrame(List.<Row>of(), schema)
-              .select(ExpressionUtils.column(unresolved))
-              .queryExecution()
-              .analyzed();
+      Expression key = resolved(unresolved, table, spark);
+      return columnUnder(key, table.schema()).isPresent()
+          ? Optional.empty()
+          : of(key, table, spark.sessionState().conf());
     } catch (Exception copiedToAnotherTable) {
       return Optional.empty();
     }
+  }
+
+  /** An expression over a table's columns, in the form that the optimizer gives it in a query. */
+  public static Expression resolved(Expression unresolved, Definition table, SparkSession spark) {
+    LogicalPlan plan =
+        spark
+            .createDataFrame(List.<Row>of(), table.schema())
+            .select(ExpressionUtils.column(unresolved))
+            .queryExecution()
+            .analyzed();
+    if (!(plan instanceof Project project && project.child().children().isEmpty())) {
+      throw UserError.INVALID_ARGUMENT.of(
+          "A key must be an expression of one row, which %s is not. Use a column.",
+          unresolved.sql());
+    }
+    // Folding would turn the current time into a constant.
     for (Rule<LogicalPlan> rule :
         List.of(ReplaceExpressions$.MODULE$, ConstantFolding$.MODULE$, SimplifyCasts$.MODULE$)) {
-      plan = rule.apply(plan);
+      plan = plan.containsPattern(TreePattern.CURRENT_LIKE()) ? plan : rule.apply(plan);
     }
-    Expression key = Exprs.unaliased(plan.expressions().head());
+    return Exprs.unaliased(plan.expressions().head());
+  }
+
+  /** Empty unless a {@link #resolved} expression sorts, and has one value for each stored row. */
+  public static Optional<DerivedKey> of(Expression key, Definition table, SQLConf conf) {
     KeyType type = KeyType.of(key.dataType());
-    if (!type.isReliable() || !Exprs.isRepeatable(key) || hasRangesOnColumn(key, schema)) {
+    if (!type.isOrdered() || key.references().isEmpty() || !Exprs.isRepeatable(key)) {
       return Optional.empty();
     }
     String name =
         TAG
             + Hashing.sha256()
-                .hashUnencodedChars(meaning(key, schema, spark.sessionState().conf()))
+                .hashUnencodedChars(meaning(key, table.schema(), conf))
                 .toString()
                 .substring(0, 16);
     return Optional.of(
         new DerivedKey(
-            ScanFilter.anonymous(key, schema), new Column(List.of(name), type, key.sql())));
+            ScanFilter.anonymous(key, table.schema()), new Column(List.of(name), type, key.sql())));
   }
 
-  private static boolean hasRangesOnColumn(Expression key, StructType schema) {
-    return Column.of(key, schema).isPresent()
-        || KeyFunctions.of(key)
-            .filter(function -> hasRangesOnColumn(function.operand(), schema))
-            .isPresent();
+  /** The column whose own ranges serve every predicate on an expression, if there is one. */
+  public static Optional<Column> columnUnder(Expression key, StructType schema) {
+    return Column.of(key, schema)
+        .or(
+            () ->
+                KeyFunctions.of(key).flatMap(function -> columnUnder(function.operand(), schema)));
   }
 
   /** All that the key's value in a stored row depends on. */
@@ -143,11 +162,15 @@ public record DerivedKey(Expression expression, Column column) {
         stored.toString(),
         types.toString(),
         zoned ? conf.sessionLocalTimeZone() : "",
-        String.valueOf(conf.ansiEnabled()),
-        new TreeMap<>(
-                Maps.filterKeys(
-                    Scalas.javaMap(conf.getAllConfs()), SETTINGS.asMatchPredicate()::test))
-            .toString());
+settings(conf));
+  }
+
+  /** The settings, other than the zone, that can change an expression's value. */
+  public static String settings(SQLConf conf) {
+    return conf.ansiEnabled()
+        + ";"
+        + new TreeMap<>(
+            Maps.filterKeys(Scalas.javaMap(conf.getAllConfs()), SETTINGS.asMatchPredicate()::test));
   }
 
   /** The key over some rows of its table. */
@@ -175,29 +198,20 @@ public record DerivedKey(Expression expression, Column column) {
 
   private static String text(Key bound, boolean upper) {
     if (!(bound instanceof Key.Bytes bytes)) {
-      return String.valueOf(((Key.Num) bound).value());
+      return bound.text();
     }
     Key.Bytes cut =
         new Key.Bytes(
             Arrays.copyOf(bytes.value(), Math.min(bytes.value().length, MAX_BOUND_BYTES)));
     Key kept =
         upper && !cut.equals(bytes) ? Objects.requireNonNullElse(cut.afterPrefix(), bytes) : cut;
-    return HexFormat.of().formatHex(((Key.Bytes) kept).value());
+    return kept.text();
   }
 
   /** The least and the greatest value that a file's tags give for the key of that name. */
   public static Optional<List<Key>> boundsIn(Map<String, String> tags, String name, KeyType type) {
     return Optional.ofNullable(Strings.emptyToNull(tags.get(name)))
-        .map(
-            tag ->
-                Splitter.on(',')
-                    .splitToStream(tag)
-                    .<Key>map(
-                        end ->
-                            type.usesBytes()
-                                ? new Key.Bytes(HexFormat.of().parseHex(end))
-                                : new Key.Num(Long.parseLong(end)))
-                    .toList());
+        .map(tag -> Splitter.on(',').splitToStream(tag).map(type::parse).toList());
   }
 
   /** Whether a file has this key's tag. */

@@ -22,8 +22,11 @@ import org.apache.spark.sql.delta.DeltaLog;
 
 /** A table's files as storage has them. */
 public record TableStorage(DeltaSnapshot table) {
-  /** The folders that Delta makes for data: partitions, random prefixes and the change feed's. */
-  private static final Pattern DATA_FOLDER = Pattern.compile(".+=.*|\\w\\w|_change_data");
+  /**
+   * The folders that Delta makes for data: partitions, random prefixes and the change feed's. And
+   * that of indexes.
+   */
+  private static final Pattern DATA_FOLDER = Pattern.compile(".+=.*|\\w\\w|_change_data|_turnout");
 
   public Folder folder() {
     return Folder.at(table.location(), table.hadoopConf());

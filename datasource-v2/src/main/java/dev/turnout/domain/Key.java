@@ -3,6 +3,7 @@ package dev.turnout.domain;
 import java.io.Serializable;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
+import java.util.HexFormat;
 import org.apache.spark.sql.catalyst.expressions.XXH64;
 import org.apache.spark.unsafe.types.UTF8String;
 import org.jspecify.annotations.Nullable;
@@ -19,6 +20,13 @@ public sealed interface Key extends Comparable<Key>, Serializable {
   @Nullable Key next();
 
   boolean isLeast();
+
+  /** A number, or bytes in hex. {@link KeyType#parse} reads it. */
+  default String text() {
+    return this instanceof Bytes bytes
+        ? HexFormat.of().formatHex(bytes.value())
+        : String.valueOf(((Num) this).value());
+  }
 
   /** Equal keys have equal fingerprints. */
   long fingerprint();

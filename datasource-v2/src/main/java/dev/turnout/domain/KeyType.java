@@ -6,6 +6,7 @@ import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.time.LocalDate;
 import java.util.Arrays;
+import java.util.HexFormat;
 import java.util.Map;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.util.DateTimeConstants;
@@ -144,6 +145,12 @@ public record KeyType(DataType dataType, Kind kind) implements Serializable {
       case SMALL_DECIMAL -> decimal(BigInteger.valueOf(value));
       default -> Long.valueOf(value);
     };
+  }
+
+  public Key parse(String text) {
+    return usesBytes()
+        ? new Key.Bytes(HexFormat.of().parseHex(text))
+        : new Key.Num(Long.parseLong(text));
   }
 
   public Literal literal(Key key) {

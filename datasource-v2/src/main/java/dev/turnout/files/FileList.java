@@ -21,6 +21,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /** A snapshot's live files and the statistics of some of its columns, packed and immutable. */
@@ -33,6 +34,7 @@ final class FileList implements Serializable {
   private static final int DELETION_VECTOR_BYTES = 200;
 
   final long[] bytes;
+  final UUID listing = UUID.randomUUID();
   final long totalBytes;
   final long[] modified;
 
@@ -77,6 +79,24 @@ final class FileList implements Serializable {
   static FileList of(Iterator<DataFile> files, Set<StatsColumn> columns, Authorship authorship) {
     Builder builder = new Builder(columns);
     files.forEachRemaining(file -> builder.add(file, authorship));
+    return new FileList(builder);
+  }
+
+  /** Files that no log lists, sorted by some columns, with the bounds of the first if given. */
+  static FileList ofSorted(
+      List<FileLists.Sorted> files, List<String> order, Set<StatsColumn> leading) {
+    Builder builder = new Builder(leading);
+    for (FileLists.Sorted file : files) {
+      builder.modified.add(0);
+      builder.append(
+          Key.Bytes.of(file.path().toUri().toString()),
+          file.bytes(),
+          file.rows(),
+          Map.of(),
+          order,
+          null);
+      builder.stats.values().forEach(column -> column.add(file.bounds()));
+    }
     return new FileList(builder);
   }
 

@@ -7,6 +7,7 @@ import dev.turnout.delta.Authorship;
 import dev.turnout.delta.DataFile;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.History;
+import dev.turnout.delta.SortKeys;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.KeyType;
 import dev.turnout.support.Memory;
@@ -20,6 +21,7 @@ import java.util.Set;
 import java.util.concurrent.locks.Lock;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.StructType;
@@ -75,6 +77,12 @@ public final class FileLists {
     }
   }
 
+  /** All of a table's files, for work that must see each even past the memory limit. */
+  public static TableFiles whole(DeltaSnapshot table) {
+    return of(table, Set.of(), table.zone())
+        .orElseGet(() -> ofSome(table, table.log().liveFiles(), Set.of(), table.zone()));
+  }
+
   /** Whether a table's list, with one key column, is within the memory limit. */
   public static boolean fits(DeltaSnapshot table) {
     return table.fileCount() * (FILE_BYTES + COLUMN_BYTES) <= limit(table);
@@ -88,6 +96,22 @@ public final class FileLists {
   public static TableFiles ofSome(
       DeltaSnapshot table, List<DataFile> some, Set<Column> columns, ZoneId zone) {
     return of(table, some, columns, zone, true);
+  }
+
+  /** A file that Turnout wrote outside any log. Not all of its {@code rows} need be live. */
+  public record Sorted(Path path, long bytes, long rows, Bounds bounds) {}
+
+  /**
+   * Files that hold a table's columns, in the order of some. Their bounds are those of the first.
+   */
+  public static TableFiles ofSorted(
+      DeltaSnapshot table, List<Sorted> sorted, List<Column> order, ZoneId zone) {
+    FileList files =
+        FileList.ofSorted(
+            sorted,
+            order.stream().map(column -> table.physicalPath(column).get(0)).toList(),
+            statsColumns(order.stream().limit(1), table));
+    return new TableFiles(table, files, new PartitionValues(files), zone, true);
   }
 
   /** For a table whose list is past the memory limit: Delta finds the files that may match. */
@@ -169,6 +193,7 @@ public final class FileLists {
   private static Set<StatsColumn> statsColumns(Stream<Column> columns, DeltaSnapshot table) {
     return columns
         .filter(column -> !table.isPartitionColumn(column.root()))
+        .filter(column -> !column.isDerived() || SortKeys.of(table.definition()).isPresent())
         .map(column -> StatsColumn.of(column, table))
         .collect(Collectors.toSet());
   }

@@ -1,6 +1,7 @@
 package dev.turnout.files;
 
 import com.google.common.base.Suppliers;
+import com.google.common.hash.Hashing;
 import dev.turnout.delta.DataFile;
 import dev.turnout.delta.DeletedRows;
 import dev.turnout.delta.DeltaSnapshot;
@@ -8,6 +9,7 @@ import dev.turnout.domain.Column;
 import dev.turnout.domain.Constraint;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.KeyType;
+import java.nio.charset.StandardCharsets;
 import java.time.ZoneId;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -168,6 +170,24 @@ public final class TableFiles {
     return DataFile.locate(files.path(file), table.location());
   }
 
+  /**
+   * Stands for a file's contents. Another writer may use a path again, but not at the same time.
+   */
+  public long identity(int file) {
+    return Hashing.murmur3_128()
+        .newHasher()
+        .putString(files.path(file), StandardCharsets.UTF_8)
+        .putLong(bytes(file))
+        .putLong(modified(file))
+        .hash()
+        .asLong();
+  }
+
+  /** Equal for lists that number the files alike. */
+  public Object listing() {
+    return files.listing;
+  }
+
   public long modified(int file) {
     return files.modified[file];
   }
@@ -259,6 +279,11 @@ public final class TableFiles {
 
   public long tableBytes() {
     return complete ? files.totalBytes : table.bytes();
+  }
+
+  /** False for a listing by Delta, which holds only the files that may match. */
+  public boolean isComplete() {
+    return complete;
   }
 
   /** The driver memory that its list holds. */

@@ -2,6 +2,7 @@ package dev.turnout.managed;
 
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.TableStorage;
+import dev.turnout.index.Indexes;
 import dev.turnout.scan.Target;
 import dev.turnout.support.Folder;
 import dev.turnout.support.UserError;
@@ -48,6 +49,13 @@ public final class Disposal {
             ? Owned.follower(listed, target.table(), primary.table())
             : Owned.verifiedCopy(
                 listed, target.table(), RowDigest.of(primary.table(), "true"), primary.name()));
+  }
+
+  /** Deletes a target with its indexes, and takes its name out of its catalog. */
+  public static void delete(TableName name, Owned target) {
+    new Indexes(target.table()).dropAll();
+    target.delete();
+    forget(name, new TableStorage(target.table()).folder());
   }
 
   /** Takes the name of a deleted table out of its catalog. */

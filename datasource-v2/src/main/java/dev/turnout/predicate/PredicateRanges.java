@@ -110,15 +110,13 @@ final class PredicateRanges {
   }
 
   private @Nullable Column derivedAs(Expression operand) {
-    return derived.isEmpty()
-        ? null
-        : derived.get(Exprs.replace(operand, PredicateRanges::asWritten).canonicalized());
+    return derived.isEmpty() ? null : derived.get(ScanFilter.asKey(operand));
   }
 
   /**
    * Spark has the scan extract from a VARIANT, and leaves the filter to read a field of a struct.
    */
-  private static Expression asWritten(Expression node) {
+  static Expression asWritten(Expression node) {
     if (node instanceof GetStructField field
         && field.child() instanceof AttributeReference variant
         && VariantMetadata.isVariantStruct(field.childSchema())) {

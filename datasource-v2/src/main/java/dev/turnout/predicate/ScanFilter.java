@@ -113,6 +113,20 @@ public record ScanFilter(List<Conjunct> conjuncts, Constraint may, boolean tooLa
     return conjuncts.size();
   }
 
+  /** An {@link #anonymous} expression in the form by which computed keys are known. */
+  public static Expression asKey(Expression operand) {
+    return Exprs.replace(operand, PredicateRanges::asWritten).canonicalized();
+  }
+
+  /** What its conjuncts compare with listed values , be that a column or an expression. */
+  public List<Expression> operands() {
+    return conjuncts.stream()
+        .flatMap(conjunct -> Comparison.of(conjunct.expression()).stream())
+        .filter(test -> test.shape() == Shape.EQUALITY || test.shape() == Shape.IN)
+        .map(test -> Exprs.replace(test.operand(), PredicateRanges::asWritten))
+        .toList();
+  }
+
   /** Drops what ties attributes to one place in a plan, so that equal scans compare equal. */
   public static Expression anonymous(Expression predicate, StructType schema) {
     return Exprs.replace(

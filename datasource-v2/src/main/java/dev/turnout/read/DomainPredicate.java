@@ -103,7 +103,8 @@ final class DomainPredicate<T extends Comparable<T>> extends UserDefinedPredicat
 
   private static Optional<Function<Binary, Key>> bytesKey(
       KeyType type, @Nullable LogicalTypeAnnotation stored) {
-    if (type.kind() == KeyType.Kind.STRING && stored instanceof StringLogicalTypeAnnotation) {
+    if ((type.kind() == KeyType.Kind.STRING && stored instanceof StringLogicalTypeAnnotation)
+        || (type.kind() == KeyType.Kind.BINARY && stored == null)) {
       return Optional.of(value -> new Key.Bytes(value.getBytes()));
     }
     return isDecimalOfScale(type, stored)

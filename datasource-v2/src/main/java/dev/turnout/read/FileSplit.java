@@ -16,7 +16,9 @@ import org.jspecify.annotations.Nullable;
  * @param covered which of the task's row filters, by position, every row of this file passes
  * @param least in a task with an order, a key that no row sorts before, if one is known
  * @param top if set, the only rows of this file that are needed
+ * @param positions if set, the only rows that can match, ascending
  */
+@SuppressWarnings("ArrayRecordComponent")
 public record FileSplit(
     int plan,
     URI path,
@@ -28,5 +30,17 @@ public record FileSplit(
     @Nullable DeletedRows deletedRows,
     BitSet covered,
     @Nullable Key least,
-    @Nullable TopRows top)
-    implements Serializable {}
+    @Nullable TopRows top,
+    long @Nullable [] positions)
+    implements Serializable {
+  /** All of a file, or the rows at some positions. */
+  public static FileSplit of(
+      URI path,
+      long bytes,
+      InternalRow partitionValues,
+      @Nullable DeletedRows deleted,
+      long @Nullable [] positions) {
+    return new FileSplit(
+        0, path, bytes, 0, 0, bytes, partitionValues, deleted, new BitSet(), null, null, positions);
+  }
+}

@@ -2,12 +2,19 @@ package dev.turnout.read;
 
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.domain.Column;
+import dev.turnout.files.TableFiles;
 import java.io.Serializable;
 import java.net.URI;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.commons.lang3.ArrayUtils;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.broadcast.Broadcast;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.sources.Filter;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.StructField;
@@ -23,6 +30,7 @@ import org.jspecify.annotations.Nullable;
  * @param outputOrder for each of the scan's columns, its place in such a batch
  * @param dataColumns {@code dataSchema} by logical name
  * @param repair what to tell the user if a file cannot be read, where Turnout can replace it
+ * @param entries set if the files are an index's
  */
 public record ReadPlan(
     DeltaSnapshot.TableId table,
@@ -37,7 +45,8 @@ public record ReadPlan(
     List<Integer> outputOrder,
     List<Filter> stockFilters,
     List<RowFilter> rowFilters,
-    @Nullable String repair)
+    @Nullable String repair,
+    @Nullable IndexEntries entries)
     implements Serializable {
 
   /** Each of {@code rowFilters} must be on a data column within {@code output}. */
@@ -57,7 +66,7 @@ public record ReadPlan(
     return new ReadPlan(
         table.tableId(),
         table.location().toUri(),
-        SharedHadoopConf.of(table),
+        SharedHadoopConf.of(table, false),
         ParquetSettings.of(table),
         physical,
         physical.json(),
@@ -75,7 +84,64 @@ public record ReadPlan(
             .toList(),
         SourceFilters.of(predicates, data, table),
         rowFilters,
-        repair);
+        repair,
+        null);
+  }
+
+  /** For some columns of an index's files, under the names that those have. */
+  public static ReadPlan ofStored(
+      DeltaSnapshot table, StructType columns, List<RowFilter> rowFilters) {
+    return new ReadPlan(
+        table.tableId(),
+        table.location().toUri(),
+        SharedHadoopConf.of(table, true),
+        ParquetSettings.of(table),
+        columns,
+        columns.json(),
+        columns,
+        new StructType(),
+        null,
+        IntStream.range(0, columns.size()).boxed().toList(),
+        List.of(),
+        rowFilters,
+        null,
+        null);
+  }
+
+  /** The same columns, out of an index's files. */
+  public ReadPlan from(IndexEntries index, DeltaSnapshot snapshot) {
+    StructType physical =
+        new StructType(ArrayUtils.addAll(dataSchema.fields(), index.moreColumns().fields()));
+    return new ReadPlan(
+        table,
+        location,
+        SharedHadoopConf.of(snapshot, true),
+        settings,
+        physical,
+        physical.json(),
+        new StructType(ArrayUtils.addAll(dataColumns.fields(), index.moreColumns().fields())),
+        partitionSchema,
+        null,
+        outputOrder,
+        stockFilters,
+        Stream.concat(rowFilters.stream(), index.moreFilters().stream()).toList(),
+        null,
+        index);
+  }
+
+  /** A file's values for the partition columns that are read. */
+  public InternalRow partitionValues(TableFiles files, int file) {
+    StructType all = files.table().partitionSchema();
+    InternalRow values = files.partitionRow(file);
+    return new GenericInternalRow(
+        Arrays.stream(partitionSchema.fields())
+            .map(field -> values.get(all.fieldIndex(field.name()), field.dataType()))
+            .toArray());
+  }
+
+  /** The session's Hadoop configuration. Nobody may change it. */
+  public Configuration hadoopConf() {
+    return conf.value().forSchema(dataSchemaJson);
   }
 
   private static StructType only(StructType schema, java.util.function.Predicate<String> name) {

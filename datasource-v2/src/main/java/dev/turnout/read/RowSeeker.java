@@ -4,6 +4,7 @@ import com.google.common.primitives.ImmutableLongArray;
 import dev.turnout.domain.Domain;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -22,7 +23,6 @@ import org.apache.parquet.internal.filter2.columnindex.RowRanges;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.internal.LegacyBehaviorPolicy;
 import org.apache.spark.sql.types.StructType;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Finds the rows of a split that are worth decoding, in three steps: row groups by their
@@ -45,8 +45,12 @@ final class RowSeeker {
       ParquetFile file,
       BatchDecoder decoder,
       List<RowMatcher> matchers,
-      @Nullable TopRows top)
+      FileSplit split)
       throws IOException {
+    if (split.positions() != null) {
+      return at(split.positions(), file, decoder);
+    }
+    TopRows top = split.top();
     FilterCompat.Filter filter = parquetFilter(plan, file, decoder, matchers);
     ParquetFileReader groups =
         file.selectRowGroups(filter, matchers.stream().anyMatch(RowMatcher::isLookup));
@@ -86,6 +90,33 @@ final class RowSeeker {
         file,
         new RowMatcher(new RowFilter(top.key(), first, null, RowFilter.Duty.EXACT), ordinals),
         rows);
+  }
+
+  /** The rows that an index has found. A row group whose pages cannot be sought is read whole. */
+  private static List<RowRanges> at(long[] positions, ParquetFile file, BatchDecoder decoder)
+      throws IOException {
+    ParquetFileReader groups = file.selectRowGroups(FilterCompat.NOOP, true);
+    Set<ColumnPath> columns =
+        decoder.columns().getPaths().stream().map(ColumnPath::get).collect(Collectors.toSet());
+    List<RowRanges> rows = new ArrayList<>();
+    for (BlockMetaData group : groups.getRowGroups()) {
+      long start = group.getRowIndexOffset();
+      ImmutableLongArray own =
+          ImmutableLongArray.copyOf(
+              Arrays.stream(positions)
+                  .map(row -> row - start)
+                  .filter(row -> row >= 0 && row < group.getRowCount()));
+      boolean seekable =
+          !columns.isEmpty()
+              && canSkipValues(List.of(group), columns)
+              && group.getColumns().stream()
+                  .allMatch(chunk -> chunk.getOffsetIndexReference() != null);
+      rows.add(
+          own.isEmpty()
+              ? RowRanges.EMPTY
+              : seekable ? rangesOf(own) : RowRanges.createSingle(group.getRowCount()));
+    }
+    return rows;
   }
 
   private static BatchDecoder keyDecoder(

@@ -39,7 +39,7 @@ final class SharedHadoopConf implements Serializable {
     this.entries = entries;
   }
 
-  static Broadcast<SharedHadoopConf> of(DeltaSnapshot table) {
+  static Broadcast<SharedHadoopConf> of(DeltaSnapshot table, boolean checksPages) {
     SparkSession spark = table.session();
     SQLConf sql = spark.sessionState().conf();
     Map<String, String> entries = new HashMap<>();
@@ -57,6 +57,9 @@ final class SharedHadoopConf implements Serializable {
             SQLConf.PARQUET_INFER_TIMESTAMP_NTZ_ENABLED(),
             SQLConf.LEGACY_PARQUET_NANOS_AS_LONG())) {
       entries.put(setting.key(), sql.getConf(setting).toString());
+    }
+    if (checksPages) {
+      entries.put(ParquetInputFormat.PAGE_VERIFY_CHECKSUM_ENABLED, "true");
     }
     entries.put(ParquetInputFormat.READ_SUPPORT_CLASS, ParquetReadSupport.class.getName());
     return BROADCASTS.get(

@@ -4,17 +4,19 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.util.List;
 import org.apache.hadoop.fs.Path;
+import org.apache.parquet.column.page.PageReadStore;
 import org.apache.parquet.internal.filter2.columnindex.RowRanges;
 import org.apache.spark.sql.vectorized.ColumnVector;
 import org.apache.spark.sql.vectorized.ColumnarBatch;
 import org.jspecify.annotations.Nullable;
 
 /** Reads one split: decodes the rows that {@link RowSeeker} finds, and drops the unwanted. */
-final class SplitReader implements Closeable {
+public final class SplitReader implements Closeable {
   private final ParquetFile file;
   private final BatchDecoder decoder;
   private final List<RowMatcher> matchers;
   private final long[] deleted;
+  private final @Nullable IndexEntries entries;
   private final int[] kept;
   private final long[] positions;
   private final @Nullable RowOrigins origins;
@@ -29,7 +31,11 @@ final class SplitReader implements Closeable {
     this.file = file;
     this.decoder = decoder;
     this.matchers = all.stream().filter(RowMatcher::dropsRows).toList();
-    List<RowRanges> rows = RowSeeker.seek(plan, file, decoder, all, split.top());
+    List<RowRanges> rows = RowSeeker.seek(plan, file, decoder, all, split);
+    entries = plan.entries() != null && plan.entries().hasDeadEntries() ? plan.entries() : null;
+    if (plan.entries() != null) {
+      checkPages(rows);
+    }
     decoder.start(rows, plan.partitionSchema(), split.partitionValues());
     boolean empty = rows.stream().allMatch(ranges -> ranges.rowCount() == 0);
     deleted =
@@ -52,6 +58,27 @@ final class SplitReader implements Closeable {
     thinned = SelectedVector.viewOf(whole, kept);
   }
 
+  /** An index's file can be replaced only before any of its rows has been returned. */
+  private void checkPages(List<RowRanges> rows) throws IOException {
+    file.rowGroups().setRequestedSchema(decoder.columns());
+    for (int group = 0; group < rows.size(); group++) {
+      if (rows.get(group).rowCount() > 0) {
+        PageReadStore pages = file.rowGroups().readFilteredRowGroup(group, rows.get(group));
+        pages.close();
+      }
+    }
+  }
+
+  /** For a reader outside a scan's tasks. It applies all of the plan's row filters. */
+  public static SplitReader open(ReadPlan plan, FileSplit split) throws IOException {
+    return open(
+        plan,
+        split,
+        plan.rowFilters().stream()
+            .map(filter -> new RowMatcher(filter, plan.ordinalsOf(filter.column())))
+            .toList());
+  }
+
   static SplitReader open(ReadPlan plan, FileSplit split, List<RowMatcher> matchers)
       throws IOException {
     ParquetFile file = ParquetFile.open(plan, split);
@@ -64,7 +91,7 @@ final class SplitReader implements Closeable {
   }
 
   /** The next batch, which may be empty, or null at the end. */
-  @Nullable ColumnarBatch next() throws IOException {
+  public @Nullable ColumnarBatch next() throws IOException {
     if (!decoder.nextBatch()) {
       return null;
     }
@@ -77,9 +104,13 @@ final class SplitReader implements Closeable {
     if (origins != null) {
       origins.setPositions(positions, total);
     }
-    int count = deleted.length > 0 || !matchers.isEmpty() ? keepLive(total) : total;
+    int count =
+        deleted.length > 0 || entries != null || !matchers.isEmpty() ? keepLive(total) : total;
     for (RowMatcher matcher : matchers) {
       count = matcher.thin(decoder, kept, count);
+    }
+    if (entries != null) {
+      count = keepLiveEntries(entries, decoded, count);
     }
     ColumnarBatch result = count == total ? whole : thinned;
     result.setNumRows(count);
@@ -92,6 +123,18 @@ final class SplitReader implements Closeable {
     for (int row = 0; row < total; row++) {
       if (nextDeleted == deleted.length || !isDeleted(positions[row])) {
         kept[count++] = row;
+      }
+    }
+    return count;
+  }
+
+  private int keepLiveEntries(IndexEntries index, ColumnarBatch decoded, int total) {
+    ColumnVector files = decoded.column(decoded.numCols() - 2);
+    ColumnVector rows = decoded.column(decoded.numCols() - 1);
+    int count = 0;
+    for (int i = 0; i < total; i++) {
+      if (index.isLive(files.getInt(kept[i]), rows.getInt(kept[i]), file.conf())) {
+        kept[count++] = kept[i];
       }
     }
     return count;

@@ -153,16 +153,23 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
     }
 
     private SplitReader openReader() throws IOException {
-
+      ReadPlan plan = plans.get(split.plan());
       List<RowMatcher> all = matchers.get(split.plan());
-      SplitReader opened =
-          SplitReader.open(
-              plans.get(split.plan()),
-              split,
-              IntStream.range(0, all.size())
-                  .filter(filter -> !split.covered().get(filter))
-                  .mapToObj(all::get)
-                  .toList());
+      List<RowMatcher> needed =
+          IntStream.range(0, all.size())
+              .filter(filter -> !split.covered().get(filter))
+              .mapToObj(all::get)
+              .toList();
+      SplitReader opened;
+      try {
+        opened = SplitReader.open(plan, split, needed);
+      } catch (IOException | RuntimeException failure) {
+        TaskContext.get().killTaskIfInterrupted();
+        if (plan.entries() == null) {
+          throw failure;
+        }
+        opened = SplitReader.open(plan, plan.entries().rebuild(split, failure), needed);
+      }
       open.add(opened);
       return opened;
     }

@@ -1,11 +1,15 @@
 package dev.turnout.scan;
 
 import dev.turnout.domain.Column;
+import dev.turnout.index.IndexSearch;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
+import org.apache.spark.sql.types.StructType;
 
 /** One way to read all of a table's rows that a scan wants. Routing chooses among their costs. */
-public sealed interface AccessPath permits Target, TargetAndTail {
+public sealed interface AccessPath permits Target, TargetAndTail, IndexFetch, IndexCovering {
   /** The Delta table that it mainly reads. */
   Target target();
 
@@ -18,6 +22,30 @@ public sealed interface AccessPath permits Target, TargetAndTail {
 
   /** What EXPLAIN shows of it beyond its target, given the files that it reads. */
   default List<String> describe(List<Selection> parts) {
+    return parts.get(0).indexed().lines();
+  }
+
+  /** For messages. */
+  default String name() {
+    return target().name();
+  }
+
+  default boolean produces(StructType columns) {
+    return true;
+  }
+
+  /** Why it should not be weighed for a request, given what {@link #select} finds. */
+  default Optional<String> objection(ScanRequest request, Supplier<List<Selection>> selected) {
+    return Optional.empty();
+  }
+
+  /** The indexes that it reads. */
+  default List<IndexSearch> indexes() {
     return List.of();
+  }
+
+  /** Whether an index takes it straight to the rows that have a value of the column. */
+  default boolean seeks(Column column) {
+    return indexes().stream().anyMatch(search -> search.index().leading().column().equals(column));
   }
 }

@@ -10,6 +10,7 @@ import dev.turnout.predicate.Conjunct;
 import dev.turnout.routing.KeyScore;
 import dev.turnout.routing.Router;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Supplier;
@@ -46,6 +47,11 @@ public final class Candidate implements Router.Candidate {
     return FileLists.of(target().table(), columns, request.zone()).isPresent();
   }
 
+  /** Why its path is no use for this request, if it is none. */
+  public Optional<String> objection() {
+    return path.objection(request, matching);
+  }
+
   /** The files that may hold a row that passes the filter: the target's own, then its tail's. */
   public List<Selection> matching() {
     return matching.get();
@@ -70,8 +76,7 @@ public final class Candidate implements Router.Candidate {
 
   /** The live rows in the files to read, if known for all. */
   public OptionalLong rows() {
-    List<OptionalLong> each =
-        parts().stream().map(part -> part.files().rows(part.chosen())).toList();
+    List<OptionalLong> each = parts().stream().map(Selection::maxRows).toList();
     return each.contains(OptionalLong.empty())
         ? OptionalLong.empty()
         : OptionalLong.of(each.stream().mapToLong(OptionalLong::getAsLong).sum());

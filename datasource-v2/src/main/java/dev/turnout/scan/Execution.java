@@ -1,7 +1,9 @@
 package dev.turnout.scan;
 
+import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.domain.Column;
 import dev.turnout.predicate.ScanFilter;
+import dev.turnout.read.IndexEntries;
 import dev.turnout.read.ReadPlan;
 import dev.turnout.read.ReadTask;
 import dev.turnout.read.Readers;
@@ -38,19 +40,20 @@ record Execution(
         route.candidate().parts().stream()
             .map(part -> reroute ? part : part.where(learnt))
             .toList();
-    List<ReadPlan> plans =
-        parts.stream()
-            .map(
-                part ->
-                    ReadPlan.of(
-                        part.files().table(),
-                        plan.request().output(),
-                        filter.expressions(),
-                        rowFilters(plan, part, keys),
-                        part.files().table().equals(route.target().table())
-                            ? route.target().repair()
-                            : null))
-            .toList();
+    List<ReadPlan> plans = new ArrayList<>();
+    for (Selection part : parts) {
+      DeltaSnapshot table = part.files().table();
+      String repair = table.equals(route.target().table()) ? route.target().repair() : null;
+      ReadPlan own =
+          ReadPlan.of(
+              table,
+              plan.request().output(),
+              filter.expressions(),
+              rowFilters(plan, part, keys),
+              repair);
+      Supplier<IndexEntries> entries = part.indexed().entries();
+      plans.add(entries == null || part.chosen().isEmpty() ? own : own.from(entries.get(), table));
+    }
     return new Execution(
         route,
         parts,

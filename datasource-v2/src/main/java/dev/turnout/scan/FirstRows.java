@@ -8,6 +8,7 @@ import dev.turnout.files.Bounds;
 import dev.turnout.files.ColumnStats;
 import dev.turnout.files.TableFiles;
 import dev.turnout.predicate.ScanFilter;
+import dev.turnout.predicate.Shape;
 import dev.turnout.read.TopRows;
 import java.util.BitSet;
 import java.util.Comparator;
@@ -25,6 +26,7 @@ import java.util.TreeMap;
 public record FirstRows(Column key, boolean descending, boolean nullsFirst, int count)
     implements Goal {
   private static final int MAX_SOUGHT_ROWS = 1_000;
+  private static final int MAX_INDEXED_ROWS = 20_000;
 
   @Override
   public Selection narrow(Selection matching, ScanFilter filter) {
@@ -64,11 +66,20 @@ public record FirstRows(Column key, boolean descending, boolean nullsFirst, int 
   BitSet soughtFiles(Selection part, ScanFilter filter) {
     boolean seekable =
         count <= MAX_SOUGHT_ROWS
+            && part.indexed().equals(Selection.Indexed.NOT)
+            && !key.isDerived()
             && key.path().size() == 1
             && !part.files().table().isPartitionColumn(key.root());
     return TableFiles.select(
         part.covered(filter.conjuncts()),
         file -> seekable && part.files().deletedRows(file) == null);
+  }
+
+  /** Whether an index's first live entries are known to pass the filter. */
+  boolean suitsIndex(ScanFilter filter) {
+    return count <= MAX_INDEXED_ROWS
+        && filter.conjuncts().stream()
+            .allMatch(test -> test.shape() == Shape.NOT_NULL && key.equals(test.column()));
   }
 
   TopRows inEachFile() {

@@ -3,10 +3,15 @@ package dev.turnout.scan;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.DerivedKey;
 import dev.turnout.domain.Column;
+import dev.turnout.index.IndexSearch;
 import dev.turnout.predicate.ScanFilter;
+import dev.turnout.support.Settings;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
@@ -17,6 +22,7 @@ import org.jspecify.annotations.Nullable;
  * @param sync a proxy's {@code sync} option; null for a plain table
  * @param forced whether the default path is the only choice
  * @param passedOver for each layout that cannot serve, why not
+ * @param index the index that the scan option of that name forces
  */
 public record LayoutSet(
     String name,
@@ -24,10 +30,11 @@ public record LayoutSet(
     AccessPath byDefault,
     @Nullable String sync,
     boolean forced,
-    Map<String, String> passedOver) {
+    Map<String, String> passedOver,
+    @Nullable String index) {
   public static LayoutSet plain(String name, DeltaSnapshot table) {
     Target target = new Target(name, table, null);
-    return new LayoutSet(name, List.of(target), target, null, false, Map.of());
+    return new LayoutSet(name, List.of(target), target, null, false, Map.of(), null);
   }
 
   public boolean isProxy() {
@@ -44,7 +51,36 @@ public record LayoutSet(
   }
 
   public LayoutSet forcedTo(AccessPath path) {
-    return new LayoutSet(name, paths, path, sync, true, passedOver);
+    return new LayoutSet(name, paths, path, sync, true, passedOver, null);
+  }
+
+  /**
+   * With the paths that its targets' indexes offer.
+   *
+   * @param only if set, the one index to use, whatever it costs
+   * @param covering false if rows must come from the table's own files
+   */
+  public LayoutSet withIndexes(@Nullable String only, boolean covering) {
+    if (forced || !Settings.INDEXES.in(table().conf())) {
+      return this;
+    }
+    List<AccessPath> all = new ArrayList<>(paths);
+    for (AccessPath path : paths) {
+      if (path instanceof Target target) {
+        List<IndexSearch> indexes =
+            IndexSearch.all(target.table()).stream()
+                .filter(
+                    search -> only == null || search.index().name().equalsIgnoreCase(only.strip()))
+                .toList();
+        indexes.stream()
+            .filter(search -> covering)
+            .forEach(search -> all.add(new IndexCovering(target, search)));
+        if (!indexes.isEmpty()) {
+          all.add(new IndexFetch(target, indexes));
+        }
+      }
+    }
+    return new LayoutSet(name, all, byDefault, sync, false, passedOver, only);
   }
 
   /** The paths among which routing may choose. */
@@ -54,12 +90,28 @@ public record LayoutSet(
 
   /** Some predicates on its rows, as ranges of its columns and of its layouts' computed keys. */
   public ScanFilter filterOf(List<Expression> predicates) {
+    return ScanFilter.of(
+        predicates, schema(), predicates.isEmpty() ? Map.of() : derivedKeys(), table().conf());
+  }
+
+  /** The computed key of a layout or an index that an expression over the table's columns is. */
+  public Optional<Column> derivedAs(Expression expression) {
+    return Optional.ofNullable(
+        derivedKeys().get(ScanFilter.asKey(ScanFilter.anonymous(expression, schema()))));
+  }
+
+  private Map<Expression, Column> derivedKeys() {
     Map<Expression, Column> derived = new HashMap<>();
-    if (isProxy() && !predicates.isEmpty()) {
-      paths.stream()
-          .flatMap(path -> DerivedKey.of(path.target().table()).stream())
+    for (AccessPath path : paths) {
+      Stream.concat(
+              isProxy() && path.indexes().isEmpty()
+                  ? DerivedKey.of(path.target().table()).stream()
+                  : Stream.empty(),
+              path.indexes().stream()
+                  .flatMap(search -> search.index().keys().stream())
+                  .flatMap(key -> Stream.ofNullable(key.derived())))
           .forEach(key -> derived.put(key.expression().canonicalized(), key.column()));
     }
-    return ScanFilter.of(predicates, schema(), derived, table().conf());
+    return derived;
   }
 }

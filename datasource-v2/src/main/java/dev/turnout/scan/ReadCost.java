@@ -17,6 +17,12 @@ final class ReadCost {
   /** A key's rows in a sorted file take a page or two. */
   private static final double ROWS_PER_SEEK = 4_000;
 
+  /** A fetched row costs a page of each column, which other writers make this long. */
+  private static final double ROWS_PER_FETCH = 10_000;
+
+  /** Skipping through every page still costs less than decoding it. */
+  private static final double MAX_FETCH_SHARE = 0.6;
+
   private static final int MAX_MEASURED_EDGES = 128;
 
   private ReadCost() {}
@@ -24,7 +30,25 @@ final class ReadCost {
   static long of(Selection selection) {
     TableFiles files = selection.files();
     double bytes = (double) selection.bytes() + OPEN_BYTES * selection.fileCount();
-    if (files.hasSortedFiles()) {
+    for (Map.Entry<Integer, long[]> hits : selection.indexed().positions().entrySet()) {
+      double share =
+          Math.min(
+              MAX_FETCH_SHARE,
+              hits.getValue().length * ROWS_PER_FETCH / Math.max(1, files.rows(hits.getKey())));
+      bytes -= selection.chosen().get(hits.getKey()) ? files.bytes(hits.getKey()) * (1 - share) : 0;
+    }
+    if (selection.indexed().entries() == null) {
+      bytes += OPEN_BYTES * selection.indexed().lines().size();
+    } else if (!files.hasSortedFiles()) {
+      // The parts of an index on a computed key are sorted, though by no column of the table.
+      return (long)
+          (OPEN_BYTES * selection.fileCount()
+              + selection.bytes()
+                  * (selection.rows().domains().values().stream().anyMatch(RowFilter::namesKeys)
+                      ? 0.01
+                      : 1));
+    }
+    if (files.hasSortedFiles() && selection.indexed().positions().isEmpty()) {
       for (Map.Entry<Column, Domain> sought : selection.rows().domains().entrySet()) {
         bytes -= savedBySeeking(selection, sought.getKey(), sought.getValue());
       }

@@ -4,13 +4,34 @@ import dev.turnout.predicate.Conjunct;
 import dev.turnout.routing.Reason;
 import dev.turnout.routing.Router;
 import dev.turnout.support.Settings;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 
 /** The access path that a scan takes, and why. */
 public record Route(Candidate candidate, Reason reason) {
   public static Route of(ScanRequest request) {
     LayoutSet layouts = request.layouts();
-    List<Candidate> candidates = layouts.choices().stream().map(request::via).toList();
+    List<Candidate> candidates =
+        request.choices().stream()
+            .map(request::via)
+            .filter(candidate -> candidate.objection().isEmpty())
+            .toList();
+    List<Candidate> indexed =
+        candidates.stream().filter(candidate -> !candidate.path().indexes().isEmpty()).toList();
+    if (!indexed.isEmpty()) {
+      // An index declares no clustering, so only its cost can speak for it.
+      Comparator<Candidate> byCost = Comparator.comparingLong(Candidate::cost);
+      Candidate best =
+          request.isGated()
+              ? Collections.min(candidates, byCost)
+              : Collections.min(
+                  indexed,
+                  Comparator.<Candidate, Boolean>comparing(
+                          candidate -> candidate.path() instanceof IndexFetch)
+                      .thenComparing(byCost));
+      return new Route(best, layouts.index() == null ? Reason.LOWEST_COST : Reason.FORCED);
+    }
     if (layouts.forced() || (candidates.size() == 1 && !layouts.isProxy())) {
       return new Route(candidates.get(0), Reason.FORCED);
     }

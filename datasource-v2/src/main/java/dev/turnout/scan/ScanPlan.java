@@ -63,13 +63,12 @@ public record ScanPlan(
   public boolean mayReroute() {
     return fixedRoute == null
         && !request.runtimeFilters().isEmpty()
-        && request.layouts().choices().size() > 1;
+        && request.choices().size() > 1;
   }
 
   /** What each path that it may take would read. See {@link ScanRequest#via}. */
   public List<Candidate> candidates(Column... probed) {
-    List<AccessPath> paths =
-        fixedRoute == null ? request.layouts().choices() : List.of(fixedRoute.path());
+    List<AccessPath> paths = fixedRoute == null ? request.choices() : List.of(fixedRoute.path());
     return paths.stream().map(path -> request.via(path, probed)).toList();
   }
 
@@ -82,6 +81,7 @@ public record ScanPlan(
       ScanRequest request, Map<Column, Domain> enforced, @Nullable Slicing slicing) {
     Set<Column> columns = new HashSet<>(enforced.keySet());
     request.runtimeFilters().forEach(runtime -> columns.addAll(runtime.columns()));
+    columns.removeIf(Column::isDerived);
     if (slicing != null && slicing.key() != null) {
       columns.add(slicing.key());
       columns.addAll(slicing.order());

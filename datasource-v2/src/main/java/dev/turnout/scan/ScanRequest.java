@@ -68,8 +68,18 @@ public record ScanRequest(
         Stream.concat(runtimeFilters.stream(), Stream.of(added)).toList());
   }
 
+  /** False if cost is not to keep a scan from an index. */
+  boolean isGated() {
+    return Settings.COST_GATES.in(conf()) && layouts.index() == null;
+  }
+
   public SQLConf conf() {
     return layouts.table().conf();
+  }
+
+  /** The paths that can produce its columns. */
+  public List<AccessPath> choices() {
+    return layouts.choices().stream().filter(path -> path.produces(output)).toList();
   }
 
   /** What a path would read, with the statistics of the {@code probed} columns at hand too. */
@@ -82,7 +92,8 @@ public record ScanRequest(
   }
 
   Selection matchingIn(TableFiles files) {
-    Selection matching = new Selection(files, files.all(), Constraint.TRUE).where(filter);
+    Selection matching =
+        new Selection(files, files.all(), Constraint.TRUE, Selection.Indexed.NOT).where(filter);
     // A plain table gets Delta's own generated filters instead, as it would without Turnout.
     return layouts.isProxy() ? GeneratedPartitions.prune(matching) : matching;
   }
@@ -103,6 +114,7 @@ public record ScanRequest(
   /** Whether it asks for anything that Delta's own scan would not make use of. */
   boolean goesBeyondDelta() {
     return layouts.isProxy()
+        || layouts.index() != null
         || (Settings.RANGES.in(conf()) && filter.may().isSelective())
         || !goal.columns().isEmpty()
         || !runtimeFilters.isEmpty();

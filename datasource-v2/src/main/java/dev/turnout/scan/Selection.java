@@ -5,17 +5,50 @@ import dev.turnout.files.ColumnStats;
 import dev.turnout.files.TableFiles;
 import dev.turnout.predicate.Conjunct;
 import dev.turnout.predicate.ScanFilter;
+import dev.turnout.read.IndexEntries;
 import java.util.BitSet;
 import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
 import org.apache.spark.sql.catalyst.expressions.IsNull;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The files of one target that a scan must read.
  *
  * @param rows holds every row that the query needs
  */
-public record Selection(TableFiles files, BitSet chosen, Constraint rows) {
+public record Selection(TableFiles files, BitSet chosen, Constraint rows, Indexed indexed) {
+  /**
+   * What indexes have to do with it.
+   *
+   * @param positions for some of the files, the only rows that can match
+   * @param entries set if the files are an index's own
+   * @param lines for EXPLAIN
+   */
+  public record Indexed(
+      Map<Integer, long[]> positions,
+      @Nullable Supplier<IndexEntries> entries,
+      List<String> lines) {
+    static final Indexed NOT = new Indexed(Map.of(), null, List.of());
+  }
+
+  /** At most how many rows the chosen files give, if that is known. */
+  OptionalLong maxRows() {
+    OptionalLong whole =
+        files.rows(TableFiles.select(chosen, file -> !indexed.positions.containsKey(file)));
+    return whole.stream()
+        .map(
+            rows ->
+                rows
+                    + indexed.positions.entrySet().stream()
+                        .filter(hits -> chosen.get(hits.getKey()))
+                        .mapToLong(hits -> hits.getValue().length)
+                        .sum())
+        .findAny();
+  }
 
   /** Drops the files in which no row passes the filter. */
   Selection where(ScanFilter filter) {
@@ -35,11 +68,14 @@ public record Selection(TableFiles files, BitSet chosen, Constraint rows) {
 
   Selection within(Constraint constraint) {
     return new Selection(
-        files, files.mayMatch(constraint, chosen), Constraint.and(List.of(rows, constraint)));
+        files,
+        files.mayMatch(constraint, chosen),
+        Constraint.and(List.of(rows, constraint)),
+        indexed);
   }
 
   Selection keep(BitSet some) {
-    return new Selection(files, some, rows);
+    return new Selection(files, some, rows, indexed);
   }
 
   /** The chosen files in which every row passes all of {@code conjuncts}. */

@@ -9,15 +9,11 @@ import dev.turnout.read.ReadPlan;
 import dev.turnout.read.ReadTask;
 import dev.turnout.read.RowFilter;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Comparator;
 import java.util.List;
-import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.execution.datasources.FilePartition;
 import org.apache.spark.sql.internal.SQLConf;
-import org.apache.spark.sql.types.StructType;
 import scala.Function0;
 
 /** Deals the selected files out to tasks. */
@@ -88,6 +84,7 @@ final class TaskPlanner {
     // A lookup reads little of a file, so more tasks for it would only add overhead.
     boolean lookup =
         !onlyFirstRows.get(0).isEmpty()
+            || !parts.get(0).indexed().positions().isEmpty()
             || plans.get(0).rowFilters().stream().anyMatch(RowFilter::isLookup);
     List<FileSplit> splits =
         splits(lookup ? Math.max(taskBytes, conf.filesMaxPartitionBytes()) : taskBytes);
@@ -112,8 +109,10 @@ final class TaskPlanner {
     for (int part = 0; part < parts.size(); part++) {
       for (int file : parts.get(part).chosen().stream().toArray()) {
         long bytes = parts.get(part).files().bytes(file);
-        for (long start = 0; start < bytes; start += maxBytes) {
-          splits.add(split(part, file, start, Math.min(maxBytes, bytes - start), anyTask));
+        // Only a whole file of an index can be rebuilt, should it be lost.
+        long step = parts.get(part).indexed().entries() == null ? maxBytes : bytes;
+        for (long start = 0; start < bytes; start += step) {
+          splits.add(split(part, file, start, Math.min(step, bytes - start), anyTask));
         }
       }
     }
@@ -129,6 +128,7 @@ final class TaskPlanner {
       covered.set(
           i,
           filter.members() == null
+              && !filter.column().isDerived()
               && files.stats(filter.column()).mustMatch(file, filter.domain()));
     }
     Bounds bounds = task.order().isEmpty() ? null : files.stats(task.order().get(0)).bounds(file);
@@ -139,22 +139,11 @@ final class TaskPlanner {
         files.modified(file),
         start,
         length,
-        partitionValues(part, file),
+        plans.get(part).partitionValues(files, file),
         files.deletedRows(file),
         covered,
         bounds == null || bounds.mayHaveNull() ? null : bounds.min(),
-        onlyFirstRows.get(part).get(file)
-            ? ((FirstRows) plan.request().goal()).inEachFile()
-            : null);
-  }
-
-  private InternalRow partitionValues(int part, int file) {
-    TableFiles files = parts.get(part).files();
-    StructType all = files.table().partitionSchema();
-    InternalRow values = files.partitionRow(file);
-    return new GenericInternalRow(
-        Arrays.stream(plans.get(part).partitionSchema().fields())
-            .map(field -> values.get(all.fieldIndex(field.name()), field.dataType()))
-            .toArray());
+        onlyFirstRows.get(part).get(file) ? ((FirstRows) plan.request().goal()).inEachFile() : null,
+        parts.get(part).indexed().positions().get(file));
   }
 }

@@ -63,6 +63,15 @@ public final class Settings {
   public static final Setting<Long> LAYOUT_FILE_BYTES =
       size("layout.fileBytes", "32m", 1, "The size of the files that Turnout writes.");
 
+  public static final Setting<Boolean> INDEXES =
+      flag("indexes.enabled", true, "Reads and keeps up the indexes of Delta tables.");
+  public static final Setting<Long> INDEX_RUN_BYTES =
+      size(
+          "indexes.runBytes",
+          "1g",
+          1,
+          "How much of a table a build covers before it saves its work.");
+
   /** One setting. */
   public record Setting<T>(ConfigEntry<?> entry, Function<Object, T> convert) {
     public Setting {

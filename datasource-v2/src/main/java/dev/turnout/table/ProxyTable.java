@@ -42,6 +42,9 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
   /** The scan option that forces a target. */
   public static final String TARGET_OPTION = "target";
 
+  /** The scan option that forces an index, also on a plain table. */
+  public static final String INDEX_OPTION = "index";
+
   private static final Set<String> HISTORY_OPTIONS =
       Set.of("versionasof", "timestampasof", "readchangefeed", "readchangedata");
 
@@ -249,7 +252,9 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
 
   /** Whether an option, in lower case, is about one read and not about the proxy. */
   static boolean isScanOption(String option) {
-    return option.equals(TARGET_OPTION) || HISTORY_OPTIONS.contains(option);
+    return option.equals(TARGET_OPTION)
+        || option.equals(INDEX_OPTION)
+        || HISTORY_OPTIONS.contains(option);
   }
 
   /** {@code names} are in lower case. */
@@ -258,10 +263,10 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
       if (HISTORY_OPTIONS.contains(option)) {
         throw noHistory();
       }
-      if (!option.equals(TARGET_OPTION) && !options.containsKey(option)) {
+      if (!isScanOption(option) && !options.containsKey(option)) {
         throw UserError.INVALID_OPTION.of(
-            "Unknown option '%s' for a read of proxy %s. A read takes only '%s'.",
-            option, name(), TARGET_OPTION);
+            "Unknown option '%s' for a read of proxy %s. A read takes only '%s' and '%s'.",
+            option, name(), TARGET_OPTION, INDEX_OPTION);
       }
     }
   }

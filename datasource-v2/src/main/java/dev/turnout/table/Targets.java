@@ -89,7 +89,7 @@ public final class Targets {
               });
     }
     return new LayoutSet(
-        proxy.name(), List.copyOf(targets), byDefault, definition.sync(), false, Map.of());
+        proxy.name(), List.copyOf(targets), byDefault, definition.sync(), false, Map.of(), null);
   }
 
   private LayoutSet usable(List<TargetState> states) {
@@ -108,7 +108,7 @@ public final class Targets {
     }
     checkDistinct(Lists.transform(usable, AccessPath::target));
     return new LayoutSet(
-        proxy.name(), usable, primary.target(), definition.sync(), false, passedOver);
+        proxy.name(), usable, primary.target(), definition.sync(), false, passedOver, null);
   }
 
   private void checkDistinct(List<Target> targets) {

@@ -39,6 +39,7 @@ class DifferentialSuite extends TurnoutSuite {
             new RandomQueries(
               dice,
               tables.layouts ++ Seq(tables.proxy, tables.proxy, tables.managed, tables.managed)))
+          if (i % 18 == 17) tables.stir(dice)
           val chosen = settings(dice)
           withSettings(chosen: _*) {
             // A skipped row cannot raise an error, so a query that fails on stock proves nothing.

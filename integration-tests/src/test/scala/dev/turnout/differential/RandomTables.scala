@@ -44,6 +44,15 @@ final class RandomTables(spark: SparkSession, dice: Dice, prefix: String) {
   /** Over the first layout and a sorted copy of it, which may have two runs or a tail. */
   val managed: Layout = Layout(managedName, layouts.head.keys)
 
+  /** Moves or re-indexes the rows of one layout, and changes none. */
+  def stir(dice: Dice): Unit = {
+    val table = dice.pick(layouts.tail).name
+    spark.sql(
+      dice.oneOf(
+        s"UPDATE $table SET id = id WHERE id = ${dice.below(400)}",
+        s"CALL turnout.maintain(table => '$table')")): Unit
+  }
+
   private def write(name: String, key: Field, followed: Boolean): Layout = {
     val partition =
       Option.when(dice.chance(0.3))(dice.pick(Field.all.filter(f => Set("p", "b")(f.name))))
@@ -79,6 +88,11 @@ final class RandomTables(spark: SparkSession, dice: Dice, prefix: String) {
       spark.sql(
         s"CALL turnout.add_layout(table => '$managedName', name => '${name}_sorted', sorted_by => '${key.name}, i')")
     }
+    val indexed = Seq.fill(if (dice.chance(0.7)) 2 else 0)(dice.pick(Field.all)).distinct
+    for ((field, i) <- indexed.zipWithIndex)
+      spark.sql(
+        s"CREATE INDEX i$i ON $name (${field.name}${dice.oneOf("", ", id")}) OPTIONS (upkeep = 'manual', include = '${dice
+            .oneOf("", "*", "id, i")}')")
     if (late < 400) {
       spark.conf.set("spark.databricks.delta.stats.collect", dice.chance(0.5))
       spark.sql(s"INSERT INTO $name SELECT * FROM ($rows) WHERE id >= $late")
@@ -88,6 +102,6 @@ final class RandomTables(spark: SparkSession, dice: Dice, prefix: String) {
     if (followed && (deleted.isDefined || dice.chance(0.5)))
       spark.sql(s"CALL turnout.sync(table => '$managedName')")
     settings.keys.foreach(spark.conf.unset)
-    Layout(name, key +: partition.toSeq)
+    Layout(name, key +: (partition.toSeq ++ indexed))
   }
 }

@@ -14,7 +14,10 @@ class PlanningSuite extends TurnoutSuite {
   test("a rule that throws leaves the plan and says so, unless a setting makes it fail") {
     val decisions = new java.util.HashSet[Planning.Decision]
     val planning =
-      new Planning(spark.asInstanceOf[org.apache.spark.sql.classic.SparkSession], decisions)
+      new Planning(
+        spark.asInstanceOf[org.apache.spark.sql.classic.SparkSession],
+        decisions,
+        new dev.turnout.rules.plan.Workload)
     val plan = OneRowRelation()
     def broken() = planning.guarded("broken", plan, _ => throw new IllegalStateException("bug"))
     assert(withSettings("spark.turnout.failOnRuleError" -> false)(broken()) eq plan)

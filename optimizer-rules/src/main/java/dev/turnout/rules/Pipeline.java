@@ -101,13 +101,15 @@ public final class Pipeline {
 
   private static LogicalPlan applyRules(LogicalPlan plan, Planning planning) {
     LogicalPlan result =
-        planning.guarded(AdoptScans.NAME, plan, whole -> AdoptScans.apply(whole, planning));
+        planning.guarded(
+            AdoptScans.NAME, plan, whole -> AdoptScans.trim(AdoptScans.apply(whole, planning)));
     if (!planning.get(Settings.ENABLED) || plan.isStreaming()) {
       return AdoptScans.handBack(result, planning);
     }
     for (Step step : STEPS) {
       result = run(step, result, planning);
     }
+    planning.guarded("advise", result, whole -> planning.workload().note(whole));
     return run(DROP_FILTERS, AdoptScans.handBack(result, planning), planning);
   }
 

@@ -40,7 +40,10 @@ final class ProxySink implements Sink {
         batch.queryExecution().logical() instanceof WriteToMicroBatchDataSourceV1 write
             ? Scalas.javaMap(write.writeOptions())
             : Map.of();
-    DeltaTables.sink(proxy.loadPrimary(), mode, options).addBatch(batchId, batch);
+    ((Sink)
+            KeepIndexes.following(
+                DeltaTables.sink(proxy.loadPrimary(), mode, options), batch.sparkSession()))
+        .addBatch(batchId, batch);
     if (proxy.targets().definition().syncsAtOnce()) {
       new Followers(proxy).syncOrWarn();
     }

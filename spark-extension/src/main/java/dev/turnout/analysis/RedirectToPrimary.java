@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.TimeTravel;
 import org.apache.spark.sql.catalyst.analysis.NamedRelation;
 import org.apache.spark.sql.catalyst.analysis.ResolvedTable;
@@ -136,23 +137,29 @@ public final class RedirectToPrimary extends Rule<LogicalPlan> {
                           name.isStreaming())))
           .orElse(node);
     }
-    if (node instanceof WriteToStreamStatement stream
-        && stream.sink() instanceof ProxyTable proxy) {
-      if (!proxy.isManaged() || stream.catalogAndIdent().isEmpty()) {
+    if (node instanceof WriteToStreamStatement stream) {
+      if (stream.sink() instanceof ProxyTable proxy
+          && (!proxy.isManaged() || stream.catalogAndIdent().isEmpty())) {
         throw proxy.readOnly();
       }
-      return new WriteToStreamStatement(
-          stream.userSpecifiedName(),
-          stream.userSpecifiedCheckpointLocation(),
-          stream.useTempCheckpointLocation(),
-          stream.recoverFromCheckpointLocation(),
-          new ProxySink(proxy, stream.outputMode()),
-          stream.outputMode(),
-          stream.hadoopConf(),
-          stream.trigger(),
-          stream.inputQuery(),
-          Option.empty(),
-          Option.empty());
+      Table sink =
+          stream.sink() instanceof ProxyTable proxy
+              ? new ProxySink(proxy, stream.outputMode())
+              : KeepIndexes.following(stream.sink(), SparkSession.active());
+      return sink.equals(stream.sink())
+          ? node
+          : new WriteToStreamStatement(
+              stream.userSpecifiedName(),
+              stream.userSpecifiedCheckpointLocation(),
+              stream.useTempCheckpointLocation(),
+              stream.recoverFromCheckpointLocation(),
+              sink,
+              stream.outputMode(),
+              stream.hadoopConf(),
+              stream.trigger(),
+              stream.inputQuery(),
+              Option.empty(),
+              Option.empty());
     }
     return node;
   }

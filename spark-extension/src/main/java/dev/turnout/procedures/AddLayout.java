@@ -3,6 +3,7 @@ package dev.turnout.procedures;
 import dev.turnout.catalog.ProxyStore;
 import dev.turnout.delta.Definition;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.DeltaTables;
 import dev.turnout.delta.SharedSchema;
 import dev.turnout.delta.SortKeys;
 import dev.turnout.delta.TableStorage;
@@ -70,6 +71,11 @@ final class AddLayout {
   private final Optional<String> location;
 
   private AddLayout(Arguments arguments) {
+    if (DeltaTables.locationOf(arguments.table()).isPresent()) {
+      throw UserError.WRONG_KIND_OF_TABLE.of(
+          "%1$s is not a proxy. For a second layout under its own name: CREATE INDEX name ON %1$s (keys) OPTIONS (include = '*'). For one that other engines can read too, put a proxy over it first: CREATE TABLE p USING proxy OPTIONS (targets = '%1$s', sync = 'immediate').",
+          arguments.text("table"));
+    }
     proxy = arguments.storedProxy();
     followers = new Followers(proxy);
     primary = proxy.targets().openDefault().table();

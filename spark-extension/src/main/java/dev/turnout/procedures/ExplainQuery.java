@@ -3,6 +3,7 @@ package dev.turnout.procedures;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.TurnoutRelation;
+import dev.turnout.rules.plan.Workload;
 import dev.turnout.scan.AccessPath;
 import dev.turnout.scan.Candidate;
 import dev.turnout.scan.Route;
@@ -14,6 +15,7 @@ import dev.turnout.support.UserError;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.plans.logical.Command;
@@ -25,7 +27,6 @@ import org.apache.spark.sql.catalyst.plans.logical.ParsedStatement;
 import org.apache.spark.sql.catalyst.plans.logical.V2CreateTableAsSelectPlan;
 import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.execution.CommandExecutionMode;
-import org.apache.spark.sql.execution.QueryExecution;
 
 /** {@code CALL turnout.explain(query => '...')}. */
 final class ExplainQuery {
@@ -43,14 +44,9 @@ final class ExplainQuery {
   private static List<Row> explain(LogicalPlan query) {
     SparkSession session = SparkSession.active();
     Set<Planning.Decision> decisions = new LinkedHashSet<>();
-    Planning planning = new Planning(session, decisions);
-
-    QueryExecution execution =
-        session
-            .sessionState()
-            .executePlan(new Planning.Listener(() -> planning, query), CommandExecutionMode.SKIP());
+    Planning planning = new Planning(session, decisions, new Workload());
     List<Row> rows = new ArrayList<>();
-    Plans.nodes(execution.optimizedPlan()).stream()
+    Plans.nodes(optimize(query, planning)).stream()
         .flatMap(node -> TurnoutRelation.scanOf(node).stream())
         .distinct()
         .forEach(scan -> rows.addAll(candidates(scan)));
@@ -66,8 +62,16 @@ final class ExplainQuery {
     return rows;
   }
 
+  static LogicalPlan optimize(LogicalPlan query, Planning planning) {
+    return planning
+        .session()
+        .sessionState()
+        .executePlan(new Planning.Listener(() -> planning, query), CommandExecutionMode.SKIP())
+        .optimizedPlan();
+  }
+
   /** Analysis alone runs some statements, so nothing but a query gets that far. */
-  private static LogicalPlan queryOf(String text) {
+  static LogicalPlan queryOf(String text) {
     LogicalPlan plan =
         Scalas.io(() -> SparkSession.active().sessionState().sqlParser().parsePlan(text));
     if (plan instanceof InsertIntoStatement insert) {
@@ -93,18 +97,24 @@ final class ExplainQuery {
     ScanRequest request = scan.plan().request();
     Route route = scan.route();
     List<Row> rows = new ArrayList<>();
-    for (AccessPath path : request.layouts().paths()) {
+    for (AccessPath path :
+        request.layouts().paths().stream()
+            .filter(path -> path.produces(request.output()))
+            .toList()) {
       boolean chosen = path.equals(route.path());
       Candidate candidate = chosen ? route.candidate() : request.via(path);
+      Optional<String> objection = candidate.objection();
       rows.add(
           Procedure.row(
               "scan",
               request.layouts().name(),
-              chosen ? "chosen" : "candidate",
-              path.target().name(),
+              chosen ? "chosen" : objection.isPresent() ? "passed over" : "candidate",
+              path.name(),
               (long) candidate.fileCount(),
               candidate.bytes(),
-              chosen ? String.join("; ", scan.explain()) : "score=" + candidate.score().points()));
+              chosen
+                  ? String.join("; ", scan.explain())
+                  : objection.orElseGet(() -> "score=" + candidate.score().points())));
     }
     request
         .layouts()

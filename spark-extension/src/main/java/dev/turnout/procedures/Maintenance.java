@@ -1,7 +1,10 @@
 package dev.turnout.procedures;
 
 import dev.turnout.delta.DataFile;
+import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.DeltaTables;
+import dev.turnout.delta.DeltaWrites;
+import dev.turnout.index.Indexes;
 import dev.turnout.managed.Followers;
 import dev.turnout.managed.Neighbours;
 import dev.turnout.scan.Target;
@@ -105,6 +108,9 @@ final class Maintenance {
             .select("metrics.numFilesRemoved")
             .head()
             .getLong(0);
-    return Procedure.row(target, purged, DeltaTables.vacuum(name.load().orElseThrow(), hours));
+    long deleted = DeltaTables.vacuum(name.load().orElseThrow(), hours);
+    DeltaSnapshot table = IndexCalls.indexed(name.load().orElseThrow());
+    new Indexes(table).erase(DeltaWrites.retention(hours, table));
+    return Procedure.row(target, purged, deleted);
   }
 }

@@ -20,7 +20,11 @@ public final class Procedures implements ProcedureCatalog {
           RemoveLayout.PROCEDURE,
           Maintenance.SYNC,
           Maintenance.RECLUSTER,
-          Maintenance.VACUUM);
+          Maintenance.VACUUM,
+          IndexCalls.ADD,
+          IndexCalls.LIST,
+          IndexCalls.MAINTAIN,
+          Advise.PROCEDURE);
 
   @Override
   public UnboundProcedure loadProcedure(Identifier name) {

@@ -1,7 +1,6 @@
 package dev.turnout.procedures;
 
 import dev.turnout.catalog.ProxyStore;
-import dev.turnout.delta.TableStorage;
 import dev.turnout.managed.Disposal;
 import dev.turnout.support.UserError;
 import dev.turnout.sync.Owned;
@@ -37,11 +36,7 @@ final class RemoveLayout {
     Optional<Owned> data =
         arguments.flag("drop_data") ? Disposal.approve(proxy, name) : Optional.empty();
     ProxyStore.changeTargets(proxy.fullName(), targets -> targets.remove(name));
-    if (data.isPresent()) {
-      data.get().delete();
-      Disposal.forget(
-          proxy.fullName().sibling(name), new TableStorage(data.get().table()).folder());
-    }
+    data.ifPresent(owned -> Disposal.delete(proxy.fullName().sibling(name), owned));
     return List.of(Procedure.row(name, data.isPresent()));
   }
 }

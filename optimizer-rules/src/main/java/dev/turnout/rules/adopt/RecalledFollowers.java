@@ -3,8 +3,10 @@ package dev.turnout.rules.adopt;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.Resolution;
 import dev.turnout.rules.plan.TurnoutRelation;
+import dev.turnout.scan.IndexCovering;
 import dev.turnout.scan.LayoutSet;
 import dev.turnout.scan.Target;
+import dev.turnout.scan.TargetAndTail;
 import dev.turnout.table.ProxyTable;
 import java.util.HashMap;
 import java.util.List;
@@ -56,7 +58,10 @@ public final class RecalledFollowers {
             proxy ->
                 (scan.plan().mayReroute() ? layouts.choices() : List.of(scan.route().path()))
                     .stream()
-                        .filter(path -> path instanceof Target && !path.equals(layouts.byDefault()))
+                        .filter(
+                            path ->
+                                !(path instanceof TargetAndTail
+                                    || path.target().equals(layouts.byDefault())))
                         .map(path -> Map.entry(proxy, path.target())));
   }
 
@@ -65,7 +70,14 @@ public final class RecalledFollowers {
         .map(
             proxy ->
                 new Resolution(
-                    proxy.targets().around(old.layouts().byDefault().target(), false), old.proxy()))
+                    proxy
+                        .targets()
+                        .around(old.layouts().byDefault().target(), false)
+                        .withIndexes(
+                            old.layouts().index(),
+                            old.layouts().paths().stream()
+                                .anyMatch(IndexCovering.class::isInstance)),
+                    old.proxy()))
         .orElse(old);
   }
 

@@ -20,6 +20,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.InputFileName;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
@@ -92,7 +93,7 @@ public final class ResolveTables {
         && target.table().capabilities().contains(TableCapability.V1_BATCH_WRITE)) {
       return plan;
     }
-    LogicalPlan result = Plans.bottomUp(plan, ResolveTables::resolveProxy);
+    LogicalPlan result = Plans.bottomUp(plan, node -> resolveProxy(node, plan));
     List<LogicalPlan> nodes = Plans.nodes(result);
     boolean wanted =
         planning.get(Settings.ENABLED)
@@ -104,6 +105,13 @@ public final class ResolveTables {
     return wanted
         ? planning.guarded(AdoptScans.NAME, result, whole -> resolvePlain(whole, nodes, planning))
         : result;
+  }
+
+  private static boolean namesFiles(LogicalPlan plan) {
+
+    return Plans.nodes(plan).stream()
+        .flatMap(node -> Plans.expressions(node).stream())
+        .anyMatch(tree -> !tree.deterministic() && Exprs.contains(tree, InputFileName.class));
   }
 
   private static boolean mayGain(LogicalPlan node) {
@@ -118,12 +126,15 @@ public final class ResolveTables {
         || node.subqueries().nonEmpty();
   }
 
-  private static LogicalPlan resolveProxy(LogicalPlan node) {
+  private static LogicalPlan resolveProxy(LogicalPlan node, LogicalPlan root) {
     if (!(node instanceof DataSourceV2Relation relation
         && relation.table() instanceof ProxyTable proxy)) {
       return node;
     }
-    LayoutSet layouts = proxy.layouts(relation.options());
+    LayoutSet layouts =
+        proxy
+            .layouts(relation.options())
+            .withIndexes(relation.options().get(ProxyTable.INDEX_OPTION), !namesFiles(root));
     LogicalRelation own = layouts.table().toPlan();
     Map<String, AttributeReference> shown =
         Maps.uniqueIndex(
@@ -147,6 +158,7 @@ public final class ResolveTables {
    */
   private static LogicalPlan resolvePlain(
       LogicalPlan plan, List<LogicalPlan> nodes, Planning planning) {
+    boolean covering = !namesFiles(plan);
     Map<Object, Resolution> resolved = new HashMap<>();
     nodes.stream()
         .filter(DeltaRelations::isUnprepared)
@@ -154,7 +166,7 @@ public final class ResolveTables {
         .collect(Collectors.groupingBy(DeltaRelations::snapshotKey))
         .forEach(
             (table, places) ->
-                resolve(places, planning).ifPresent(found -> resolved.put(table, found)));
+                resolve(places, covering, planning).ifPresent(found -> resolved.put(table, found)));
     return Plans.bottomUp(
         plan,
         node -> {
@@ -162,18 +174,31 @@ public final class ResolveTables {
               DeltaRelations.isUnprepared(node)
                   ? resolved.get(DeltaRelations.snapshotKey((LogicalRelation) node))
                   : null;
-          return found == null ? node : found.deferring((LogicalRelation) node, List.of());
+          if (found == null) {
+            return node;
+          }
+          String index = DeltaRelations.option((LogicalRelation) node, ProxyTable.INDEX_OPTION);
+          Resolution own =
+              index == null
+                  ? found
+                  : new Resolution(
+                      LayoutSet.plain(found.name(), found.layouts().table())
+                          .withIndexes(index, covering),
+                      null);
+          return own.deferring((LogicalRelation) node, List.of());
         });
   }
 
-  private static Optional<Resolution> resolve(List<LogicalRelation> places, Planning planning) {
+  private static Optional<Resolution> resolve(
+      List<LogicalRelation> places, boolean covering, Planning planning) {
     String name = DeltaRelations.nameOf(places.get(0));
     Optional<String> obstacle =
         places.stream().flatMap(place -> DeltaRelations.reasonToLeave(place).stream()).findFirst();
     if (obstacle.isEmpty()) {
       DeltaSnapshot table = DeltaRelations.pin(places.get(0));
       if (places.stream().allMatch(place -> DeltaRelations.hasSchemaOf(place, table))) {
-        return Optional.of(new Resolution(LayoutSet.plain(name, table), null));
+        return Optional.of(
+            new Resolution(LayoutSet.plain(name, table).withIndexes(null, covering), null));
       }
     }
     planning.declined(

@@ -126,6 +126,9 @@ public final class JoinInOneTask {
   }
 
   private static boolean findsQuickly(Candidate layout, Column key, long keys) {
+    if (layout.path().seeks(key)) {
+      return true;
+    }
     Selection own = layout.parts().get(0);
     ColumnStats stats = own.files().stats(key);
     boolean hotKey = own.chosen().stream().mapToObj(stats::bounds).anyMatch(Bounds::seemsConstant);

@@ -16,6 +16,7 @@ import dev.turnout.routing.Reason;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.scan.Candidate;
+import dev.turnout.scan.IndexCovering;
 import dev.turnout.scan.Route;
 import dev.turnout.scan.ScanRequest;
 import dev.turnout.scan.Selection;
@@ -97,6 +98,7 @@ final class SlicePlanner {
             .filter(
                 e ->
                     e.getKey().type().isReliable()
+                        && !e.getKey().isDerived()
                         && RowFilter.namesKeys(e.getValue())
                         && e.getValue().keys(maxKeys).isPresent())
             .map(Map.Entry::getKey)
@@ -118,14 +120,23 @@ final class SlicePlanner {
   }
 
   private static boolean isLayoutKey(Candidate candidate, Column column) {
-    return (candidate.fileCount() > 1 && candidate.overlap(column) <= MAX_OVERLAP)
+    return (candidate.path() instanceof IndexCovering && candidate.path().seeks(column))
+        || (candidate.fileCount() > 1 && candidate.overlap(column) <= MAX_OVERLAP)
         || DeclaredKeys.of(candidate.target().table()).contains(column);
   }
 
   /** The target that would read least, counting files that overlap as read again. */
   private static Input bestLayout(Lane lane) {
     Column column = lane.column();
-    List<Candidate> candidates = lane.scan().plan().candidates(column);
+    // Any other index is worth slicing only where the filter has already chosen it.
+    List<Candidate> candidates =
+        lane.scan().plan().candidates(column).stream()
+            .filter(
+                c ->
+                    c.path().indexes().isEmpty()
+                        || c.path().equals(lane.scan().route().path())
+                        || (c.path() instanceof IndexCovering && c.path().seeks(column)))
+            .toList();
     Route current = lane.scan().route();
     Candidate best =
         Collections.min(
@@ -223,8 +234,7 @@ final class SlicePlanner {
         .filter(filter -> filter.maxKeys().orElse(0) <= few)
         .anyMatch(
             filter ->
-                filter.columns().contains(input.lane().column())
-                    || request.layouts().choices().size() > 1);
+                filter.columns().contains(input.lane().column()) || request.choices().size() > 1);
   }
 
   /** Spark starts tasks in order, each on the core that is free first. */

@@ -261,7 +261,7 @@ public final class DelimitJoins {
     }
     List<Optional<String>> objections =
         together.stream()
-            .map(origin -> DelimiterGate.objection(direction.outer(), origin))
+            .map(origin -> DelimiterGate.objection(direction.outer(), origin, planning))
             .toList();
     return objections.contains(Optional.empty()) ? Optional.empty() : objections.get(0);
   }

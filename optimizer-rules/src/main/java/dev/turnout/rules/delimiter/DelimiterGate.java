@@ -2,6 +2,7 @@ package dev.turnout.rules.delimiter;
 
 import dev.turnout.delta.DeclaredKeys;
 import dev.turnout.rules.plan.PlanSize;
+import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Settings;
@@ -30,7 +31,7 @@ final class DelimiterGate {
   private DelimiterGate() {}
 
   /** Why {@code outer} should not prune the scan by this column, if it should not. */
-  static Optional<String> objection(LogicalPlan outer, KeyLineage.Origin inner) {
+  static Optional<String> objection(LogicalPlan outer, KeyLineage.Origin inner, Planning planning) {
     if (!Settings.COST_GATES.in(inner.scan().request().conf())) {
       return Optional.empty();
     }
@@ -52,9 +53,14 @@ final class DelimiterGate {
         inner.scan().plan().candidates(inner.column()).stream()
             .anyMatch(
                 candidate ->
-                    candidate.fileCount() > 1
-                        ? candidate.overlap(inner.column()) <= MAX_OVERLAP
-                        : DeclaredKeys.of(candidate.target().table()).contains(inner.column()));
+                    candidate.path().seeks(inner.column())
+                        || (candidate.fileCount() > 1
+                            ? candidate.overlap(inner.column()) <= MAX_OVERLAP
+                            : DeclaredKeys.of(candidate.target().table())
+                                .contains(inner.column())));
+    if (!prunes) {
+      planning.workload().note(inner.scan(), inner.column().toString());
+    }
     return prunes ? Optional.empty() : Optional.of("no layout can prune by " + inner.column());
   }
 

@@ -62,7 +62,8 @@ final class KeyLineage {
   private void follow(LogicalPlan plan, Expression original) {
     Expression key = withoutWidening(original);
     if (plan instanceof TurnoutRelation scan) {
-      scan.column(key)
+      // The reader cannot test a computed key, so it could leave part of a group.
+      (groupings > 0 ? scan.column(key) : scan.key(key))
           .filter(column -> column.type().isReliable())
           .ifPresentOrElse(
               column -> origins.add(List.of(new Origin(scan, column, groupings > 0))),

@@ -18,7 +18,7 @@ import org.slf4j.LoggerFactory;
  *
  * @param decisions null unless {@code turnout.explain} listens
  */
-public record Planning(SparkSession session, @Nullable Set<Decision> decisions) {
+public record Planning(SparkSession session, @Nullable Set<Decision> decisions, Workload workload) {
   private static final Logger LOG = LoggerFactory.getLogger(Planning.class);
 
   /** One rule's verdict on one table. */
@@ -42,7 +42,7 @@ public record Planning(SparkSession session, @Nullable Set<Decision> decisions) 
   public static Planning of(org.apache.spark.sql.SparkSession session, LogicalPlan root) {
     return root instanceof Listener listener
         ? listener.planning.get()
-        : new Planning((SparkSession) session, null);
+        : new Planning((SparkSession) session, null, Workload.SEEN);
   }
 
   public SQLConf conf() {

@@ -37,11 +37,16 @@ public record ScanChain(List<LogicalPlan> steps, TurnoutRelation scan) {
 
   /** The table's column that an expression over the chain's output merely reads. */
   public Optional<Column> column(Expression expression) {
+    return scan.column(overScan(expression));
+  }
+
+  /** An expression over the chain's output, restated over the scan's. */
+  public Expression overScan(Expression expression) {
     Expression below = expression;
     for (LogicalPlan step : steps) {
       below = Operator.below(step, below);
     }
-    return scan.column(below);
+    return below;
   }
 
   /** Whether every row that passes the scan's own filter leaves the chain. */

@@ -3,6 +3,7 @@ package dev.turnout.rules.plan;
 import dev.turnout.delta.DeltaRelations;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.KeyType;
+import dev.turnout.scan.IndexCovering;
 import dev.turnout.scan.Route;
 import dev.turnout.scan.ScanPlan;
 import dev.turnout.scan.ScanRequest;
@@ -118,12 +119,24 @@ public final class TurnoutRelation extends Nodes.Logical implements FileRelation
         : Optional.empty();
   }
 
+  /** As {@link #column}, or the computed key of a layout or an index that the expression is. */
+  public Optional<Column> key(Expression expression) {
+    return column(expression)
+        .or(
+            () ->
+                Optional.of(expression)
+                    .filter(own -> own.references().subsetOf(outputSet()))
+                    .flatMap(request().layouts()::derivedAs));
+  }
+
   @Override
   public String[] inputFiles() {
-    return route().candidate().parts().stream()
-        .flatMap(
-            part -> part.chosen().stream().mapToObj(file -> part.files().path(file).toString()))
-        .toArray(String[]::new);
+    Route own = route();
+    return (own.path() instanceof IndexCovering ? request().via(own.target()) : own.candidate())
+        .parts().stream()
+            .flatMap(
+                part -> part.chosen().stream().mapToObj(file -> part.files().path(file).toString()))
+            .toArray(String[]::new);
   }
 
   @Override

@@ -71,7 +71,8 @@ public final class ReadFirstRows {
   private static Optional<LogicalPlan> sorted(
       Planning planning, ScanChain chain, SortOrder order, int count) {
     TurnoutRelation scan = chain.scan();
-    Optional<Column> key = chain.column(order.child()).filter(column -> column.type().isReliable());
+    Optional<Column> key =
+        scan.key(chain.overScan(order.child())).filter(column -> column.type().isReliable());
     if (key.isEmpty() || !chain.scanKnowsWholeFilter()) {
       planning.declined(
           NAME,
@@ -88,7 +89,8 @@ public final class ReadFirstRows {
             order.nullOrdering() == NullsFirst$.MODULE$,
             count);
     ScanRequest request = scan.request().withGoal(goal);
-    if (!Route.of(request).candidate().isNarrowedByGoal()) {
+    Route route = Route.of(request);
+    if (!route.candidate().isNarrowedByGoal() && !route.path().seeks(goal.key())) {
       planning.declined(NAME, scan.name(), "statistics do not bound the " + goal);
       return Optional.empty();
     }

@@ -5,6 +5,7 @@ import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.scan.AccessPath;
+import dev.turnout.scan.IndexFetch;
 import dev.turnout.scan.Route;
 import dev.turnout.scan.ScanPlan;
 import dev.turnout.scan.ScanRequest;
@@ -63,7 +64,10 @@ public final class SplitDisjunctions {
         node ->
             node instanceof Filter filter
                     && filter.child() instanceof TurnoutRelation scan
-                    && scan.request().layouts().choices().size() > 1
+                    && scan.request().choices().stream()
+                            .filter(path -> !(path instanceof IndexFetch))
+                            .count()
+                        > 1
                     && !scan.request().filter().tooLarge()
                     && ScanFilter.isRowLocal(filter.condition())
                 ? split(planning, filter, scan).orElse(node)

@@ -1,0 +1,125 @@
+package dev.turnout.delta;
+
+import dev.turnout.support.Folder;
+import dev.turnout.support.Scalas;
+import io.delta.tables.execution.VacuumTableCommand;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.analysis.ResolvedIdentifier;
+import org.apache.spark.sql.catalyst.analysis.ResolvedTable;
+import org.apache.spark.sql.catalyst.catalog.CatalogTable;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.ReplaceTableAsSelect;
+import org.apache.spark.sql.catalyst.plans.logical.V2WriteCommand;
+import org.apache.spark.sql.connector.catalog.CatalogV2Util;
+import org.apache.spark.sql.connector.catalog.Table;
+import org.apache.spark.sql.delta.DeltaDynamicPartitionOverwriteCommand;
+import org.apache.spark.sql.delta.DeltaLog;
+import org.apache.spark.sql.delta.catalog.DeltaTableV2;
+import org.apache.spark.sql.delta.commands.DeleteCommand;
+import org.apache.spark.sql.delta.commands.DeltaReorgTableCommand;
+import org.apache.spark.sql.delta.commands.MergeIntoCommand;
+import org.apache.spark.sql.delta.commands.OptimizeTableCommand;
+import org.apache.spark.sql.delta.commands.RestoreTableCommand;
+import org.apache.spark.sql.delta.commands.UpdateCommand;
+import org.apache.spark.sql.delta.sources.DeltaDataSource;
+import org.apache.spark.sql.delta.sources.DeltaSink;
+import org.apache.spark.sql.execution.datasources.SaveIntoDataSourceCommand;
+import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
+import org.jspecify.annotations.Nullable;
+import scala.Option;
+
+/** Recognises the statements that change a Delta table's files. */
+public final class DeltaWrites {
+  private DeltaWrites() {}
+
+  /** A table that is written, of which nothing has been opened yet. */
+  public record Written(
+      Path location, Supplier<Configuration> conf, Supplier<DeltaSnapshot> latest) {}
+
+  public static Optional<Written> by(LogicalPlan command, SparkSession session) {
+    if (command instanceof UpdateCommand update) {
+      return of(update.tahoeFileIndex().deltaLog(), update.catalogTable());
+    }
+    if (command instanceof DeleteCommand delete) {
+      return of(delete.deltaLog(), delete.catalogTable());
+    }
+    if (command instanceof MergeIntoCommand merge) {
+      return of(merge.targetFileIndex().deltaLog(), merge.catalogTable());
+    }
+    if (command instanceof SaveIntoDataSourceCommand save
+        && save.dataSource() instanceof DeltaDataSource
+        && save.options().contains("path")) {
+      return at(new Path(save.options().apply("path")), session);
+    }
+    return tableOf(command) instanceof DeltaTableV2 table
+        ? of(table.deltaLog(), table.catalogTable())
+        : Optional.empty();
+  }
+
+  private static @Nullable Object tableOf(LogicalPlan command) {
+    if (command instanceof DeltaDynamicPartitionOverwriteCommand overwrite) {
+      return overwrite.deltaTable();
+    }
+    if (command instanceof RestoreTableCommand restore) {
+      return restore.sourceTable();
+    }
+    if (command instanceof V2WriteCommand write) {
+      return write.table() instanceof DataSourceV2Relation relation ? relation.table() : null;
+    }
+    if (command instanceof ReplaceTableAsSelect replace
+        && replace.name() instanceof ResolvedIdentifier name) {
+      return CatalogV2Util.loadTable(
+              name.catalog(), name.identifier(), Option.empty(), Option.empty())
+          .getOrElse(() -> null);
+    }
+    LogicalPlan named =
+        command instanceof DeltaReorgTableCommand reorg
+            ? reorg.target()
+            : command instanceof OptimizeTableCommand || DeltaTables.deletesFiles(command)
+                ? command.children().head()
+                : null;
+    return named instanceof ResolvedTable resolved ? resolved.table() : null;
+  }
+
+  /** The table that a stream's sink writes. */
+  public static Optional<Written> by(Table sink, SparkSession session) {
+    return sink instanceof DeltaSink delta ? at(delta.path(), session) : Optional.empty();
+  }
+
+  /** How long a VACUUM keeps what has left the table. */
+  public static Duration retention(LogicalPlan vacuum, DeltaSnapshot table) {
+    return retention(
+        Scalas.optional(((VacuumTableCommand) vacuum).horizonHours()).map(Double.class::cast),
+        table);
+  }
+
+  public static Duration retention(Optional<Double> hours, DeltaSnapshot table) {
+    return hours
+        .map(own -> Duration.ofHours(Math.round(own)))
+        .orElseGet(
+            () -> Duration.ofMillis(DeltaLog.tombstoneRetentionMillis(table.snapshot.metadata())));
+  }
+
+  private static Optional<Written> at(Path path, SparkSession session) {
+    Configuration conf = session.sessionState().newHadoopConf();
+    return Optional.of(
+        new Written(
+            Folder.at(path, conf).path(),
+            () -> conf,
+            () -> latest(DeltaLog.forTable(session, path), Option.empty())));
+  }
+
+  private static Optional<Written> of(DeltaLog log, Option<CatalogTable> table) {
+    return Optional.of(
+        new Written(log.dataPath(), log::newDeltaHadoopConf, () -> latest(log, table)));
+  }
+
+  private static DeltaSnapshot latest(DeltaLog log, Option<CatalogTable> table) {
+    return new DeltaSnapshot(log.update(false, Option.empty(), table), table);
+  }
+}

@@ -1,0 +1,150 @@
+package dev.turnout.index;
+
+import com.google.common.collect.AbstractIterator;
+import com.google.common.collect.Iterators;
+import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.files.TableFiles;
+import dev.turnout.read.FileSplit;
+import dev.turnout.read.ReadPlan;
+import dev.turnout.read.RowOrigins;
+import dev.turnout.read.SplitReader;
+import dev.turnout.support.Exprs;
+import dev.turnout.support.Scalas;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
+import java.util.function.IntConsumer;
+import java.util.stream.Collectors;
+import org.apache.commons.io.IOUtils;
+import org.apache.spark.TaskContext;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.BoundReference;
+import org.apache.spark.sql.catalyst.expressions.Cast;
+import org.apache.spark.sql.catalyst.expressions.EvalMode;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.sql.catalyst.expressions.GetStructField;
+import org.apache.spark.sql.catalyst.expressions.JoinedRow;
+import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+import org.apache.spark.sql.vectorized.ColumnarBatch;
+import org.apache.spark.util.TaskCompletionListener;
+import org.jspecify.annotations.Nullable;
+import scala.Option;
+
+/**
+ * Reads a table's files as an index's entries, on executors.
+ *
+ * @param values an entry's columns, over a row of the plan followed by its file's place
+ */
+record Entries(ReadPlan plan, List<Expression> values) implements Serializable {
+  private static final String ORIGIN = "_turnout_origin";
+
+  /** A file of the table, and its place in the run. */
+  record Input(FileSplit split, int place) implements Serializable {}
+
+  static Entries of(Index index, DeltaSnapshot table) {
+    Set<String> needed = new HashSet<>(List.of(index.held().fieldNames()));
+    index.keys().forEach(key -> needed.addAll(Exprs.columnNames(key.value())));
+    StructType origin = new StructType().add(RowOrigins.POSITION, DataTypes.LongType);
+    StructType read =
+        new StructType(
+                Arrays.stream(table.schema().fields())
+                    .filter(field -> needed.contains(field.name()))
+                    .toArray(StructField[]::new))
+            .add(ORIGIN, origin);
+    Function<String, Expression> column =
+        name -> new BoundReference(read.fieldIndex(name), read.apply(name).dataType(), true);
+    List<Expression> values =
+        Arrays.stream(index.held().fieldNames())
+            .map(column)
+            .collect(Collectors.toCollection(ArrayList::new));
+    index.keys().stream()
+        .filter(IndexKey::isHidden)
+        .forEach(
+            key ->
+                values.add(
+                    Exprs.replace(
+                        key.value(),
+                        node -> node instanceof Attribute own ? column.apply(own.name()) : node)));
+    values.add(new BoundReference(read.size(), DataTypes.IntegerType, false));
+    // A file with more rows than an INT holds fails here, and stays uncovered.
+    values.add(
+        new Cast(
+            new GetStructField(column.apply(ORIGIN), 0, Option.empty()),
+            DataTypes.IntegerType,
+            Option.empty(),
+            EvalMode.ANSI()));
+    return new Entries(ReadPlan.of(table, read, List.of(), List.of(), null), values);
+  }
+
+  /** With {@code live}, without the rows under the file's deletion vector. */
+  Input input(TableFiles files, int file, int place, boolean live) {
+    return new Input(
+        FileSplit.of(
+            files.path(file).toUri(),
+            files.bytes(file),
+            plan.partitionValues(files, file),
+            live ? files.deletedRows(file) : null,
+            null),
+        place);
+  }
+
+  /** Each entry is valid until the next. {@code failed} hears of files in which a key throws. */
+  Iterator<InternalRow> read(Iterator<Input> inputs, IntConsumer failed) {
+    UnsafeProjection entry = UnsafeProjection.create(Scalas.seq(values));
+    entry.initialize(0);
+    AtomicReference<SplitReader> current = new AtomicReference<>();
+    TaskContext.get()
+        .addTaskCompletionListener(
+            (TaskCompletionListener) task -> IOUtils.closeQuietly(current.get()));
+    return Iterators.concat(
+        Iterators.transform(inputs, input -> read(input, entry, current, failed)));
+  }
+
+  private Iterator<InternalRow> read(
+      Input input,
+      UnsafeProjection entry,
+      AtomicReference<SplitReader> current,
+      IntConsumer failed) {
+    SplitReader reader = Scalas.io(() -> SplitReader.open(plan, input.split()));
+    current.set(reader);
+    JoinedRow row = new JoinedRow(null, new GenericInternalRow(new Object[] {input.place()}));
+    return new AbstractIterator<>() {
+      private Iterator<InternalRow> batch = Collections.emptyIterator();
+
+      @Override
+      protected @Nullable InternalRow computeNext() {
+        while (!batch.hasNext()) {
+          TaskContext.get().killTaskIfInterrupted();
+          ColumnarBatch next = Scalas.io(reader::next);
+          if (next == null) {
+            return end();
+          }
+          batch = next.rowIterator();
+        }
+        try {
+          return entry.apply(row.withLeft(batch.next()));
+        } catch (Exception badValue) {
+          failed.accept(input.place());
+          return end();
+        }
+      }
+
+      private @Nullable InternalRow end() {
+        IOUtils.closeQuietly(reader);
+        return endOfData();
+      }
+    };
+  }
+}

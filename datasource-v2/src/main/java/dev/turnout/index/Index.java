@@ -1,0 +1,166 @@
+package dev.turnout.index;
+
+import dev.turnout.delta.Definition;
+import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.DerivedKey;
+import dev.turnout.delta.SortKeys;
+import dev.turnout.domain.Column;
+import dev.turnout.domain.Domain;
+import dev.turnout.domain.KeyType;
+import dev.turnout.read.RowFilter;
+import dev.turnout.support.Memory;
+import dev.turnout.support.UserError;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.IntegralType;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+import org.apache.spark.sql.types.TimestampType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An index's definition, bound to the columns that its table has now.
+ *
+ * @param held the table's columns that its entries hold, by the names that queries use
+ * @param schema of its files: those columns by physical name, the hidden keys, file and position
+ * @param zone set if it holds a timestamp partition, whose value depends on the reader's zone
+ */
+public record Index(
+    IndexDefinition definition,
+    String keyText,
+    List<IndexKey> keys,
+    StructType held,
+    StructType schema,
+    String zone) {
+  static final StructField FILE =
+      DataTypes.createStructField("_turnout_file", DataTypes.IntegerType, true);
+  static final StructField POSITION =
+      DataTypes.createStructField("_turnout_position", DataTypes.IntegerType, true);
+
+  /** An index, or why its definition does not fit the table or the session. */
+  public record Binding(@Nullable Index index, @Nullable String problem) {}
+
+  private static final Memory.Shelf<List<Object>, Binding> BOUND =
+      new Memory.Shelf<>(binding -> 16 << 10);
+
+  public static Binding bind(IndexDefinition definition, DeltaSnapshot table) {
+    return BOUND.get(
+        List.of(
+            definition,
+            table.tableId(),
+            table.definition(),
+            table.zone(),
+            DerivedKey.settings(table.conf())),
+        () -> {
+          try {
+            return new Binding(of(definition, table), null);
+          } catch (Exception unfit) {
+            return new Binding(null, UserError.textOf(unfit));
+          }
+        });
+  }
+
+  private static Index of(IndexDefinition definition, DeltaSnapshot table) {
+    if (definition.format() != IndexDefinition.FORMAT) {
+      throw new IllegalStateException("a later release of Turnout made it");
+    }
+
+    SortKeys text =
+        new SortKeys(definition.keys())
+            .renamed(
+                path ->
+                    table
+                        .logicalPath(path)
+                        .orElseThrow(
+                            () ->
+                                new IllegalStateException(
+                                    "a column that its keys read has been dropped")));
+    List<IndexKey> keys = IndexKey.all(text, table);
+    if (!IndexKey.meaningsOf(keys).equals(definition.meanings())) {
+      throw new IllegalStateException(
+          "its expression was indexed under other settings or column types");
+    }
+    StructType held =
+        new StructType(
+            Arrays.stream(table.schema().fields())
+                .filter(
+                    field -> {
+                      String physical =
+                          table
+                              .physicalPath(
+                                  new Column(List.of(field.name()), KeyType.of(field.dataType())))
+                              .get(0);
+                      return definition.include().equals(IndexDefinition.ALL)
+                          || definition.include().contains(physical)
+                          || keys.stream().anyMatch(key -> key.stored().root().equals(physical));
+                    })
+                .toArray(StructField[]::new));
+    StructType schema = table.physicalSchema(held).asNullable();
+    for (IndexKey key : keys) {
+      schema =
+          key.isHidden() ? schema.add(key.stored().root(), key.stored().type().dataType()) : schema;
+    }
+    boolean zoned =
+        table.partitionSchema().exists(field -> field.dataType() instanceof TimestampType);
+    return new Index(
+        definition,
+        text.text(),
+        keys,
+        held,
+        schema.add(FILE).add(POSITION),
+        zoned ? table.zone().getId() : "");
+  }
+
+  public String name() {
+    return definition.name();
+  }
+
+  public IndexKey leading() {
+    return keys.get(0);
+  }
+
+  /** Whether a run holds these of the index's stored columns as they read now. */
+  boolean canRead(Run run, Collection<String> columns) {
+    StructType own = run.fields();
+    return run.zone().equals(zone)
+        && columns.stream()
+            .allMatch(
+                name ->
+                    own.getFieldIndex(name).isDefined()
+                        && readsAs(own.apply(name).dataType(), schema.apply(name).dataType()));
+  }
+
+  /** Any other widening changes how a key's bounds are encoded. */
+  private static boolean readsAs(DataType stored, DataType now) {
+    return stored.equals(now)
+        || (stored instanceof IntegralType
+            && now instanceof IntegralType
+            && Definition.isWidening(stored, now));
+  }
+
+  List<String> keyColumns() {
+    return keys.stream().map(key -> key.stored().root()).toList();
+  }
+
+  /** Whether a run has just the columns that a new one would. */
+  boolean isCurrent(Run run) {
+    return run.fields().size() == schema.size() && canRead(run, List.of(schema.fieldNames()));
+  }
+
+  /** The filters that a constraint puts on the stored keys. */
+  List<RowFilter> filtersFor(Map<Column, Domain> domains) {
+    return keys.stream()
+        .filter(key -> domains.containsKey(key.column()))
+        .map(
+            key ->
+                RowFilter.of(
+                    key.stored(),
+                    domains.getOrDefault(key.column(), Domain.ALL),
+                    RowFilter.Duty.EXACT))
+        .toList();
+  }
+}

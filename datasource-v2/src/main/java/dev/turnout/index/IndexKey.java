@@ -1,0 +1,125 @@
+package dev.turnout.index;
+
+import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.DerivedKey;
+import dev.turnout.delta.SortKeys;
+import dev.turnout.domain.Column;
+import dev.turnout.domain.Key;
+import dev.turnout.domain.KeyType;
+import dev.turnout.support.Nodes;
+import dev.turnout.support.Scalas;
+import dev.turnout.support.UserError;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.If;
+import org.apache.spark.sql.catalyst.expressions.IsNull;
+import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.types.DataTypeUtils;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One key of an index.
+ *
+ * @param column as predicates know it
+ * @param stored as the index's files hold it. A top-level column is held under its physical name.
+ * @param value the stored value, over the table's columns
+ */
+public record IndexKey(
+    Column column, Column stored, Expression value, @Nullable DerivedKey derived) {
+  /** Refuses what cannot be a key. */
+  static List<IndexKey> all(SortKeys keys, DeltaSnapshot table) {
+    for (List<String> path : keys.columns()) {
+      if (Column.find(path, table.schema()).isEmpty()) {
+        throw UserError.INVALID_ARGUMENT.of(
+            "Cannot index by %s, which is no column. The columns are %s.",
+            String.join(".", path), String.join(", ", table.schema().fieldNames()));
+      }
+    }
+    List<IndexKey> all = new ArrayList<>();
+    for (Expression key : keys.expressions()) {
+      IndexKey bound =
+          of(DerivedKey.resolved(key, table.definition(), table.session()), all.size(), table);
+      if (all.stream().noneMatch(earlier -> earlier.column.equals(bound.column))) {
+        all.add(bound);
+      }
+    }
+    if (all.isEmpty()) {
+      throw UserError.INVALID_ARGUMENT.of("An index needs a key. Name a column.");
+    }
+    return all;
+  }
+
+  private static IndexKey of(Expression key, int position, DeltaSnapshot table) {
+    // A predicate on year(ts) becomes a range of ts, so that is what to hold.
+    Optional<Column> plain = DerivedKey.columnUnder(key, table.schema());
+    DerivedKey derived =
+        plain.isPresent()
+            ? null
+            : DerivedKey.of(key, table.definition(), table.conf()).orElse(null);
+    Column column = derived == null ? plain.orElse(null) : derived.column();
+    if (column == null || !column.type().isOrdered()) {
+      throw UserError.INVALID_ARGUMENT.of(
+          "Cannot index by %s. A key must be a column or an expression of one row, made of Spark's own deterministic functions, and of a type that sorts: no map, array, struct, variant or collated string.",
+          key.sql());
+    }
+    Expression value =
+        derived != null
+            ? derived.expression()
+            : column.in(Scalas.list(DataTypeUtils.toAttributes(table.schema()))).orElseThrow();
+    // Parquet cannot seek floats as SQL compares them, nor booleans.
+    boolean asNumber = column.type().isFloating() || column.type().kind() == KeyType.Kind.BOOLEAN;
+    if (derived == null && column.path().size() == 1 && !asNumber) {
+      return new IndexKey(
+          column, new Column(table.physicalPath(column), column.type()), value, null);
+    }
+    String hidden =
+        "_turnout_key_" + position + (asNumber ? "_" + column.type().dataType().typeName() : "");
+    return new IndexKey(
+        column,
+        new Column(
+            List.of(hidden),
+            asNumber ? KeyType.of(DataTypes.LongType) : column.type(),
+            column.toString()),
+        asNumber
+            ? new If(new IsNull(value), new Literal(null, DataTypes.LongType), new AsNumber(value))
+            : value,
+        derived);
+  }
+
+  static List<String> meaningsOf(List<IndexKey> keys) {
+    return keys.stream().filter(key -> key.derived != null).map(key -> key.column.root()).toList();
+  }
+
+  /** Whether it is held beside the table's columns, and not as one of them. */
+  public boolean isHidden() {
+    return stored.isDerived();
+  }
+
+  /** The {@link Key.Num} of a value. */
+  public static final class AsNumber extends Nodes.Scalar {
+    private static final long serialVersionUID = 1L;
+    private final Expression value;
+    private final KeyType type;
+
+    public AsNumber(Expression value) {
+      super(value);
+      this.value = value;
+      this.type = KeyType.of(value.dataType());
+    }
+
+    @Override
+    public Object eval(InternalRow row) {
+      return ((Key.Num) type.encode(value.eval(row))).value();
+    }
+
+    @Override
+    public DataType dataType() {
+      return DataTypes.LongType;
+    }
+  }
+}

@@ -1,0 +1,82 @@
+package dev.turnout.index;
+
+import dev.turnout.domain.Column;
+import dev.turnout.domain.Key;
+import dev.turnout.domain.KeyType;
+import java.io.IOException;
+import java.io.Serializable;
+import java.util.Iterator;
+import java.util.UUID;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.mapreduce.TaskAttemptID;
+import org.apache.hadoop.mapreduce.task.TaskAttemptContextImpl;
+import org.apache.parquet.hadoop.ParquetOutputFormat;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.execution.datasources.parquet.ParquetOutputWriter;
+import org.apache.spark.sql.execution.datasources.parquet.ParquetWriteSupport;
+import org.apache.spark.sql.internal.SQLConf;
+import org.apache.spark.sql.types.StructType;
+
+/** Writes sorted entries as one Parquet file, in pages small enough to seek. */
+record PartWriter(StructType schema, Column leading, boolean holdsRows) implements Serializable {
+  static PartWriter of(Index index) {
+    return new PartWriter(
+        index.schema(), index.leading().stored(), index.held().size() > index.keys().size());
+  }
+
+  /** Each attempt of a task writes under a name of its own, so nothing is ever renamed. */
+  Run.Part write(Iterator<? extends InternalRow> entries, Path folder, Configuration session)
+      throws IOException {
+    Path file = new Path(folder, "part-" + UUID.randomUUID() + ".parquet");
+    Configuration conf = configured(session);
+    int key = schema.fieldIndex(leading.root());
+    KeyType type = leading.type();
+    Key first = null;
+    Object last = null;
+    long rows = 0;
+    long nulls = 0;
+    ParquetOutputWriter out =
+        new ParquetOutputWriter(
+            file.toString(), new TaskAttemptContextImpl(conf, new TaskAttemptID()));
+    try {
+      while (entries.hasNext()) {
+        InternalRow entry = entries.next();
+        out.write(entry);
+        rows++;
+        if (entry.isNullAt(key)) {
+          nulls++;
+        } else {
+          last = InternalRow.copyValue(entry.get(key, type.dataType()));
+          first = first == null ? type.encode(last) : first;
+        }
+      }
+    } finally {
+      out.close();
+    }
+    return new Run.Part(
+        file.getName(),
+        file.getFileSystem(conf).getFileStatus(file).getLen(),
+        rows,
+        nulls,
+        first == null ? null : first.text(),
+        last == null ? null : type.encode(last).text());
+  }
+
+  private Configuration configured(Configuration session) {
+    Configuration conf = new Configuration(session);
+    conf.getPropsWithPrefix("parquet.").keySet().forEach(name -> conf.unset("parquet." + name));
+    ParquetWriteSupport.setSchema(schema, conf);
+    conf.set(ParquetOutputFormat.WRITE_SUPPORT_CLASS, ParquetWriteSupport.class.getName());
+    conf.set(ParquetOutputFormat.COMPRESSION, "zstd");
+    conf.setInt(ParquetOutputFormat.PAGE_ROW_COUNT_LIMIT, holdsRows ? 2_000 : 1_000);
+    conf.setInt(ParquetOutputFormat.DICTIONARY_PAGE_SIZE, 64 << 10);
+    conf.setInt(ParquetOutputFormat.BLOCK_SIZE, 2 << 20);
+    conf.setBoolean(ParquetOutputFormat.ENABLE_DICTIONARY + "#" + Index.POSITION.name(), false);
+    conf.set(SQLConf.PARQUET_OUTPUT_TIMESTAMP_TYPE().key(), "TIMESTAMP_MICROS");
+    conf.setBoolean(SQLConf.PARQUET_WRITE_LEGACY_FORMAT().key(), false);
+    conf.setBoolean(SQLConf.PARQUET_FIELD_ID_WRITE_ENABLED().key(), true);
+    conf.setBoolean(SQLConf.PARQUET_ANNOTATE_VARIANT_LOGICAL_TYPE().key(), false);
+    return conf;
+  }
+}

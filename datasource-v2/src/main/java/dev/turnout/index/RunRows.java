@@ -1,0 +1,199 @@
+package dev.turnout.index;
+
+import com.google.common.collect.Iterators;
+import com.google.common.collect.Lists;
+import com.google.common.collect.Maps;
+import dev.turnout.delta.DeletedRows;
+import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.domain.Column;
+import dev.turnout.domain.Domain;
+import dev.turnout.domain.KeyType;
+import dev.turnout.files.FileLists;
+import dev.turnout.files.TableFiles;
+import dev.turnout.read.FileSplit;
+import dev.turnout.read.IndexEntries;
+import dev.turnout.read.RowFilter;
+import dev.turnout.support.Scalas;
+import java.io.File;
+import java.io.IOException;
+import java.time.ZoneId;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import org.apache.commons.io.FileUtils;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Ascending$;
+import org.apache.spark.sql.catalyst.expressions.AttributeReference;
+import org.apache.spark.sql.catalyst.expressions.NullsFirst$;
+import org.apache.spark.sql.catalyst.expressions.SortOrder;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.catalyst.types.DataTypeUtils;
+import org.apache.spark.sql.execution.LocalTableScanExec;
+import org.apache.spark.sql.execution.SortExec;
+import org.apache.spark.sql.execution.UnsafeExternalRowSorter;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+import org.apache.spark.util.TaskCompletionListener;
+import org.apache.spark.util.Utils;
+import org.jspecify.annotations.Nullable;
+import scala.Option;
+import scala.collection.immutable.Seq;
+import scala.jdk.javaapi.CollectionConverters;
+
+/** A run's entries read as the table's rows, by a query that needs no column which they lack. */
+public final class RunRows implements IndexEntries {
+  private static final long serialVersionUID = 1L;
+
+  /** Each scan carries the list of a run's files to the executors. */
+  public static final int MAX_FILES = 20_000;
+
+  private final List<RowFilter> filters;
+  private final StructType columns;
+  private final boolean hasDeadEntries;
+  private final Entries entries;
+
+  /** By its place in the run, each file of the snapshot, with its deletion vector. */
+  private final Entries.@Nullable Input[] live;
+
+  private final PartWriter writer;
+  private final List<String> order;
+  private final Map<String, Run.Part> parts;
+  private final AtomicReferenceArray<long[]> deleted;
+
+  /** {@code domains} are those that the query puts on the table's columns and computed keys. */
+  public RunRows(
+      Index index, Run run, Coverage coverage, TableFiles files, Map<Column, Domain> domains) {
+    entries = Entries.of(index, files.table());
+    int[] fileAt = coverage.filesOf(run);
+    live = new Entries.Input[fileAt.length];
+    Arrays.setAll(
+        live, place -> fileAt[place] < 0 ? null : entries.input(files, fileAt[place], place, true));
+    deleted = new AtomicReferenceArray<>(live.length);
+    hasDeadEntries =
+        Arrays.stream(live).anyMatch(file -> file == null || file.split().deletedRows() != null);
+    filters =
+        index.filtersFor(domains).stream().filter(filter -> filter.column().isDerived()).toList();
+    StructType keys =
+        new StructType(
+            filters.stream()
+                .map(filter -> index.schema().apply(filter.column().root()))
+                .toArray(StructField[]::new));
+    columns = hasDeadEntries ? keys.add(Index.FILE).add(Index.POSITION) : keys;
+    writer = PartWriter.of(index);
+    order = index.keyColumns();
+    parts = Maps.uniqueIndex(run.parts(), Run.Part::name);
+  }
+
+  /** A run's parts as files of the table, and those of them that may hold one of {@code keys}. */
+  public static Map.Entry<TableFiles, BitSet> partsOf(
+      IndexSearch search, Run run, DeltaSnapshot table, Domain keys, ZoneId zone) {
+    Index index = search.index();
+    KeyType type = index.leading().stored().type();
+    TableFiles parts =
+        FileLists.ofSorted(
+            table.unpartitioned(),
+            Lists.transform(
+                run.parts(),
+                part ->
+                    new FileLists.Sorted(
+                        new Path(search.folderOf(run), part.name()),
+                        part.bytes(),
+                        part.rows(),
+                        part.bounds(type))),
+            index.keys().stream().takeWhile(key -> !key.isHidden()).map(IndexKey::column).toList(),
+            zone);
+    return Map.entry(
+        parts, TableFiles.select(parts.all(), part -> run.parts().get(part).mayHold(keys, type)));
+  }
+
+  @Override
+  public StructType moreColumns() {
+    return columns;
+  }
+
+  @Override
+  public List<RowFilter> moreFilters() {
+    return filters;
+  }
+
+  @Override
+  public boolean hasDeadEntries() {
+    return hasDeadEntries;
+  }
+
+  @Override
+  public boolean isLive(int file, int position, Configuration conf) {
+    Entries.Input input = live[file];
+    DeletedRows vector = input == null ? null : input.split().deletedRows();
+    if (vector == null) {
+      return input != null;
+    }
+    if (deleted.get(file) == null) {
+      deleted.set(file, vector.load(conf, new Path(entries.plan().location())));
+    }
+    return Arrays.binarySearch(deleted.get(file), position) < 0;
+  }
+
+  /** A part holds all of its run's entries between its first and last key, and no others. */
+  @Override
+  public FileSplit rebuild(FileSplit lost, Exception failure) {
+    Path path = new Path(lost.path());
+    IndexStore.reportDamage(path.getParent(), failure);
+    KeyType type = writer.leading().type();
+    Domain keys = Objects.requireNonNull(parts.get(path.getName())).bounds(type).span();
+    int key = writer.schema().fieldIndex(writer.leading().root());
+    Iterator<InternalRow> own =
+        Iterators.filter(
+            entries.read(
+                Arrays.stream(live).filter(Objects::nonNull).iterator(),
+                place -> {
+                  throw Scalas.unchecked(failure);
+                }),
+            entry ->
+                entry.isNullAt(key)
+                    ? keys.hasNull()
+                    : keys.contains(type.encode(entry.get(key, type.dataType()))));
+    Path scratch = new Path(new File(Utils.getLocalDir(SparkEnv.get().conf())).toURI());
+    Run.Part rebuilt =
+        Scalas.io(() -> writer.write(sorted(own), scratch, entries.plan().hadoopConf()));
+    Path file = new Path(scratch, rebuilt.name());
+    TaskContext.get()
+        .addTaskCompletionListener(
+            (TaskCompletionListener) task -> FileUtils.deleteQuietly(new File(file.toUri())));
+    return FileSplit.of(file.toUri(), rebuilt.bytes(), InternalRow.empty(), null, null);
+  }
+
+  private Iterator<InternalRow> sorted(Iterator<InternalRow> rows) throws IOException {
+    Seq<AttributeReference> output = DataTypeUtils.toAttributes(writer.schema());
+    List<SortOrder> keys =
+        order.stream()
+            .map(
+                name ->
+                    new SortOrder(
+                        output.apply(writer.schema().fieldIndex(name)),
+                        Ascending$.MODULE$,
+                        NullsFirst$.MODULE$,
+                        Scalas.seqOf()))
+            .toList();
+    UnsafeExternalRowSorter sorter =
+        new SortExec(
+                Scalas.seq(keys),
+                false,
+                new LocalTableScanExec(
+                    Scalas.seq(Scalas.list(output)), Scalas.seqOf(), Option.empty()),
+                0)
+            .createSorter();
+    while (rows.hasNext()) {
+      sorter.insertRow((UnsafeRow) rows.next());
+    }
+    return CollectionConverters.asJava(sorter.sort());
+  }
+}

@@ -1,0 +1,63 @@
+package dev.turnout.rules.plan;
+
+import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.DerivedKey;
+import dev.turnout.domain.Column;
+import dev.turnout.domain.KeyType;
+import dev.turnout.support.Exprs;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+
+/**
+ * The keys by which statements have looked rows up while reading much of a table, for {@code
+ * turnout.advise}. It keeps no value that a key was compared with.
+ */
+public final class Workload {
+  /** That of this application. */
+  public static final Workload SEEN = new Workload();
+
+  private static final int MAX_WISHES = 1_000;
+
+  /** A table and a key, both as SQL. */
+  public record Wish(String table, String key) {}
+
+  /** How many scans would have used such an index, and the bytes that they read. */
+  public record Demand(long scans, long bytes) {}
+
+  private final Map<Wish, Demand> demands = new ConcurrentHashMap<>();
+
+  public Map<Wish, Demand> demands() {
+    return Map.copyOf(demands);
+  }
+
+  /** Notes the lookups in a plan, and returns it. */
+  public LogicalPlan note(LogicalPlan plan) {
+    for (TurnoutRelation scan : Plans.all(plan, TurnoutRelation.class)) {
+      for (Expression key : scan.request().filter().operands()) {
+        if (KeyType.of(key.dataType()).isOrdered() && Exprs.isRepeatable(key)) {
+          note(
+              scan,
+              DerivedKey.columnUnder(key, scan.request().layouts().schema())
+                  .map(Column::toString)
+                  .orElseGet(key::sql));
+        }
+      }
+    }
+    return plan;
+  }
+
+  public void note(TurnoutRelation scan, String key) {
+    DeltaSnapshot table = scan.request().layouts().table();
+    Wish wish = new Wish(table.sql(), key);
+    long bytes =
+        scan.request().canPrune()
+            ? Math.min(scan.route().candidate().cost(), scan.route().candidate().bytes())
+            : table.bytes();
+    if (4 * bytes >= table.bytes() && (demands.size() < MAX_WISHES || demands.containsKey(wish))) {
+      demands.merge(
+          wish, new Demand(1, bytes), (a, b) -> new Demand(a.scans + b.scans, a.bytes + b.bytes));
+    }
+  }
+}

@@ -1,0 +1,80 @@
+package dev.turnout.analysis;
+
+import com.google.common.collect.Sets;
+import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.SortKeys;
+import dev.turnout.index.IndexDefinition;
+import dev.turnout.index.Indexes;
+import dev.turnout.procedures.IndexCalls;
+import dev.turnout.support.Scalas;
+import dev.turnout.support.UserError;
+import dev.turnout.table.ProxyDefinition;
+import java.util.Map;
+import java.util.Set;
+import org.apache.spark.sql.catalyst.analysis.ResolvedTable;
+import org.apache.spark.sql.catalyst.plans.logical.CreateIndex;
+import org.apache.spark.sql.catalyst.plans.logical.DropIndex;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.execution.LocalTableScanExec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.SparkStrategy;
+import org.apache.spark.sql.util.CaseInsensitiveStringMap;
+import scala.Option;
+import scala.collection.immutable.Seq;
+
+/**
+ * Plans CREATE INDEX and DROP INDEX, which Spark parses and resolves, on Delta tables and proxies.
+ */
+public final class IndexStatements extends SparkStrategy {
+  private static final Set<String> OPTIONS = Set.of("include", "upkeep");
+
+  @Override
+  public Seq<SparkPlan> apply(LogicalPlan plan) {
+    if (!(plan instanceof CreateIndex || plan instanceof DropIndex)
+        || !(plan.children().head() instanceof ResolvedTable named)
+        || !IndexCalls.canIndex(named.table())) {
+      return Scalas.seqOf();
+    }
+    Runnable work =
+        plan instanceof DropIndex drop
+            ? () ->
+                new Indexes(IndexCalls.indexed(named.table()))
+                    .drop(drop.indexName(), drop.ignoreIfNotExists())
+            : () -> create((CreateIndex) plan, IndexCalls.indexed(named.table()));
+    return Scalas.seqOf(
+        new ThenExec(
+            plan.nodeName(),
+            work,
+            new LocalTableScanExec(Scalas.seqOf(), Scalas.seqOf(), Option.empty())));
+  }
+
+  private static void create(CreateIndex statement, DeltaSnapshot table) {
+    Map<String, String> options =
+        new CaseInsensitiveStringMap(Scalas.javaMap(statement.properties()));
+    if (!OPTIONS.containsAll(options.keySet())
+        || !statement.indexType().isEmpty()
+        || statement.columns().exists(column -> column._2().nonEmpty())) {
+      throw UserError.INVALID_OPTION.of(
+          "An index takes the options include and upkeep, with no USING and no options on a column, but was given %s.",
+          Sets.union(Sets.difference(options.keySet(), OPTIONS), Set.of(statement.indexType()))
+              .stream()
+              .filter(name -> !name.isEmpty())
+              .findFirst()
+              .orElse("an option on a column"));
+    }
+    SortKeys keys =
+        SortKeys.ofColumns(
+            Scalas.list(
+                Scalas.map(
+                    statement.columns(), column -> Scalas.<String>list(column._1().name()))));
+    new Indexes(table)
+        .create(
+            IndexDefinition.of(
+                table,
+                statement.indexName(),
+                keys,
+                ProxyDefinition.splitList(options.getOrDefault("include", "")),
+                options.getOrDefault("upkeep", "auto")),
+            statement.ignoreIfExists());
+  }
+}

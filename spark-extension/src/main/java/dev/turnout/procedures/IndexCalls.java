@@ -1,0 +1,149 @@
+package dev.turnout.procedures;
+
+import dev.turnout.delta.DataFile;
+import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.DeltaTables;
+import dev.turnout.delta.SortKeys;
+import dev.turnout.index.IndexDefinition;
+import dev.turnout.index.Indexes;
+import dev.turnout.managed.Followers;
+import dev.turnout.support.UserError;
+import dev.turnout.table.ProxyDefinition;
+import dev.turnout.table.ProxyTable;
+import dev.turnout.table.Targets;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.connector.catalog.Table;
+import org.apache.spark.sql.types.DataTypes;
+
+/** {@code CALL turnout.add_index}, {@code indexes} and {@code maintain}. */
+public final class IndexCalls {
+  static final Procedure ADD =
+      new Procedure(
+          "add_index",
+          "Builds an index whose keys may be expressions.",
+          List.of(
+              Procedure.required("table"),
+              Procedure.required("name"),
+              Procedure.required("keys"),
+              Procedure.optional("include", DataTypes.StringType),
+              Procedure.optional("upkeep", DataTypes.StringType)),
+          IndexCalls.STATE,
+          IndexCalls::add);
+
+  static final Procedure LIST =
+      new Procedure(
+          "indexes",
+          "Describes each index of a table.",
+          List.of(Procedure.required("table")),
+          IndexCalls.STATE,
+          arguments ->
+              new Indexes(indexed(arguments.table()))
+                  .states().stream().map(IndexCalls::row).toList());
+
+  static final Procedure MAINTAIN =
+      new Procedure(
+          "maintain",
+          "Brings the indexes of a table, and the followers of a proxy, up to date and into few runs.",
+          List.of(Procedure.required("table"), Procedure.optional("max_bytes", DataTypes.LongType)),
+          "name STRING, kind STRING, action STRING, bytes_written BIGINT",
+          IndexCalls::maintain);
+
+  private static final String STATE =
+      "name STRING, keys STRING, include STRING, bytes BIGINT, runs INT, coverage DOUBLE, can_serve BOOLEAN, reason STRING";
+
+  private IndexCalls() {}
+
+  public static boolean canIndex(Table table) {
+    return table instanceof ProxyTable || DeltaTables.locationOf(table).isPresent();
+  }
+
+  /** The table that holds the indexes of a name. */
+  public static DeltaSnapshot indexed(Table table) {
+    if (table instanceof ProxyTable proxy) {
+      if (!proxy.isManaged()) {
+        throw proxy.noSingleTable();
+      }
+      return proxy.targets().openDefault().table();
+    }
+    return DeltaSnapshot.latestOf(table)
+        .orElseThrow(
+            () ->
+                UserError.WRONG_KIND_OF_TABLE.of(
+                    "%s is neither a Delta table nor a proxy. Name one that is.", table.name()));
+  }
+
+  private static List<Row> add(Arguments arguments) {
+    DeltaSnapshot table = indexed(arguments.table());
+    IndexDefinition wanted =
+        arguments.parsed(
+            "keys",
+            "List columns or expressions with commas between them, and no ASC or DESC: an index serves both directions.",
+            keys ->
+                IndexDefinition.of(
+                    table,
+                    arguments.text("name"),
+                    new SortKeys(keys),
+                    ProxyDefinition.splitList(arguments.optionalText("include").orElse("")),
+                    arguments.optionalText("upkeep").orElse("auto")));
+    Indexes indexes = new Indexes(table);
+    indexes.create(wanted, false);
+    return indexes.states().stream()
+        .filter(state -> state.name().equals(wanted.name()))
+        .map(IndexCalls::row)
+        .toList();
+  }
+
+  private static Row row(Indexes.State state) {
+    return Procedure.row(
+        state.name(),
+        state.keys(),
+        state.include(),
+        state.bytes(),
+        state.runs(),
+        state.coverage(),
+        state.problem() == null,
+        state.problem());
+  }
+
+  private static List<Row> maintain(Arguments arguments) {
+    long maxBytes = arguments.amount("max_bytes").map(Number::longValue).orElse(Long.MAX_VALUE);
+    List<Row> rows = new ArrayList<>();
+    if (!(arguments.table() instanceof ProxyTable proxy)) {
+      maintain(indexed(arguments.table()), maxBytes, rows);
+      return rows;
+    }
+    Targets targets = proxy.targets();
+    maintain(targets.openDefault().table(), maxBytes, rows);
+    if (proxy.isManaged()) {
+      Followers followers = new Followers(proxy);
+      Stream.of(
+              followers.forEach(name -> followers.sync(name, false)),
+              followers.forEach(name -> followers.recluster(name, maxBytes)))
+          .forEach(
+              outcomes ->
+                  outcomes.forEach(
+                      (name, outcome) ->
+                          rows.add(
+                              Procedure.row(
+                                  name,
+                                  "follower",
+                                  outcome.action().toString(),
+                                  DataFile.totalBytes(outcome.added())))));
+    }
+    targets
+        .openOthers(targets.defaultName())
+        .forEach(target -> maintain(target.table(), maxBytes, rows));
+    return rows;
+  }
+
+  private static void maintain(DeltaSnapshot table, long maxBytes, List<Row> rows) {
+    new Indexes(table)
+        .maintain(maxBytes)
+        .forEach(
+            (name, outcome) ->
+                rows.add(Procedure.row(name, "index", outcome.action(), outcome.bytesWritten())));
+  }
+}
