@@ -162,7 +162,7 @@ public record DerivedKey(Expression expression, Column column) {
         stored.toString(),
         types.toString(),
         zoned ? conf.sessionLocalTimeZone() : "",
-settings(conf));
+        settings(conf));
   }
 
   /** The settings, other than the zone, that can change an expression's value. */

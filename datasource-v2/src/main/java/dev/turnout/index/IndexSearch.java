@@ -133,7 +133,7 @@ public final class IndexSearch {
         int[] fileAt = coverage.filesOf(owners.get(i));
         for (long entry : probes.get(i).entries()) {
           rows.computeIfAbsent(fileAt[(int) (entry >>> Integer.SIZE)], file -> LongStream.builder())
-              .add((int) entry);
+              .add(entry & 0xffffffffL);
         }
       }
     }
