@@ -87,12 +87,12 @@ final class IndexScale {
         rows);
   }
 
-  private static double medianOf(int runs, IntToDoubleFunction measure) {
+  static double medianOf(int runs, IntToDoubleFunction measure) {
     return Quantiles.median()
         .compute(IntStream.rangeClosed(1, runs).mapToDouble(measure).toArray());
   }
 
-  private static double planningMillis(SparkSession session, String query) {
+  static double planningMillis(SparkSession session, String query) {
     long start = System.nanoTime();
     session.sql(query).queryExecution().assertExecutedPlanPrepared();
     return (System.nanoTime() - start) / 1e6;
@@ -114,7 +114,7 @@ final class IndexScale {
         });
   }
 
-  private static long usedHeap() {
+  static long usedHeap() {
     System.gc();
     return Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory();
   }
@@ -123,7 +123,7 @@ final class IndexScale {
     return "%016x%016x".formatted(Long.MAX_VALUE / files * file, file);
   }
 
-  private static String generate(Bench bench, String key, String other, long files) {
+  static String generate(Bench bench, String key, String other, long files) {
     String folder = "log-%s-%d".formatted(key, files);
     return bench.tables.table(
         folder,

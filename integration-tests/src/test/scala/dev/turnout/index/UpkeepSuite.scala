@@ -48,6 +48,13 @@ class UpkeepSuite extends IndexedSuite {
     assert(coverage("w", "by_email") == 1 && state("w", "by_user").getAs[Int]("runs") == 1)
     assert(call("maintain", "w").forall(_.getString(2) == "nothing"))
     checkAnswers("w VERSION AS OF 2")
+    withSettings(
+      "spark.databricks.delta.retentionDurationCheck.enabled" -> false,
+      "spark.sql.sources.parallelPartitionDiscovery.parallelism" -> 2)(twin.run("VACUUM w RETAIN 0 HOURS"))
+    assert(coverage("w", "by_email") == 1)
+    checkAnswers("w")
+    twin.run(s"REPLACE TABLE w USING delta AS SELECT * FROM (${events(1, 3000)})")
+    checkAnswers("w")
   }
 
   test("upkeep follows writes of every kind, once enough is uncovered") {

@@ -36,6 +36,8 @@ object TestSpark {
     .set("spark.sql.ui.explainMode", "simple")
     .set("spark.databricks.delta.snapshotPartitions", "1")
     .set("spark.hadoop.fs.counted.impl", classOf[CountingFileSystem].getName)
+    .set("spark.hadoop.fs.failing.impl", classOf[FailingFileSystem].getName)
+    .set("spark.delta.logStore.failing.impl", "io.delta.storage.LocalLogStore")
     .set("spark.delta.logStore.file.impl", classOf[FaultyLogStore].getName)
     .set("spark.delta.logStore.counted.impl", "io.delta.storage.LocalLogStore")
     .set("spark.turnout.costGates.enabled", "false")
