@@ -1,31 +1,31 @@
 package dev.turnout.bench;
-import java.util.stream.DoubleStream;
-import dev.turnout.files.FileLists;
-import java.io.FileInputStream;
-import com.google.common.base.Verify;
-import dev.turnout.delta.DeltaSnapshot;
-import java.util.List;
-import java.io.UncheckedIOException;
-import dev.turnout.index.Run;
-import java.util.zip.GZIPOutputStream;
-import java.io.File;
-import java.io.IOException;
-import org.apache.commons.io.FileUtils;
-import dev.turnout.support.Memory;
-import org.apache.spark.sql.execution.datasources.LogicalRelation;
-import dev.turnout.index.IndexStore;
-import java.util.UUID;
-import com.google.common.collect.Iterables;
-import java.util.ArrayList;
-import java.nio.charset.StandardCharsets;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import java.util.zip.GZIPInputStream;
-import java.io.FileOutputStream;
-import dev.turnout.delta.DeltaRelations;
-import dev.turnout.files.TableFiles;
-import java.util.HexFormat;
-import java.util.function.IntFunction;
 
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.google.common.base.Verify;
+import com.google.common.collect.Iterables;
+import dev.turnout.delta.DeltaRelations;
+import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.files.FileLists;
+import dev.turnout.files.TableFiles;
+import dev.turnout.index.IndexStore;
+import dev.turnout.index.Run;
+import dev.turnout.support.Memory;
+import java.io.File;
+import java.io.FileInputStream;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.UUID;
+import java.util.function.IntFunction;
+import java.util.stream.DoubleStream;
+import java.util.zip.GZIPInputStream;
+import java.util.zip.GZIPOutputStream;
+import org.apache.commons.io.FileUtils;
+import org.apache.spark.sql.execution.datasources.LogicalRelation;
 
 /**
  * Planning a lookup through an index on a table of very many files. Only its log exists, so it gets
@@ -39,7 +39,10 @@ final class IndexedPlanning {
     String table = IndexScale.generate(bench, "trace_id", "chat_id", files);
     IntFunction<String> lookup =
         run -> "SELECT * FROM %s WHERE chat_id = '0' || sha1('%d')".formatted(table, run);
-    DeltaSnapshot snapshot = DeltaRelations.pin((LogicalRelation) bench.stock.table(table).queryExecution().analyzed().collectLeaves().head());
+    DeltaSnapshot snapshot =
+        DeltaRelations.pin(
+            (LogicalRelation)
+                bench.stock.table(table).queryExecution().analyzed().collectLeaves().head());
     File folder = new File(snapshot.location().toUri().getPath(), "_turnout");
     FileUtils.deleteQuietly(folder);
     Memory.clear();
@@ -49,9 +52,16 @@ final class IndexedPlanning {
       plantIndex(bench, snapshot, folder);
       double cold = IndexScale.planningMillis(bench.turnout, lookup.apply(0));
       double warm =
-          IndexScale.medianOf(21, run -> IndexScale.planningMillis(bench.turnout, lookup.apply(run)));
+          IndexScale.medianOf(
+              21, run -> IndexScale.planningMillis(bench.turnout, lookup.apply(run)));
       Verify.verify(
-          bench.turnout.sql(lookup.apply(0)).queryExecution().executedPlan().toString().contains("access=fetch"));
+          bench
+              .turnout
+              .sql(lookup.apply(0))
+              .queryExecution()
+              .executedPlan()
+              .toString()
+              .contains("access=fetch"));
       Bench.print(
           List.of("files", "first ms", "warm ms (goal: 100)", "more MB (goal: 100)"),
           List.of(
@@ -73,15 +83,18 @@ final class IndexedPlanning {
         "CREATE TABLE %s USING delta AS SELECT '' AS trace_id, '0' || sha1(string(id)) AS chat_id FROM range(0, 100000, 1, 1)"
             .formatted(name));
     bench.turnout.sql("CREATE INDEX by_chat ON %s (chat_id)".formatted(name));
-    FileUtils.copyDirectory(small.resolve("_turnout").toFile(), folder, file -> !file.getName().endsWith(".crc"));
-    File manifest = Iterables.getOnlyElement(FileUtils.listFiles(folder, new String[] {"run"}, false));
+    FileUtils.copyDirectory(
+        small.resolve("_turnout").toFile(), folder, file -> !file.getName().endsWith(".crc"));
+    File manifest =
+        Iterables.getOnlyElement(FileUtils.listFiles(folder, new String[] {"run"}, false));
     ObjectMapper json = new ObjectMapper();
     Run run = json.readValue(new GZIPInputStream(new FileInputStream(manifest)), Run.class);
     TableFiles files = FileLists.whole(table);
     long[] identities = files.all().stream().mapToLong(files::identity).sorted().toArray();
     List<Run.Part> parts = new ArrayList<>(run.parts());
     for (int part = 0; part < identities.length / 100; part++) {
-      String key = HexFormat.of().formatHex("1%040d".formatted(part).getBytes(StandardCharsets.UTF_8));
+      String key =
+          HexFormat.of().formatHex("1%040d".formatted(part).getBytes(StandardCharsets.UTF_8));
       parts.add(new Run.Part("part-" + UUID.randomUUID() + ".parquet", 1, 1, 0, key, key));
     }
     json.writeValue(

@@ -31,7 +31,7 @@ public final class Main {
           .put("fixed-costs", FixedCosts::run)
           .put("tpch", TpchQueries::run)
           .put("index", IndexScale::run)
-.put("indexed-planning", IndexedPlanning::run)
+          .put("indexed-planning", IndexedPlanning::run)
           .buildOrThrow();
 
   private static final String USAGE =

@@ -27,9 +27,13 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.Cast;
+import org.apache.spark.sql.catalyst.expressions.CommonExpressionDef;
+import org.apache.spark.sql.catalyst.expressions.CommonExpressionId;
+import org.apache.spark.sql.catalyst.expressions.CommonExpressionRef;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.TimeZoneAwareExpression;
+import org.apache.spark.sql.catalyst.expressions.With;
 import org.apache.spark.sql.catalyst.expressions.objects.Invoke;
 import org.apache.spark.sql.catalyst.optimizer.ConstantFolding$;
 import org.apache.spark.sql.catalyst.optimizer.ReplaceExpressions$;
@@ -41,7 +45,9 @@ import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.classic.ExpressionUtils;
 import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.DatetimeType;
+import org.apache.spark.sql.types.StringType;
 import org.apache.spark.sql.types.StructType;
+import org.apache.spark.sql.types.TimestampType;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -103,13 +109,39 @@ public record DerivedKey(Expression expression, Column column) {
         List.of(ReplaceExpressions$.MODULE$, ConstantFolding$.MODULE$, SimplifyCasts$.MODULE$)) {
       plan = plan.containsPattern(TreePattern.CURRENT_LIKE()) ? plan : rule.apply(plan);
     }
-    return Exprs.unaliased(plan.expressions().head());
+    return Exprs.replace(
+        Exprs.unaliased(plan.expressions().head()),
+        node -> node instanceof With with ? inlined(with) : node);
+  }
+
+  /** Functions such as nullif name their argument by an id that is new in each query. */
+  private static Expression inlined(With with) {
+    Map<CommonExpressionId, CommonExpressionDef> named =
+        Maps.uniqueIndex(Scalas.list(with.defs()), CommonExpressionDef::id);
+    return Exprs.replace(
+        with.child(),
+        node ->
+            node instanceof CommonExpressionRef use && named.containsKey(use.id())
+                ? named.get(use.id()).child()
+                : node);
+  }
+
+  /** A text that has only a time of day is cast to that time today. */
+  private static boolean readsClock(Expression key) {
+    return key.exists(
+        node ->
+            node instanceof Cast cast
+                && cast.child().dataType() instanceof StringType
+                && cast.dataType() instanceof TimestampType);
   }
 
   /** Empty unless a {@link #resolved} expression sorts, and has one value for each stored row. */
   public static Optional<DerivedKey> of(Expression key, Definition table, SQLConf conf) {
     KeyType type = KeyType.of(key.dataType());
-    if (!type.isOrdered() || key.references().isEmpty() || !Exprs.isRepeatable(key)) {
+    if (!type.isOrdered()
+        || key.references().isEmpty()
+        || !Exprs.isRepeatable(key)
+        || readsClock(key)) {
       return Optional.empty();
     }
     String name =

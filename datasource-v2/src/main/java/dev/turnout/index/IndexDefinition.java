@@ -6,6 +6,7 @@ import dev.turnout.domain.Column;
 import dev.turnout.support.UserError;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.UUID;
 
 /**
@@ -26,6 +27,12 @@ public record IndexDefinition(
   static final int FORMAT = 2;
   static final List<String> ALL = List.of("*");
   private static final String AUTO = "auto";
+
+  /** A later format may lack these fields. */
+  public IndexDefinition {
+    include = Objects.requireNonNullElse(include, List.of());
+    upkeep = Objects.requireNonNullElse(upkeep, "");
+  }
 
   /** Checks what a user asked for, with columns by the names that the table shows. */
   public static IndexDefinition of(

@@ -44,10 +44,11 @@ final class IndexFolder {
 
   /** False if the name is taken. */
   boolean define(IndexDefinition index) {
+    write(index.id() + BUILDING, new byte[0]);
     boolean created =
         table.createFile(path(index.name() + IndexStore.DEFINITION), IndexStore.textOf(index));
-    if (created) {
-      write(index.id() + BUILDING, new byte[0]);
+    if (!created) {
+      delete(index.id() + BUILDING);
     }
     store = IndexStore.list(table);
     return created;
@@ -130,8 +131,14 @@ final class IndexFolder {
     if (retired != null) {
       return erasing || isOlder(retired, READERS_GRACE);
     }
-    return store.storedRunsOf(index).stream().noneMatch(known -> known.id().equals(run))
-        && folder.child(parts).entries().stream().allMatch(part -> isOlder(part, patience))
+    if (store.storedRunsOf(index).stream().anyMatch(known -> known.id().equals(run))) {
+      return false;
+    }
+    // With a manifest that cannot be read, it is no longer in the making.
+    if (erasing && store.entries.containsKey(parts.getName() + IndexStore.MANIFEST)) {
+      return true;
+    }
+    return folder.child(parts).entries().stream().allMatch(part -> isOlder(part, patience))
         && Stream.ofNullable(store.entries.get(parts.getName()))
             .allMatch(own -> isOlder(own, patience));
   }

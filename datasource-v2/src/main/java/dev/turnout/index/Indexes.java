@@ -128,14 +128,24 @@ public final class Indexes {
   /** Clears every row that the table has lost from every index, as part of a VACUUM. */
   public void erase(Duration retention) {
     for (IndexDefinition index : List.copyOf(folder.store().definitions().values())) {
-      Optional<Upkeep> work = upkeep(index, true);
-      work.ifPresent(Upkeep::erase);
-      if (work.isEmpty() && index.format() == IndexDefinition.FORMAT) {
+      if (!rewrites(index) && index.format() == IndexDefinition.FORMAT) {
         // This session cannot compute its entries, so only deleting them erases any.
         List.copyOf(folder.store().storedRunsOf(index)).forEach(run -> folder.retire(index, run));
       }
     }
     folder.sweep(Comparators.min(retention, PATIENCE), true);
+  }
+
+  private boolean rewrites(IndexDefinition index) {
+    try {
+      return upkeep(index, true).map(Upkeep::erase).isPresent();
+    } catch (Exception failure) {
+      LOG.warn(
+          "The index {} could not be rewritten, so VACUUM empties it. CALL turnout.maintain fills it again.",
+          index.name(),
+          failure);
+      return false;
+    }
   }
 
   private Optional<Upkeep> upkeep(IndexDefinition definition, boolean inspect) {

@@ -37,8 +37,11 @@ record PartWriter(StructType schema, Column leading, boolean holdsRows) implemen
     long rows = 0;
     long nulls = 0;
     ParquetOutputWriter out =
-        new ParquetOutputWriter(
-            file.toString(), new TaskAttemptContextImpl(conf, new TaskAttemptID()));
+        SQLConf.withExistingConf(
+            inProlepticCalendar(),
+            () ->
+                new ParquetOutputWriter(
+                    file.toString(), new TaskAttemptContextImpl(conf, new TaskAttemptID())));
     try {
       while (entries.hasNext()) {
         InternalRow entry = entries.next();
@@ -61,6 +64,13 @@ record PartWriter(StructType schema, Column leading, boolean holdsRows) implemen
         nulls,
         first == null ? null : first.text(),
         last == null ? null : type.encode(last).text());
+  }
+
+  /** The old calendar, which a session may ask for, lacks ten days. */
+  private static SQLConf inProlepticCalendar() {
+    SQLConf conf = new SQLConf();
+    conf.setConfString(SQLConf.PARQUET_REBASE_MODE_IN_WRITE().key(), "CORRECTED");
+    return conf;
   }
 
   private Configuration configured(Configuration session) {

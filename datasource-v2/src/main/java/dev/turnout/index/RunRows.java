@@ -60,7 +60,7 @@ public final class RunRows implements IndexEntries {
   private final boolean hasDeadEntries;
   private final Entries entries;
 
-  /** By its place in the run, each file of the snapshot, with its deletion vector. */
+  /** By its place in the run, each file that the query reads, with its deletion vector. */
   private final Entries.@Nullable Input[] live;
 
   private final PartWriter writer;
@@ -68,14 +68,26 @@ public final class RunRows implements IndexEntries {
   private final Map<String, Run.Part> parts;
   private final AtomicReferenceArray<long[]> deleted;
 
-  /** {@code domains} are those that the query puts on the table's columns and computed keys. */
+  /**
+   * @param chosen the files that the query has not pruned. It may fail on the rows of others.
+   * @param domains those that the query puts on the table's columns and computed keys
+   */
   public RunRows(
-      Index index, Run run, Coverage coverage, TableFiles files, Map<Column, Domain> domains) {
+      Index index,
+      Run run,
+      Coverage coverage,
+      TableFiles files,
+      BitSet chosen,
+      Map<Column, Domain> domains) {
     entries = Entries.of(index, files.table());
     int[] fileAt = coverage.filesOf(run);
     live = new Entries.Input[fileAt.length];
     Arrays.setAll(
-        live, place -> fileAt[place] < 0 ? null : entries.input(files, fileAt[place], place, true));
+        live,
+        place ->
+            fileAt[place] < 0 || !chosen.get(fileAt[place])
+                ? null
+                : entries.input(files, fileAt[place], place, true));
     deleted = new AtomicReferenceArray<>(live.length);
     hasDeadEntries =
         Arrays.stream(live).anyMatch(file -> file == null || file.split().deletedRows() != null);

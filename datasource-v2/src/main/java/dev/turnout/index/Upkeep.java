@@ -65,6 +65,17 @@ public final class Upkeep {
                             && (!inspect || folder.isWhole(index.definition(), run))));
     this.coverage = Coverage.of(files, fits.getOrDefault(true, List.of()));
     this.unfit = fits.getOrDefault(false, List.of());
+    // What has been erased stays so.
+    Set<Long> erased =
+        store.storedRunsOf(index.definition()).stream()
+            .flatMap(run -> run.erased().keySet().stream().map(place -> run.files()[place]))
+            .collect(Collectors.toSet());
+    if (!erased.isEmpty()) {
+      erasing.or(
+          TableFiles.select(
+              files.all(),
+              file -> files.deletedRows(file) != null && erased.contains(files.identity(file))));
+    }
   }
 
   /** After a write that added {@code written} bytes, and at about its cost. */
@@ -141,11 +152,6 @@ public final class Upkeep {
           && files.bytes(taken) + bytesOf(run) <= budget) {
         replaced.add(run);
         taken.or(coverage.liveFilesOf(run));
-        // What has been erased stays so.
-        run.erased().keySet().stream()
-            .map(place -> coverage.filesOf(run)[place])
-            .filter(file -> file >= 0)
-            .forEach(erasing::set);
       }
     }
   }

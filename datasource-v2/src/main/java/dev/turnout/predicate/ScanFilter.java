@@ -115,7 +115,7 @@ public record ScanFilter(List<Conjunct> conjuncts, Constraint may, boolean tooLa
 
   /** An {@link #anonymous} expression in the form by which computed keys are known. */
   public static Expression asKey(Expression operand) {
-    return Exprs.replace(operand, PredicateRanges::asWritten).canonicalized();
+    return Exprs.identity(Exprs.replace(operand, PredicateRanges::asWritten));
   }
 
   /** What its conjuncts compare with listed values , be that a column or an expression. */

@@ -68,7 +68,9 @@ public record IndexCovering(Target target, IndexSearch search) implements Access
               held.getValue(),
               own.rows(),
               new Selection.Indexed(
-                  Map.of(), () -> new RunRows(index, run, coverage, files, domains), lines)));
+                  Map.of(),
+                  () -> new RunRows(index, run, coverage, files, own.chosen(), domains),
+                  lines)));
     }
     parts.add(own.keep(coverage.uncovered(own.chosen())));
     return parts;

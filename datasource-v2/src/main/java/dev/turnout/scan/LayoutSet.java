@@ -5,6 +5,7 @@ import dev.turnout.delta.DerivedKey;
 import dev.turnout.domain.Column;
 import dev.turnout.index.IndexSearch;
 import dev.turnout.predicate.ScanFilter;
+import dev.turnout.support.Exprs;
 import dev.turnout.support.Settings;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -110,7 +111,7 @@ public record LayoutSet(
               path.indexes().stream()
                   .flatMap(search -> search.index().keys().stream())
                   .flatMap(key -> Stream.ofNullable(key.derived())))
-          .forEach(key -> derived.put(key.expression().canonicalized(), key.column()));
+          .forEach(key -> derived.put(Exprs.identity(key.expression()), key.column()));
     }
     return derived;
   }

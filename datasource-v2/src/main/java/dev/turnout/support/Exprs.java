@@ -11,6 +11,7 @@ import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.expressions.Add;
 import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
@@ -19,7 +20,9 @@ import org.apache.spark.sql.catalyst.expressions.AttributeSet;
 import org.apache.spark.sql.catalyst.expressions.BinaryOperator;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.KnownNullable;
 import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.expressions.Multiply;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.NonSQLExpression;
 import org.apache.spark.sql.catalyst.expressions.Or;
@@ -185,5 +188,17 @@ public final class Exprs {
     return !(node instanceof UserDefinedExpression
             || (node instanceof NonSQLExpression && !(node instanceof Attribute)))
         && node.getClass().getName().startsWith("org.apache.spark.sql.catalyst.");
+  }
+
+  /**
+   * Equal only for expressions that give the same values. Spark's canonical form alone regroups
+   * sums and products, which changes how they round and where they overflow.
+   */
+  public static Expression identity(Expression expression) {
+    return replace(
+            expression,
+            node ->
+                node instanceof Add || node instanceof Multiply ? new KnownNullable(node) : node)
+        .canonicalized();
   }
 }

@@ -45,7 +45,9 @@ class IndexFailureSuite extends IndexedSuite {
   }
 
   test("a drop") {
-    atEachStep(sql(create), drop)(assert(folder.resolve("_turnout").toFile.list().isEmpty))
+    atEachStep(sql(create), drop)(
+      // The log store leaves its own temporary files.
+      assert(folder.resolve("_turnout").toFile.list().forall(_.endsWith(".tmp"))))
   }
 
   test("a read-only folder: queries use the index, and nothing tries to write") {

@@ -50,7 +50,8 @@ class UpkeepSuite extends IndexedSuite {
     checkAnswers("w VERSION AS OF 2")
     withSettings(
       "spark.databricks.delta.retentionDurationCheck.enabled" -> false,
-      "spark.sql.sources.parallelPartitionDiscovery.parallelism" -> 2)(twin.run("VACUUM w RETAIN 0 HOURS"))
+      "spark.sql.sources.parallelPartitionDiscovery.parallelism" -> 2)(
+      twin.run("VACUUM w RETAIN 0 HOURS"))
     assert(coverage("w", "by_email") == 1)
     checkAnswers("w")
     twin.run(s"REPLACE TABLE w USING delta AS SELECT * FROM (${events(1, 3000)})")

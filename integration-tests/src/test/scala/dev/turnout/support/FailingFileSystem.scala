@@ -16,7 +16,13 @@ final class FailingFileSystem extends RawLocalFileSystem {
   /** The inherited status cannot load its permissions under another scheme. */
   override def getFileStatus(path: Path): FileStatus = {
     val own = super.getFileStatus(path)
-    new FileStatus(own.getLen, own.isDirectory, 1, own.getBlockSize, own.getModificationTime, own.getPath)
+    new FileStatus(
+      own.getLen,
+      own.isDirectory,
+      1,
+      own.getBlockSize,
+      own.getModificationTime,
+      own.getPath)
   }
 
   override def delete(path: Path, recursive: Boolean): Boolean =
@@ -33,7 +39,8 @@ object FailingFileSystem {
   private val stepsLeft = new AtomicInteger(Int.MaxValue)
 
   private def step[T](change: => T): T = {
-    def pass(): Unit = if (stepsLeft.decrementAndGet() < 0) throw new IOException("injected failure")
+    def pass(): Unit =
+      if (stepsLeft.decrementAndGet() < 0) throw new IOException("injected failure")
     pass()
     val result = change
     pass()
