@@ -20,6 +20,7 @@ import org.apache.parquet.hadoop.metadata.ColumnPath;
 import org.apache.parquet.internal.column.columnindex.OffsetIndex;
 import org.apache.parquet.internal.filter2.columnindex.ColumnIndexFilter;
 import org.apache.parquet.internal.filter2.columnindex.RowRanges;
+import org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.internal.LegacyBehaviorPolicy;
 import org.apache.spark.sql.types.StructType;
@@ -53,7 +54,9 @@ final class RowSeeker {
     TopRows top = split.top();
     FilterCompat.Filter filter = parquetFilter(plan, file, decoder, matchers);
     ParquetFileReader groups =
-        file.selectRowGroups(filter, matchers.stream().anyMatch(RowMatcher::isLookup));
+        file.selectRowGroups(
+            filter,
+            matchers.stream().anyMatch(RowMatcher::isLookup) && !filtersFloats(plan, decoder));
     groups.setRequestedSchema(decoder.columns());
     Set<ColumnPath> columns =
         decoder.columns().getPaths().stream().map(ColumnPath::get).collect(Collectors.toSet());
@@ -90,6 +93,20 @@ final class RowSeeker {
         file,
         new RowMatcher(new RowFilter(top.key(), first, null, RowFilter.Duty.EXACT), ordinals),
         rows);
+  }
+
+  /** Stock's dictionary filter decides which zeros it returns, so then no lookup may skip that. */
+  private static boolean filtersFloats(ReadPlan plan, BatchDecoder decoder) {
+    return decoder.columns().getColumns().stream()
+        .filter(
+            column ->
+                Set.of(PrimitiveTypeName.FLOAT, PrimitiveTypeName.DOUBLE)
+                    .contains(column.getPrimitiveType().getPrimitiveTypeName()))
+        .anyMatch(
+            column ->
+                plan.stockFilters().stream()
+                    .flatMap(filter -> Arrays.stream(filter.v2references()))
+                    .anyMatch(path -> Arrays.equals(path, column.getPath())));
   }
 
   /** The rows that an index has found. A row group whose pages cannot be sought is read whole. */

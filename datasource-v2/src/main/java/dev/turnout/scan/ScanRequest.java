@@ -6,6 +6,7 @@ import dev.turnout.domain.Constraint;
 import dev.turnout.files.TableFiles;
 import dev.turnout.predicate.ScanFilter;
 import dev.turnout.predicate.Shape;
+import dev.turnout.predicate.SignedZeros;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Settings;
 import java.time.ZoneId;
@@ -77,8 +78,13 @@ public record ScanRequest(
     return layouts.table().conf();
   }
 
-  /** The paths that can produce its columns. */
+  /** The paths that can produce its columns, and stock's rows. */
   public List<AccessPath> choices() {
+    if (layouts.choices().size() > 1
+        && layouts.byDefault().produces(output)
+        && SignedZeros.matterTo(filter)) {
+      return List.of(layouts.byDefault());
+    }
     return layouts.choices().stream().filter(path -> path.produces(output)).toList();
   }
 

@@ -39,6 +39,17 @@ class EdgesSuite extends IndexedSuite {
     assert(run("SELECT id FROM by_d WHERE d = DATE'1582-10-10'").rows == Seq("7"))
   }
 
+  test("a float that is compared with zero is read from the table's own files") {
+    val rows =
+      "SELECT id, id % 7 k, CASE WHEN id % 2 = 0 THEN -2d WHEN id < 100 THEN 0d WHEN id < 200 THEN double('-0.0') ELSE 1.5d END f FROM range(300)"
+    layOut("z", rows, "id", 100)
+    sql("CREATE INDEX by_f ON z (f)", "CREATE INDEX by_k ON z (k) OPTIONS (include = '*')")
+    for (filter <- Seq("f = 0", "f = double('-0.0')", "k = 3 AND f >= 0", "k = 3 AND f IN (0, 7)"))
+      assert(access(same(s"SELECT * FROM z WHERE $filter")).isEmpty, filter)
+    assert(access(same("SELECT * FROM z WHERE k = 3 AND f > 0")) == Seq("by_k covering"))
+    assert(reasons("SELECT * FROM z WHERE f = 0", "scan", "passed over").contains("zero"))
+  }
+
   test("no expression sees the rows of a pruned partition") {
     val rows =
       "SELECT id, id % 10 k, int(id % 2) p, IF(id % 2 = 0, 'x', string(id)) s FROM range(40)"

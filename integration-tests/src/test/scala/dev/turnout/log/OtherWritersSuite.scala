@@ -130,13 +130,12 @@ class OtherWritersSuite extends TurnoutSuite {
   test("commitInfo may hold any JSON") {
     val table = Logs.edited(source) { case ("commitInfo", info) =>
       info.withObject("/operationMetrics").putObject("filesAdded").put("avg", 1.0)
-
     }
     sql(s"CREATE TABLE free USING proxy OPTIONS (targets = 'delta.`$table`', sync = 'deferred')")
     assert(run("SELECT id FROM free WHERE id = 1").rows == Seq("1"))
     Files.writeString(
       table.resolve(f"_delta_log/${1}%020d.json"),
-      """{"unheardOf":{}}""" + "\n\n" + """{"commitInfo":{"operationMetrics":{"a":{}},"job":[]}}""")
+      """{"unheardOf":{}}""" + "\n\n" + """{"commitInfo":{"operationMetrics":{"a":{}},"by":[]}}""")
     assert(run("SELECT id FROM free WHERE id = 1").rows == Seq("1"))
   }
 }

@@ -1,5 +1,6 @@
 package dev.turnout.procedures;
 
+import dev.turnout.predicate.SignedZeros;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.TurnoutRelation;
@@ -103,7 +104,10 @@ final class ExplainQuery {
             .toList()) {
       boolean chosen = path.equals(route.path());
       Candidate candidate = chosen ? route.candidate() : request.via(path);
-      Optional<String> objection = candidate.objection();
+      Optional<String> objection =
+          !chosen && SignedZeros.matterTo(request.filter())
+              ? Optional.of("a float is compared with zero, where stock's rows depend on the files")
+              : candidate.objection();
       rows.add(
           Procedure.row(
               "scan",
