@@ -37,6 +37,7 @@ class NotebooksSuite extends TurnoutSuite {
       "Aligned: keys=[trace_id]",
       "aligned.fixed_keys",
       "no layout brings its rows together"),
+    "writes" -> Seq("by the source's keys", "update_postimage", "IN (list"),
     "managed" -> Seq(
       "Tail: ",
       "reason=only_current_target",

@@ -86,6 +86,7 @@ class ProjectSuite extends AnyFunSuite {
     "rules.ranges",
     "rules.delimiter",
     "rules.aligned",
+    "rules.writes",
     "rules",
     "catalog",
     "procedures",

@@ -44,7 +44,8 @@ public final class DeltaRelations {
   /** Why only Delta may read an unprepared relation, if that is so. */
   public static Optional<String> reasonToLeave(LogicalRelation relation) {
     TahoeLogFileIndex index = unprepared(relation);
-    if (transaction().filter(txn -> txn.deltaLog().isSameLogAs(index.deltaLog())).isPresent()) {
+    if (transaction().filter(txn -> txn.deltaLog().isSameLogAs(index.deltaLog())).isPresent()
+        && !ChangeByMerge.isChoosingRows()) {
       return Optional.of("the statement writes this table, and Delta must see what it reads");
     }
     if (!(Boolean) relation.conf().getConf(DeltaSQLConf.DELTA_STATS_SKIPPING())) {
@@ -54,14 +55,16 @@ public final class DeltaRelations {
       return Optional.of("its path names a partition");
     }
     if (!(files(relation).fileFormat() instanceof DeltaParquetFileFormat format)
-        || format.isCDCRead()
-        || format.hasTablePath()
-        || !format.optimizationsEnabled()
+        || !readsPlainRows(format)
         || !Set.of(index.schema().fieldNames())
             .containsAll(List.of(files(relation).schema().fieldNames()))) {
       return Optional.of("it is read with metadata columns");
     }
     return Optional.empty();
+  }
+
+  static boolean readsPlainRows(DeltaParquetFileFormat format) {
+    return !format.isCDCRead() && !format.hasTablePath() && format.optimizationsEnabled();
   }
 
   /** Whether a read option asks to pass over missing or corrupt files. */

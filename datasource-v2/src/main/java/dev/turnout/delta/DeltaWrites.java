@@ -48,6 +48,9 @@ public final class DeltaWrites {
     if (command instanceof DeleteCommand delete) {
       return of(delete.deltaLog(), delete.catalogTable());
     }
+    if (command instanceof MergeRun run) {
+      return by(run.merge.command, session);
+    }
     if (command instanceof MergeIntoCommand merge) {
       return of(merge.targetFileIndex().deltaLog(), merge.catalogTable());
     }

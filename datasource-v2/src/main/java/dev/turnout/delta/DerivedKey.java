@@ -27,21 +27,12 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.Cast;
-import org.apache.spark.sql.catalyst.expressions.CommonExpressionDef;
-import org.apache.spark.sql.catalyst.expressions.CommonExpressionId;
-import org.apache.spark.sql.catalyst.expressions.CommonExpressionRef;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.TimeZoneAwareExpression;
-import org.apache.spark.sql.catalyst.expressions.With;
 import org.apache.spark.sql.catalyst.expressions.objects.Invoke;
-import org.apache.spark.sql.catalyst.optimizer.ConstantFolding$;
-import org.apache.spark.sql.catalyst.optimizer.ReplaceExpressions$;
-import org.apache.spark.sql.catalyst.optimizer.SimplifyCasts$;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
-import org.apache.spark.sql.catalyst.rules.Rule;
-import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.classic.ExpressionUtils;
 import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.DatetimeType;
@@ -104,26 +95,7 @@ public record DerivedKey(Expression expression, Column column) {
           "A key must be an expression of one row, which %s is not. Use a column.",
           unresolved.sql());
     }
-    // Folding would turn the current time into a constant.
-    for (Rule<LogicalPlan> rule :
-        List.of(ReplaceExpressions$.MODULE$, ConstantFolding$.MODULE$, SimplifyCasts$.MODULE$)) {
-      plan = plan.containsPattern(TreePattern.CURRENT_LIKE()) ? plan : rule.apply(plan);
-    }
-    return Exprs.replace(
-        Exprs.unaliased(plan.expressions().head()),
-        node -> node instanceof With with ? inlined(with) : node);
-  }
-
-  /** Functions such as nullif name their argument by an id that is new in each query. */
-  private static Expression inlined(With with) {
-    Map<CommonExpressionId, CommonExpressionDef> named =
-        Maps.uniqueIndex(Scalas.list(with.defs()), CommonExpressionDef::id);
-    return Exprs.replace(
-        with.child(),
-        node ->
-            node instanceof CommonExpressionRef use && named.containsKey(use.id())
-                ? named.get(use.id()).child()
-                : node);
+    return Exprs.simplified(Exprs.unaliased(plan.expressions().head()));
   }
 
   /** A text that has only a time of day is cast to that time today. */

@@ -166,6 +166,17 @@ public final class TableFiles {
         .toList();
   }
 
+  /** Every file, even one whose rows are all deleted. */
+  public BitSet listed() {
+    BitSet every = new BitSet();
+    every.set(0, files.size());
+    return every;
+  }
+
+  public String loggedPath(int file) {
+    return files.path(file);
+  }
+
   public Path path(int file) {
     return DataFile.locate(files.path(file), table.location());
   }

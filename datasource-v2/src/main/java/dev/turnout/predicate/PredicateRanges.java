@@ -84,7 +84,7 @@ final class PredicateRanges {
   }
 
   /** Carries an operand's values down through the functions that wrap its column. */
-  private Bracket rowsWithin(Expression operand, Domain may, Domain must) {
+  Bracket rowsWithin(Expression operand, Domain may, Domain must) {
     Optional<Column> column = Column.of(operand, schema);
     if (column.isPresent()) {
       return new Bracket(

@@ -66,6 +66,22 @@ public record ScanFilter(List<Conjunct> conjuncts, Constraint may, boolean tooLa
     return of(List.of(new Conjunct(Literal.TrueLiteral(), bracket, Shape.IN, column)));
   }
 
+  /** Stands for "the row is among those that a write may change". */
+  public static ScanFilter of(Constraint rows) {
+    return of(
+        List.of(
+            new Conjunct(
+                Literal.TrueLiteral(), new Bracket(rows, Constraint.FALSE), Shape.OTHER, null)));
+  }
+
+  /** The rows in which an expression may have one of some values. */
+  public static Constraint rowsWith(
+      Expression operand, Domain values, StructType schema, Map<Expression, Column> derived) {
+    return new PredicateRanges(schema, derived, true)
+        .rowsWithin(anonymous(operand, schema), values, Domain.NONE)
+        .may();
+  }
+
   private static ScanFilter of(List<Conjunct> conjuncts) {
     return new ScanFilter(
         conjuncts, Constraint.and(Lists.transform(conjuncts, c -> c.bracket().may())), false);

@@ -65,6 +65,9 @@ record Execution(
   private static List<RowFilter> rowFilters(
       ScanPlan plan, Selection selection, List<RowFilter> keys) {
     List<RowFilter> filters = new ArrayList<>(keys);
+    if (plan.request().goal() instanceof WrittenRows written) {
+      filters.addAll(written.keys());
+    }
     plan.enforced()
         .forEach(
             (column, domain) -> filters.add(RowFilter.of(column, domain, RowFilter.Duty.EXACT)));

@@ -3,6 +3,8 @@ package dev.turnout.scan;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.DerivedKey;
 import dev.turnout.domain.Column;
+import dev.turnout.domain.Constraint;
+import dev.turnout.domain.Domain;
 import dev.turnout.index.IndexSearch;
 import dev.turnout.predicate.ScanFilter;
 import dev.turnout.support.Exprs;
@@ -93,6 +95,11 @@ public record LayoutSet(
   public ScanFilter filterOf(List<Expression> predicates) {
     return ScanFilter.of(
         predicates, schema(), predicates.isEmpty() ? Map.of() : derivedKeys(), table().conf());
+  }
+
+  /** The rows in which an expression over the table's columns may have one of some values. */
+  public Constraint rowsWith(Expression key, Domain values) {
+    return ScanFilter.rowsWith(key, values, schema(), derivedKeys());
   }
 
   /** The computed key of a layout or an index that an expression over the table's columns is. */

@@ -1,6 +1,7 @@
 package dev.turnout.scan;
 
 import com.google.common.base.Suppliers;
+import dev.turnout.delta.WriteScan;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.Key;
@@ -49,7 +50,15 @@ public final class TurnoutScan
     this.plan = plan;
     this.session = plan.request().layouts().table().session();
     this.showRanges =
-        Settings.ENABLED.in(plan.request().conf()) && Settings.RANGES.in(plan.request().conf());
+        Settings.ENABLED.in(plan.request().conf())
+            && Settings.RANGES.in(plan.request().conf())
+            && !hasKeysOfWrite(plan.request());
+  }
+
+  /** They may be the very keys that are being erased. */
+  private static boolean hasKeysOfWrite(ScanRequest request) {
+    return request.goal() instanceof WrittenRows
+        || (WriteScan.isPossible() && !request.runtimeFilters().isEmpty());
   }
 
   public ScanPlan plan() {

@@ -1,5 +1,6 @@
 package dev.turnout.support;
 
+import com.google.common.collect.Maps;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -18,6 +19,10 @@ import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
 import org.apache.spark.sql.catalyst.expressions.BinaryOperator;
+import org.apache.spark.sql.catalyst.expressions.Cast;
+import org.apache.spark.sql.catalyst.expressions.CommonExpressionDef;
+import org.apache.spark.sql.catalyst.expressions.CommonExpressionId;
+import org.apache.spark.sql.catalyst.expressions.CommonExpressionRef;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.KnownNullable;
@@ -28,11 +33,20 @@ import org.apache.spark.sql.catalyst.expressions.NonSQLExpression;
 import org.apache.spark.sql.catalyst.expressions.Or;
 import org.apache.spark.sql.catalyst.expressions.PlanExpression;
 import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
+import org.apache.spark.sql.catalyst.expressions.With;
 import org.apache.spark.sql.catalyst.expressions.objects.Invoke;
 import org.apache.spark.sql.catalyst.expressions.objects.StaticInvoke;
+import org.apache.spark.sql.catalyst.optimizer.ConstantFolding$;
+import org.apache.spark.sql.catalyst.optimizer.ReplaceExpressions$;
+import org.apache.spark.sql.catalyst.optimizer.SimplifyCasts$;
+import org.apache.spark.sql.catalyst.plans.logical.LocalRelation;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
+import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.execution.datasources.DataSourceStrategy$;
 import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.IntegralType;
 import org.apache.spark.sql.types.Metadata;
 import scala.Option;
 import scala.collection.immutable.Seq;
@@ -144,6 +158,18 @@ public final class Exprs {
         expression, e -> e instanceof Attribute a ? values.getOrDefault(a.exprId(), e) : e);
   }
 
+  /** Functions such as nullif name their argument by an id that is new in each query. */
+  private static Expression inlined(With with) {
+    Map<CommonExpressionId, CommonExpressionDef> named =
+        Maps.uniqueIndex(Scalas.list(with.defs()), CommonExpressionDef::id);
+    return replace(
+        with.child(),
+        node ->
+            node instanceof CommonExpressionRef use && named.containsKey(use.id())
+                ? named.get(use.id()).child()
+                : node);
+  }
+
   /** Whether {@code candidates} has an expression that means the same as {@code wanted}. */
   public static boolean isAmong(Expression wanted, Seq<Expression> candidates) {
     return Scalas.list(candidates).stream().anyMatch(wanted::semanticEquals);
@@ -200,5 +226,36 @@ public final class Exprs {
             node ->
                 node instanceof Add || node instanceof Multiply ? new KnownNullable(node) : node)
         .canonicalized();
+  }
+
+  /** All whole numbers share one kind of key, so such a cast changes nothing. */
+  public static Expression withoutWidening(Expression key) {
+    return key instanceof Cast cast
+            && cast.dataType() instanceof IntegralType
+            && cast.child().dataType() instanceof IntegralType
+            && Cast.canUpCast(cast.child().dataType(), cast.dataType())
+        ? withoutWidening(cast.child())
+        : key;
+  }
+
+  /** A relation with these columns and no rows, over which to analyse expressions. */
+  public static LocalRelation relation(List<Attribute> columns) {
+    return new LocalRelation(Scalas.seq(columns), Scalas.seqOf(), false, Option.empty());
+  }
+
+  /** A resolved expression of one row, in the form that the optimizer gives it in a query. */
+  public static Expression simplified(Expression expression) {
+    LogicalPlan plan =
+        new Project(
+            Scalas.seqOf(alias(expression, "value")),
+            relation(Scalas.list(expression.references().toSeq())));
+    // Folding would turn the current time into a constant.
+    for (Rule<LogicalPlan> rule :
+        List.of(ReplaceExpressions$.MODULE$, ConstantFolding$.MODULE$, SimplifyCasts$.MODULE$)) {
+      plan = plan.containsPattern(TreePattern.CURRENT_LIKE()) ? plan : rule.apply(plan);
+    }
+    return replace(
+        unaliased(plan.expressions().head()),
+        node -> node instanceof With with ? inlined(with) : node);
   }
 }

@@ -8,6 +8,8 @@ import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenFallback;
 import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Statistics;
+import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.execution.SparkPlan;
 import scala.Product;
 import scala.collection.immutable.IndexedSeq;
@@ -88,6 +90,29 @@ public final class Nodes {
     @Override
     public int hashCode() {
       return parts.hashCode();
+    }
+  }
+
+  /** A statement, which Spark runs as soon as it is analysed. */
+  public abstract static class Command extends Logical
+      implements org.apache.spark.sql.catalyst.plans.logical.Command {
+    protected Command(Object... parts) {
+      super(parts);
+    }
+
+    @Override
+    public Seq<scala.Enumeration.Value> nodePatterns() {
+      return Scalas.seqOf(TreePattern.COMMAND());
+    }
+
+    /** Scala's initialiser for the field behind {@link #nodePatterns}, which only Scala calls. */
+    @Override
+    public void org$apache$spark$sql$catalyst$plans$logical$Command$_setter_$nodePatterns_$eq(
+        Seq<scala.Enumeration.Value> patterns) {}
+
+    @Override
+    public Statistics stats() {
+      return org.apache.spark.sql.catalyst.plans.logical.Command.super.stats();
     }
   }
 

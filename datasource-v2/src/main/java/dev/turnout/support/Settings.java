@@ -72,6 +72,10 @@ public final class Settings {
           1,
           "How much of a table a build covers before it saves its work.");
 
+  public static final Setting<Boolean> WRITES =
+      flag(
+          "writes.enabled", true, "Narrows MERGE, UPDATE and DELETE, and allows their subqueries.");
+
   /** One setting. */
   public record Setting<T>(ConfigEntry<?> entry, Function<Object, T> convert) {
     public Setting {

@@ -7,20 +7,7 @@ final case class Layout(name: String, keys: Seq[Field])
 
 /** Writes one random set of rows in several random layouts, and a proxy over them. */
 final class RandomTables(spark: SparkSession, dice: Dice, prefix: String) {
-  private val rows: String = {
-    def value(field: Field) = {
-      val nulls = dice.oneOf(0, 0, 3, 30)
-      val choice = s"pmod(xxhash64(id, ${dice.below(9999)}), ${field.values.size})"
-      val options = field.values.map(v => s"CAST($v AS ${field.dataType})").mkString(", ")
-      s"IF(pmod(xxhash64(id, ${dice.below(9999)}), 100) < $nulls, NULL, array($options)[$choice])"
-    }
-    val columns = Field.all.map { field =>
-      if (field.name == "st.a")
-        s"IF(id % 11 = 0, NULL, named_struct('a', ${value(field)}, 'z', id)) AS st"
-      else s"${value(field)} AS ${field.name}"
-    }
-    s"SELECT id, ${columns.mkString(", ")} FROM range(0, 400, 1, 1)"
-  }
+  private val rows: String = RandomTables.rows(dice)
 
   private val deleted: Option[String] =
     Option.when(dice.chance(0.7))(s"id % 5 = 0 OR i = ${dice.below(20)}")
@@ -103,5 +90,24 @@ final class RandomTables(spark: SparkSession, dice: Dice, prefix: String) {
       spark.sql(s"CALL turnout.sync(table => '$managedName')")
     settings.keys.foreach(spark.conf.unset)
     Layout(name, key +: (partition.toSeq ++ indexed))
+  }
+}
+
+object RandomTables {
+
+  /** A query for 400 random rows, with an `id` and every field. */
+  def rows(dice: Dice): String = {
+    def value(field: Field) = {
+      val nulls = dice.oneOf(0, 0, 3, 30)
+      val choice = s"pmod(xxhash64(id, ${dice.below(9999)}), ${field.values.size})"
+      val options = field.values.map(v => s"CAST($v AS ${field.dataType})").mkString(", ")
+      s"IF(pmod(xxhash64(id, ${dice.below(9999)}), 100) < $nulls, NULL, array($options)[$choice])"
+    }
+    val columns = Field.all.map { field =>
+      if (field.name == "st.a")
+        s"IF(id % 11 = 0, NULL, named_struct('a', ${value(field)}, 'z', id)) AS st"
+      else s"${value(field)} AS ${field.name}"
+    }
+    s"SELECT id, ${columns.mkString(", ")} FROM range(0, 400, 1, 1)"
   }
 }

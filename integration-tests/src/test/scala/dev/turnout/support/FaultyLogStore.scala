@@ -41,4 +41,14 @@ object FaultyLogStore {
 
     steps > step
   }
+
+  /** Runs `rival` just before the first commit that `body` attempts. */
+  def beforeCommit[T](rival: => Any)(body: => T): T = {
+    atCommit.set { _ =>
+      atCommit.remove()
+      rival: Unit
+    }
+    try body
+    finally atCommit.remove()
+  }
 }

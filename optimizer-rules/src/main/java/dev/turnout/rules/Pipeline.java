@@ -18,6 +18,8 @@ import dev.turnout.rules.ranges.AnswerFromStatistics;
 import dev.turnout.rules.ranges.DropCoveredFilters;
 import dev.turnout.rules.ranges.ReadFirstRows;
 import dev.turnout.rules.ranges.SplitDisjunctions;
+import dev.turnout.rules.writes.NarrowWrites;
+import dev.turnout.rules.writes.SubqueryWrites;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.Settings;
 import java.util.List;
@@ -60,12 +62,15 @@ public final class Pipeline {
   private Pipeline() {}
 
   public static void inject(SparkSessionExtensions extensions) {
+    extensions.injectResolutionRule(
+        session -> new Stage("ClaimWrites", session, SubqueryWrites::claim));
+    extensions.injectPostHocResolutionRule(
+        session -> new Stage("SealWrites", session, SubqueryWrites::seal));
     extensions.injectPlanNormalizationRule(
         session -> new Stage("PinProxies", session, ResolveTables::pinProxies));
     extensions.injectOptimizerRule(
         session -> {
-          // No extension point runs after subqueries have become joins, so the last stage goes
-          // among
+          // No extension point runs after subqueries have become joins, so the last stage joins
           // the session's extra rules. Spark reads those just after it has called this.
           runLast(session, new Stage("PlanScans", session, Pipeline::planScans));
           return new Stage("ResolveTables", session, ResolveTables::apply);
@@ -87,8 +92,13 @@ public final class Pipeline {
   }
 
   private static LogicalPlan planScans(LogicalPlan plan, Planning planning) {
-    if (plan instanceof Subquery
-        || Plans.nodes(plan).stream().noneMatch(node -> Resolution.of(node).isPresent())) {
+    return plan instanceof Subquery
+        ? plan
+        : NarrowWrites.apply(planReads(plan, planning), planning);
+  }
+
+  private static LogicalPlan planReads(LogicalPlan plan, Planning planning) {
+    if (Plans.nodes(plan).stream().noneMatch(node -> Resolution.of(node).isPresent())) {
       return plan;
     }
     // A plan may be optimised again. What was planned before takes a form that no rule matches.

@@ -2,10 +2,13 @@ package dev.turnout.rules;
 
 import dev.turnout.rules.aligned.Sliced;
 import dev.turnout.rules.keys.Capture;
+import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.TurnoutRelation;
+import dev.turnout.rules.writes.WriteStatements;
 import dev.turnout.support.Scalas;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.planning.PhysicalOperation;
+import org.apache.spark.sql.catalyst.plans.logical.Command;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
@@ -16,9 +19,11 @@ import scala.collection.immutable.Seq;
 
 /** Plans the logical nodes that Turnout's rules add. */
 public final class TurnoutStrategy extends SparkStrategy {
+  private final SparkSession session;
   private final DataSourceV2Strategy scans;
 
   public TurnoutStrategy(SparkSession session) {
+    this.session = session;
     scans = new DataSourceV2Strategy((org.apache.spark.sql.classic.SparkSession) session);
   }
 
@@ -29,6 +34,9 @@ public final class TurnoutStrategy extends SparkStrategy {
     }
     if (plan instanceof Sliced sliced) {
       return Scalas.seqOf(sliced.plan(planLater(plan.children().head())));
+    }
+    if (plan instanceof Command) {
+      return Scalas.seq(WriteStatements.plan(plan, Planning.of(session, plan)).stream().toList());
     }
     return endsInScan(plan) ? scans.apply(withV2Leaf(plan)) : Scalas.seqOf();
   }

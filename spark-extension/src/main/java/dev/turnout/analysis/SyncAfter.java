@@ -9,14 +9,13 @@ import java.util.List;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.OneRowRelation;
-import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.classic.Dataset$;
 import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.execution.command.RunnableCommand;
 import scala.collection.immutable.Seq;
 
 /** Runs two commands, syncs the followers of some proxies, and returns the last one's result. */
-public final class SyncAfter extends Nodes.Logical implements RunnableCommand {
+public final class SyncAfter extends Nodes.Command implements RunnableCommand {
   private final List<ProxyTable> proxies;
 
   public SyncAfter(List<ProxyTable> proxies, LogicalPlan first, LogicalPlan last) {
@@ -40,21 +39,6 @@ public final class SyncAfter extends Nodes.Logical implements RunnableCommand {
         Dataset$.MODULE$.ofRows((SparkSession) session, children().last()).collectAsList();
     proxies.forEach(proxy -> new Followers(proxy).syncOrWarn());
     return Scalas.seq(result);
-  }
-
-  @Override
-  public Seq<scala.Enumeration.Value> nodePatterns() {
-    return Scalas.seqOf(TreePattern.COMMAND());
-  }
-
-  /** Scala's initialiser for the field behind {@link #nodePatterns}, which only Scala calls. */
-  @Override
-  public void org$apache$spark$sql$catalyst$plans$logical$Command$_setter_$nodePatterns_$eq(
-      Seq<scala.Enumeration.Value> patterns) {}
-
-  @Override
-  public org.apache.spark.sql.catalyst.plans.logical.Statistics stats() {
-    return RunnableCommand.super.stats();
   }
 
   @Override

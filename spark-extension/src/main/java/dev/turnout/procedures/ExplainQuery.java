@@ -5,6 +5,7 @@ import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.rules.plan.Workload;
+import dev.turnout.rules.writes.WriteStatements;
 import dev.turnout.scan.AccessPath;
 import dev.turnout.scan.Candidate;
 import dev.turnout.scan.Route;
@@ -21,10 +22,14 @@ import java.util.Set;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.plans.logical.Command;
 import org.apache.spark.sql.catalyst.plans.logical.CompoundBody;
+import org.apache.spark.sql.catalyst.plans.logical.DeleteFromTable;
 import org.apache.spark.sql.catalyst.plans.logical.ExecutableDuringAnalysis;
 import org.apache.spark.sql.catalyst.plans.logical.InsertIntoStatement;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.MergeIntoTable;
 import org.apache.spark.sql.catalyst.plans.logical.ParsedStatement;
+import org.apache.spark.sql.catalyst.plans.logical.UnresolvedWith;
+import org.apache.spark.sql.catalyst.plans.logical.UpdateTable;
 import org.apache.spark.sql.catalyst.plans.logical.V2CreateTableAsSelectPlan;
 import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.execution.CommandExecutionMode;
@@ -63,7 +68,8 @@ final class ExplainQuery {
     return rows;
   }
 
-  static LogicalPlan optimize(LogicalPlan query, Planning planning) {
+  static LogicalPlan optimize(LogicalPlan statement, Planning planning) {
+    LogicalPlan query = changesRows(statement) ? queryOfWrite(statement, planning) : statement;
     return planning
         .session()
         .sessionState()
@@ -71,7 +77,31 @@ final class ExplainQuery {
         .optimizedPlan();
   }
 
-  /** Analysis alone runs some statements, so nothing but a query gets that far. */
+  private static boolean changesRows(LogicalPlan statement) {
+    return statement instanceof UnresolvedWith with
+        ? changesRows(with.child())
+        : statement instanceof MergeIntoTable
+            || statement instanceof UpdateTable
+            || statement instanceof DeleteFromTable;
+  }
+
+  private static LogicalPlan queryOfWrite(LogicalPlan statement, Planning planning) {
+    return Plans.nodes(
+            planning
+                .session()
+                .sessionState()
+                .executePlan(statement, CommandExecutionMode.SKIP())
+                .analyzed())
+        .stream()
+        .flatMap(command -> WriteStatements.explain(command, planning).stream())
+        .findFirst()
+        .orElseThrow(
+            () ->
+                UserError.INVALID_ARGUMENT.of(
+                    "turnout.explain takes %s only of a Delta table.", statement.nodeName()));
+  }
+
+  /** Analysis alone runs some statements, so none of those gets that far. */
   static LogicalPlan queryOf(String text) {
     LogicalPlan plan =
         Scalas.io(() -> SparkSession.active().sessionState().sqlParser().parsePlan(text));
@@ -81,14 +111,15 @@ final class ExplainQuery {
     if (plan instanceof V2CreateTableAsSelectPlan create) {
       return create.query();
     }
-    if (plan.exists(
-        node ->
-            node instanceof Command
-                || node instanceof ParsedStatement
-                || node instanceof ExecutableDuringAnalysis
-                || node instanceof CompoundBody)) {
+    if (!changesRows(plan)
+        && plan.exists(
+            node ->
+                node instanceof Command
+                    || node instanceof ParsedStatement
+                    || node instanceof ExecutableDuringAnalysis
+                    || node instanceof CompoundBody)) {
       throw UserError.INVALID_ARGUMENT.of(
-          "turnout.explain takes a query, an INSERT or a CREATE TABLE AS, not %s.",
+          "turnout.explain takes a query, an INSERT, MERGE, UPDATE or DELETE, or a CREATE TABLE AS, not %s.",
           plan.nodeName());
     }
     return plan;

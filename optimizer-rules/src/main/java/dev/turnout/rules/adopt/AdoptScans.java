@@ -42,7 +42,7 @@ public final class AdoptScans {
   private AdoptScans() {}
 
   public static LogicalPlan apply(LogicalPlan plan, Planning planning) {
-    Guards guards = new Guards(plan, planning);
+    Guards guards = new Guards(plan, planning, expression -> false);
     return Plans.topDown(
         plan,
         node -> {

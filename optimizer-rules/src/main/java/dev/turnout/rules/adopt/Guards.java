@@ -16,6 +16,7 @@ import dev.turnout.support.Settings;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.DynamicPruningSubquery;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -35,7 +36,7 @@ import org.apache.spark.sql.execution.datasources.LogicalRelation;
 import org.jspecify.annotations.Nullable;
 
 /** The one list of reasons for which Delta's own scan must read a table, or reads it better. */
-final class Guards {
+public final class Guards {
   private static final Set<Class<?>> TASK_POSITIONS =
       Set.of(
           InputFileBlockStart.class,
@@ -46,14 +47,15 @@ final class Guards {
   private final Planning planning;
   private final Set<LogicalPlan> underTaskPositions = Sets.newIdentityHashSet();
 
-  Guards(LogicalPlan plan, Planning planning) {
+  /** The values of the {@code harmless} expressions may differ from stock's. */
+  public Guards(LogicalPlan plan, Planning planning, Predicate<Expression> harmless) {
     this.planning = planning;
     Plans.nodes(plan).stream()
-        .filter(Guards::seesTasks)
+        .filter(node -> seesTasks(node, harmless))
         .forEach(node -> underTaskPositions.addAll(Plans.nodes(node)));
   }
 
-  Optional<String> reasonToLeave(
+  public Optional<String> reasonToLeave(
       LogicalRelation relation, ScanRequest request, List<Expression> conjuncts) {
     LayoutSet layouts = request.layouts();
     // Delta can read just one table, so it cannot stand in for a follower with its tail.
@@ -134,10 +136,10 @@ final class Guards {
    * A seeded random number follows from a row's task and its place in it. The name of a row's file
    * holds only straight above the scan.
    */
-  private static boolean seesTasks(LogicalPlan node) {
+  private static boolean seesTasks(LogicalPlan node, Predicate<Expression> harmless) {
     return node instanceof Sample
         || Plans.expressions(node).stream()
-            .filter(expression -> !expression.deterministic())
+            .filter(expression -> !expression.deterministic() && !harmless.test(expression))
             .anyMatch(
                 tree ->
                     tree.exists(

@@ -12,7 +12,6 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
-import org.apache.spark.sql.catalyst.expressions.Cast;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.GetStructField;
@@ -23,7 +22,6 @@ import org.apache.spark.sql.catalyst.plans.LeftSingle$;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Union;
-import org.apache.spark.sql.types.IntegralType;
 import scala.collection.immutable.Seq;
 
 /**
@@ -60,7 +58,7 @@ final class KeyLineage {
   }
 
   private void follow(LogicalPlan plan, Expression original) {
-    Expression key = withoutWidening(original);
+    Expression key = Exprs.withoutWidening(original);
     if (plan instanceof TurnoutRelation scan) {
       // The reader cannot test a computed key, so it could leave part of a group.
       (groupings > 0 ? scan.column(key) : scan.key(key))
@@ -84,18 +82,8 @@ final class KeyLineage {
     }
   }
 
-  /** All whole numbers share one kind of key, so such a cast changes nothing. */
-  private static Expression withoutWidening(Expression key) {
-    return key instanceof Cast cast
-            && cast.dataType() instanceof IntegralType
-            && cast.child().dataType() instanceof IntegralType
-            && Cast.canUpCast(cast.child().dataType(), cast.dataType())
-        ? withoutWidening(cast.child())
-        : key;
-  }
-
   private void followIfAmong(LogicalPlan plan, Expression key, Seq<Expression> groups) {
-    Expression whole = withoutWidening(key);
+    Expression whole = Exprs.withoutWidening(key);
     while (!Exprs.isAmong(whole, groups) && whole instanceof GetStructField field) {
       whole = field.child();
     }
@@ -149,7 +137,7 @@ final class KeyLineage {
     for (JoinKey equality : crosses ? JoinKey.of(join) : List.<JoinKey>of()) {
       JoinKey outward = inLeft ? equality : equality.mirrored();
       if (outward.nulls() != JoinKey.Nulls.MATCH_ANY
-          && withoutWidening(outward.left()).semanticEquals(key)) {
+          && Exprs.withoutWidening(outward.left()).semanticEquals(key)) {
         follow(inLeft ? join.right() : join.left(), outward.right());
       }
     }

@@ -10,6 +10,7 @@ import dev.turnout.support.Settings;
 import java.io.Serializable;
 import java.util.HashSet;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
 import org.apache.spark.sql.internal.SQLConf;
 import org.jspecify.annotations.Nullable;
@@ -47,6 +48,7 @@ public final class KeySummary implements Serializable {
   private Domain ranges = Domain.NONE;
   private @Nullable Fingerprints members;
 
+  private long rows;
   private boolean sawNull;
   private boolean gaveUp;
 
@@ -55,6 +57,11 @@ public final class KeySummary implements Serializable {
   }
 
   void add(@Nullable Key key) {
+    rows++;
+    include(key);
+  }
+
+  private void include(@Nullable Key key) {
     if (key == null) {
       sawNull = true;
     } else if (!gaveUp && exact.add(key)) {
@@ -81,7 +88,8 @@ public final class KeySummary implements Serializable {
 
       coarsen();
     }
-    other.exact.forEach(this::add);
+    other.exact.forEach(this::include);
+    rows += other.rows;
   }
 
   void giveUp() {
@@ -93,6 +101,11 @@ public final class KeySummary implements Serializable {
 
   boolean hasGivenUp() {
     return gaveUp;
+  }
+
+  /** How many values it was given, NULLs and twins too. Nobody goes on once it has given up. */
+  public OptionalLong rows() {
+    return gaveUp ? OptionalLong.empty() : OptionalLong.of(rows);
   }
 
   public long count() {

@@ -2,19 +2,30 @@ package dev.turnout.rules.keys;
 
 import com.google.common.collect.Streams;
 import dev.turnout.domain.KeyType;
+import dev.turnout.support.Exprs;
+import dev.turnout.support.Scalas;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.IntStream;
 import org.apache.spark.SparkThrowable;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
+import org.apache.spark.sql.classic.SparkSession;
+import org.apache.spark.sql.execution.CommandExecutionMode;
 import org.apache.spark.sql.execution.LocalTableScanExec;
+import org.apache.spark.sql.execution.QueryExecution;
+import org.apache.spark.sql.execution.SQLExecution;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
+import scala.Option;
 
 /** The keys of a join's outer side, found by running a copy of it. */
 public final class OuterKeys extends Captured<List<KeySummary>> implements KeySource {
@@ -25,6 +36,26 @@ public final class OuterKeys extends Captured<List<KeySummary>> implements KeySo
 
   public OuterKeys(KeySummary.Limits limits) {
     this.limits = limits;
+  }
+
+  /** Runs an analysed query at once, for a summary of each of some expressions over its rows. */
+  public static List<KeySummary> of(
+      LogicalPlan query, List<Expression> keys, KeySummary.Limits limits, SparkSession session) {
+    QueryExecution execution =
+        session
+            .sessionState()
+            .executePlan(
+                new Project(
+                    Scalas.seq(keys.stream().map(key -> Exprs.alias(key, "key")).toList()), query),
+                CommandExecutionMode.SKIP());
+    List<Expression> bound =
+        IntStream.range(0, keys.size())
+            .<Expression>mapToObj(i -> new BoundReference(i, keys.get(i).dataType(), true))
+            .toList();
+    return SQLExecution.withNewExecutionId(
+        execution,
+        Option.empty(),
+        () -> new OuterKeys(limits).collect(execution.executedPlan(), bound));
   }
 
   @Override

@@ -33,12 +33,17 @@ public record JoinKey(Expression left, Expression right, Nulls nulls) {
   }
 
   public static List<JoinKey> of(Join join) {
-    return Scalas.optional(join.condition()).stream()
-        .flatMap(condition -> Exprs.conjuncts(condition).stream())
+    return Scalas.optional(join.condition())
+        .map(condition -> of(join.left(), join.right(), condition))
+        .orElse(List.of());
+  }
+
+  public static List<JoinKey> of(LogicalPlan left, LogicalPlan right, Expression condition) {
+    return Exprs.conjuncts(condition).stream()
         .filter(ScanFilter::isRowLocal)
         .flatMap(conjunct -> of(conjunct).stream())
         .flatMap(key -> Stream.of(key, key.mirrored()))
-        .filter(key -> readsOnly(key.left, join.left()) && readsOnly(key.right, join.right()))
+        .filter(key -> readsOnly(key.left, left) && readsOnly(key.right, right))
         .toList();
   }
 

@@ -1,0 +1,144 @@
+package dev.turnout.delta;
+
+import dev.turnout.support.Exprs;
+import dev.turnout.support.Scalas;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.plans.logical.DeltaDelete;
+import org.apache.spark.sql.catalyst.plans.logical.DeltaMergeAction;
+import org.apache.spark.sql.catalyst.plans.logical.DeltaMergeIntoMatchedClause;
+import org.apache.spark.sql.catalyst.plans.logical.DeltaMergeIntoMatchedDeleteClause;
+import org.apache.spark.sql.catalyst.plans.logical.DeltaMergeIntoMatchedUpdateClause;
+import org.apache.spark.sql.catalyst.plans.logical.DeltaUpdateTable;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
+import org.apache.spark.sql.catalyst.plans.logical.TargetOnlyStructFieldBehavior;
+import org.apache.spark.sql.classic.SparkSession;
+import org.apache.spark.sql.delta.PreprocessTableUpdate;
+import org.apache.spark.sql.delta.commands.DeleteCommand;
+import org.apache.spark.sql.delta.commands.DeleteCommand$;
+import org.apache.spark.sql.delta.commands.MergeIntoCommand;
+import org.apache.spark.sql.delta.commands.UpdateCommand;
+import org.apache.spark.sql.delta.files.TahoeFileIndex;
+import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
+import org.apache.spark.sql.execution.datasources.LogicalRelation;
+import scala.Option;
+import scala.collection.immutable.Seq;
+
+/**
+ * A DELETE or an UPDATE of a Delta table.
+ *
+ * @param columns those that SET names, each with one of {@code values}; none for a DELETE
+ */
+public record RowChange(
+    LogicalPlan target, Expression condition, List<Expression> columns, List<Expression> values) {
+
+  /** One that is resolved, but that Delta has not checked yet. */
+  public static Optional<RowChange> unchecked(LogicalPlan plan) {
+    if (plan instanceof DeltaDelete delete && plan.resolved()) {
+      return Optional.of(
+          new RowChange(delete.child(), orTrue(delete.condition()), List.of(), List.of()));
+    }
+    return plan instanceof DeltaUpdateTable update && plan.resolved()
+        ? Optional.of(
+            new RowChange(
+                update.child(),
+                orTrue(update.condition()),
+                Scalas.list(update.updateColumns()),
+                Scalas.list(update.updateExpressions())))
+        : Optional.empty();
+  }
+
+  /** The one that a command of Delta's carries out. */
+  public static Optional<RowChange> of(LogicalPlan command) {
+    if (command instanceof DeleteCommand delete) {
+      return Optional.of(
+          new RowChange(delete.target(), orTrue(delete.condition()), List.of(), List.of()));
+    }
+    return command instanceof UpdateCommand update
+        ? Optional.of(
+            new RowChange(
+                update.target(),
+                orTrue(update.condition()),
+                Scalas.list(update.target().output()),
+                Scalas.list(update.updateExpressions())))
+        : Optional.empty();
+  }
+
+  private static Expression orTrue(Option<Expression> condition) {
+    return Scalas.optional(condition).orElse(Literal.TrueLiteral());
+  }
+
+  boolean deletes() {
+    return columns.isEmpty();
+  }
+
+  /**
+   * A MERGE that makes this change to each row that {@code on} matches with a row of {@code
+   * source}. {@code newValues} stand for {@link #values}, and may read the source.
+   */
+  public Merge asMerge(
+      SparkSession spark, LogicalPlan source, Expression on, List<Expression> newValues) {
+    // Delta refuses here what it would refuse without a subquery.
+    DeltaMergeIntoMatchedClause clause = deletes() ? deletion() : update(spark, source, newValues);
+    LogicalRelation table = (LogicalRelation) target.collectLeaves().head();
+    return new Merge(
+        new MergeIntoCommand(
+            source,
+            target,
+            table.catalogTable(),
+            (TahoeFileIndex) ((HadoopFsRelation) table.relation()).location(),
+            on,
+            Scalas.seqOf(clause),
+            Scalas.seqOf(),
+            Scalas.seqOf(),
+            Option.empty(),
+            Scalas.<String>seqOf().toSet(),
+            false),
+        this);
+  }
+
+  private DeltaMergeIntoMatchedClause deletion() {
+    DeleteCommand$.MODULE$.apply(new DeltaDelete(target, Option.empty()));
+    return new DeltaMergeIntoMatchedDeleteClause(Option.empty());
+  }
+
+  /** Delta gives each column its new value, cast and with the generated ones filled in. */
+  private DeltaMergeIntoMatchedClause update(
+      SparkSession spark, LogicalPlan source, List<Expression> newValues) {
+    Seq<Expression> aligned =
+        new PreprocessTableUpdate(spark.sessionState().conf())
+            .toCommand(
+                new DeltaUpdateTable(
+                    target, Scalas.seq(columns), Scalas.seq(newValues), Option.empty()))
+            .updateExpressions();
+    List<Attribute> both = Scalas.list(target.output());
+    both.addAll(Scalas.list(source.output()));
+    List<Expression> resolved =
+        Scalas.list(
+            spark
+                .sessionState()
+                .analyzer()
+                .execute(
+                    new Project(
+                        Scalas.map(aligned, value -> Exprs.alias(value, "value")),
+                        Exprs.relation(both)))
+                .expressions());
+    return new DeltaMergeIntoMatchedUpdateClause(
+        Option.empty(),
+        Scalas.seq(
+            IntStream.range(0, resolved.size())
+                .mapToObj(
+                    i ->
+                        new DeltaMergeAction(
+                            Scalas.seqOf(both.get(i).name()),
+                            Exprs.unaliased(resolved.get(i)),
+                            TargetOnlyStructFieldBehavior.TARGET_ALIGNED(),
+                            true))
+                .toList()));
+  }
+}

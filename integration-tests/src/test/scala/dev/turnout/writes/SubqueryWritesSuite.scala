@@ -1,0 +1,76 @@
+package dev.turnout.writes
+
+import io.delta.tables.DeltaTable
+
+/** DELETE and UPDATE with subqueries, beside the statements without that stock can run. */
+class SubqueryWritesSuite extends TwinWritesSuite {
+  private lazy val vectors = fixture("vectors", vectorsAndFeed)
+
+  test("the count, the feed and the history are those of a DELETE or an UPDATE") {
+    val (own, other) = (copyOf(vectors), copyOf(vectors))
+    for ((verb, metric) <- Seq(
+        "UPDATE <t> SET v = -v" -> "numUpdatedRows",
+        "DELETE FROM <t>" -> "numDeletedRows")) {
+      val before = versions(own)
+      val result =
+        sql(verb.replace("<t>", name(own)) + " WHERE k IN (SELECT id * 1500 FROM range(3))")
+      val expected = twin.run(verb.replace("<t>", name(other)) + " WHERE k IN (0, 1500, 3000)")
+      assert(
+        result.columns.toSeq == Seq("num_affected_rows") && Seq(
+          result.head().mkString) == expected.rows)
+      assert(rowsOf(own) == rowsOf(other) && feed(own, before) == feed(other, before))
+      val (commit, stocks) = (lastCommit(own), lastCommit(other))
+      assert(commit.get("operation") == stocks.get("operation"))
+      assert(commit.at("/operationParameters/predicate").asText.contains("IN (list"))
+      for (name <- Seq(metric, "numCopiedRows", "numDeletionVectorsAdded"))
+        assert(commit.at(s"/operationMetrics/$name") == stocks.at(s"/operationMetrics/$name"), name)
+    }
+  }
+
+  test("rows that SQL holds equal are told apart, and maps are compared") {
+    sql("""CREATE TABLE odd USING delta AS SELECT /*+ COALESCE(1) */ f, s, map('k', n) AS m, 0 AS hits
+      |FROM VALUES (0.0D, 'a', 1), (-0.0D, 'a', 1), (1D, 'a', 1), (1D, 'A', 1), (1D, 'A', 2) AS v(f, s, n)""".stripMargin)
+    sql(
+      "UPDATE odd SET hits = 1 WHERE string(f) IN (SELECT ('-0.0')) OR concat(s, m['k']) IN (SELECT ('A2'))")
+    assert(
+      run("SELECT f, s, m['k'] FROM odd WHERE hits = 1").rows == Seq("-0.0 | a | 1", "1.0 | A | 2"))
+  }
+
+  test("a random subquery is drawn once, and a random value for each twin") {
+    val table = copyOf(vectors)
+    sql(
+      s"UPDATE ${name(table)} SET v = -1, email = concat(uuid(), (SELECT max(id) FROM range(9) WHERE id = v)) WHERE v IN (SELECT id FROM range(1, 7) ORDER BY rand() LIMIT 1) AND k < 701")
+    assert(run(
+      s"SELECT count(*), count_if(v = -1), count(DISTINCT email), count(DISTINCT substr(email, 37)) FROM ${name(
+          table)}").rows == Seq("4000 | 100 | 4000 | 2"))
+    refusedAs("UNSUPPORTED", "DELETE FROM vectors WHERE rand() < 0.5 AND k IN (SELECT 1)", "random")
+  }
+
+  test("generated, nested and CHAR columns, and constraints, are Delta's") {
+    DeltaTable
+      .create(spark)
+      .tableName("shaped")
+      .addColumn("k", "INT")
+      .addColumn("c", "CHAR(3)")
+      .addColumn("s", "STRUCT<a: INT, b: INT>")
+      .addColumn(
+        DeltaTable
+          .columnBuilder(spark, "twice")
+          .dataType("INT")
+          .generatedAlwaysAs("k * 2")
+          .nullable(false)
+          .build())
+      .execute()
+    sql("INSERT INTO shaped (k, c, s) VALUES (1, 'a', (1, 1)), (2, 'b', (2, 2))")
+    sql(
+      "UPDATE shaped t SET k = (SELECT max(id) FROM range(9) WHERE id < t.k + 5), s.a = '7' WHERE c = 'a' AND EXISTS (SELECT 1)")
+    assert(run("SELECT * FROM shaped").rows == Seq("2 | b   | 2 | 2 | 4", "5 | a   | 7 | 1 | 10"))
+    refused("UPDATE shaped SET k = NULL WHERE k IN (SELECT 2)", "NOT NULL")
+    refused(
+      "UPDATE shaped t SET k = (SELECT id FROM range(9) WHERE id > t.k)",
+      "SCALAR_SUBQUERY_TOO_MANY_ROWS")
+    refused("DELETE FROM shaped WHERE k IN (SELECT missing FROM shaped)", "UNRESOLVED_COLUMN")
+    sql("ALTER TABLE shaped SET TBLPROPERTIES (delta.appendOnly = true)")
+    refused("DELETE FROM shaped WHERE k IN (SELECT 2)", "DELTA_CANNOT_MODIFY_APPEND_ONLY")
+  }
+}

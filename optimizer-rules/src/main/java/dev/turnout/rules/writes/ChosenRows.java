@@ -1,0 +1,138 @@
+package dev.turnout.rules.writes;
+
+import dev.turnout.delta.Merge;
+import dev.turnout.delta.RowChange;
+import dev.turnout.domain.KeyType;
+import dev.turnout.rules.plan.Plans;
+import dev.turnout.support.Exprs;
+import dev.turnout.support.Scalas;
+import dev.turnout.support.UserError;
+import dev.turnout.sync.RowHash;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.spark.sql.catalyst.expressions.Alias;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.AttributeSet;
+import org.apache.spark.sql.catalyst.expressions.CreateStruct;
+import org.apache.spark.sql.catalyst.expressions.EqualNullSafe;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.InSubquery;
+import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.catalyst.expressions.SubqueryExpression;
+import org.apache.spark.sql.catalyst.expressions.aggregate.First;
+import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
+import org.apache.spark.sql.catalyst.plans.logical.Filter;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
+import org.apache.spark.sql.classic.SparkSession;
+import scala.Option;
+
+/**
+ * Restates a DELETE or UPDATE that has subqueries as a MERGE with the rows that it chooses.
+ *
+ * <pre>{@code
+ * UPDATE t SET v = (q1 of k)     MERGE INTO t USING (
+ * WHERE d > 5             ==>      SELECT k, first((q1 of k)) AS v FROM t
+ *   AND k NOT IN (q2)              WHERE d > 5 AND k NOT IN (q2) GROUP BY k) s
+ *                                ON t.d > 5 AND t.k <=> s.k WHEN MATCHED THEN UPDATE SET v = s.v
+ * }</pre>
+ *
+ * Sound because the source is the SELECT that defines the statement, evaluated once and before any
+ * change. The subqueries see a row only through the columns that they read, so rows that agree on
+ * these, bit for bit, fare alike, and each matches one source row or none.
+ */
+final class ChosenRows {
+  private final List<Alias> hoisted = new ArrayList<>();
+  private final List<Alias> results = new ArrayList<>();
+
+  private ChosenRows() {}
+
+  static Merge asMerge(RowChange change, SparkSession spark) {
+    if (!isDecidedByRow(change.condition())) {
+      throw UserError.UNSUPPORTED.of(
+          "The condition %s is random outside its uncorrelated subqueries. Choose the rows in one of those.",
+          change.condition().sql());
+    }
+    return new ChosenRows().merge(change, spark);
+  }
+
+  private Merge merge(RowChange change, SparkSession spark) {
+    List<Expression> values = change.values().stream().map(this::hoist).toList();
+    List<Expression> on = new ArrayList<>();
+    List<Expression> once = new ArrayList<>(hoisted);
+    Exprs.conjuncts(change.condition())
+        .forEach(conjunct -> (Exprs.isRepeatable(conjunct) ? on : once).add(conjunct));
+
+    List<NamedExpression> computed = new ArrayList<>(hoisted);
+    List<Expression> groups = new ArrayList<>();
+    for (Expression key : keys(change.target(), AttributeSet.apply(Scalas.seq(once)))) {
+      Alias inRow = Exprs.alias(key, "chosen_key_" + groups.size());
+      Alias inSource = Exprs.alias(inRow.toAttribute(), inRow.name());
+      computed.add(inRow);
+      groups.add(inRow.toAttribute());
+      results.add(inSource);
+      on.add(new EqualNullSafe(key, inSource.toAttribute()));
+    }
+    if (groups.isEmpty()) {
+      // Without a group, an aggregate returns a row even if none was chosen.
+      groups.add(Literal.TrueLiteral());
+      results.add(Exprs.alias(Literal.TrueLiteral(), "chosen"));
+    }
+    LogicalPlan source =
+        new Aggregate(
+            Scalas.seq(groups),
+            Scalas.seq(results),
+            new Project(Scalas.seq(computed), new Filter(change.condition(), change.target())),
+            Option.empty());
+    return change.asMerge(spark, source, Exprs.and(on), values);
+  }
+
+  /** SQL holds 0.0 equal to -0.0, and cannot compare maps, so such columns go by their digest. */
+  private static List<Expression> keys(LogicalPlan target, AttributeSet read) {
+    List<Expression> keys = new ArrayList<>();
+    List<Expression> others = new ArrayList<>();
+    for (Attribute column : Plans.output(target)) {
+      if (read.contains(column)) {
+        (KeyType.of(column.dataType()).isReliable() ? keys : others).add(column);
+      }
+    }
+    if (!others.isEmpty()) {
+      keys.add(new RowHash(CreateStruct.apply(Scalas.seq(others))));
+    }
+    return keys;
+  }
+
+  /**
+   * Has the source compute a value's subqueries. What is random stays, and is drawn for each row.
+   */
+  private Expression hoist(Expression value) {
+    if (!SubqueryExpression.hasSubquery(value)) {
+      return value;
+    }
+    if (!isDecidedByRow(value)) {
+      if (value instanceof SubqueryExpression || value instanceof InSubquery) {
+        throw UserError.UNSUPPORTED.of(
+            "The subquery in %s is both correlated and random. Use a MERGE.", value.sql());
+      }
+      return value.mapChildren(this::hoist);
+    }
+    Alias inRow = Exprs.alias(value, "chosen_value_" + hoisted.size());
+    Alias inSource =
+        Exprs.alias(new First(inRow.toAttribute(), false).toAggregateExpression(), inRow.name());
+    hoisted.add(inRow);
+    results.add(inSource);
+    return inSource.toAttribute();
+  }
+
+  /** An uncorrelated subquery is evaluated once, so it may be random. */
+  private static boolean isDecidedByRow(Expression expression) {
+    return Exprs.replace(
+            expression,
+            node ->
+                node instanceof SubqueryExpression subquery && !subquery.isCorrelated()
+                    ? subquery.withNewPlan(Exprs.relation(Plans.output(subquery.plan())))
+                    : node)
+        .deterministic();
+  }
+}

@@ -1,0 +1,146 @@
+package dev.turnout.rules.writes;
+
+import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.WriteScan;
+import dev.turnout.files.FileLists;
+import dev.turnout.predicate.ScanFilter;
+import dev.turnout.rules.adopt.AdoptScans;
+import dev.turnout.rules.adopt.Guards;
+import dev.turnout.rules.plan.Planning;
+import dev.turnout.rules.plan.Plans;
+import dev.turnout.rules.plan.Resolution;
+import dev.turnout.rules.plan.TurnoutRelation;
+import dev.turnout.scan.LayoutSet;
+import dev.turnout.scan.ScanPlan;
+import dev.turnout.scan.ScanRequest;
+import dev.turnout.scan.TurnoutScan;
+import dev.turnout.scan.WrittenRows;
+import dev.turnout.support.Exprs;
+import dev.turnout.support.Scalas;
+import dev.turnout.support.Settings;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Optional;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.plans.logical.Filter;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.execution.datasources.LogicalRelation;
+
+/**
+ * Puts Turnout's scan under the queries that MERGE, UPDATE and DELETE make of their target.
+ *
+ * <pre>{@code
+ * Filter email = 'x'              ==>   Filter email = 'x'
+ *   Relation (the listed files)           TurnoutRelation (those files; email in {'x'}, by index)
+ * }</pre>
+ *
+ * Sound because the scan skips only rows that the filter right above it drops, or that {@link
+ * SourceKeys} has shown this step to ignore. A step that copies a file's other rows has neither.
+ * Delta recorded the listed files as read before, so conflicts are as in stock.
+ */
+public final class NarrowWrites {
+  public static final String NAME = "writes";
+
+  /** Reading less than this takes no longer than working out what to skip. */
+  private static final long MIN_TABLE_BYTES = 4 << 20;
+
+  private NarrowWrites() {}
+
+  static boolean isOn(Planning planning) {
+    return planning.get(Settings.ENABLED) && planning.get(Settings.WRITES);
+  }
+
+  /** Why no write to a table is narrowed, if none is. */
+  static Optional<String> objection(DeltaSnapshot table, Planning planning) {
+    if (!isOn(planning)) {
+      return Optional.of(
+          (planning.get(Settings.ENABLED) ? Settings.WRITES : Settings.ENABLED).key()
+              + " is false");
+    }
+    return Optional.of("the table is small")
+        .filter(why -> planning.get(Settings.COST_GATES) && table.bytes() < MIN_TABLE_BYTES);
+  }
+
+  /** A write needs each row's place in the table's own files, which a covering index hides. */
+  static LayoutSet layoutsOf(DeltaSnapshot table) {
+    return LayoutSet.plain(table.sql(), table).withIndexes(null, false);
+  }
+
+  public static LogicalPlan apply(LogicalPlan plan, Planning planning) {
+    if (!WriteScan.isPossible() || !isOn(planning)) {
+      return plan;
+    }
+    Optional<SourceKeys> merge = SourceKeys.running();
+    IdentityHashMap<LogicalPlan, WriteScan> scans = new IdentityHashMap<>();
+    Plans.nodes(plan).stream()
+        .flatMap(node -> WriteScan.of(node, merge.isPresent()).stream())
+        .filter(scan -> objection(scan.table(), planning).or(scan::reasonToLeave).isEmpty())
+        .forEach(scan -> scans.put(scan.relation(), scan));
+    if (scans.isEmpty()) {
+      return plan;
+    }
+    // Unguarded, since a source that fails or is cancelled must end the statement.
+    Optional<SourceKeys.Wanted> wanted =
+        merge.flatMap(keys -> keys.wantedBy(plan, scans.values().iterator().next().table()));
+    LogicalPlan narrowed =
+        planning.guarded(NAME, plan, whole -> narrow(whole, scans, wanted, planning));
+    return narrowed.fastEquals(plan)
+        ? plan
+        : merge.map(keys -> keys.counted(narrowed)).orElse(narrowed);
+  }
+
+  private static LogicalPlan narrow(
+      LogicalPlan plan,
+      IdentityHashMap<LogicalPlan, WriteScan> scans,
+      Optional<SourceKeys.Wanted> wanted,
+      Planning planning) {
+    Guards guards = new Guards(plan, planning, WriteScan::numbersRows);
+    LogicalPlan narrowed =
+        Plans.topDown(
+            plan,
+            node -> {
+              List<Expression> conjuncts =
+                  node instanceof Filter filter && filter.condition().deterministic()
+                      ? Exprs.conjuncts(filter.condition())
+                      : List.of();
+              return Optional.ofNullable(
+                      scans.get(node instanceof Filter filter ? filter.child() : node))
+                  .flatMap(scan -> narrow(scan, conjuncts, wanted, guards))
+                  .map(
+                      scan ->
+                          node instanceof Filter ? node.withNewChildren(Scalas.seqOf(scan)) : scan)
+                  .orElse(node);
+            });
+    return narrowed.fastEquals(plan) ? plan : AdoptScans.trim(narrowed);
+  }
+
+  private static Optional<LogicalPlan> narrow(
+      WriteScan scan,
+      List<Expression> conjuncts,
+      Optional<SourceKeys.Wanted> wanted,
+      Guards guards) {
+    LogicalRelation relation = scan.relation();
+    LayoutSet layouts =
+        wanted.map(SourceKeys.Wanted::layouts).orElseGet(() -> layoutsOf(scan.table()));
+    WrittenRows rows =
+        new WrittenRows(scan.files(), wanted.map(SourceKeys.Wanted::keys).orElse(List.of()));
+    ScanRequest own = ScanRequest.of(layouts, relation.schema(), conjuncts).withGoal(rows);
+    ScanRequest request =
+        wanted
+            .map(keys -> own.withFilter(own.filter().and(ScanFilter.of(keys.rows()))))
+            .orElse(own);
+    if (!request.filter().may().isSelective()
+        || guards.reasonToLeave(relation, request, conjuncts).isPresent()
+        || !FileLists.of(scan.table(), request.filter().columns(), request.zone())
+            .filter(rows::isWithin)
+            .isPresent()) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        new TurnoutRelation(
+            new TurnoutRelation.Deferred(
+                new Resolution(layouts, null).deferring(relation, List.of())),
+            new TurnoutScan(ScanPlan.of(request)),
+            relation.output()));
+  }
+}

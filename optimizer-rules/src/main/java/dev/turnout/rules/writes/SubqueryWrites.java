@@ -1,0 +1,101 @@
+package dev.turnout.rules.writes;
+
+import dev.turnout.delta.RowChange;
+import dev.turnout.rules.plan.Planning;
+import dev.turnout.support.Exprs;
+import dev.turnout.support.Nodes;
+import dev.turnout.support.Scalas;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.catalyst.expressions.ScalarSubquery;
+import org.apache.spark.sql.catalyst.expressions.SubqueryExpression;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.types.DataTypes;
+import scala.collection.immutable.Seq;
+
+/**
+ * Takes a DELETE or UPDATE with subqueries out of Delta's hands, which would refuse it. {@link
+ * ChosenRows} says how it then runs.
+ *
+ * <pre>{@code
+ * DeltaDelete k IN (q)   ==>   Claimed k IN (q)   ==>   Statement
+ *   t                            t
+ * }</pre>
+ */
+public final class SubqueryWrites {
+  /** Delta's rule passes it by, while Spark's last rules of analysis still see into it. */
+  public static final class Claimed extends Nodes.Logical {
+    private final RowChange change;
+
+    public Claimed(
+        LogicalPlan target, Expression condition, Seq<Expression> columns, Seq<Expression> values) {
+      super(target, condition, columns, values);
+      change = new RowChange(target, condition, Scalas.list(columns), Scalas.list(values));
+    }
+  }
+
+  /** A leaf, like Delta's own commands, so that the optimizer leaves the subqueries alone. */
+  public static final class Statement extends Nodes.Command {
+    final RowChange change;
+    private final Attribute count;
+
+    public Statement(RowChange change, Attribute count) {
+      super(change, count);
+      this.change = change;
+      this.count = count;
+    }
+
+    @Override
+    public Seq<Attribute> output() {
+      return Scalas.seqOf(count);
+    }
+
+    @Override
+    public org.apache.spark.sql.catalyst.expressions.AttributeSet producedAttributes() {
+      return outputSet();
+    }
+
+    @Override
+    public String simpleString(int maxFields) {
+      return (change.columns().isEmpty() ? "Delete " : "Update ") + change.condition();
+    }
+  }
+
+  private SubqueryWrites() {}
+
+  public static LogicalPlan claim(LogicalPlan plan, Planning planning) {
+    return plan.resolveOperatorsUp(
+        Scalas.total(
+            node ->
+                RowChange.unchecked(node)
+                    .filter(change -> isRefused(change) && NarrowWrites.isOn(planning))
+                    .<LogicalPlan>map(
+                        change ->
+                            new Claimed(
+                                change.target(),
+                                change.condition(),
+                                Scalas.seq(change.columns()),
+                                Scalas.seq(change.values())))
+                    .orElse(node)));
+  }
+
+  /** Delta itself can SET the value of an uncorrelated scalar subquery. */
+  private static boolean isRefused(RowChange change) {
+    return SubqueryExpression.hasSubquery(change.condition())
+        || Exprs.findAll(Scalas.seq(change.values()), SubqueryExpression.class).stream()
+            .anyMatch(subquery -> subquery.isCorrelated() || !(subquery instanceof ScalarSubquery));
+  }
+
+  public static LogicalPlan seal(LogicalPlan plan, Planning planning) {
+    return plan.resolveOperatorsUp(
+        Scalas.total(
+            node ->
+                node instanceof Claimed claimed
+                    ? new Statement(
+                        claimed.change,
+                        Exprs.attribute(
+                            "num_affected_rows", DataTypes.LongType, NamedExpression.newExprId()))
+                    : node));
+  }
+}
