@@ -7,6 +7,7 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.OptionalLong;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.delta.actions.AddFile;
 import org.apache.spark.sql.delta.actions.RemoveFile;
@@ -87,6 +88,17 @@ public record DataFile(AddFile action) {
 
   public @Nullable DeletedRows deletedRows() {
     return action.deletionVector() == null ? null : new DeletedRows(action.deletionVector());
+  }
+
+  public long deletedCount() {
+    return action.numDeletedRecords();
+  }
+
+  /** Its rows as logged, the deleted ones included. */
+  public OptionalLong storedRows() {
+    return Scalas.optional(action.numPhysicalRecords()).stream()
+        .mapToLong(Long.class::cast)
+        .findAny();
   }
 
   public Map<String, String> tags() {

@@ -1,5 +1,6 @@
 package dev.turnout.delta;
 
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Maps;
 import dev.turnout.support.Folder;
 import dev.turnout.support.Parallel;
@@ -20,6 +21,7 @@ import org.apache.spark.sql.delta.OptimisticTransaction;
 import org.apache.spark.sql.delta.actions.Action;
 import org.apache.spark.sql.delta.actions.AddFile;
 import org.apache.spark.sql.delta.actions.SetTransaction;
+import org.apache.spark.sql.delta.commands.DeletionVectorUtils$;
 import org.apache.spark.sql.delta.constraints.Constraints$;
 import org.apache.spark.sql.delta.sources.DeltaSQLConf;
 import org.apache.spark.sql.execution.metric.SQLMetric;
@@ -35,6 +37,7 @@ public final class TableRewrite {
   private final OptimisticTransaction transaction;
   private final List<DataFile> added = new ArrayList<>();
   private final List<DataFile> removed = new ArrayList<>();
+  private final List<DataFile> thinned = new ArrayList<>();
   private final List<Action> records = new ArrayList<>();
 
   /** The commit fails if a later one than {@code table} conflicts with it. */
@@ -107,6 +110,22 @@ public final class TableRewrite {
     removed.addAll(files);
   }
 
+  public boolean mayWriteVectors() {
+    return DeletionVectorUtils$.MODULE$.deletionVectorsWritable(
+        table.snapshot, Option.empty(), Option.empty());
+  }
+
+  /** Deletes the rows at some positions of some files, by deletion vectors. */
+  public void removeRows(Map<DataFile, List<Long>> positions) {
+    removed.addAll(positions.keySet());
+    thinned.addAll(VectorFile.write(table, positions));
+  }
+
+  /** Those of the {@link #removed} files that come back with fewer rows. */
+  public List<DataFile> thinned() {
+    return thinned;
+  }
+
   /** Records an application's version. Of two transactions that do so at once, one fails. */
   public void setTransaction(String application, long version) {
     transaction.readTxn().addOne(application);
@@ -135,7 +154,7 @@ public final class TableRewrite {
     long now = System.currentTimeMillis();
     removed.forEach(
         file -> actions.add(file.toAction(changesRows).removeWithTimestamp(now, changesRows)));
-    added.forEach(file -> actions.add(file.toAction(changesRows)));
+    Iterables.concat(added, thinned).forEach(file -> actions.add(file.toAction(changesRows)));
     try {
       transaction.commit(Scalas.seq(actions), new Operation(operation, changesRows, metrics()));
     } catch (ConcurrentModificationException lostRace) {

@@ -21,6 +21,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.spark.sql.types.StructType;
 
 /** Brings one version of a follower up to one version of its primary, in a single commit. */
@@ -154,16 +155,14 @@ public final class FollowerSync {
     List<DataFile> lost = backlog.lost();
     // When the change is as large as the table, a copy follows the change too.
     boolean large =
-        !lost.isEmpty()
-            && DataFile.totalBytes(gained) + DataFile.totalBytes(lost) >= primary.bytes();
+        !lost.isEmpty() && new ChangedRows(primary, gained, lost).bytes() >= primary.bytes();
     if (large && Settings.COST_GATES.in(primary.conf())) {
       return recopy();
     }
     try {
       return applyChanges(backlog, gained, lost);
     } catch (Unproven unproven) {
-      if (large
-          || DataFile.totalBytes(gained) >= primary.bytes()
+      if (DataFile.totalBytes(gained) + DataFile.totalBytes(lost) >= primary.bytes()
           || backlog.commits().stream().anyMatch(Commit::restoresMetadata)) {
         return recopy();
       }
@@ -182,7 +181,7 @@ public final class FollowerSync {
     }
     try {
       if (!lost.isEmpty()) {
-        new RowPatch(primary, follower, rewrite).apply(gained, lost);
+        new RowPatch(primary, follower, rewrite).apply(new ChangedRows(primary, gained, lost));
       } else if (!gained.isEmpty()) {
         new SortedWriter(rewrite, follower)
             .writeRun(
@@ -197,7 +196,11 @@ public final class FollowerSync {
       }
       throw failure;
     }
-    if (!RowCounts.agree(primary, follower, rewrite.added(), rewrite.removed())
+    if (!RowCounts.agree(
+            primary,
+            follower,
+            Stream.concat(rewrite.added().stream(), rewrite.thinned().stream()).toList(),
+            rewrite.removed())
         .orElseGet(backlog::isBySpark)) {
       throw new Unproven("its row count does not add up to the primary's");
     }

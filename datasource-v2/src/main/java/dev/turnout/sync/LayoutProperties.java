@@ -14,6 +14,8 @@ public final class LayoutProperties {
   /** LIKE and CLONE copy properties to another name, which this one gives away. */
   private static final String BUILT_AS = "turnout.built_as";
 
+  private static final String VECTORS = "delta.enableDeletionVectors";
+
   /** Delta's default: it collects statistics on this many leading leaves. */
   private static final int INDEXED_LEAVES = 32;
 
@@ -46,6 +48,7 @@ public final class LayoutProperties {
       properties.put("delta.dataSkippingNumIndexedCols", "-1");
     }
     properties.putAll(features(primary));
+    properties.put(VECTORS, "true");
     return properties;
   }
 
@@ -73,10 +76,15 @@ public final class LayoutProperties {
     return SortKeys.of(table.definition()).isPresent();
   }
 
-  /** What a layout has yet to enable to take any schema that its primary can have. */
+  /** What a layout has yet to enable to take any schema and any change of its primary. */
   static Map<String, String> lacking(DeltaSnapshot primary, DeltaSnapshot follower) {
     Map<String, String> lacking = new HashMap<>(features(primary));
     lacking.keySet().removeAll(features(follower).keySet());
+    // Vectors shut out older readers, which a primary that has them does anyway.
+    if (primary.supportsFeature("deletionVectors")
+        && !follower.definition().properties().containsKey(VECTORS)) {
+      lacking.put(VECTORS, "true");
+    }
     return isBuilt(follower) ? lacking : Map.of();
   }
 

@@ -21,12 +21,17 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
-/** Merges the runs of a layout that Turnout built. It changes no row, so it needs no marker. */
+/**
+ * Merges the runs of a layout that Turnout built, and drops its deleted rows. It changes no row, so
+ * it needs no marker.
+ */
 public final class Recluster {
   private final DeltaSnapshot layout;
   private final List<DataFile> intoBase = new ArrayList<>();
   private final List<DataFile> amongThemselves = new ArrayList<>();
+  private final List<DataFile> purged = new ArrayList<>();
   private final List<DerivedKey> derived;
   private long budget;
 
@@ -43,16 +48,22 @@ public final class Recluster {
       return Outcome.NOTHING;
     }
     Recluster plan = new Recluster(layout, maxBytes);
-    layout.log().liveFiles().stream()
+    List<DataFile> live = layout.log().liveFiles();
+    live.stream()
         .collect(Collectors.groupingBy(DataFile::partitionValues))
         .values()
         .forEach(plan::choose);
-    if (plan.intoBase.isEmpty() && plan.amongThemselves.isEmpty()) {
+    plan.choosePurges(live);
+    if (plan.intoBase.isEmpty() && plan.amongThemselves.isEmpty() && plan.purged.isEmpty()) {
       return Outcome.NOTHING;
     }
     TableRewrite rewrite = owned.rewrite();
     plan.merge(rewrite, plan.intoBase, SortedWriter.BASE);
     plan.merge(rewrite, plan.amongThemselves, SortedWriter.newRun());
+    if (!plan.purged.isEmpty()) {
+      new SortedWriter(rewrite, layout).purge(plan.purged, SortedWriter.BASE);
+      rewrite.remove(plan.purged);
+    }
     rewrite.commitRearrangement("TURNOUT RECLUSTER");
     return Outcome.of(Outcome.Action.MERGED, rewrite);
   }
@@ -90,6 +101,20 @@ public final class Recluster {
     List<DataFile> files = smallest.stream().flatMap(List::stream).toList();
     if (smallest.size() > 1 || !files.stream().allMatch(SortedWriter::isOurs)) {
       take(files, amongThemselves);
+    }
+  }
+
+  /** The base's files that have deleted rows, and that no merge rewrites anyway. */
+  private void choosePurges(List<DataFile> live) {
+    Set<DataFile> merged =
+        Set.copyOf(Stream.concat(intoBase.stream(), amongThemselves.stream()).toList());
+    for (DataFile file : live) {
+      if (file.deletedRows() != null
+          && SortedWriter.runOf(file).equals(SortedWriter.BASE)
+          && !merged.contains(file)
+          && file.bytes() <= budget) {
+        take(List.of(file), purged);
+      }
     }
   }
 

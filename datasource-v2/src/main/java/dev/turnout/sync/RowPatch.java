@@ -2,11 +2,15 @@ package dev.turnout.sync;
 
 import static org.apache.spark.sql.functions.*;
 
+import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Iterators;
+import com.google.common.collect.Maps;
+import com.google.common.collect.Multiset;
+import com.google.common.collect.ObjectArrays;
 import com.google.common.collect.Streams;
+import com.google.common.hash.HashCode;
 import dev.turnout.delta.DataFile;
 import dev.turnout.delta.DeltaSnapshot;
-import dev.turnout.delta.FileRows;
 import dev.turnout.delta.TableRewrite;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Constraint;
@@ -16,31 +20,26 @@ import dev.turnout.files.FileLists;
 import dev.turnout.files.TableFiles;
 import dev.turnout.support.Scalas;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute;
 import org.apache.spark.sql.classic.ExpressionUtils;
 import org.apache.spark.sql.expressions.Window;
-import org.apache.spark.sql.types.DataTypes;
-import org.apache.spark.sql.types.StructType;
 
 /**
  * Carries updates and deletes over to a follower, with no primary key.
  *
  * <p>Rows count as a multiset of their {@link RowHash identities}. The rows of the primary's gained
  * files less those of its lost ones give each identity's net change, so rows that were only copied
- * cancel out. An identity that has fewer rows now is taken out of the follower files that hold it,
- * and as many twins as remain are written again with the new rows.
+ * cancel out. The new rows become a run. The others go by {@link VectorPatch deletion vectors} if
+ * they are few, and else by rewriting the files that hold them.
  */
 final class RowPatch {
   private static final String ROW = "row";
@@ -49,12 +48,12 @@ final class RowPatch {
   private static final String COPIES = "copies";
 
   private static final int MAX_BROADCAST_IDS = 500_000;
+  private static final int MAX_VECTOR_ROWS = 100_000;
   private static final int MAX_RANGES = 4_096;
 
   /** Only for choosing how many files to write. */
   private static final long MAX_ROW_BYTES = 1_024;
 
-  private final DeltaSnapshot primary;
   private final DeltaSnapshot follower;
   private final TableRewrite rewrite;
   private final SortedWriter writer;
@@ -63,7 +62,6 @@ final class RowPatch {
   private final List<Column> keys;
 
   RowPatch(DeltaSnapshot primary, DeltaSnapshot follower, TableRewrite rewrite) {
-    this.primary = primary;
     this.follower = follower;
     this.rewrite = rewrite;
     this.writer = new SortedWriter(rewrite, follower);
@@ -81,9 +79,57 @@ final class RowPatch {
             .toList();
   }
 
-  void apply(List<DataFile> gainedFiles, List<DataFile> lostFiles) throws Unproven {
-    Dataset<Row> gained = identified(FileRows.of(primary, gainedFiles));
-    Dataset<Row> net = netChange(gained, identified(FileRows.of(primary, lostFiles)));
+  void apply(ChangedRows change) throws Unproven {
+    Dataset<Row> gained = hashed(change.gained());
+    Dataset<Row> net = netChange(gained, hashed(change.lost()), change.isSmall());
+    if (!(rewrite.mayWriteVectors() && byVectors(change, gained, net))) {
+      byRewriting(change, gained, net);
+    }
+  }
+
+  /** Does nothing, and returns false, unless the driver can hold the change. */
+  private boolean byVectors(ChangedRows change, Dataset<Row> gained, Dataset<Row> net)
+      throws Unproven {
+    int copiesAt = keys.size() + 1;
+    List<InternalRow> changes =
+        List.of(net.coalesce(1).queryExecution().executedPlan().executeTake(MAX_VECTOR_ROWS + 1));
+    if (changes.stream().mapToLong(row -> Math.abs(row.getLong(copiesAt))).sum()
+        > MAX_VECTOR_ROWS) {
+      return false;
+    }
+    List<InternalRow> gone = changes.stream().filter(row -> row.getLong(copiesAt) < 0).toList();
+    if (!gone.isEmpty()) {
+      List<Domain> domains = domainsOf(gone, keys);
+      List<DataFile> candidates = filesThatMayHold(domains);
+      if (!VectorPatch.suits(follower, rewrite, candidates)) {
+        return false;
+      }
+      Multiset<HashCode> ids = HashMultiset.create();
+      gone.forEach(
+          row -> ids.add(HashCode.fromBytes(row.getBinary(0)), (int) -row.getLong(copiesAt)));
+      VectorPatch.apply(
+          follower,
+          rewrite,
+          candidates,
+          ids,
+          Maps.toMap(keys, key -> domains.get(keys.indexOf(key))));
+    }
+    if (gone.size() < changes.size()) {
+      Dataset<Row> wanted = net.where(col(COPIES).gt(0)).select(ID, COPIES);
+      Dataset<Row> rows =
+          change.isSmall()
+              ? copies(gained.coalesce(1), wanted.coalesce(1).hint("merge"))
+              : copies(gained, broadcast(wanted));
+      writer.writeRun(
+          rows.select(ROW + ".*"),
+          Math.min(change.gainedBytes(), changes.size() * MAX_ROW_BYTES),
+          SortedWriter.newRun());
+    }
+    return true;
+  }
+
+  private void byRewriting(ChangedRows change, Dataset<Row> gained, Dataset<Row> net)
+      throws Unproven {
     Row counts =
         net.agg(count_if(col(COPIES).lt(0)), coalesce(sum(greatest(col(COPIES), lit(0L))), lit(0L)))
             .head();
@@ -96,7 +142,7 @@ final class RowPatch {
 
     List<DataFile> touched = List.of();
     if (fewer > 0) {
-      List<DataFile> candidates = filesThatMayHold(gone);
+      List<DataFile> candidates = filesThatMayHold(domainsOf(gone));
       Dataset<Row> found =
           identified(rewrite.read(candidates))
               .join(goneIds, ID)
@@ -120,62 +166,68 @@ final class RowPatch {
             .collect(
                 Collectors.partitioningBy(
                     file -> SortedWriter.runOf(file).equals(SortedWriter.BASE)));
-    rewriteInPlace(inBase.getOrDefault(true, List.of()), goneIds);
+    List<DataFile> base = inBase.getOrDefault(true, List.of());
+    if (!base.isEmpty()) {
+      writer.writeInPlace(
+          base,
+          identified(rewrite.read(base)).join(goneIds, ID, "left_anti").select(FILE, ROW),
+          SortedWriter.BASE);
+    }
     List<DataFile> loose = inBase.getOrDefault(false, List.of());
     Dataset<Row> run = identified(rewrite.read(loose)).join(goneIds, ID, "left_anti").select(ROW);
     if (newRows > 0) {
-      run = run.union(copies(gained.union(identified(rewrite.read(touched))), wanted));
+      run = run.union(copies(gained.union(hashed(rewrite.read(touched))), wanted));
     }
     if (newRows > 0 || !loose.isEmpty()) {
       long bytes =
-          DataFile.totalBytes(loose)
-              + Math.min(DataFile.totalBytes(gainedFiles), newRows * MAX_ROW_BYTES);
+          DataFile.totalBytes(loose) + Math.min(change.gainedBytes(), newRows * MAX_ROW_BYTES);
       writer.writeRun(run.select(ROW + ".*"), bytes, SortedWriter.newRun());
     }
     rewrite.remove(touched);
   }
 
   private static Dataset<Row> identified(Dataset<Row> rows) {
-    org.apache.spark.sql.Column row =
-        struct(
-            Arrays.stream(rows.columns())
-                .map(SortedWriter::named)
-                .toArray(org.apache.spark.sql.Column[]::new));
-    return rows.select(row.as(ROW), rows.metadataColumn("_metadata").getField("file_name").as(FILE))
+    return hashed(rows, SortedWriter.fileOf(rows).as(FILE));
+  }
+
+  private static Dataset<Row> hashed(Dataset<Row> rows, org.apache.spark.sql.Column... more) {
+    org.apache.spark.sql.Column row = struct(SortedWriter.columnsOf(rows));
+    return rows.select(ObjectArrays.concat(row.as(ROW), more))
         .withColumn(ID, ExpressionUtils.column(new RowHash(UnresolvedAttribute.quoted(ROW))));
   }
 
   /** For each identity whose number of rows has changed: its id, its keys, and the change. */
-  private Dataset<Row> netChange(Dataset<Row> gained, Dataset<Row> lost) {
+  private Dataset<Row> netChange(Dataset<Row> gained, Dataset<Row> lost, boolean small) {
     List<org.apache.spark.sql.Column> groups = new ArrayList<>(List.of(col(ID)));
     for (Column key : keys) {
       groups.add(col(ROW + "." + key).as("key" + groups.size()));
     }
-    return gained
-        .withColumn(COPIES, lit(1))
-        .union(lost.withColumn(COPIES, lit(-1)))
+    Dataset<Row> both = gained.withColumn(COPIES, lit(1)).union(lost.withColumn(COPIES, lit(-1)));
+    return (small ? both.coalesce(1) : both)
         .groupBy(Scalas.seq(groups))
         .agg(sum(COPIES).as(COPIES))
         .where(col(COPIES).notEqual(0))
-        .localCheckpoint();
+        .localCheckpoint(false);
   }
 
-  private List<DataFile> filesThatMayHold(Dataset<Row> gone) {
+  private List<Domain> domainsOf(Dataset<Row> gone) {
     List<Column> columns = keys;
-    List<Domain> domains =
-        gone.queryExecution()
-            .toRdd()
-            .toJavaRDD()
-            .mapPartitions(
-                rows ->
-                    Iterators.transform(
-                        Iterators.partition(
-                            Iterators.transform(rows, InternalRow::copy), 10 * MAX_RANGES),
-                        some -> domainsOf(some, columns)))
-            .reduce(
-                (a, b) ->
-                    Streams.zip(a.stream(), b.stream(), (x, y) -> x.union(y).coarsened(MAX_RANGES))
-                        .toList());
+    return gone.queryExecution()
+        .toRdd()
+        .toJavaRDD()
+        .mapPartitions(
+            rows ->
+                Iterators.transform(
+                    Iterators.partition(
+                        Iterators.transform(rows, InternalRow::copy), 10 * MAX_RANGES),
+                    some -> domainsOf(some, columns)))
+        .reduce(
+            (a, b) ->
+                Streams.zip(a.stream(), b.stream(), (x, y) -> x.union(y).coarsened(MAX_RANGES))
+                    .toList());
+  }
+
+  private List<DataFile> filesThatMayHold(List<Domain> domains) {
     List<DataFile> live = follower.log().liveFiles();
     TableFiles files = FileLists.ofSome(follower, live, Set.copyOf(keys), follower.zone());
     Constraint rows =
@@ -206,29 +258,6 @@ final class RowPatch {
     return files.stream().map(DataFile::name).collect(Collectors.toSet()).equals(wanted)
         ? files
         : candidates;
-  }
-
-  /** File by file, so that each keeps to its range of keys. */
-  private void rewriteInPlace(List<DataFile> files, Dataset<Row> goneIds) {
-    if (files.isEmpty()) {
-      return;
-    }
-    Dataset<Row> places =
-        follower
-            .session()
-            .createDataFrame(
-                IntStream.range(0, files.size())
-                    .mapToObj(i -> RowFactory.create(files.get(i).name(), i))
-                    .toList(),
-                new StructType()
-                    .add(FILE, DataTypes.StringType)
-                    .add("place", DataTypes.IntegerType));
-    Dataset<Row> kept =
-        identified(rewrite.read(files))
-            .join(goneIds, ID, "left_anti")
-            .join(broadcast(places.dropDuplicates(FILE)), FILE, "left");
-    writer.write(
-        kept.repartitionById(files.size(), col("place")).select(ROW + ".*"), SortedWriter.BASE);
   }
 
   /** So many rows of each wanted identity, out of a pool that has at least as many. */

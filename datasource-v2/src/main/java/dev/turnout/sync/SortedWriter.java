@@ -1,8 +1,10 @@
 package dev.turnout.sync;
 
 import static org.apache.spark.sql.functions.*;
+import static org.apache.spark.sql.functions.broadcast;
 import static org.apache.spark.sql.functions.max;
 import static org.apache.spark.sql.functions.min;
+import static org.apache.spark.sql.functions.struct;
 
 import com.google.common.base.Throwables;
 import com.google.common.collect.Lists;
@@ -17,15 +19,18 @@ import dev.turnout.support.Scalas;
 import dev.turnout.support.Settings;
 import dev.turnout.support.UserError;
 import java.math.RoundingMode;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.SparkThrowable;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.util.QuotingUtils;
 import org.apache.spark.sql.classic.ExpressionUtils;
@@ -35,6 +40,7 @@ import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.DatetimeType;
 import org.apache.spark.sql.types.StringType;
+import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.types.TimestampType;
 
 /**
@@ -124,8 +130,35 @@ final class SortedWriter {
         run);
   }
 
+  /** Writes some files again without their deleted rows. */
+  void purge(List<DataFile> files, String run) {
+    Dataset<Row> rows = rewrite.read(files);
+    writeInPlace(files, rows.select(fileOf(rows), struct(columnsOf(rows))), run);
+  }
+
+  /**
+   * Writes what remains of some files, file by file, so that each keeps to its range of keys.
+   *
+   * @param remaining pairs of a file's name and one of its rows
+   */
+  void writeInPlace(List<DataFile> files, Dataset<Row> remaining, String run) {
+    Dataset<Row> places =
+        session.createDataFrame(
+            IntStream.range(0, files.size())
+                .mapToObj(i -> RowFactory.create(files.get(i).name(), i))
+                .toList(),
+            new StructType().add("file", DataTypes.StringType).add("place", DataTypes.IntegerType));
+    write(
+        remaining
+            .toDF("file", "row")
+            .join(broadcast(places.dropDuplicates("file")), "file", "left")
+            .repartitionById(files.size(), col("place"))
+            .select("row.*"),
+        run);
+  }
+
   /** Writes a file for each task that {@code rows} are in. */
-  void write(Dataset<Row> rows, String run) {
+  private void write(Dataset<Row> rows, String run) {
     Map<String, String> tags = new HashMap<>(Map.of(RUN_TAG, run));
     if (rewrite.keepsOrder()) {
       tags.putAll(keys.tag(rewrite.definition().schema()));
@@ -156,8 +189,7 @@ final class SortedWriter {
             .flatMap(key -> Stream.of(min(key.over(rows)), max(key.over(rows))))
             .toList();
     Dataset<Row> byFile =
-        rows.groupBy(rows.metadataColumn("_metadata").getField("file_name"))
-            .agg(ends.get(0), Scalas.seq(ends.subList(1, ends.size())));
+        rows.groupBy(fileOf(rows)).agg(ends.get(0), Scalas.seq(ends.subList(1, ends.size())));
     Map<String, Map<String, String>> tags = new HashMap<>();
     for (InternalRow bounds : byFile.queryExecution().executedPlan().executeCollect()) {
       Map<String, String> own = tags.computeIfAbsent(bounds.getString(0), name -> new HashMap<>());
@@ -204,6 +236,14 @@ final class SortedWriter {
     return type instanceof DatetimeType
         ? not(year(value).between(1583, 9999)).or(changed)
         : type instanceof BinaryType ? value.isNotNull() : changed;
+  }
+
+  static Column fileOf(Dataset<Row> rows) {
+    return rows.metadataColumn("_metadata").getField("file_name");
+  }
+
+  static Column[] columnsOf(Dataset<Row> rows) {
+    return Arrays.stream(rows.columns()).map(SortedWriter::named).toArray(Column[]::new);
   }
 
   static Column named(String column) {

@@ -93,16 +93,25 @@ final class Maintenance {
       neighbours.checkMayVacuum(target, proxy.targets().openOthers(name));
     }
     return targets.stream()
-        .map(
-            target ->
-                Progress.step(
-                    "vacuuming " + target,
-                    () -> vacuum(target, proxy.fullName().sibling(target), hours)))
+        .map(target -> Progress.step("vacuuming " + target, () -> vacuum(target, proxy, hours)))
         .toList();
   }
 
-  private static Row vacuum(String target, TableName name, Optional<Double> hours) {
+  private static Row vacuum(String target, ProxyTable proxy, Optional<Double> hours) {
+    TableName name = proxy.fullName().sibling(target);
+    // Delta's purge would leave a layout's rows out of order.
+    boolean patched =
+        proxy.targets().followerNames().contains(target)
+            && proxy.targets().open(target).table().log().liveFiles().stream()
+                .anyMatch(file -> file.deletedRows() != null);
     long purged =
+        patched
+            ? new Followers(proxy)
+                .recluster(target, Long.MAX_VALUE).removed().stream()
+                    .filter(file -> file.deletedRows() != null)
+                    .count()
+            : 0;
+    purged +=
         SparkSession.active()
             .sql("REORG TABLE " + name.sql() + " APPLY (PURGE)")
             .select("metrics.numFilesRemoved")
