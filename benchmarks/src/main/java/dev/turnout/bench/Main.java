@@ -28,6 +28,8 @@ public final class Main {
           .put("indexes", Indexing::run)
           .put("marks", Marks::run)
           .put("writes", Writes::run)
+          .put("keyed-writes", KeyedWrites::run)
+          .put("keyed-marks", KeyedWrites::runMarks)
           .put("fixed-costs", FixedCosts::run)
           .put("tpch", TpchQueries::run)
           .put("index", IndexScale::run)

@@ -1,6 +1,6 @@
 package dev.turnout.writes
 
-import java.nio.file.Path
+import java.nio.file.Files
 import java.util.ConcurrentModificationException
 
 import scala.concurrent.{Await, ExecutionContext, Future}
@@ -18,13 +18,15 @@ class RacesSuite extends TwinWritesSuite {
 
   /** The conflict that `statement` meets if `rival` commits just before it, and the rows left. */
   private def race(statement: String => Any, rival: String): (Option[String], Seq[String]) = {
-    val copy: Path = copyOf(table)
+    val copy = copyOf(table)
+// Under another path it has a log object of its own, as in another application.
+val alias = Files.createSymbolicLink(TestSpark.newDirectory().resolve("alias"), copy)
     val conflict = FaultyLogStore.beforeCommit {
       val other = TestSpark.newStockSession()
       Await.result(
-        Future(other.withActive(other.sql(rival.replace("<t>", name(copy)))))(
+        Future(other.withActive(other.sql(rival.replace("<t>", name(alias)))))(
           ExecutionContext.global),
-        2.minutes)
+        1.minute)
     } {
       try { statement(name(copy)); None }
       catch { case lost: ConcurrentModificationException => Some(lost.getClass.getName) }
@@ -63,7 +65,7 @@ class RacesSuite extends TwinWritesSuite {
     assert(changed == Seq("4000 | 0", "4000 | 3"))
     spark.udf.register("fails", functions.udf((k: Long) => 1 / (k - 3000)))
     val before = versions(table)
-    refused(update.replace("<t>", "raced").replace("-1", "fails(k)"), "fails")
+    refused(update.replace("<t>", "raced").replace("-1", "fails(k)"), "TASK_WRITE_FAILED")
     assert(versions(table) == before)
   }
 }

@@ -89,10 +89,11 @@ class RandomWritesSuite extends TwinWritesSuite {
           45,
           s"""${dice.oneOf(
               "",
-              "PARTITIONED BY (b)")} TBLPROPERTIES (delta.enableChangeDataFeed = true, delta.enableDeletionVectors = $vectors,
+              "PARTITIONED BY (b)")} TBLPROPERTIES (delta.enableDeletionVectors = $vectors,
             |delta.columnMapping.mode = '${dice.oneOf("none", "name")}')""".stripMargin
         )
       }
+      sql(s"ALTER TABLE $table SET TBLPROPERTIES (delta.enableChangeDataFeed = true)")
       if (dice.chance(0.5))
         sql(s"CREATE INDEX i ON $table (${key.name}) OPTIONS (upkeep = 'manual')")
       val (own, other) = (copyOf(folderOf(table)), copyOf(folderOf(table)))

@@ -1,0 +1,255 @@
+package dev.turnout.bench;
+
+import com.google.common.base.Verify;
+import dev.turnout.support.Scalas;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BiFunction;
+import java.util.function.IntFunction;
+import org.apache.spark.api.java.function.VoidFunction2;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+
+/** MERGE, UPDATE and DELETE as whole statements, each on its own clone of a table. */
+final class KeyedWrites {
+  private static final String UPSERT =
+      "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *";
+  private static final String INSERT = "WHEN NOT MATCHED THEN INSERT *";
+  private static final int BATCHES = 50;
+
+  private final Bench bench;
+  private final long rows;
+  private final List<List<String>> results = new ArrayList<>();
+
+  private KeyedWrites(Bench bench) {
+    this.bench = bench;
+    this.rows = bench.tables.rows();
+  }
+
+  static void run(Bench bench) {
+    new KeyedWrites(bench).againstStock();
+  }
+
+  static void runMarks(Bench bench) {
+    new KeyedWrites(bench).marks();
+  }
+
+  private void againstStock() {
+    String requests = bench.tables.requests();
+    compare(
+        "upsert of 1,000 recent rows, vectors",
+        "2.5x",
+        () -> withVectors(requests),
+        false,
+        (t, run) -> recent(t, rows, run, UPSERT));
+    compare(
+        "the same, copy-on-write",
+        "1.4x",
+        () -> Layouts.copy(bench, requests),
+        false,
+        (t, run) -> recent(t, rows, run, UPSERT));
+    compare(
+        "insert-only MERGE of those rows",
+        "4x",
+        () -> Layouts.copy(bench, requests),
+        false,
+        (t, run) -> recent(t, rows, run, INSERT));
+    compare(
+        "upsert of 100 scattered rows, index",
+        "8x",
+        () -> withVectors(requests),
+        true,
+        (t, run) -> scattered(t, 100, run));
+    compare(
+        "MERGE that deletes 5 keys, clustered",
+        "2x",
+        () -> withVectors(bench.tables.clustered("trace_id")),
+        false,
+        (t, run) ->
+            "MERGE INTO %s t USING (SELECT %s AS trace_id FROM range(0, 5, 1, 1)) s ON t.trace_id = s.trace_id WHEN MATCHED THEN DELETE"
+                .formatted(t, Tables.id("trace_id", "id * 10 + " + run * 50)));
+    compare(
+        "DELETE by one indexed value",
+        "3x",
+        () -> withVectors(requests),
+        true,
+        (t, run) ->
+            "DELETE FROM %s WHERE request_id = sha1('%d')".formatted(t, run * 104_729L % rows));
+    compare(
+        "DELETE of a day by date_trunc",
+        "3x",
+        () -> withVectors(requests),
+        false,
+        (t, run) ->
+            "DELETE FROM %s WHERE date_trunc('day', start_time) = DATE '2025-01-01' + %d"
+                .formatted(t, run % 46));
+    compare(
+        "a source that touches every file, no index",
+        "0.95x",
+        () -> withVectors(requests),
+        false,
+        (t, run) -> scattered(t, 1_000, run));
+    compare(
+        "a source of a tenth of the rows",
+        "0.95x",
+        () -> withVectors(requests),
+        false,
+        (t, run) -> scattered(t, rows / 10, run));
+    Bench.print(List.of("case", "stock ms", "Turnout ms", "speed-up", "goal"), results);
+  }
+
+  private void compare(
+      String name,
+      String goal,
+      java.util.function.Supplier<String> table,
+      boolean indexed,
+      BiFunction<String, Integer, String> statement) {
+    if (!name.matches(System.getProperty("only", ".*"))) {
+      return;
+    }
+    String theirs = table.get();
+    String ours = table.get();
+    if (indexed) {
+      bench.turnout.sql("CREATE INDEX i ON %s (request_id)".formatted(ours));
+    }
+    List<List<Bench.Run>> runs =
+        bench.alternate(
+            name,
+            true,
+            List.of(
+                run -> Bench.run(bench.stock, statement.apply(theirs, run)),
+                run -> Bench.run(bench.turnout, statement.apply(ours, run))));
+    String digest = "SELECT count(*), bit_xor(xxhash64(*)) FROM ";
+    Verify.verify(
+        Bench.run(bench.stock, digest + theirs)
+            .answer()
+            .equals(Bench.run(bench.stock, digest + ours).answer()),
+        "%s: the tables differ",
+        name);
+    double stock = Bench.median(runs.get(0), Bench.Run::millis);
+    double turnout = Bench.median(runs.get(1), Bench.Run::millis);
+    results.add(
+        List.of(
+            name,
+            "%,.0f".formatted(stock),
+            "%,.0f".formatted(turnout),
+            "%.2fx".formatted(stock / turnout),
+            goal));
+  }
+
+  private void marks() {
+    String whole = withVectors(bench.tables.requests());
+    String tenth = withVectors(bench.tenth.requests());
+    results.add(
+        bench.against(
+            "1,000-row upsert, by one into a tenth of the rows",
+            "1.5x",
+            false,
+            timed(run -> recent(whole, rows, run, UPSERT)),
+            timed(run -> recent(tenth, rows / 10, run, UPSERT))));
+
+    String alone = withVectors(bench.tables.requests());
+    String follower = Tables.nameOf(bench.scratch("by-user").toString());
+    String proxy =
+        Layouts.managed(bench, "patched", "immediate", withVectors(bench.tables.requests()));
+    bench.turnout.sql(
+        "CALL turnout.add_layout(table => '%s', name => %s, sorted_by => 'user_id')"
+            .formatted(proxy, Bench.literal(follower)));
+    results.add(
+        bench.against(
+            "40-row MERGE through a proxy, by one on its primary alone",
+            "2x",
+            true,
+            timed(run -> scattered(proxy, 40, run)),
+            timed(run -> scattered(alone, 40, run))));
+    Row written =
+        bench
+            .turnout
+            .sql("DESCRIBE HISTORY %s LIMIT 1".formatted(follower))
+            .selectExpr("operationMetrics.numAddedBytes")
+            .head();
+    System.out.printf(
+        "The last of those wrote %s bytes of rows to the follower.%n%n", written.getString(0));
+
+    results.add(stream());
+    Bench.printMarks(results);
+  }
+
+  /** Each batch updates 500 rows of the one before, and adds 500. */
+  private List<String> stream() {
+    System.err.println("running a stream of upserts");
+    String table = withVectors(bench.tables.requests());
+    bench.turnout.sql("CREATE INDEX i ON %s (request_id)".formatted(table));
+    List<Bench.Run> batches = new ArrayList<>();
+    VoidFunction2<Dataset<Row>, Long> upsert =
+        (batch, id) ->
+            batches.add(
+                Bench.Run.timing(
+                    () -> {
+                      batch.createOrReplaceTempView("batch");
+                      String changes =
+                          Tables.requestRows(
+                              "(SELECT %d + value - %d AS id FROM batch)"
+                                  .formatted(rows - 500, id * 500));
+                      batch.sparkSession().sql(merge(table, changes, "request_id", UPSERT));
+                      return List.of();
+                    }));
+    Scalas.io(
+        () -> {
+          var query =
+              bench
+                  .turnout
+                  .readStream()
+                  .format("rate-micro-batch")
+                  .option("rowsPerBatch", 1_000)
+                  .option("numPartitions", 1)
+                  .load()
+                  .where("value < " + BATCHES * 1_000)
+                  .writeStream()
+                  .foreachBatch(upsert)
+                  .start();
+          while (batches.size() < BATCHES && !query.awaitTermination(100)) {}
+          query.stop();
+          return query;
+        });
+    double first = Bench.median(batches.subList(0, 10), Bench.Run::millis);
+    double last = Bench.median(batches.subList(BATCHES - 10, BATCHES), Bench.Run::millis);
+    return List.of(
+        "the last ten of 50 streamed upserts, by the first ten",
+        "%,.1f".formatted(last),
+        "%,.1f".formatted(first),
+        "%.2fx".formatted(last / first),
+        "1x");
+  }
+
+  private IntFunction<Bench.Run> timed(IntFunction<String> statement) {
+    return run -> Bench.run(bench.turnout, statement.apply(run));
+  }
+
+  private String withVectors(String table) {
+    String copy = Layouts.copy(bench, table);
+    bench.stock.sql(
+        "ALTER TABLE %s SET TBLPROPERTIES (delta.enableDeletionVectors = true)".formatted(copy));
+    return copy;
+  }
+
+  /** 500 of the table's last rows and 500 new ones, matched by their time. */
+  private static String recent(String table, long rows, int run, String clauses) {
+    String ids =
+        "(SELECT IF(id < 500, %d - id - 1, %d + id) AS id FROM range(0, 1000, 1, 1))"
+            .formatted(rows - run % 100 * 500L, rows + run * 1_000L);
+    return merge(table, Tables.requestRows(ids), "start_time", clauses);
+  }
+
+  private String scattered(String table, long count, int run) {
+    String ids =
+        "(SELECT id * %d + %d AS id FROM range(0, %d, 1, 1))"
+            .formatted(rows / count, run % (rows / count), count);
+    return merge(table, Tables.requestRows(ids), "request_id", UPSERT);
+  }
+
+  private static String merge(String table, String changes, String key, String clauses) {
+    return "MERGE INTO %1$s t USING (SELECT * EXCEPT (ms), -ms AS ms FROM (%2$s)) s ON t.%3$s = s.%3$s %4$s"
+        .formatted(table, changes, key, clauses);
+  }
+}
