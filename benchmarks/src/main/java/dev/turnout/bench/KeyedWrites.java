@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiFunction;
 import java.util.function.IntFunction;
+import java.util.function.Supplier;
 import org.apache.spark.api.java.function.VoidFunction2;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -26,6 +27,15 @@ final class KeyedWrites {
     this.rows = bench.tables.rows();
   }
 
+  /** Delta's commit path is long, and the JIT takes about this many commits to compile it. */
+  private void warmUp() {
+    System.err.println("warming up writes");
+    String table = withVectors(bench.tenth.requests());
+    for (int run = 0; run < 12; run++) {
+      Bench.run(run % 2 == 0 ? bench.stock : bench.turnout, recent(table, rows / 10, run, UPSERT));
+    }
+  }
+
   static void run(Bench bench) {
     new KeyedWrites(bench).againstStock();
   }
@@ -35,6 +45,7 @@ final class KeyedWrites {
   }
 
   private void againstStock() {
+    warmUp();
     String requests = bench.tables.requests();
     compare(
         "upsert of 1,000 recent rows, vectors",
@@ -101,12 +112,10 @@ final class KeyedWrites {
   private void compare(
       String name,
       String goal,
-      java.util.function.Supplier<String> table,
+      Supplier<String> table,
       boolean indexed,
       BiFunction<String, Integer, String> statement) {
-    if (!name.matches(System.getProperty("only", ".*"))) {
-      return;
-    }
+
     String theirs = table.get();
     String ours = table.get();
     if (indexed) {
@@ -138,6 +147,7 @@ final class KeyedWrites {
   }
 
   private void marks() {
+    warmUp();
     String whole = withVectors(bench.tables.requests());
     String tenth = withVectors(bench.tenth.requests());
     results.add(

@@ -4,8 +4,12 @@ import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.InputFileBlockLength;
+import org.apache.spark.sql.catalyst.expressions.InputFileBlockStart;
+import org.apache.spark.sql.catalyst.expressions.InputFileName;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.classic.SparkSession;
@@ -63,6 +67,12 @@ public final class Merge {
                             clause ->
                                 Scalas.optional(clause.condition()).orElse(Literal.TrueLiteral()))
                         .toList()));
+  }
+
+  public boolean namesFiles() {
+    return Stream.<Class<?>>of(
+            InputFileName.class, InputFileBlockStart.class, InputFileBlockLength.class)
+        .anyMatch(kind -> !Exprs.findAll(command.expressions(), kind).isEmpty());
   }
 
   /** The target as it was last seen. The statement may run on a later version. */

@@ -1,5 +1,6 @@
 package dev.turnout.delta;
 
+import com.google.common.collect.Lists;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
 import java.util.List;
@@ -83,16 +84,22 @@ public record RowChange(
    */
   public Merge asMerge(
       SparkSession spark, LogicalPlan source, Expression on, List<Expression> newValues) {
-    // Delta refuses here what it would refuse without a subquery.
-    DeltaMergeIntoMatchedClause clause = deletes() ? deletion() : update(spark, source, newValues);
-    LogicalRelation table = (LogicalRelation) target.collectLeaves().head();
+    // Delta refuses here the targets that it would refuse without a subquery.
+    DeleteCommand$.MODULE$.apply(new DeltaDelete(target, Option.empty()));
+    WrittenTable written = new WrittenTable(target);
+    written.checkIsStable();
+    DeltaMergeIntoMatchedClause clause =
+        deletes()
+            ? new DeltaMergeIntoMatchedDeleteClause(Option.empty())
+            : update(spark, written, source, newValues);
+    LogicalRelation table = written.relation();
     return new Merge(
         new MergeIntoCommand(
             source,
-            target,
+            table,
             table.catalogTable(),
             (TahoeFileIndex) ((HadoopFsRelation) table.relation()).location(),
-            on,
+            written.overRelation(on),
             Scalas.seqOf(clause),
             Scalas.seqOf(),
             Scalas.seqOf(),
@@ -102,21 +109,19 @@ public record RowChange(
         this);
   }
 
-  private DeltaMergeIntoMatchedClause deletion() {
-    DeleteCommand$.MODULE$.apply(new DeltaDelete(target, Option.empty()));
-    return new DeltaMergeIntoMatchedDeleteClause(Option.empty());
-  }
-
   /** Delta gives each column its new value, cast and with the generated ones filled in. */
   private DeltaMergeIntoMatchedClause update(
-      SparkSession spark, LogicalPlan source, List<Expression> newValues) {
+      SparkSession spark, WrittenTable written, LogicalPlan source, List<Expression> newValues) {
     Seq<Expression> aligned =
         new PreprocessTableUpdate(spark.sessionState().conf())
             .toCommand(
                 new DeltaUpdateTable(
-                    target, Scalas.seq(columns), Scalas.seq(newValues), Option.empty()))
+                    written.table(),
+                    Scalas.seq(Lists.transform(columns, written::overTable)),
+                    Scalas.seq(Lists.transform(newValues, written::overTable)),
+                    Option.empty()))
             .updateExpressions();
-    List<Attribute> both = Scalas.list(target.output());
+    List<Attribute> both = Scalas.list(written.relation().output());
     both.addAll(Scalas.list(source.output()));
     List<Expression> resolved =
         Scalas.list(
@@ -125,7 +130,8 @@ public record RowChange(
                 .analyzer()
                 .execute(
                     new Project(
-                        Scalas.map(aligned, value -> Exprs.alias(value, "value")),
+                        Scalas.map(
+                            aligned, value -> Exprs.alias(written.overRelation(value), "value")),
                         Exprs.relation(both)))
                 .expressions());
     return new DeltaMergeIntoMatchedUpdateClause(

@@ -1,6 +1,7 @@
 package dev.turnout.support;
 
 import com.google.common.collect.Maps;
+import java.time.ZoneOffset;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -44,10 +45,13 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
+import org.apache.spark.sql.catalyst.util.DateTimeUtils;
 import org.apache.spark.sql.execution.datasources.DataSourceStrategy$;
 import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DatetimeType;
 import org.apache.spark.sql.types.IntegralType;
 import org.apache.spark.sql.types.Metadata;
+import org.apache.spark.unsafe.types.UTF8String;
 import scala.Option;
 import scala.collection.immutable.Seq;
 
@@ -192,7 +196,17 @@ public final class Exprs {
   public static boolean isRepeatable(Expression expression) {
     return expression.deterministic()
         && !expression.containsPattern(TreePattern.CURRENT_LIKE())
-        && !expression.exists(node -> !isSparksOwn(node) || node instanceof PlanExpression);
+        && !expression.exists(
+            node -> !isSparksOwn(node) || node instanceof PlanExpression || meansNow(node));
+  }
+
+  /** The optimizer reads such texts as 'now' and 'today' by the clock. */
+  private static boolean meansNow(Expression node) {
+    return node instanceof Cast cast
+        && cast.dataType() instanceof DatetimeType
+        && cast.child() instanceof Literal text
+        && text.value() instanceof UTF8String
+        && DateTimeUtils.convertSpecialDate(text.value().toString(), ZoneOffset.UTC).isDefined();
   }
 
   /** Spark calls users' code deterministic unless told otherwise. */

@@ -120,6 +120,11 @@ class NarrowingSuite extends TwinWritesSuite {
         s"MERGE INTO <t> t USING ${source(7)} ON t.k = s.k OR t.k = 3000 WHEN MATCHED THEN DELETE").files.isEmpty)
     assert(declined("t.k = s.k OR t.v = s.v").contains("no equality"))
     assert(declined("double(t.k) = s.k").contains("no equality"))
+    assert(
+      reasons(
+        "MERGE INTO copying t USING copying s ON t.k = s.k WHEN NOT MATCHED THEN INSERT (email) VALUES (input_file_name())",
+        "writes",
+        "declined").contains("which file"))
     assert(gated(declined("t.k = s.k")).contains("small"))
     assert(
       withSettings("spark.databricks.delta.merge.materializeSource" -> "none")(

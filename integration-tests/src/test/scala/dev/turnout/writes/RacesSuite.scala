@@ -20,7 +20,7 @@ class RacesSuite extends TwinWritesSuite {
   private def race(statement: String => Any, rival: String): (Option[String], Seq[String]) = {
     val copy = copyOf(table)
 // Under another path it has a log object of its own, as in another application.
-val alias = Files.createSymbolicLink(TestSpark.newDirectory().resolve("alias"), copy)
+    val alias = Files.createSymbolicLink(TestSpark.newDirectory().resolve("alias"), copy)
     val conflict = FaultyLogStore.beforeCommit {
       val other = TestSpark.newStockSession()
       Await.result(

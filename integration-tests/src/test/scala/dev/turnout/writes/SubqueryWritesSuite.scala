@@ -73,4 +73,30 @@ class SubqueryWritesSuite extends TwinWritesSuite {
     sql("ALTER TABLE shaped SET TBLPROPERTIES (delta.appendOnly = true)")
     refused("DELETE FROM shaped WHERE k IN (SELECT 2)", "DELTA_CANNOT_MODIFY_APPEND_ONLY")
   }
+
+  test("through views, which lose no column, and beside a guard") {
+    sql(
+      "CREATE TABLE viewed (k BIGINT, c CHAR(3), x INT) USING delta TBLPROPERTIES (delta.enableRowTracking = true)",
+      "INSERT INTO viewed SELECT id, string(id), id % 3 FROM range(0, 6, 1, 1)",
+      "CREATE TEMPORARY VIEW renamed AS SELECT x, k AS key, k * 2 AS twice FROM viewed",
+      "UPDATE renamed SET key = twice + 10 WHERE twice IN (SELECT 8)"
+    )
+    gated(sql("DELETE FROM viewed WHERE x > (SELECT min(id) FROM range(3)) AND 4 / x = 2"))
+    assert(
+      run("SELECT * FROM viewed").rows == Seq(
+        "0 | 0   | 0",
+        "1 | 1   | 1",
+        "18 | 4   | 1",
+        "3 | 3   | 0"))
+    sql("CREATE TEMPORARY VIEW timed AS SELECT *, now() AS t FROM viewed")
+    refusedAs("UNSUPPORTED", "DELETE FROM timed WHERE t IN (SELECT now())", "clock")
+    refusedAs(
+      "UNSUPPORTED",
+      "DELETE FROM viewed WHERE _metadata.file_name IN (SELECT ('x'))",
+      "_metadata")
+    refusedAs(
+      "UNSUPPORTED",
+      "UPDATE viewed SET x = (SELECT 1) + row_number() OVER (ORDER BY k) WHERE k IN (SELECT 1)",
+      "row_number")
+  }
 }

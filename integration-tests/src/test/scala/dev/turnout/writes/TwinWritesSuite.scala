@@ -76,7 +76,8 @@ abstract class TwinWritesSuite extends TurnoutSuite {
 
   /** The net changes of the last commit, if it made a version and the table keeps a feed. */
   protected def feed(table: Path, after: Int): Seq[String] =
-    if (commits(table).size == after || !commits(table).exists(Files.readString(_).contains("enableChangeDataFeed"))) Nil
+    if (commits(table).size == after || !commits(table).exists(
+        Files.readString(_).contains("enableChangeDataFeed"))) Nil
     else
       twin
         .run(

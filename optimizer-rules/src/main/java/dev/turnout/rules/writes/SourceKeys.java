@@ -4,6 +4,7 @@ import com.google.common.collect.Lists;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.Merge;
 import dev.turnout.delta.MergeSteps;
+import dev.turnout.delta.WrittenTable;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Constraint;
 import dev.turnout.domain.KeyType;
@@ -12,7 +13,6 @@ import dev.turnout.read.RowFilter;
 import dev.turnout.rules.keys.KeySummary;
 import dev.turnout.rules.keys.OuterKeys;
 import dev.turnout.rules.plan.JoinKey;
-import dev.turnout.rules.plan.Operator;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.scan.LayoutSet;
@@ -128,6 +128,9 @@ final class SourceKeys {
                             && relation.table() instanceof ProxyTable))) {
       return Optional.of("it only inserts, from a source that is unstable and may read the target");
     }
+    if (merge.namesFiles()) {
+      return Optional.of("a clause asks which file a row is from");
+    }
     return merge.whenUnmatched().isPresent()
             && !unmatched(NarrowWrites.layoutsOf(table)).isSelective()
         ? Optional.of("WHEN NOT MATCHED BY SOURCE may take any row")
@@ -212,14 +215,7 @@ final class SourceKeys {
         : Constraint.TRUE;
   }
 
-  /** The target may be a view, or pad its CHAR columns. */
   private Expression overTable(Expression expression) {
-    Expression below = expression;
-    for (LogicalPlan node = merge.target();
-        node.children().nonEmpty();
-        node = node.children().head()) {
-      below = Operator.below(node, below);
-    }
-    return Exprs.simplified(below);
+    return Exprs.simplified(new WrittenTable(merge.target()).overRelation(expression));
   }
 }

@@ -5,12 +5,15 @@ import dev.turnout.rules.plan.Planning;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Nodes;
 import dev.turnout.support.Scalas;
+import dev.turnout.support.UserError;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.AttributeSet;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.ScalarSubquery;
 import org.apache.spark.sql.catalyst.expressions.SubqueryExpression;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.PlanHelper;
 import org.apache.spark.sql.types.DataTypes;
 import scala.collection.immutable.Seq;
 
@@ -33,6 +36,22 @@ public final class SubqueryWrites {
       super(target, condition, columns, values);
       change = new RowChange(target, condition, Scalas.list(columns), Scalas.list(values));
     }
+
+    @Override
+    public Seq<Attribute> output() {
+      return Scalas.seqOf();
+    }
+
+    /** Spark's own check comes too late to see into a {@link Statement}. */
+    private RowChange checked() {
+      Seq<Expression> misplaced = PlanHelper.specialExpressionsInUnsupportedOperator(this);
+      if (misplaced.nonEmpty()) {
+        throw UserError.UNSUPPORTED.of(
+            "A DELETE or UPDATE works on one row at a time, which %s does not. Put it in a subquery.",
+            misplaced.head().sql());
+      }
+      return change;
+    }
   }
 
   /** A leaf, like Delta's own commands, so that the optimizer leaves the subqueries alone. */
@@ -52,7 +71,7 @@ public final class SubqueryWrites {
     }
 
     @Override
-    public org.apache.spark.sql.catalyst.expressions.AttributeSet producedAttributes() {
+    public AttributeSet producedAttributes() {
       return outputSet();
     }
 
@@ -93,7 +112,7 @@ public final class SubqueryWrites {
             node ->
                 node instanceof Claimed claimed
                     ? new Statement(
-                        claimed.change,
+                        claimed.checked(),
                         Exprs.attribute(
                             "num_affected_rows", DataTypes.LongType, NamedExpression.newExprId()))
                     : node));

@@ -5,13 +5,13 @@ import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.Merge;
 import dev.turnout.delta.MergeRun;
 import dev.turnout.delta.RowChange;
+import dev.turnout.delta.WrittenTable;
 import dev.turnout.rules.plan.Planning;
 import java.util.Optional;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.command.ExecutedCommandExec;
-import org.apache.spark.sql.execution.datasources.LogicalRelation;
 
 /** Plans and explains MERGE, UPDATE and DELETE. */
 public final class WriteStatements {
@@ -54,8 +54,7 @@ public final class WriteStatements {
   }
 
   private static LogicalPlan explain(RowChange change, Planning planning) {
-    DeltaSnapshot table =
-        DeltaRelations.pin((LogicalRelation) change.target().collectLeaves().head());
+    DeltaSnapshot table = DeltaRelations.pin(new WrittenTable(change.target()).relation());
     NarrowWrites.objection(table, planning)
         .ifPresentOrElse(
             why -> planning.declined(NarrowWrites.NAME, table.sql(), why),
