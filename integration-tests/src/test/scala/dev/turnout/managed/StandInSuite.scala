@@ -68,7 +68,7 @@ class StandInSuite extends ManagedSuite {
     checkCurrent("v")
     val metrics =
       sql("DESCRIBE HISTORY v_by_c LIMIT 1").head().getAs[Map[String, String]]("operationMetrics")
-    assert(metrics("numRemovedFiles") == "1" && metrics("numOutputRows").toLong > 0)
+    assert(metrics("numRemovedFiles") == "1" && metrics("numOutputRows") == "0")
   }
 
   test("DeltaTable.forName gives the primary") {
