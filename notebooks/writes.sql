@@ -53,8 +53,7 @@ SELECT concat(substr(md5(string(id * 7000)), 1, 8), '@example.com') AS email FRO
 
 DELETE FROM customers WHERE email IN (SELECT email FROM erasure_requests);
 
-SELECT operation, operationParameters.predicate, operationMetrics.numDeletedRows
-FROM (DESCRIBE HISTORY customers LIMIT 1);
+DESCRIBE HISTORY customers LIMIT 1;
 
 -- COMMAND ----------
 

@@ -31,7 +31,7 @@ class SubqueryWritesSuite extends TwinWritesSuite {
     sql("""CREATE TABLE odd USING delta AS SELECT /*+ COALESCE(1) */ f, s, map('k', n) AS m, 0 AS hits
       |FROM VALUES (0.0D, 'a', 1), (-0.0D, 'a', 1), (1D, 'a', 1), (1D, 'A', 1), (1D, 'A', 2) AS v(f, s, n)""".stripMargin)
     sql(
-      "UPDATE odd SET hits = 1 WHERE string(f) IN (SELECT ('-0.0')) OR concat(s, m['k']) IN (SELECT ('A2'))")
+      "UPDATE odd SET hits = 1 WHERE string(f) IN (SELECT '-0.0' AS v) OR concat(s, m['k']) IN (SELECT 'A2' AS v)")
     assert(
       run("SELECT f, s, m['k'] FROM odd WHERE hits = 1").rows == Seq("-0.0 | a | 1", "1.0 | A | 2"))
   }
@@ -89,10 +89,10 @@ class SubqueryWritesSuite extends TwinWritesSuite {
         "18 | 4   | 1",
         "3 | 3   | 0"))
     sql("CREATE TEMPORARY VIEW timed AS SELECT *, now() AS t FROM viewed")
-    refusedAs("UNSUPPORTED", "DELETE FROM timed WHERE t IN (SELECT now())", "clock")
+    refusedAs("UNSUPPORTED", "UPDATE timed SET x = 1 WHERE t IN (SELECT now() AS v)", "clock")
     refusedAs(
       "UNSUPPORTED",
-      "DELETE FROM viewed WHERE _metadata.file_name IN (SELECT ('x'))",
+      "DELETE FROM viewed WHERE _metadata.file_name IN (SELECT 'x' AS v)",
       "_metadata")
     refusedAs(
       "UNSUPPORTED",
