@@ -47,7 +47,7 @@ class ProjectSuite extends AnyFunSuite {
   }
 
   test("caches have one owner, and reflection one place") {
-    for ((sign, owner) <- Seq("CacheBuilder" -> "Memory", "reflect." -> "Internals"))
+    for ((sign, owner) <- Seq("CacheBuilder" -> "Memory", "lang.reflect." -> "Internals"))
       assert(sources.collect {
         case (file, layer, code) if layer != "bench" && code.contains(sign) =>
           file.getFileName.toString
@@ -81,6 +81,7 @@ class ProjectSuite extends AnyFunSuite {
     "table",
     "managed",
     "rules.plan",
+    "rules.driver",
     "rules.keys",
     "rules.adopt",
     "rules.ranges",

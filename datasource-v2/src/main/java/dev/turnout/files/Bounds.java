@@ -3,6 +3,7 @@ package dev.turnout.files;
 import com.google.common.primitives.Bytes;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.Key;
+import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -20,7 +21,8 @@ public record Bounds(
     Trust trust,
     boolean mayHaveValue,
     boolean mayHaveNull,
-    long nulls) {
+    long nulls)
+    implements Serializable {
   static final Bounds UNKNOWN = new Bounds(null, null, Trust.SKIPS, true, true, -1);
 
   /** Sorts after every byte of UTF-8, so it pads a maximum that may have been cut. */

@@ -85,7 +85,7 @@ record Entries(ReadPlan plan, List<Expression> values) implements Serializable {
             DataTypes.IntegerType,
             Option.empty(),
             EvalMode.ANSI()));
-    return new Entries(ReadPlan.of(table, read, List.of(), List.of(), null), values);
+    return new Entries(ReadPlan.of(table, read, List.of()), values);
   }
 
   /** With {@code live}, without the rows under the file's deletion vector. */

@@ -74,12 +74,17 @@ public record ScanFilter(List<Conjunct> conjuncts, Constraint may, boolean tooLa
                 Literal.TrueLiteral(), new Bracket(rows, Constraint.FALSE), Shape.OTHER, null)));
   }
 
-  /** The rows in which an expression may have one of some values. */
-  public static Constraint rowsWith(
+  /** The rows in which an expression has one of some values. */
+  public static Bracket rowsWith(
       Expression operand, Domain values, StructType schema, Map<Expression, Column> derived) {
     return new PredicateRanges(schema, derived, true)
-        .rowsWithin(anonymous(operand, schema), values, Domain.NONE)
-        .may();
+        .rowsWithin(anonymous(operand, schema), values, values);
+  }
+
+  /** The column under an operand, if only functions with ranges that can be inverted wrap it. */
+  public static Optional<Column> columnUnder(Expression operand, StructType schema) {
+    return Column.of(operand, schema)
+        .or(() -> KeyFunctions.of(operand).flatMap(f -> columnUnder(f.operand(), schema)));
   }
 
   private static ScanFilter of(List<Conjunct> conjuncts) {

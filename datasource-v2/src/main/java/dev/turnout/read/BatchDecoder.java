@@ -103,6 +103,11 @@ final class BatchDecoder extends VectorizedParquetRecordReader {
     return positions.nextLong();
   }
 
+  /** The position in the file of the current row group's first row. */
+  long groupStart() {
+    return groupStart;
+  }
+
   /** The position in the file of each decoded row in turn. */
   long nextPosition() {
     return groupStart + nextPositionInGroup();

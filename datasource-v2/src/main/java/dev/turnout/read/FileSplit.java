@@ -2,6 +2,7 @@ package dev.turnout.read;
 
 import dev.turnout.delta.DeletedRows;
 import dev.turnout.domain.Key;
+import dev.turnout.files.Bounds;
 import java.io.Serializable;
 import java.net.URI;
 import java.util.BitSet;
@@ -15,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param partitionValues for the partition columns that the scan reads
  * @param covered which of the task's row filters, by position, every row of this file passes
  * @param least in a task with an order, a key that no row sorts before, if one is known
- * @param top if set, the only rows of this file that are needed
+ * @param rank set if the task needs only its first rows
  * @param positions if set, the only rows that can match, ascending
  */
 @SuppressWarnings("ArrayRecordComponent")
@@ -30,9 +31,17 @@ public record FileSplit(
     @Nullable DeletedRows deletedRows,
     BitSet covered,
     @Nullable Key least,
-    @Nullable TopRows top,
+    @Nullable Rank rank,
     long @Nullable [] positions)
     implements Serializable {
+  /**
+   * What a file has to do with the first rows.
+   *
+   * @param bounds of the sort key
+   * @param counts whether each live row that passes the plan's test passes the whole filter
+   */
+  public record Rank(TopRows top, Bounds bounds, boolean counts) implements Serializable {}
+
   /** All of a file, or the rows at some positions. */
   public static FileSplit of(
       URI path,

@@ -116,10 +116,10 @@ final class ParquetFile implements Closeable {
   }
 
   /** Keeps the row groups that Parquet's statistics, dictionaries and Bloom filters let pass. */
-  ParquetFileReader selectRowGroups(FilterCompat.Filter filter, boolean lookup) throws IOException {
+  ParquetFileReader selectRowGroups(FilterCompat.Filter filter, boolean probed) throws IOException {
     ParquetReadOptions.Builder options = options(input).withRecordFilter(filter);
-    // Parquet makes a set of each dictionary, which takes longer than a local lookup's own probe.
-    if (lookup && !(stream instanceof CoalescingStream)) {
+    // Parquet makes a set of each dictionary, which takes longer than a probe of a local file.
+    if (probed && !(stream instanceof CoalescingStream)) {
       options.useDictionaryFilter(false);
     }
     rowGroups = resources.register(new ParquetFileReader(input, footer, options.build(), stream));

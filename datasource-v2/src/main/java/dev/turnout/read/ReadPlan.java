@@ -29,6 +29,7 @@ import org.jspecify.annotations.Nullable;
  * @param origins if set, the fields of {@link RowOrigins}, which a batch holds last
  * @param outputOrder for each of the scan's columns, its place in such a batch
  * @param dataColumns {@code dataSchema} by logical name
+ * @param test what the reader may apply before it decodes every column
  * @param repair what to tell the user if a file cannot be read, where Turnout can replace it
  * @param entries set if the files are an index's
  */
@@ -45,22 +46,26 @@ public record ReadPlan(
     List<Integer> outputOrder,
     List<Filter> stockFilters,
     List<RowFilter> rowFilters,
+    RowTest test,
     @Nullable String repair,
     @Nullable IndexEntries entries)
     implements Serializable {
 
   /** Each of {@code rowFilters} must be on a data column within {@code output}. */
+  public static ReadPlan of(DeltaSnapshot table, StructType output, List<RowFilter> rowFilters) {
+    return of(table, output, List.of(), rowFilters, RowTest.NONE, null);
+  }
+
+  /** As above, for a scan with a filter. */
   public static ReadPlan of(
       DeltaSnapshot table,
       StructType output,
       List<Expression> predicates,
       List<RowFilter> rowFilters,
+      RowTest test,
       @Nullable String repair) {
     StructType origins = only(output, name -> table.schema().getFieldIndex(name).isEmpty());
-    StructType data =
-        only(
-            output,
-            name -> !table.isPartitionColumn(name) && origins.getFieldIndex(name).isEmpty());
+    StructType data = dataColumns(table, output);
     StructType partitions = only(output, table::isPartitionColumn);
     StructType physical = table.physicalSchema(data);
     return new ReadPlan(
@@ -84,8 +89,16 @@ public record ReadPlan(
             .toList(),
         SourceFilters.of(predicates, data, table),
         rowFilters,
+        test,
         repair,
         null);
+  }
+
+  /** Those of a scan's columns that the table's files hold. */
+  public static StructType dataColumns(DeltaSnapshot table, StructType output) {
+    return only(
+        output,
+        name -> !table.isPartitionColumn(name) && table.schema().getFieldIndex(name).isDefined());
   }
 
   /** For some columns of an index's files, under the names that those have. */
@@ -104,6 +117,7 @@ public record ReadPlan(
         IntStream.range(0, columns.size()).boxed().toList(),
         List.of(),
         rowFilters,
+        RowTest.NONE,
         null,
         null);
   }
@@ -125,6 +139,7 @@ public record ReadPlan(
         outputOrder,
         stockFilters,
         Stream.concat(rowFilters.stream(), index.moreFilters().stream()).toList(),
+        test,
         null,
         index);
   }
@@ -148,6 +163,14 @@ public record ReadPlan(
     return new StructType(
         Arrays.stream(schema.fields())
             .filter(f -> name.test(f.name()))
+            .toArray(StructField[]::new));
+  }
+
+  /** Some of the data columns, as the files name them. */
+  StructType stored(List<String> columns) {
+    return new StructType(
+        columns.stream()
+            .map(name -> dataSchema.apply(dataColumns.fieldIndex(name)))
             .toArray(StructField[]::new));
   }
 

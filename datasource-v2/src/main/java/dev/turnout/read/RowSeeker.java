@@ -1,15 +1,14 @@
 package dev.turnout.read;
 
 import com.google.common.primitives.ImmutableLongArray;
-import dev.turnout.domain.Domain;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import org.apache.parquet.filter2.compat.FilterCompat;
 import org.apache.parquet.filter2.predicate.FilterApi;
 import org.apache.parquet.filter2.predicate.FilterPredicate;
@@ -17,26 +16,19 @@ import org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.parquet.hadoop.ParquetInputFormat;
 import org.apache.parquet.hadoop.metadata.BlockMetaData;
 import org.apache.parquet.hadoop.metadata.ColumnPath;
-import org.apache.parquet.internal.column.columnindex.OffsetIndex;
 import org.apache.parquet.internal.filter2.columnindex.ColumnIndexFilter;
 import org.apache.parquet.internal.filter2.columnindex.RowRanges;
 import org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
-import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.internal.LegacyBehaviorPolicy;
-import org.apache.spark.sql.types.StructType;
 
 /**
  * Finds the rows of a split that are worth decoding, in three steps: row groups by their
- * statistics, pages by their index, and then, for a lookup or the first few rows, single rows by
- * reading the key column alone. The last step is what makes a lookup cheap in a clustered file,
- * which is unsorted inside.
+ * statistics, pages by their index, and then single rows by a {@link Probe} of a few columns. The
+ * last step is what makes a lookup cheap in a clustered file, which is unsorted inside.
  */
 final class RowSeeker {
-  /** With more matches than one in this many rows, skipping between them saves nothing. */
-  private static final int MIN_ROWS_PER_MATCH = 20;
-
-  /** Matches bunch up, so a probe goes on for at least this many. */
-  private static final int MIN_PROBED_MATCHES = 4_096;
+  /** A filter's columns are decoded twice, so they must be at most this share of the bytes. */
+  private static final double MAX_TESTED_SHARE = 0.5;
 
   private RowSeeker() {}
 
@@ -45,23 +37,28 @@ final class RowSeeker {
       ReadPlan plan,
       ParquetFile file,
       BatchDecoder decoder,
-      List<RowMatcher> matchers,
-      FileSplit split)
+      TaskSieves sieves,
+      FileSplit split,
+      Supplier<long[]> deleted)
       throws IOException {
     if (split.positions() != null) {
       return at(split.positions(), file, decoder);
     }
-    TopRows top = split.top();
+    List<RowMatcher> matchers = sieves.matchers();
     FilterCompat.Filter filter = parquetFilter(plan, file, decoder, matchers);
     ParquetFileReader groups =
         file.selectRowGroups(
             filter,
-            matchers.stream().anyMatch(RowMatcher::isLookup) && !filtersFloats(plan, decoder));
+            (matchers.stream().anyMatch(RowMatcher::isLookup) || testsFewColumns(plan))
+                && !filtersFloats(plan, decoder));
     groups.setRequestedSchema(decoder.columns());
     Set<ColumnPath> columns =
         decoder.columns().getPaths().stream().map(ColumnPath::get).collect(Collectors.toSet());
     Optional<RowMatcher> lookup = matchers.stream().filter(RowMatcher::isLookup).findFirst();
-    boolean probes = (lookup.isPresent() || top != null) && columns.size() > 1;
+    BestKeys best = sieves.best();
+    boolean tests =
+        testsFewBytes(plan, groups.getRowGroups(), columns) && sieves.test().isWorthTrying();
+    boolean probes = best != null || tests || (lookup.isPresent() && columns.size() > 1);
     boolean usePages =
         (FilterCompat.isFilteringRequired(filter) || probes)
             && canSkipValues(groups.getRowGroups(), columns)
@@ -75,27 +72,51 @@ final class RowSeeker {
                   filter, groups.getColumnIndexStore(rows.size()), columns, group.getRowCount())
               : RowRanges.createSingle(group.getRowCount()));
     }
-    boolean seekable =
-        groups.getRowGroups().stream()
-            .flatMap(group -> group.getColumns().stream())
-            .allMatch(chunk -> chunk.getOffsetIndexReference() != null);
-    boolean anyRows = rows.stream().anyMatch(ranges -> ranges.rowCount() > 0);
-    if (!(usePages && seekable && anyRows && probes)) {
-      return rows;
+    boolean seeks =
+        probes
+            && usePages
+            && groups.getRowGroups().stream()
+                .flatMap(group -> group.getColumns().stream())
+                .allMatch(chunk -> chunk.getOffsetIndexReference() != null);
+    Optional<List<RowRanges>> found =
+        seeks && lookup.isPresent()
+            ? Probe.run(plan, file, Sieve.of(lookup.get()), rows)
+            : Optional.empty();
+    if (best != null) {
+      // Even a file whose rows cannot be sought may rule out the next.
+      List<RowRanges> among = found.orElse(rows);
+      List<RowRanges> passing =
+          Probe.run(plan, file, best.counting(plan, sieves.test(), deleted.get()), among)
+              .orElse(among);
+      return seeks ? Probe.run(plan, file, best.withinReach(plan), passing).orElse(passing) : rows;
     }
-    if (top == null) {
-      return probe(plan, file, lookup.orElseThrow(), rows);
+    if (seeks && tests && found.isEmpty()) {
+      found = Probe.run(plan, file, sieves.test(), rows);
+      sieves.test().tried(found.isPresent());
     }
-    int[] ordinals = plan.ordinalsOf(top.key());
-    Domain first = top.values(keyDecoder(plan, file, ordinals[0], rows));
-    return probe(
-        plan,
-        file,
-        new RowMatcher(new RowFilter(top.key(), first, null, RowFilter.Duty.EXACT), ordinals),
-        rows);
+    return found.orElse(rows);
   }
 
-  /** Stock's dictionary filter decides which zeros it returns, so then no lookup may skip that. */
+  private static boolean testsFewColumns(ReadPlan plan) {
+    int tested = plan.test().columns().size();
+    return tested > 0 && tested < MAX_TESTED_SHARE * plan.dataSchema().size();
+  }
+
+  private static boolean testsFewBytes(
+      ReadPlan plan, List<BlockMetaData> groups, Set<ColumnPath> read) {
+    Set<String> tested = Set.of(plan.stored(plan.test().columns()).fieldNames());
+    long[] bytes = new long[2];
+    groups.stream()
+        .flatMap(group -> group.getColumns().stream())
+        .filter(chunk -> read.contains(chunk.getPath()))
+        .forEach(
+            chunk ->
+                bytes[tested.contains(chunk.getPath().toArray()[0]) ? 0 : 1] +=
+                    chunk.getTotalUncompressedSize());
+    return bytes[0] < MAX_TESTED_SHARE * (bytes[0] + bytes[1]);
+  }
+
+  /** Stock's dictionary filter decides which zeros it returns, so then no probe may replace it. */
   private static boolean filtersFloats(ReadPlan plan, BatchDecoder decoder) {
     return decoder.columns().getColumns().stream()
         .filter(
@@ -131,16 +152,9 @@ final class RowSeeker {
       rows.add(
           own.isEmpty()
               ? RowRanges.EMPTY
-              : seekable ? rangesOf(own) : RowRanges.createSingle(group.getRowCount()));
+              : seekable ? Probe.rangesOf(own) : RowRanges.createSingle(group.getRowCount()));
     }
     return rows;
-  }
-
-  private static BatchDecoder keyDecoder(
-      ReadPlan plan, ParquetFile file, int column, List<RowRanges> rows) throws IOException {
-    BatchDecoder keys = file.decoder(new StructType().add(plan.dataSchema().apply(column)).json());
-    keys.start(rows, new StructType(), InternalRow.empty());
-    return keys;
   }
 
   /** Spark's decoders for the DELTA encodings lose their place when they skip. */
@@ -174,66 +188,5 @@ final class RowSeeker {
         .reduce(FilterApi::and)
         .map(FilterCompat::get)
         .orElse(FilterCompat.NOOP);
-  }
-
-  private static List<RowRanges> probe(
-      ReadPlan plan, ParquetFile file, RowMatcher lookup, List<RowRanges> candidates)
-      throws IOException {
-    BatchDecoder keys = keyDecoder(plan, file, lookup.ordinals()[0], candidates);
-    List<ImmutableLongArray.Builder> matches =
-        candidates.stream().map(group -> ImmutableLongArray.builder()).toList();
-    int[] rows = new int[plan.settings().batchRows()];
-    long[] positions = new long[rows.length];
-    long probed = 0;
-    long matched = 0;
-    while (keys.nextBatch()) {
-      int count = keys.resultBatch().numRows();
-      for (int row = 0; row < count; row++) {
-        rows[row] = row;
-        positions[row] = keys.nextPositionInGroup();
-      }
-      int kept = lookup.keep(keys, 0, rows, count);
-      for (int i = 0; i < kept; i++) {
-        matches.get(keys.group()).add(positions[rows[i]]);
-      }
-      matched += kept;
-      probed += count;
-      if (matched > MIN_PROBED_MATCHES && matched * MIN_ROWS_PER_MATCH > probed) {
-        return candidates;
-      }
-    }
-    return matches.stream().map(found -> rangesOf(found.build())).toList();
-  }
-
-  /** Parquet builds row ranges only from pages, so this presents each row as a page. */
-  private static RowRanges rangesOf(ImmutableLongArray positions) {
-    OffsetIndex rowsAsPages =
-        new OffsetIndex() {
-          @Override
-          public int getPageCount() {
-            return positions.length();
-          }
-
-          @Override
-          public long getFirstRowIndex(int page) {
-            return positions.get(page);
-          }
-
-          @Override
-          public long getLastRowIndex(int page, long rowsInGroup) {
-            return positions.get(page);
-          }
-
-          @Override
-          public long getOffset(int page) {
-            throw new UnsupportedOperationException();
-          }
-
-          @Override
-          public int getCompressedPageSize(int page) {
-            throw new UnsupportedOperationException();
-          }
-        };
-    return RowRanges.create(0, IntStream.range(0, positions.length()).iterator(), rowsAsPages);
   }
 }

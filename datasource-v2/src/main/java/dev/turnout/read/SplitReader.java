@@ -1,8 +1,10 @@
 package dev.turnout.read;
 
+import com.google.common.base.Suppliers;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.List;
+import java.util.function.Supplier;
 import org.apache.hadoop.fs.Path;
 import org.apache.parquet.column.page.PageReadStore;
 import org.apache.parquet.internal.filter2.columnindex.RowRanges;
@@ -26,22 +28,25 @@ public final class SplitReader implements Closeable {
   private long rowsRead;
 
   private SplitReader(
-      ReadPlan plan, FileSplit split, ParquetFile file, BatchDecoder decoder, List<RowMatcher> all)
+      ReadPlan plan, FileSplit split, ParquetFile file, BatchDecoder decoder, TaskSieves sieves)
       throws IOException {
     this.file = file;
     this.decoder = decoder;
-    this.matchers = all.stream().filter(RowMatcher::dropsRows).toList();
-    List<RowRanges> rows = RowSeeker.seek(plan, file, decoder, all, split);
+    this.matchers = sieves.matchers().stream().filter(RowMatcher::dropsRows).toList();
+    Supplier<long[]> vector =
+        Suppliers.memoize(
+            () ->
+                split.deletedRows() == null
+                    ? new long[0]
+                    : split.deletedRows().load(file.conf(), new Path(plan.location())));
+    List<RowRanges> rows = RowSeeker.seek(plan, file, decoder, sieves, split, vector);
     entries = plan.entries() != null && plan.entries().hasDeadEntries() ? plan.entries() : null;
     if (plan.entries() != null) {
       checkPages(rows);
     }
     decoder.start(rows, plan.partitionSchema(), split.partitionValues());
     boolean empty = rows.stream().allMatch(ranges -> ranges.rowCount() == 0);
-    deleted =
-        split.deletedRows() == null || empty
-            ? new long[0]
-            : split.deletedRows().load(file.conf(), new Path(plan.location()));
+    deleted = empty ? new long[0] : vector.get();
     kept = new int[plan.settings().batchRows()];
     positions = new long[deleted.length > 0 || plan.origins() != null ? kept.length : 0];
     origins = plan.origins() == null ? null : new RowOrigins(plan.origins(), split, kept.length);
@@ -71,19 +76,13 @@ public final class SplitReader implements Closeable {
 
   /** For a reader outside a scan's tasks. It applies all of the plan's row filters. */
   public static SplitReader open(ReadPlan plan, FileSplit split) throws IOException {
-    return open(
-        plan,
-        split,
-        plan.rowFilters().stream()
-            .map(filter -> new RowMatcher(filter, plan.ordinalsOf(filter.column())))
-            .toList());
+    return open(plan, split, TaskSieves.of(plan, plan.rowFilters(), null));
   }
 
-  static SplitReader open(ReadPlan plan, FileSplit split, List<RowMatcher> matchers)
-      throws IOException {
+  static SplitReader open(ReadPlan plan, FileSplit split, TaskSieves sieves) throws IOException {
     ParquetFile file = ParquetFile.open(plan, split);
     try {
-      return new SplitReader(plan, split, file, file.decoder(plan.dataSchemaJson()), matchers);
+      return new SplitReader(plan, split, file, file.decoder(plan.dataSchemaJson()), sieves);
     } catch (IOException | RuntimeException e) {
       file.close();
       throw e;

@@ -8,7 +8,6 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
-import java.util.stream.IntStream;
 import org.apache.spark.TaskContext;
 import org.apache.spark.TaskKilledException;
 import org.apache.spark.rdd.InputFileBlockHolder;
@@ -23,24 +22,25 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
   /** The metric that counts rows decoded from files, before the reader drops any. */
   public static final String ROWS_READ = "rowsRead";
 
+  /** The metric that counts the chosen files which could not beat the first rows of others. */
+  public static final String FILES_OUTRANKED = "filesOutranked";
+
   private final List<ReadPlan> plans;
-  private final List<List<RowMatcher>> matchers;
+  private final List<TaskSieves> sieves;
+  private final @Nullable BestKeys best;
   private final Set<SplitReader> open = new HashSet<>();
   private final Batches batches;
   private @Nullable ColumnarBatch batch;
   private @Nullable FileSplit announced;
   private long rowsInClosedSplits;
+  private long filesOutranked;
 
   TaskReader(List<ReadPlan> plans, ReadTask task) {
     this.plans = plans;
-    this.matchers =
-        plans.stream()
-            .map(
-                plan ->
-                    task.rowFilters(plan).stream()
-                        .map(filter -> new RowMatcher(filter, plan.ordinalsOf(filter.column())))
-                        .toList())
-            .toList();
+    FileSplit.Rank rank = task.splits().isEmpty() ? null : task.splits().get(0).rank();
+    this.best = rank == null ? null : new BestKeys(rank.top());
+    this.sieves =
+        plans.stream().map(plan -> TaskSieves.of(plan, task.rowFilters(plan), best)).toList();
     this.batches =
         task.order().isEmpty()
             ? new InTurn(task.splits().iterator())
@@ -69,7 +69,9 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
     for (SplitReader reader : open) {
       rows += reader.rowsRead();
     }
-    return new CustomTaskMetric[] {new MetricValue(ROWS_READ, rows)};
+    return new CustomTaskMetric[] {
+      new MetricValue(ROWS_READ, rows), new MetricValue(FILES_OUTRANKED, filesOutranked)
+    };
   }
 
   @Override
@@ -98,10 +100,21 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
     public @Nullable ColumnarBatch next() {
       ColumnarBatch next = current == null ? null : current.next();
       while (next == null && splits.hasNext()) {
-        current = new OfSplit(splits.next());
-        next = current.next();
+        FileSplit split = splits.next();
+        if (isOutranked(split)) {
+          filesOutranked += split.start() == 0 ? 1 : 0;
+        } else {
+          current = new OfSplit(split);
+          next = current.next();
+        }
       }
       return next;
+    }
+
+    private boolean isOutranked(FileSplit split) {
+      return best != null
+          && split.rank() != null
+          && best.reach().intersect(split.rank().bounds().span()).isEmpty();
     }
 
     @Override
@@ -154,12 +167,7 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
 
     private SplitReader openReader() throws IOException {
       ReadPlan plan = plans.get(split.plan());
-      List<RowMatcher> all = matchers.get(split.plan());
-      List<RowMatcher> needed =
-          IntStream.range(0, all.size())
-              .filter(filter -> !split.covered().get(filter))
-              .mapToObj(all::get)
-              .toList();
+      TaskSieves needed = sieves.get(split.plan()).neededBy(split);
       SplitReader opened;
       try {
         opened = SplitReader.open(plan, split, needed);

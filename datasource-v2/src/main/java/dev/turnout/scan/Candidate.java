@@ -82,6 +82,10 @@ public final class Candidate implements Router.Candidate {
         : OptionalLong.of(each.stream().mapToLong(OptionalLong::getAsLong).sum());
   }
 
+  public boolean fitsDriver() {
+    return ReadCost.fitsDriver(request, parts());
+  }
+
   /** Whether the goal rules out any file or row that the filter does not. */
   public boolean isNarrowedByGoal() {
     return !parts().equals(matching());

@@ -8,6 +8,7 @@ import dev.turnout.read.ReadPlan;
 import dev.turnout.read.ReadTask;
 import dev.turnout.read.Readers;
 import dev.turnout.read.RowFilter;
+import dev.turnout.read.RowTest;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -50,6 +51,7 @@ record Execution(
               plan.request().output(),
               filter.expressions(),
               rowFilters(plan, part, keys),
+              RowTest.of(plan.request().tested(filter, table)),
               repair);
       Supplier<IndexEntries> entries = part.indexed().entries();
       plans.add(entries == null || part.chosen().isEmpty() ? own : own.from(entries.get(), table));

@@ -1,12 +1,12 @@
 package dev.turnout.scan;
 
+import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Constraint;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.Key;
 import dev.turnout.files.Bounds;
 import dev.turnout.files.ColumnStats;
-import dev.turnout.files.TableFiles;
 import dev.turnout.predicate.ScanFilter;
 import dev.turnout.predicate.Shape;
 import dev.turnout.read.TopRows;
@@ -22,11 +22,13 @@ import java.util.TreeMap;
  * <p>Take the files in which every row passes the filter, in the order of their far bounds, until
  * they hold {@code count} values. No row of the answer lies beyond the last such bound. Rows at the
  * bound are kept, so later sort keys still break ties.
+ *
+ * <p>Where statistics cannot tell which rows pass, each task counts them as it reads its files in
+ * that order, and opens none that lies wholly beyond its first {@code count}.
  */
 public record FirstRows(Column key, boolean descending, boolean nullsFirst, int count)
     implements Goal {
-  private static final int MAX_SOUGHT_ROWS = 1_000;
-  private static final int MAX_INDEXED_ROWS = 20_000;
+  private static final int MAX_SOUGHT_ROWS = 20_000;
 
   @Override
   public Selection narrow(Selection matching, ScanFilter filter) {
@@ -56,33 +58,33 @@ public record FirstRows(Column key, boolean descending, boolean nullsFirst, int 
     if (values < count || valuesByFarBound.isEmpty()) {
       return Optional.empty();
     }
-    return Optional.of(inEachFile().upTo(valuesByFarBound.lastKey()));
+    return Optional.of(inEachTask().upTo(valuesByFarBound.lastKey()));
   }
 
-  /**
-   * The files in which every stored row counts, so that the reader can find the first by the key
-   * alone.
-   */
-  BitSet soughtFiles(Selection part, ScanFilter filter) {
-    boolean seekable =
-        count <= MAX_SOUGHT_ROWS
-            && part.indexed().equals(Selection.Indexed.NOT)
-            && !key.isDerived()
-            && key.path().size() == 1
-            && !part.files().table().isPartitionColumn(key.root());
-    return TableFiles.select(
-        part.covered(filter.conjuncts()),
-        file -> seekable && part.files().deletedRows(file) == null);
+  /** Whether a table's reader can count its first rows, by a column that the files hold. */
+  public boolean canBeCountedIn(DeltaSnapshot table) {
+    return count <= MAX_SOUGHT_ROWS
+        && !key.isDerived()
+        && key.path().size() == 1
+        && !table.isPartitionColumn(key.root());
+  }
+
+  /** Puts first the files whose nearest key comes first, and before them those with no bound. */
+  Comparator<Bounds> nearestFirst() {
+    return Comparator.comparing(
+        bounds -> descending ? bounds.max() : bounds.min(),
+        Comparator.nullsFirst(
+            descending ? Comparator.<Key>reverseOrder() : Comparator.<Key>naturalOrder()));
   }
 
   /** Whether an index's first live entries are known to pass the filter. */
   boolean suitsIndex(ScanFilter filter) {
-    return count <= MAX_INDEXED_ROWS
+    return count <= MAX_SOUGHT_ROWS
         && filter.conjuncts().stream()
             .allMatch(test -> test.shape() == Shape.NOT_NULL && key.equals(test.column()));
   }
 
-  TopRows inEachFile() {
+  TopRows inEachTask() {
     return new TopRows(key, descending, nullsFirst, Math.max(count, 1));
   }
 

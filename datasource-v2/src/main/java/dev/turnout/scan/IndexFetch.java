@@ -110,7 +110,7 @@ public record IndexFetch(Target target, List<IndexSearch> indexes) implements Ac
         .flatMap(
             search -> search.boundOfFirst(all.files(), first.count(), first.descending()).stream())
         .findFirst()
-        .map(bound -> all.within(Constraint.within(first.key(), first.inEachFile().upTo(bound))))
+        .map(bound -> all.within(Constraint.within(first.key(), first.inEachTask().upTo(bound))))
         .orElse(all);
   }
 

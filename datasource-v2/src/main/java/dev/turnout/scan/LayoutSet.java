@@ -99,7 +99,7 @@ public record LayoutSet(
 
   /** The rows in which an expression over the table's columns may have one of some values. */
   public Constraint rowsWith(Expression key, Domain values) {
-    return ScanFilter.rowsWith(key, values, schema(), derivedKeys());
+    return ScanFilter.rowsWith(key, values, schema(), derivedKeys()).may();
   }
 
   /** The computed key of a layout or an index that an expression over the table's columns is. */

@@ -3,10 +3,9 @@ package dev.turnout.scan;
 import dev.turnout.files.TableFiles;
 import dev.turnout.support.Exprs;
 import java.util.BitSet;
+import java.util.List;
 import java.util.Set;
-import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.BasePredicate;
-import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.InterpretedPredicate;
 import org.apache.spark.sql.types.StructType;
@@ -34,14 +33,7 @@ final class PartitionTests {
       Expression predicate, TableFiles files, BitSet among, boolean whenUnknown) {
     StructType partitions = files.table().partitionSchema();
     BasePredicate test =
-        new InterpretedPredicate(
-            Exprs.replace(
-                predicate,
-                node ->
-                    node instanceof AttributeReference column
-                        ? new BoundReference(
-                            partitions.fieldIndex(column.name()), column.dataType(), true)
-                        : node));
+        new InterpretedPredicate(Exprs.bound(predicate, List.of(partitions.fieldNames())));
     test.initialize(0);
     return files.inPartitions(
         partition -> {

@@ -6,6 +6,7 @@ import dev.turnout.domain.Key;
 import dev.turnout.files.Bounds;
 import dev.turnout.files.TableFiles;
 import dev.turnout.read.RowFilter;
+import dev.turnout.support.Settings;
 import java.util.List;
 import java.util.Map;
 
@@ -22,6 +23,9 @@ final class ReadCost {
 
   /** Skipping through every page still costs less than decoding it. */
   private static final double MAX_FETCH_SHARE = 0.6;
+
+  /** One column may hold far more of a file than its type suggests. */
+  private static final double MIN_COLUMN_SHARE = 0.25;
 
   private static final int MAX_MEASURED_EDGES = 128;
 
@@ -54,6 +58,14 @@ final class ReadCost {
       }
     }
     return (long) bytes;
+  }
+
+  /** Whether the columns that a request reads of some files are within the driver's limit. */
+  static boolean fitsDriver(ScanRequest request, List<Selection> parts) {
+    long opening = OPEN_BYTES * Selection.fileCount(parts);
+    double share = Math.max(request.shareOfColumns(), MIN_COLUMN_SHARE);
+    double bytes = opening + (parts.stream().mapToLong(ReadCost::of).sum() - opening) * share;
+    return bytes < Settings.DRIVER_MAX_BYTES.in(request.conf());
   }
 
   /** A file that is sorted by the column is read only where the domain lies. */

@@ -53,6 +53,8 @@ public final class ScanMetrics {
             new Sum(BYTES_READ, "bytes in files read"),
             new Sum(BYTES_SKIPPED, "bytes in files skipped"),
             new Sum(RUNTIME_KEYS, "number of run-time keys"),
+            new Sum(
+                TaskReader.FILES_OUTRANKED, "number of those files outranked, and so not opened"),
             new Sum(TaskReader.ROWS_READ, "number of rows decoded"));
     Stream<Sum> routes =
         source.paths().stream()

@@ -1,12 +1,16 @@
 package dev.turnout.scan;
 
 import com.google.common.base.Preconditions;
+import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Constraint;
 import dev.turnout.files.TableFiles;
+import dev.turnout.predicate.Conjunct;
 import dev.turnout.predicate.ScanFilter;
 import dev.turnout.predicate.Shape;
 import dev.turnout.predicate.SignedZeros;
+import dev.turnout.read.ReadPlan;
+import dev.turnout.read.RowTest;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Settings;
 import java.time.ZoneId;
@@ -31,6 +35,8 @@ public record ScanRequest(
     ScanFilter filter,
     Goal goal,
     List<RuntimeFilter> runtimeFilters) {
+  private static final int MIN_WIDTH_PER_TESTED = 3;
+
   public ScanRequest {
     Preconditions.checkArgument(
         goal.equals(Goal.ALL_ROWS) || runtimeFilters.isEmpty(),
@@ -67,6 +73,11 @@ public record ScanRequest(
         filter,
         goal,
         Stream.concat(runtimeFilters.stream(), Stream.of(added)).toList());
+  }
+
+  /** About what share of a row it reads, as Spark scales a projection. */
+  double shareOfColumns() {
+    return (8.0 + output.defaultSize()) / (8.0 + layouts.schema().defaultSize());
   }
 
   /** False if cost is not to keep a scan from an index. */
@@ -117,12 +128,31 @@ public record ScanRequest(
                         .anyMatch(path -> path.target().table().isPartitionColumn(name)));
   }
 
+  /** The conjuncts that a table's reader applies before it decodes the other columns. */
+  List<Conjunct> tested(ScanFilter whole, DeltaSnapshot table) {
+    StructType stored = ReadPlan.dataColumns(table, output);
+    // Joins add IS NOT NULL, which drops too few rows to pay unless they are being counted.
+    return whole.conjuncts().stream()
+        .filter(conjunct -> conjunct.shape() != Shape.NOT_NULL || goal instanceof FirstRows)
+        .filter(conjunct -> Settings.RANGES.in(conf()) && RowTest.canTest(conjunct, stored))
+        .toList();
+  }
+
+  /** Whether its filter reads few of its columns, so that the rest may be decoded late. */
+  private boolean decodesLate() {
+    List<String> tested = RowTest.of(tested(filter, layouts.table())).columns();
+    long width =
+        tested.stream().mapToLong(name -> output.apply(name).dataType().defaultSize()).sum();
+    return width > 0 && width * MIN_WIDTH_PER_TESTED <= output.defaultSize();
+  }
+
   /** Whether it asks for anything that Delta's own scan would not make use of. */
   boolean goesBeyondDelta() {
     return layouts.isProxy()
         || layouts.index() != null
         || (Settings.RANGES.in(conf()) && filter.may().isSelective())
         || !goal.columns().isEmpty()
-        || !runtimeFilters.isEmpty();
+        || !runtimeFilters.isEmpty()
+        || decodesLate();
   }
 }

@@ -4,6 +4,7 @@ import com.google.common.collect.Iterables;
 import dev.turnout.domain.Column;
 import dev.turnout.files.Bounds;
 import dev.turnout.files.TableFiles;
+import dev.turnout.predicate.Conjunct;
 import dev.turnout.read.FileSplit;
 import dev.turnout.read.ReadPlan;
 import dev.turnout.read.ReadTask;
@@ -12,33 +13,55 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.apache.spark.sql.execution.datasources.FilePartition;
 import org.apache.spark.sql.internal.SQLConf;
+import org.jspecify.annotations.Nullable;
 import scala.Function0;
 
 /** Deals the selected files out to tasks. */
 final class TaskPlanner {
+  /** A task that may stop early gets up to this many times a stock task's files. */
+  private static final int MAX_RANKED_TASK_FACTOR = 8;
+
+  /** Files that overlap more than this on the sort key will nearly all be read. */
+  private static final double MAX_RANKED_OVERLAP = 0.5;
+
   private final List<Selection> parts;
   private final List<ReadPlan> plans;
 
   private final ScanPlan plan;
 
-  /** For each part, the files of which the scan needs only the first rows. */
-  private final List<BitSet> onlyFirstRows;
+  /** Set if each task counts its first rows, and so may stop early. */
+  private final @Nullable FirstRows first;
+
+  /** For each part, the files whose rows can be counted. */
+  private final List<BitSet> counted;
 
   /** There is one plan for each part. */
   TaskPlanner(ScanPlan plan, List<Selection> parts, List<ReadPlan> plans) {
     this.plan = plan;
-    this.onlyFirstRows =
-        parts.stream()
-            .map(
-                part ->
-                    plan.request().goal() instanceof FirstRows first
-                        ? first.soughtFiles(part, plan.request().filter())
-                        : new BitSet())
-            .toList();
     this.parts = parts;
     this.plans = plans;
+    this.first =
+        plan.request().goal() instanceof FirstRows goal
+                && plan.slicing() == null
+                && parts.stream()
+                    .allMatch(
+                        part ->
+                            part.indexed().equals(Selection.Indexed.NOT)
+                                && goal.canBeCountedIn(part.files().table()))
+            ? goal
+            : null;
+    this.counted = first == null ? List.of() : parts.stream().map(this::countedFiles).toList();
+  }
+
+  /** Those whose statistics prove each conjunct that the reader does not test. */
+  private BitSet countedFiles(Selection part) {
+    List<Conjunct> untested = new ArrayList<>(plan.request().filter().conjuncts());
+    untested.removeAll(plan.request().tested(plan.request().filter(), part.files().table()));
+    return part.covered(untested);
   }
 
   List<ReadTask> tasks() {
@@ -83,11 +106,14 @@ final class TaskPlanner {
     }
     // A lookup reads little of a file, so more tasks for it would only add overhead.
     boolean lookup =
-        !onlyFirstRows.get(0).isEmpty()
+        first != null
             || !parts.get(0).indexed().positions().isEmpty()
             || plans.get(0).rowFilters().stream().anyMatch(RowFilter::isLookup);
     List<FileSplit> splits =
         splits(lookup ? Math.max(taskBytes, conf.filesMaxPartitionBytes()) : taskBytes);
+    if (lookup && ReadCost.fitsDriver(plan.request(), parts) && !splits.isEmpty()) {
+      return dealt(splits, 1);
+    }
     splits.sort(Comparator.comparingLong(FileSplit::length).reversed());
 
     List<ReadTask> tasks = new ArrayList<>();
@@ -99,6 +125,26 @@ final class TaskPlanner {
       }
       Iterables.getLast(tasks).splits().add(split);
       filled += split.length() + openCost;
+    }
+    if (first == null
+        || parts.get(0).files().overlap(first.key(), parts.get(0).chosen()) > MAX_RANKED_OVERLAP) {
+      return tasks;
+    }
+    int cores = plan.request().layouts().table().session().leafNodeDefaultParallelism();
+    return dealt(
+        splits, Math.max(Math.min(tasks.size(), cores), tasks.size() / MAX_RANKED_TASK_FACTOR));
+  }
+
+  /** Deals splits round like cards, so that each task starts with one of the likeliest. */
+  private List<ReadTask> dealt(List<FileSplit> splits, int count) {
+    if (first != null) {
+      splits.sort(
+          Comparator.comparing(
+              split -> Objects.requireNonNull(split.rank()).bounds(), first.nearestFirst()));
+    }
+    List<ReadTask> tasks = Stream.generate(ReadTask::unsliced).limit(count).toList();
+    for (int i = 0; i < splits.size(); i++) {
+      tasks.get(i % count).splits().add(splits.get(i));
     }
     return tasks;
   }
@@ -143,7 +189,12 @@ final class TaskPlanner {
         files.deletedRows(file),
         covered,
         bounds == null || bounds.mayHaveNull() ? null : bounds.min(),
-        onlyFirstRows.get(part).get(file) ? ((FirstRows) plan.request().goal()).inEachFile() : null,
+        first == null
+            ? null
+            : new FileSplit.Rank(
+                first.inEachTask(),
+                files.stats(first.key()).bounds(file),
+                counted.get(part).get(file)),
         parts.get(part).indexed().positions().get(file));
   }
 }

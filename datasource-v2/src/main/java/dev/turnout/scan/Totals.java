@@ -2,6 +2,8 @@ package dev.turnout.scan;
 
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Domain;
+import dev.turnout.domain.Key;
+import dev.turnout.domain.KeyType;
 import dev.turnout.files.Bounds;
 import dev.turnout.files.ColumnStats;
 import dev.turnout.files.TableFiles;
@@ -9,18 +11,35 @@ import dev.turnout.predicate.ScanFilter;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Counts, minimums and maximums over all rows. A file need not be opened if every row in it passes
- * the filter and its statistics settle every measure.
+ * Counts, minimums and maximums for each group. A file need not be opened if every row in it passes
+ * the filter and is in one group, and its statistics settle every measure.
+ *
+ * @param keys what the rows are grouped by, over the table's columns; none for one group of all
+ * @param keyColumns the columns that those read
  */
-public record Totals(List<Measure> measures) implements Goal {
+public record Totals(List<Expression> keys, Set<Column> keyColumns, List<Measure> measures)
+    implements Goal {
+
+  public static Totals of(List<Expression> keys, List<Measure> measures, StructType schema) {
+    return new Totals(
+        keys.stream().map(key -> ScanFilter.anonymous(key, schema)).toList(),
+        keys.stream().flatMap(key -> FileGroups.columnsOf(key, schema)).collect(Collectors.toSet()),
+        measures);
+  }
 
   /** The kinds of measure. */
   public enum Kind {
@@ -35,17 +54,30 @@ public record Totals(List<Measure> measures) implements Goal {
   @Override
   public Selection narrow(Selection matching, ScanFilter filter) {
     BitSet opened = (BitSet) matching.chosen().clone();
-    opened.andNot(settled(matching, filter));
+    settled(matching, filter).values().forEach(group -> opened.andNot(group.chosen()));
     return matching.keep(opened);
   }
 
-  /** Each measure over the files that {@link #narrow} drops, in Catalyst's internal form. */
-  public List<@Nullable Object> overSettledFiles(List<Selection> matching, ScanFilter filter) {
-    List<Selection> settled =
-        matching.stream().map(part -> part.keep(settled(part, filter))).toList();
-    List<@Nullable Object> totals = new ArrayList<>();
+  /** A row for each group in the files that {@link #narrow} drops: its keys, then its measures. */
+  public List<InternalRow> overSettledFiles(List<Selection> matching, ScanFilter filter) {
+    Map<List<FileGroups.Value>, List<Selection>> groups = new LinkedHashMap<>();
+    for (Selection part : matching) {
+      settled(part, filter)
+          .forEach(
+              (values, files) ->
+                  groups.computeIfAbsent(values, unused -> new ArrayList<>()).add(files));
+    }
+    return groups.entrySet().stream().map(group -> row(group.getKey(), group.getValue())).toList();
+  }
+
+  private InternalRow row(List<FileGroups.Value> values, List<Selection> settled) {
+    List<@Nullable Object> row = new ArrayList<>();
+    for (int i = 0; i < keys.size(); i++) {
+      Key key = values.get(i).key();
+      row.add(key == null ? null : KeyType.of(keys.get(i).dataType()).decode(key));
+    }
     for (Measure measure : measures) {
-      totals.add(
+      row.add(
           measure.kind() == Kind.COUNT
               ? (Object)
                   settled.stream()
@@ -56,12 +88,25 @@ public record Totals(List<Measure> measures) implements Goal {
                       .sum()
               : extreme(measure, settled));
     }
-    return totals;
+    return new GenericInternalRow(row.toArray());
   }
 
-  private BitSet settled(Selection matching, ScanFilter filter) {
+  private Map<List<FileGroups.Value>, Selection> settled(Selection matching, ScanFilter filter) {
     TableFiles files = matching.files();
-    BitSet covered = matching.covered(filter.conjuncts());
+    // Only a row makes a group.
+    BitSet covered =
+        TableFiles.select(
+            matching.covered(filter.conjuncts()), f -> keys.isEmpty() || files.provenRows(f) > 0);
+    Map<List<FileGroups.Value>, Selection> settled = new LinkedHashMap<>();
+    new FileGroups(files)
+        .by(keys, covered)
+        .forEach((values, group) -> settled.put(values, matching.keep(settled(matching, group))));
+    settled.values().removeIf(group -> !keys.isEmpty() && group.chosen().isEmpty());
+    return settled;
+  }
+
+  private BitSet settled(Selection matching, BitSet covered) {
+    TableFiles files = matching.files();
     BitSet settled = covered;
     for (Measure measure : measures) {
       if (measure.kind() == Kind.COUNT) {
@@ -101,8 +146,8 @@ public record Totals(List<Measure> measures) implements Goal {
 
   @Override
   public Set<Column> columns() {
-    return measures.stream()
-        .flatMap(m -> Stream.ofNullable(m.column()))
+    return Stream.concat(
+            keyColumns.stream(), measures.stream().flatMap(m -> Stream.ofNullable(m.column())))
         .collect(Collectors.toSet());
   }
 

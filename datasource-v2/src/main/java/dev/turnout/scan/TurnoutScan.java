@@ -108,16 +108,13 @@ public final class TurnoutScan
 
   private record Estimate(OptionalLong sizeInBytes, OptionalLong numRows) implements Statistics {}
 
-  /** The size of the chosen files, scaled to the columns read as Spark scales a projection. */
+  /** The size of the chosen files, scaled to the columns read. */
   @Override
   public Statistics estimateStatistics() {
     Candidate chosen = route().candidate();
-    double share =
-        (8.0 + plan.request().output().defaultSize())
-            / (8.0 + plan.request().layouts().schema().defaultSize());
     double bytes =
         session.withActive(chosen::bytes)
-            * share
+            * plan.request().shareOfColumns()
             * session.sessionState().conf().fileCompressionFactor();
     return new Estimate(OptionalLong.of((long) Math.ceil(bytes)), chosen.rows());
   }
@@ -175,6 +172,18 @@ public final class TurnoutScan
               .collect(Collectors.joining(", ")));
     }
     return planned;
+  }
+
+  /** Whether it is that small already, or run-time keys may yet make it so. */
+  public boolean mayFitDriver() {
+    return !plan.request().runtimeFilters().isEmpty()
+        || session.withActive(route().candidate()::fitsDriver);
+  }
+
+  /** Whether it reads little enough for the driver. Its run-time filters must have been found. */
+  public boolean fitsDriver() {
+    return execution().tasks().size() <= 1
+        && ReadCost.fitsDriver(plan.request(), execution().parts());
   }
 
   @Override

@@ -20,6 +20,7 @@ import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
 import org.apache.spark.sql.catalyst.expressions.BinaryOperator;
+import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.Cast;
 import org.apache.spark.sql.catalyst.expressions.CommonExpressionDef;
 import org.apache.spark.sql.catalyst.expressions.CommonExpressionId;
@@ -271,5 +272,15 @@ public final class Exprs {
     return replace(
         unaliased(plan.expressions().head()),
         node -> node instanceof With with ? inlined(with) : node);
+  }
+
+  /** An expression over a row that has the columns of these names, in this order. */
+  public static Expression bound(Expression expression, List<String> columns) {
+    return replace(
+        expression,
+        node ->
+            node instanceof AttributeReference column
+                ? new BoundReference(columns.indexOf(column.name()), column.dataType(), true)
+                : node);
   }
 }

@@ -76,6 +76,9 @@ public final class Settings {
       flag(
           "writes.enabled", true, "Narrows MERGE, UPDATE and DELETE, and allows their subqueries.");
 
+  public static final Setting<Long> DRIVER_MAX_BYTES =
+      size("driver.maxBytes", "8m", 0, "The most that a scan may read on the driver, with no job.");
+
   /** One setting. */
   public record Setting<T>(ConfigEntry<?> entry, Function<Object, T> convert) {
     public Setting {

@@ -104,7 +104,7 @@ final class ChangedRows {
     if ((live.isEmpty() && !isSmall()) || !StoredRows.suit(primary)) {
       return FileRows.of(primary, whole);
     }
-    ReadPlan plan = ReadPlan.of(primary, primary.schema(), List.of(), List.of(), null);
+    ReadPlan plan = ReadPlan.of(primary, primary.schema(), List.of());
     List<Part> parts = new ArrayList<>();
     TableFiles stayed = FileLists.ofSome(primary, live, Set.of(), primary.zone());
     for (int file = 0; file < live.size(); file++) {

@@ -84,12 +84,10 @@ final class VectorPatch {
             follower,
             columns.add(
                 "_turnout_origin", new StructType().add(RowOrigins.POSITION, DataTypes.LongType)),
-            List.of(),
             keys.entrySet().stream()
                 .filter(key -> !follower.isPartitionColumn(key.getKey().root()))
                 .map(key -> RowFilter.of(key.getKey(), key.getValue(), RowFilter.Duty.EXACT))
-                .toList(),
-            null);
+                .toList());
     TableFiles files = FileLists.ofSome(follower, candidates, Set.of(), follower.zone());
     List<Source> sources =
         files.all().stream()

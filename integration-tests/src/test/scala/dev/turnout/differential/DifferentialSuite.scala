@@ -22,6 +22,7 @@ class DifferentialSuite extends TurnoutSuite {
     "spark.sql.sources.v2.bucketing.shuffle.enabled" -> dice.chance(0.5),
     "spark.sql.sources.v2.bucketing.pushPartValues.enabled" -> dice.chance(0.5),
     "spark.sql.sources.v2.bucketing.partiallyClusteredDistribution.enabled" -> dice.chance(0.5),
+    "spark.turnout.driver.maxBytes" -> dice.oneOf("0", "8m"),
     "spark.turnout.routing.model" -> dice.oneOf("cost", "cost", "clustering"),
     "spark.turnout.delimiter.maxExactKeys" -> dice.oneOf(2, 50000, 50000)
   )

@@ -39,7 +39,11 @@ final class RandomQueries(dice: Dice, tables: Seq[Layout]) {
   def range(): String = {
     val table = dice.pick(tables)
     val key = keyOf(table, Field.exact).name
-    dice.below(5) match {
+    dice.below(7) match {
+      case 5 | 6 =>
+        val field = keyOf(table, Field.exact)
+        val group = dice.pick("?" +: field.functions).replace("?", field.name)
+        s"SELECT $group, count(*), ${dice.oneOf("count", "min", "max")}($key) FROM ${table.name} ${maybeWhere(table, 0.4)} GROUP BY 1"
       case 0 =>
         s"SELECT count(*), ${dice.pick(
             Seq("count", "min", "max"))}($key) FROM ${table.name} ${maybeWhere(table, 0.7)}"
@@ -77,8 +81,13 @@ final class RandomQueries(dice: Dice, tables: Seq[Layout]) {
           .below(30)}"
     val outer = if (dice.chance(0.2)) s"($few ORDER BY id LIMIT 3)" else s"($few)"
     val inner = through(innerTable, key)
-    val on =
-      s"s.k ${dice.oneOf("=", "=", "<=>")} a.k${dice.oneOf("", "", " AND s.id > a.id", " AND s.id % 2 = a.id % 2")}"
+    val function = dice.pick(Field.exact.find(_.name == key).get.functions)
+    val link = dice.below(6) match {
+      case 0 => s"(${function.replace("?", "s.k")}) = (${function.replace("?", "a.k")})"
+      case 1 => s"s.k ${dice.oneOf(">=", "<", "BETWEEN a.k AND")} a.k"
+      case _ => s"s.k ${dice.oneOf("=", "=", "<=>")} a.k"
+    }
+    val on = link + dice.oneOf("", "", " AND s.id > a.id", " AND s.id % 2 = a.id % 2")
     val not = dice.oneOf("", "NOT")
     dice.below(8) match {
       case 0 =>
@@ -117,7 +126,13 @@ final class RandomQueries(dice: Dice, tables: Seq[Layout]) {
       .mkString(", ")
     val keys = dice.oneOf("k", "k", "k, i % 2", "k, ROLLUP (i)", "ROLLUP (k)")
     def kind = dice.oneOf("", "", "LEFT", "RIGHT", "FULL")
-    dice.below(8) match {
+    dice.below(10) match {
+      case 6 =>
+        val (function, order) =
+          dice.oneOf("row_number" -> "i, id", "rank" -> "i DESC", "dense_rank" -> "i")
+        s"SELECT * FROM (SELECT id, $function() OVER (PARTITION BY k ORDER BY $order) AS place FROM ${side(
+            table)}) WHERE place <= ${dice.oneOf(1, 3)}"
+      case 7 => s"SELECT k, count(i), sum(id), max(string(i)) FROM ${side(table)} GROUP BY k"
       case 0 =>
         s"SELECT $key, $calls FROM ${table.name} WHERE $key = ${field.literal(dice)} AND id > ${dice
             .below(500)} GROUP BY $key"

@@ -9,9 +9,7 @@ import org.apache.spark.sql.hive.HiveUDFExpressionBuilder
 import dev.turnout.support.{Ran, Spans, TurnoutSuite}
 
 class AlignedSuite extends TurnoutSuite {
-  private def aggregates(ran: Ran) = ran.operators.collect { case aggregate: BaseAggregateExec =>
-    aggregate
-  }
+  private def aggregates(ran: Ran) = ran.operators.filter(_.nodeName.endsWith("Aggregate"))
 
   /**
    * Clustered by OPTIMIZE, with NULL keys and a hot one, and then appended to without statistics.
@@ -90,7 +88,8 @@ class AlignedSuite extends TurnoutSuite {
     val ran = gated(same(
       s"SELECT trace_id, sum(ms) FROM ${Spans.byTrace} WHERE trace_id = 't003' AND ms < 900 GROUP BY trace_id"))
     assert(
-      ran.shuffles == 0 && ran.files == 1 && aggregates(ran).map(_.groupingExpressions) == Seq(Nil))
+      ran.shuffles == 0 && ran.files == 1 && aggregates(ran).map(
+        _.asInstanceOf[BaseAggregateExec].groupingExpressions) == Seq(Nil))
     assert(!ran.named("Filter").exists(_.references.exists(_.name == "trace_id")))
     for (query <- Seq(
         "SELECT trace_id, 1 / count(*) FROM <t> WHERE trace_id = 't0035' GROUP BY trace_id",
@@ -153,7 +152,7 @@ class AlignedSuite extends TurnoutSuite {
   test("a few outer keys are sought and joined in one task") {
     val exists =
       s"SELECT count(*) FROM ${Spans.alerts} a WHERE EXISTS (SELECT 1 FROM ${Spans.proxy} s WHERE s.trace_id = a.trace_id)"
-    withAndWithoutAqe(assert(same(exists).shuffles == 0 && jobsIn(run(exists)) == 2))
+    withAndWithoutAqe(assert(same(exists).shuffles == 0 && jobsIn(run(exists)) == 0))
     assert(
       reasons(
         exists.replace(Spans.alerts, s"(SELECT * FROM ${Spans.byChat} WHERE chat_id = 'c01')"),
@@ -199,7 +198,7 @@ class AlignedSuite extends TurnoutSuite {
     layOut("mixed", rows, "pad", 30000, "CLUSTER BY (k)")
     layOut("thirds", rows, "id", 100000, "PARTITIONED BY (third)")
     def verdict(table: String, key: String) =
-      gated(reasons(s"SELECT $key, max(id) FROM $table GROUP BY $key", "aligned", "declined"))
+      gated(reasons(s"SELECT $key, sum(id) FROM $table GROUP BY $key", "aligned", "declined"))
     assert(gated(run("SELECT k, max(id) FROM large GROUP BY k")).shuffles == 0)
     assert(verdict(Spans.byTrace, "trace_id").contains("tiny"))
     assert(

@@ -15,7 +15,7 @@ class DelimiterSuite extends TurnoutSuite {
   private val exists =
     "SELECT * FROM <a> a WHERE EXISTS (SELECT 1 FROM <s> s WHERE s.trace_id = a.trace_id)"
   private val required =
-    "SELECT a.n, (SELECT sum(s.ms) FROM <s> s WHERE s.trace_id = a.trace_id AND s.ms > a.n * 300) FROM <a> a"
+    "SELECT a.n, (SELECT sum(s.ms) FROM <s> s WHERE s.trace_id = a.trace_id AND abs(s.ms) > a.n * 300) FROM <a> a"
 
   /** The alerts name two traces that exist, in different files. */
   private val pruned = Seq(
@@ -126,7 +126,7 @@ class DelimiterSuite extends TurnoutSuite {
   test("it declines, and says why") {
     val declined = Seq(
       "SELECT * FROM <a> a FULL JOIN <s> s USING (trace_id)" -> "full join",
-      "SELECT * FROM <a> a LEFT JOIN <s> s ON s.ms > a.n" -> "no equality",
+      "SELECT * FROM <a> a LEFT JOIN <s> s ON s.ms <> a.n" -> "no equality",
       "SELECT * FROM <a> a LEFT JOIN <s> s ON upper(s.trace_id) = a.trace_id" -> "not a column",
       "SELECT * FROM <a> a LEFT JOIN (SELECT * FROM <s> ORDER BY id LIMIT 300) s USING (trace_id)" -> "Limit",
       "SELECT * FROM <a> a LEFT JOIN (SELECT max(trace_id) AS trace_id FROM <s> GROUP BY n) s USING (trace_id)" -> "groups by",

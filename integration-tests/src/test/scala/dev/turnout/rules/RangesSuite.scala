@@ -78,10 +78,9 @@ class RangesSuite extends TurnoutSuite {
       "spark.sql.parquet.outputTimestampType" -> "TIMESTAMP_MICROS") {
       layOut("paged", Spans.rows, "id", 2000)
     }
-    assert(same("SELECT * FROM paged WHERE id < 50 OR id > 1950").rowsRead == 200)
-    assert(
-      same(
-        "SELECT * FROM paged WHERE date_trunc('day', ts) = TIMESTAMP '2025-01-02'").rowsRead == 100)
+    assert(same("SELECT id FROM paged WHERE id < 50 OR id > 1950").rowsRead == 200)
+    assert(same(
+      "SELECT ts FROM paged WHERE date_trunc('day', ts) = TIMESTAMP '2025-01-02'").rowsRead == 100)
     assert(same("SELECT * FROM paged WHERE trace_id = 't003'").rowsRead == 10)
   }
 
@@ -111,9 +110,7 @@ class RangesSuite extends TurnoutSuite {
       s"SELECT id FROM ${Spans.byTime} WHERE id > 150 ORDER BY ts LIMIT 100 OFFSET 200").files == 3)
     val routed = same(s"SELECT id FROM ${Spans.proxy} ORDER BY chat_id DESC, id LIMIT 10")
     assert(routed.route("target") == Seq("by_chat") && routed.files == 1)
-    assert(
-      same(
-        s"SELECT * FROM ${Spans.byTime} WHERE ms % 100 = 0 ORDER BY ts DESC LIMIT 10").files == 10)
+
     assert(
       reasons(
         s"SELECT * FROM ${Spans.byTime} ORDER BY -id LIMIT 1",

@@ -57,6 +57,7 @@ public final class Scans {
 
   public static long files(SparkPlan plan) {
     return sum(plan, BatchScanExec.class, ScanMetrics.FILES_READ)
+        - sum(plan, BatchScanExec.class, TaskReader.FILES_OUTRANKED)
         + sum(plan, FileSourceScanExec.class, "numFiles");
   }
 

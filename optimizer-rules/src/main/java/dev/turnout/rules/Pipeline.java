@@ -7,9 +7,12 @@ import dev.turnout.rules.aligned.AlignScans;
 import dev.turnout.rules.aligned.DropFixedGrouping;
 import dev.turnout.rules.aligned.FuseAggregates;
 import dev.turnout.rules.aligned.JoinInOneTask;
+import dev.turnout.rules.aligned.SiftGroups;
 import dev.turnout.rules.aligned.SortByPrefix;
+import dev.turnout.rules.aligned.StreamAggregates;
 import dev.turnout.rules.delimiter.DelimitByScalars;
 import dev.turnout.rules.delimiter.DelimitJoins;
+import dev.turnout.rules.driver.RunOnDriver;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.Resolution;
@@ -77,7 +80,9 @@ public final class Pipeline {
         });
     extensions.injectPreCBORule(session -> new Stage("SizeTables", session, ResolveTables::size));
     extensions.injectPlannerStrategy(TurnoutStrategy::new);
-    for (Rule<SparkPlan> rule : List.of(new FuseAggregates(), new SortByPrefix())) {
+    for (Rule<SparkPlan> rule :
+        List.of(
+            new FuseAggregates(), new StreamAggregates(), new SiftGroups(), new SortByPrefix())) {
       // The first hook runs only with adaptive execution, and the second too late for its EXPLAIN.
       extensions.injectQueryStagePrepRule(session -> rule);
       extensions.injectColumnar(
@@ -89,6 +94,14 @@ public final class Pipeline {
                 }
               });
     }
+    extensions.injectColumnar(
+        session ->
+            new ColumnarRule() {
+              @Override
+              public Rule<SparkPlan> postColumnarTransitions() {
+                return new RunOnDriver();
+              }
+            });
   }
 
   private static LogicalPlan planScans(LogicalPlan plan, Planning planning) {

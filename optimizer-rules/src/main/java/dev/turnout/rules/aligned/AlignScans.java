@@ -84,7 +84,12 @@ public final class AlignScans {
           ScanChain.of(node.children().head())
               .filter(c -> isFree(c.scan()) && SlicePlanner.fitsOneTask(c.scan()));
       if (lookup.isPresent()) {
-        return inOneTask(node, lookup.get());
+        return inOneTask(node, lookup.get(), "one task reads the few keys that the filter lists");
+      }
+      Optional<ScanChain> small =
+          ScanChain.of(node.children().head()).filter(chain -> suitsDriver(node, chain.scan()));
+      if (small.isPresent()) {
+        return inOneTask(node, small.get(), "the driver can read the few files that are left");
       }
     }
     if (planning.get(Settings.COST_GATES) && sampled.contains(node)) {
@@ -111,6 +116,17 @@ public final class AlignScans {
     return best.map(plan -> slice(node, plan)).orElse(node);
   }
 
+  /** A total that needs no shuffle needs no job either. */
+  private boolean suitsDriver(LogicalPlan node, TurnoutRelation scan) {
+    return node instanceof Aggregate total
+        && total.groupingExpressions().isEmpty()
+        && !sharedScans.includeLeafOf(scan)
+        && scan.plan().slicing() == null
+        && scan.plan().isWorthKeeping()
+        && scan.request().runtimeFilters().isEmpty()
+        && scan.route().candidate().fitsDriver();
+  }
+
   private boolean isFree(TurnoutRelation scan) {
     return !sharedScans.includeLeafOf(scan)
         && scan.plan().slicing() == null
@@ -131,9 +147,8 @@ public final class AlignScans {
     return Scalas.list(keys).stream().map(key -> Lanes.under(node.children().head(), key)).toList();
   }
 
-  private LogicalPlan inOneTask(LogicalPlan node, ScanChain chain) {
-    TurnoutRelation scan = chain.scan();
-    planning.fired(NAME, scan.name(), "one task reads the few keys that the filter lists");
+  private LogicalPlan inOneTask(LogicalPlan node, ScanChain chain, String why) {
+    planning.fired(NAME, chain.scan().name(), why);
     return node.withNewChildren(Scalas.seqOf(Sliced.inOneTask(chain)));
   }
 

@@ -57,7 +57,7 @@ public final class FuseAggregates extends Rule<SparkPlan> {
   }
 
   /** Plans that owe nothing to Turnout stay as they are. */
-  private static boolean readsSlices(SparkPlan plan) {
+  static boolean readsSlices(SparkPlan plan) {
     return plan instanceof SlicedExec
         || (!(plan instanceof Exchange) && plan.children().exists(FuseAggregates::readsSlices));
   }

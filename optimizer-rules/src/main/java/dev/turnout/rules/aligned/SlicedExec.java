@@ -1,5 +1,6 @@
 package dev.turnout.rules.aligned;
 
+import dev.turnout.rules.driver.RunOnDriver;
 import dev.turnout.scan.Slicing;
 import dev.turnout.support.Nodes;
 import dev.turnout.support.Scalas;
@@ -21,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 import scala.collection.immutable.Seq;
 
 /** Passes rows on untouched, and tells Spark how they are divided among tasks and sorted. */
-public final class SlicedExec extends Nodes.Physical implements CodegenSupport {
+public final class SlicedExec extends Nodes.Physical implements CodegenSupport, RunOnDriver.InTask {
   private static final long serialVersionUID = 1L;
 
   private final Seq<Expression> keys;

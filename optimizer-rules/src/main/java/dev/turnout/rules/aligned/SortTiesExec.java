@@ -1,5 +1,6 @@
 package dev.turnout.rules.aligned;
 
+import dev.turnout.rules.driver.RunOnDriver;
 import dev.turnout.support.Nodes;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -10,7 +11,7 @@ import org.apache.spark.sql.execution.SparkPlan;
 import scala.collection.immutable.Seq;
 
 /** Completes a sort whose child has ordered the rows more coarsely. See {@link SortByPrefix}. */
-public final class SortTiesExec extends Nodes.Physical {
+public final class SortTiesExec extends Nodes.Physical implements RunOnDriver.InTask {
   private static final long serialVersionUID = 1L;
 
   private final Seq<SortOrder> order;

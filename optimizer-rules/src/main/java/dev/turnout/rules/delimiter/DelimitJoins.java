@@ -1,5 +1,7 @@
 package dev.turnout.rules.delimiter;
 
+import com.google.common.collect.Multimaps;
+import com.google.common.collect.Streams;
 import dev.turnout.domain.KeyType;
 import dev.turnout.rules.keys.Capture;
 import dev.turnout.rules.keys.HeldRows;
@@ -8,11 +10,13 @@ import dev.turnout.rules.keys.KeySummary;
 import dev.turnout.rules.keys.OuterKeys;
 import dev.turnout.rules.keys.Repeatability;
 import dev.turnout.rules.plan.JoinKey;
+import dev.turnout.rules.plan.JoinRange;
 import dev.turnout.rules.plan.PlanSize;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.SharedScans;
 import dev.turnout.rules.plan.TurnoutRelation;
+import dev.turnout.scan.ScanRequest;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
 import java.util.ArrayList;
@@ -24,11 +28,15 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
+import org.apache.spark.sql.catalyst.expressions.CreateNamedStruct;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.IsNotNull;
+import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.ScalarSubquery;
 import org.apache.spark.sql.catalyst.optimizer.ColumnPruning$;
 import org.apache.spark.sql.catalyst.plans.FullOuter$;
@@ -52,7 +60,8 @@ import org.apache.spark.sql.catalyst.plans.logical.Project;
  *                                     spans s (k among the captured keys)
  * }</pre>
  *
- * The new filter passes every row: it is there so that Spark runs the subquery before the scan.
+ * A key may also be a function of the inner column, or a range that each outer row gives. The new
+ * filter passes every row: it is there so that Spark runs the subquery before the scan.
  *
  * <p>Sound because the join discards those rows of the pruned side that match nothing, and a row
  * whose key the other side lacks matches nothing. The keys are those that the join sees: the outer
@@ -107,28 +116,19 @@ public final class DelimitJoins {
 
   private LogicalPlan delimit(Join join) {
     JoinType type = join.joinType();
-    List<JoinKey> keys =
-        JoinKey.of(join).stream()
-            .filter(
-                key ->
-                    KeyType.of(key.left().dataType()).isReliable()
-                        && Repeatability.of(key.left())
-                        && Repeatability.of(key.right()))
-            .toList();
-    if (keys.isEmpty() || type == FullOuter$.MODULE$) {
-      decline(
-          join,
-          keys.isEmpty()
-              ? "the join has no equality on a type with exact bounds"
-              : "a full join keeps every row");
+    if (type == FullOuter$.MODULE$) {
+      decline(join, "a full join keeps every row");
       return join;
     }
     List<Direction> directions = new ArrayList<>();
     if (type != RightOuter$.MODULE$) {
-      directions.add(new Direction(join, true, keys));
+      directions.add(new Direction(join, true, keysOf(join, join.left(), join.right())));
     }
     if (type instanceof InnerLike || type == LeftSemi$.MODULE$ || type == RightOuter$.MODULE$) {
-      directions.add(new Direction(join, false, keys.stream().map(JoinKey::mirrored).toList()));
+      directions.add(new Direction(join, false, keysOf(join, join.right(), join.left())));
+    }
+    if (directions.removeIf(direction -> direction.keys().isEmpty())) {
+      decline(join, "the join has no equality or range on a type with exact bounds");
     }
     directions.removeIf(direction -> Plans.tableNames(direction.inner()).isEmpty());
     directions.sort(Comparator.comparingDouble(direction -> PlanSize.bytesRead(direction.outer())));
@@ -139,6 +139,19 @@ public final class DelimitJoins {
       }
     }
     return join;
+  }
+
+  private static List<JoinKey> keysOf(Join join, LogicalPlan outer, LogicalPlan inner) {
+    Expression condition = join.condition().getOrElse(Literal::TrueLiteral);
+    return Stream.concat(
+            JoinKey.of(outer, inner, condition).stream(),
+            JoinRange.of(outer, inner, condition).stream().map(JoinRange::asKey))
+        .filter(
+            key ->
+                KeyType.of(key.right().dataType()).isReliable()
+                    && Repeatability.of(key.left())
+                    && Repeatability.of(key.right()))
+        .toList();
   }
 
   private Optional<LogicalPlan> delimit(Direction direction) {
@@ -240,6 +253,8 @@ public final class DelimitJoins {
                         nameOf(key.left()),
                         nameOf(key.right()),
                         origin.column(),
+                        origin.function(),
+                        key.isRange(),
                         key.nulls(),
                         origin.grouped()));
           }
@@ -277,13 +292,22 @@ public final class DelimitJoins {
     IdentityHashMap<LogicalPlan, LogicalPlan> pruned = new IdentityHashMap<>();
     links.forEach(
         (scan, own) -> {
-          Delimiter delimiter = new Delimiter(keys.source(), own, required, maxKeys);
-          planning.fired(NAME, scan.name(), delimiter.describe());
+          ScanRequest request = scan.request();
+          // Few keys promise few rows only where each is one value of the column.
+          for (List<Delimiter.Link> alike :
+              Multimaps.asMap(Multimaps.index(own, Delimiter.Link::isWide)).values()) {
+            Delimiter delimiter =
+                new Delimiter(
+                    keys.source(),
+                    alike,
+                    required,
+                    alike.get(0).isWide() ? OptionalLong.empty() : maxKeys);
+            planning.fired(NAME, scan.name(), delimiter.describe());
+            request = request.adding(delimiter);
+          }
           pruned.put(
               scan,
-              new Filter(
-                  new IsNotNull(keys.capture()),
-                  scan.with(scan.plan().asking(scan.request().adding(delimiter)))));
+              new Filter(new IsNotNull(keys.capture()), scan.with(scan.plan().asking(request))));
         });
     return mergeScanFilters(Plans.replacing(direction.inner(), pruned));
   }
@@ -309,6 +333,13 @@ public final class DelimitJoins {
   }
 
   private static String nameOf(Expression key) {
+    if (key instanceof CreateNamedStruct bounds) {
+      return Streams.zip(
+              Scalas.list(bounds.names()).stream(),
+              Scalas.<Expression>list(bounds.valExprs()).stream(),
+              (side, bound) -> side + " " + nameOf(bound))
+          .collect(Collectors.joining(" "));
+    }
     return key instanceof Attribute column
         ? Scalas.optional(column.qualifier().lastOption()).map(table -> table + ".").orElse("")
             + column.name()

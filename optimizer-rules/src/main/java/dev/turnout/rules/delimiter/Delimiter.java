@@ -2,6 +2,10 @@ package dev.turnout.rules.delimiter;
 
 import com.google.common.base.Preconditions;
 import dev.turnout.domain.Column;
+import dev.turnout.domain.Constraint;
+import dev.turnout.domain.Domain;
+import dev.turnout.predicate.Bracket;
+import dev.turnout.predicate.ScanFilter;
 import dev.turnout.read.RowFilter;
 import dev.turnout.rules.keys.KeySource;
 import dev.turnout.rules.keys.KeySummary;
@@ -9,8 +13,13 @@ import dev.turnout.rules.plan.JoinKey;
 import dev.turnout.scan.RuntimeFilter;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.stream.Collectors;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Narrows a scan to the keys of a join's outer side.
@@ -23,6 +32,7 @@ record Delimiter(KeySource source, List<Link> links, boolean required, OptionalL
    * One correlation.
    *
    * @param position which of the source's keys it uses
+   * @param range whether each outer row gives a range, and not a value
    * @param grouped see {@link KeyLineage.Origin}
    */
   record Link(
@@ -30,8 +40,30 @@ record Delimiter(KeySource source, List<Link> links, boolean required, OptionalL
       String outerName,
       String innerName,
       Column column,
+      @Nullable Computed function,
+      boolean range,
       JoinKey.Nulls nulls,
-      boolean grouped) {}
+      boolean grouped) {
+    /** Whether one outer row may match many values of the column. */
+    boolean isWide() {
+      return range || function != null;
+    }
+  }
+
+  /** A function of one of a table's columns, whose ranges can be inverted. */
+  record Computed(Expression call, StructType schema) {
+    /**
+     * A filter on the column for some of the function's results. An exact one needs an exact range.
+     */
+    Optional<RowFilter> invert(Column column, Domain results, RowFilter.Duty duty) {
+      Bracket rows = ScanFilter.rowsWith(call, results, schema, Map.of());
+      Domain values =
+          rows.may().equals(Constraint.FALSE) ? Domain.NONE : rows.may().domains().get(column);
+      return values == null || (duty == RowFilter.Duty.EXACT && !rows.isExact())
+          ? Optional.empty()
+          : Optional.of(RowFilter.of(column, values, duty));
+    }
+  }
 
   @Override
   public List<Column> columns() {
@@ -52,11 +84,14 @@ record Delimiter(KeySource source, List<Link> links, boolean required, OptionalL
     synchronized (source) {
       for (Link link : links) {
         KeySummary summary = summaries.get(link.position());
-        summary
-            .filter(
-                link.column(),
-                link.nulls(),
-                required || link.grouped() ? RowFilter.Duty.EXACT : RowFilter.Duty.THIN_ROWS)
+        Computed function = link.function();
+        boolean exact = link.grouped() || (required && function == null);
+        RowFilter.Duty duty = exact ? RowFilter.Duty.EXACT : RowFilter.Duty.THIN_ROWS;
+        (function == null
+                ? summary.filter(link.column(), link.nulls(), duty)
+                : summary
+                    .filter(link.column(), link.nulls(), RowFilter.Duty.SKIP_PAGES)
+                    .flatMap(results -> function.invert(link.column(), results.domain(), duty)))
             .ifPresent(filters::add);
         keys += summary.count();
       }

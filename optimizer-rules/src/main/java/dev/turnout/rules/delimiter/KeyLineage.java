@@ -2,6 +2,7 @@ package dev.turnout.rules.delimiter;
 
 import com.google.common.collect.Lists;
 import dev.turnout.domain.Column;
+import dev.turnout.predicate.ScanFilter;
 import dev.turnout.rules.plan.JoinKey;
 import dev.turnout.rules.plan.Operator;
 import dev.turnout.rules.plan.Plans;
@@ -10,11 +11,13 @@ import dev.turnout.support.Exprs;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.GetStructField;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.plans.InnerLike;
 import org.apache.spark.sql.catalyst.plans.JoinType;
 import org.apache.spark.sql.catalyst.plans.LeftSemi$;
@@ -22,6 +25,8 @@ import org.apache.spark.sql.catalyst.plans.LeftSingle$;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Union;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
 import scala.collection.immutable.Seq;
 
 /**
@@ -34,13 +39,19 @@ final class KeyLineage {
   /**
    * A scan's column that the key is.
    *
+   * @param function set if the key is this function of the column
    * @param grouped whether its rows are grouped on their way. Each key's rows must then all stay or
    *     all go, since an expression could fail on a part of a group.
    */
-  record Origin(TurnoutRelation scan, Column column, boolean grouped) {}
+  record Origin(
+      TurnoutRelation scan,
+      Column column,
+      Delimiter.@Nullable Computed function,
+      boolean grouped) {}
 
   private final List<List<Origin>> origins = new ArrayList<>();
   private int groupings;
+  private int groupedUnions;
   private final Set<String> obstacles = new LinkedHashSet<>();
 
   KeyLineage(LogicalPlan plan, Expression key) {
@@ -60,11 +71,10 @@ final class KeyLineage {
   private void follow(LogicalPlan plan, Expression original) {
     Expression key = Exprs.withoutWidening(original);
     if (plan instanceof TurnoutRelation scan) {
-      // The reader cannot test a computed key, so it could leave part of a group.
-      (groupings > 0 ? scan.column(key) : scan.key(key))
-          .filter(column -> column.type().isReliable())
+      originIn(scan, key)
+          .filter(origin -> origin.column().type().isReliable())
           .ifPresentOrElse(
-              column -> origins.add(List.of(new Origin(scan, column, groupings > 0))),
+              origin -> origins.add(List.of(origin)),
               () -> obstacles.add("the key is not a column with exact bounds"));
     } else if (!Operator.isDeterministic(plan)) {
       obstacles.add("a nondeterministic " + plan.nodeName() + " is in the way");
@@ -80,6 +90,24 @@ final class KeyLineage {
     } else {
       obstacles.add("the key cannot be followed through " + plan.nodeName());
     }
+  }
+
+  private Optional<Origin> originIn(TurnoutRelation scan, Expression key) {
+    boolean grouped = groupings > 0;
+    StructType schema = scan.request().layouts().schema();
+    // The reader cannot test a computed key, so it could leave part of a group.
+    Optional<Column> direct = grouped ? scan.column(key) : scan.key(key);
+    // A function may turn out to have no exact range, and so leave just one arm whole.
+    if (direct.isPresent()
+        || groupedUnions > 0
+        || key instanceof NamedExpression
+        || key instanceof GetStructField) {
+      return direct.map(column -> new Origin(scan, column, null, grouped));
+    }
+    Delimiter.Computed function = new Delimiter.Computed(ScanFilter.anonymous(key, schema), schema);
+    return ScanFilter.columnUnder(key, schema)
+        .filter(column -> key.references().subsetOf(scan.outputSet()))
+        .map(column -> new Origin(scan, column, function, grouped));
   }
 
   private void followIfAmong(LogicalPlan plan, Expression key, Seq<Expression> groups) {
@@ -99,11 +127,13 @@ final class KeyLineage {
   private void followArms(Union union, Expression key) {
     int first = origins.size();
     boolean everyArm = true;
+    groupedUnions += groupings;
     for (LogicalPlan arm : Plans.children(union)) {
       int before = origins.size();
       follow(arm, inArm(key, union, arm));
       everyArm &= origins.size() > before;
     }
+    groupedUnions -= groupings;
     if (groupings > 0) {
       List<List<Origin>> found = origins.subList(first, origins.size());
       List<Origin> together = found.stream().flatMap(List::stream).toList();

@@ -1,5 +1,6 @@
 package dev.turnout.rules.keys;
 
+import dev.turnout.rules.driver.RunOnDriver;
 import dev.turnout.support.Nodes;
 import dev.turnout.support.Scalas;
 import java.util.Arrays;
@@ -17,7 +18,7 @@ import org.apache.spark.sql.execution.SparkPlan;
 import scala.collection.immutable.Seq;
 
 /** Runs a {@link Capture}. Spark takes a scalar subquery's rows on the driver. */
-public final class CaptureExec extends Nodes.Physical {
+public final class CaptureExec extends Nodes.Physical implements RunOnDriver.Collects {
   private static final long serialVersionUID = 1L;
 
   private final Capture.Handle handle;

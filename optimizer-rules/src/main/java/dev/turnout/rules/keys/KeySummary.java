@@ -8,16 +8,20 @@ import dev.turnout.read.RowFilter;
 import dev.turnout.rules.plan.JoinKey;
 import dev.turnout.support.Settings;
 import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.apache.spark.sql.internal.SQLConf;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The values of one outer key, in bounded memory: an exact set, then ranges with a Bloom filter,
- * then nothing. Each form holds every value that was added.
+ * then nothing. For a range join they are ranges from the start. Each form holds every value that
+ * was added.
  */
 public final class KeySummary implements Serializable {
   private static final long serialVersionUID = 1L;
@@ -46,6 +50,7 @@ public final class KeySummary implements Serializable {
   private final Set<Key> exact = new HashSet<>();
   private long exactBytes;
   private Domain ranges = Domain.NONE;
+  private final List<Domain> spans = new ArrayList<>();
   private @Nullable Fingerprints members;
 
   private long rows;
@@ -59,6 +64,29 @@ public final class KeySummary implements Serializable {
   void add(@Nullable Key key) {
     rows++;
     include(key);
+  }
+
+  void addRange(Domain span) {
+    rows++;
+    include(List.of(span));
+  }
+
+  private void include(List<Domain> more) {
+    spans.addAll(more);
+    if (spans.size() > MAX_RANGES) {
+      Domain merged = Domain.union(spans).coarsened(MAX_RANGES);
+      spans.clear();
+      spans.add(merged);
+    }
+    boolean huge =
+        more.stream()
+            .flatMap(span -> span.ranges().stream())
+            .flatMap(range -> Stream.of(range.from(), range.until()))
+            .anyMatch(
+                edge -> edge instanceof Key.Bytes text && text.value().length > MAX_KEY_BYTES);
+    if (gaveUp || huge || rows > limits.keys()) {
+      giveUp();
+    }
   }
 
   private void include(@Nullable Key key) {
@@ -89,12 +117,16 @@ public final class KeySummary implements Serializable {
       coarsen();
     }
     other.exact.forEach(this::include);
+    if (!other.spans.isEmpty()) {
+      include(other.spans);
+    }
     rows += other.rows;
   }
 
   void giveUp() {
     gaveUp = true;
     exact.clear();
+    spans.clear();
     ranges = Domain.NONE;
     members = null;
   }
@@ -127,7 +159,8 @@ public final class KeySummary implements Serializable {
         nulls == JoinKey.Nulls.MATCH_ANY || (nulls == JoinKey.Nulls.MATCH_NULL && sawNull);
     return Optional.of(
         members == null
-            ? RowFilter.of(inner, Domain.of(exact).withNull(withNull), duty)
+            ? RowFilter.of(
+                inner, Domain.of(exact).union(Domain.union(spans)).withNull(withNull), duty)
             : new RowFilter(inner, ranges.withNull(withNull), members.toFilter(), duty));
   }
 

@@ -2,6 +2,8 @@ package dev.turnout.rules.keys;
 
 import com.google.common.collect.Streams;
 import dev.turnout.domain.KeyType;
+import dev.turnout.rules.driver.OnDriverExec;
+import dev.turnout.rules.plan.JoinRange;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
 import java.util.Collections;
@@ -25,6 +27,7 @@ import org.apache.spark.sql.execution.SQLExecution;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructType;
 import scala.Option;
 
 /** The keys of a join's outer side, found by running a copy of it. */
@@ -68,6 +71,11 @@ public final class OuterKeys extends Captured<List<KeySummary>> implements KeySo
     if (input instanceof LocalTableScanExec) {
       return summarize(List.of(input.executeCollect()).iterator(), keys, limits);
     }
+    Optional<InternalRow[]> local =
+        input instanceof OnDriverExec small ? small.rowsWithoutJob() : Optional.empty();
+    if (local.isPresent()) {
+      return summarize(List.of(local.get()).iterator(), keys, limits);
+    }
     KeySummary.Limits sent = limits;
     JavaRDD<List<KeySummary>> parts =
         input
@@ -90,8 +98,7 @@ public final class OuterKeys extends Captured<List<KeySummary>> implements KeySo
         InternalRow row = rows.next();
         wanted = false;
         for (int i = 0; i < keys.size(); i++) {
-          Object value = keys.get(i).eval(row);
-          summaries.get(i).add(value == null ? null : types.get(i).encode(value));
+          add(summaries.get(i), keys.get(i), types.get(i), row);
           wanted |= !summaries.get(i).hasGivenUp();
         }
       }
@@ -103,6 +110,22 @@ public final class OuterKeys extends Captured<List<KeySummary>> implements KeySo
       summaries.forEach(KeySummary::giveUp);
     }
     return summaries;
+  }
+
+  private static void add(KeySummary summary, Expression key, KeyType type, InternalRow row) {
+    Object value;
+    try {
+      value = summary.hasGivenUp() ? null : key.eval(row);
+    } catch (Exception failure) {
+      // The join may never evaluate it for this row.
+      summary.giveUp();
+      return;
+    }
+    if (value instanceof InternalRow bounds) {
+      summary.addRange(JoinRange.span(bounds, (StructType) type.dataType()));
+    } else {
+      summary.add(value == null ? null : type.encode(value));
+    }
   }
 
   private static List<KeySummary> merge(List<KeySummary> left, List<KeySummary> right) {

@@ -14,6 +14,7 @@ import org.apache.spark.sql.catalyst.expressions.IsNull;
 import org.apache.spark.sql.catalyst.expressions.Or;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.types.StructType;
 
 /** One equality in a join's condition. */
 public record JoinKey(Expression left, Expression right, Nulls nulls) {
@@ -62,8 +63,13 @@ public record JoinKey(Expression left, Expression right, Nulls nulls) {
         : Optional.empty();
   }
 
-  private static boolean readsOnly(Expression key, LogicalPlan side) {
+  static boolean readsOnly(Expression key, LogicalPlan side) {
     return key.references().nonEmpty() && key.references().subsetOf(side.outputSet());
+  }
+
+  /** Whether it came from {@link JoinRange#asKey}. */
+  public boolean isRange() {
+    return left.dataType() instanceof StructType && !(right.dataType() instanceof StructType);
   }
 
   public JoinKey mirrored() {

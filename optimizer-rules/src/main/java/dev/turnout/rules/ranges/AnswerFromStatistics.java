@@ -1,6 +1,7 @@
 package dev.turnout.rules.ranges;
 
 import dev.turnout.delta.DeltaRelations;
+import dev.turnout.domain.KeyType;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.ScanChain;
@@ -11,30 +12,19 @@ import dev.turnout.scan.ScanRequest;
 import dev.turnout.scan.Totals;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
+import dev.turnout.support.Settings;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.UnaryOperator;
-import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.expressions.Add;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.expressions.Greatest;
-import org.apache.spark.sql.catalyst.expressions.Least;
 import org.apache.spark.sql.catalyst.expressions.Literal;
-import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Count;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Max;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Min;
-import org.apache.spark.sql.catalyst.optimizer.ConvertToLocalRelation$;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
-import org.apache.spark.sql.catalyst.plans.logical.LocalRelation;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.catalyst.plans.logical.Project;
-import org.jspecify.annotations.Nullable;
-import scala.Option;
-import scala.collection.immutable.Seq;
 
 /**
  * Takes counts, minimums and maximums from the statistics of the files that settle them.
@@ -45,11 +35,23 @@ import scala.collection.immutable.Seq;
  *     TurnoutRelation                    TurnoutRelation (the other files)
  * }</pre>
  *
- * Sound because each file is either read or accounted for by the literals, never both, and {@code
- * greatest} and {@code least} ignore the NULL of an empty side. See {@link Totals}.
+ * With GROUP BY, the totals of the files that lie in one group join the other files' rows:
+ *
+ * <pre>{@code
+ * Aggregate [year(ts)] count(*)   ==>   Aggregate [year] sum(n)
+ *   TurnoutRelation                       Union
+ *                                           Project year(ts), 1 AS n (the other files)
+ *                                           LocalRelation (2024, 9000), (2025, 4000)
+ * }</pre>
+ *
+ * Sound because each file is either read or accounted for by its totals, never both, and the NULL
+ * of an empty side changes no minimum or maximum. See {@link Totals}.
  */
 public final class AnswerFromStatistics {
   private static final String NAME = "ranges.statistics";
+
+  /** A union slows the rows that are read, and keeps other rules from their scan. */
+  private static final double MAX_GROUPED_SHARE = 0.5;
 
   private AnswerFromStatistics() {}
 
@@ -60,7 +62,7 @@ public final class AnswerFromStatistics {
     return Plans.bottomUp(
         plan,
         node ->
-            node instanceof Aggregate aggregate && aggregate.groupingExpressions().isEmpty()
+            node instanceof Aggregate aggregate
                 ? ScanChain.of(aggregate.child())
                     .filter(ScanChain::scanKnowsWholeFilter)
                     .flatMap(chain -> answer(planning, aggregate, chain))
@@ -74,10 +76,15 @@ public final class AnswerFromStatistics {
         Exprs.findAll(aggregate.expressions(), AggregateExpression.class);
     List<Totals.Measure> measures =
         calls.stream().flatMap(call -> measure(call, chain).stream()).toList();
-    if (measures.size() < calls.size() || calls.isEmpty()) {
+    List<Expression> groups = Scalas.list(aggregate.groupingExpressions());
+    List<Expression> keys = groups.stream().map(chain::overScan).toList();
+    if (measures.size() < calls.size()
+        || (calls.isEmpty() && keys.isEmpty())
+        || !keys.stream()
+            .allMatch(key -> KeyType.of(key.dataType()).isReliable() && Exprs.isRepeatable(key))) {
       return Optional.empty();
     }
-    Totals totals = new Totals(measures);
+    Totals totals = Totals.of(keys, measures, chain.scan().request().layouts().schema());
     ScanRequest request = chain.scan().request().withGoal(totals);
     Route route = Route.of(request);
     Candidate candidate = route.candidate();
@@ -87,37 +94,25 @@ public final class AnswerFromStatistics {
           NAME, chain.scan().name(), "no file's statistics settle its part of the answer");
       return Optional.empty();
     }
+    if (!keys.isEmpty()
+        && planning.get(Settings.COST_GATES)
+        && candidate.fileCount() > candidate.matchingFileCount() * MAX_GROUPED_SHARE) {
+      planning.declined(NAME, chain.scan().name(), "most files hold several groups");
+      return Optional.empty();
+    }
     planning.fired(
         NAME,
         chain.scan().name(),
         "opens %s of %s matching files"
             .formatted(candidate.fileCount(), candidate.matchingFileCount()));
 
-    List<@Nullable Object> values = totals.overSettledFiles(candidate.matching(), request.filter());
-    UnaryOperator<Expression> complete =
-        node -> {
-          if (!(node instanceof AggregateExpression call)) {
-            return node;
-          }
-          Literal known = new Literal(values.get(calls.indexOf(call)), call.dataType());
-          return answered ? known : combine(call, known);
-        };
-    Seq<NamedExpression> results =
-        Scalas.map(
-            aggregate.aggregateExpressions(),
-            result -> (NamedExpression) Exprs.replace((Expression) result, complete));
-    if (answered) {
-      LocalRelation oneRow =
-          new LocalRelation(
-              Scalas.seqOf(), Scalas.seqOf(InternalRow.empty()), false, Option.empty());
-      return Optional.of(ConvertToLocalRelation$.MODULE$.apply(new Project(results, oneRow)));
-    }
+    SettledAggregate settled =
+        new SettledAggregate(
+            aggregate, calls, totals.overSettledFiles(candidate.matching(), request.filter()));
     return Optional.of(
-        new Aggregate(
-            Scalas.seqOf(),
-            results,
-            chain.with(new ScanPlan(request, route, Map.of(), null)),
-            aggregate.hint()));
+        answered
+            ? settled.alone()
+            : settled.with(chain.with(new ScanPlan(request, route, Map.of(), null))));
   }
 
   private static Optional<Totals.Measure> measure(AggregateExpression call, ScanChain chain) {
@@ -140,13 +135,5 @@ public final class AnswerFromStatistics {
             column ->
                 new Totals.Measure(
                     function instanceof Min ? Totals.Kind.MIN : Totals.Kind.MAX, column));
-  }
-
-  private static Expression combine(AggregateExpression call, Literal known) {
-    if (call.aggregateFunction() instanceof Count) {
-      return new Add(call, known);
-    }
-    Seq<Expression> both = Scalas.seqOf(call, known);
-    return call.aggregateFunction() instanceof Min ? new Least(both) : new Greatest(both);
   }
 }

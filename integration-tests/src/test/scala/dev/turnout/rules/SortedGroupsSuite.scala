@@ -1,0 +1,73 @@
+package dev.turnout.rules
+
+import dev.turnout.support.{Spans, TurnoutSuite}
+
+class SortedGroupsSuite extends TurnoutSuite {
+  private lazy val sorted = {
+    sql(
+      s"CREATE TABLE sorted USING delta AS SELECT *, nullif(trace_id, 't007') AS k FROM (${Spans.rows})",
+      "CREATE INDEX by_k ON sorted (k, n) OPTIONS (include = '*')"
+    )
+    "sorted"
+  }
+
+  private def streams(query: String) = same(query).named("StreamAggregate").nonEmpty
+
+  test("sorted rows are aggregated with no hash map") {
+    val calls = Seq(
+      "count(*), sum(ms), avg(n), max(chat_id), min(struct(ms, chat_id))",
+      "sum(decimal(ms) / 3), count(n) FILTER (WHERE ms > 500), max_by(chat_id, id), bool_or(n = 1)"
+    )
+    for (generated <- Seq(true, false); keys <- Seq("k", "n, k"); call <- calls)
+      withSettings(
+        "spark.sql.codegen.wholeStage" -> generated,
+        "spark.sql.codegen.fallback" -> false,
+        "spark.sql.parquet.columnarReaderBatchSize" -> 7) {
+        assert(streams(s"SELECT $keys, $call FROM $sorted GROUP BY $keys"), s"$keys: $call")
+      }
+    withAndWithoutAqe {
+      assert(streams(s"SELECT DISTINCT k FROM $sorted"))
+      assert(
+        streams(
+          s"SELECT sum(t) FROM (SELECT sum(ms) AS t FROM $sorted GROUP BY k HAVING max(n) > 2)"))
+    }
+  }
+
+  test("HAVING guards the results, and a decimal that overflows its buffer is NULL") {
+    assert(streams(s"SELECT k, n, sum(ms) / sum(n) FROM $sorted GROUP BY k, n HAVING sum(n) <> 0"))
+    withSettings("spark.sql.ansi.enabled" -> false) {
+      val huge = "CAST(9e19 + ms AS DECIMAL(38, 18))"
+      assert(streams(s"SELECT k, avg($huge), sum($huge) FROM $sorted GROUP BY k"))
+    }
+  }
+
+  test("a limit does not bring out an unfinished group") {
+    val ran = run(
+      s"SELECT sum(ten) FROM (SELECT 10 DIV (count(*) - 1) AS ten FROM $sorted GROUP BY k LIMIT 5)")
+    assert(ran.rows == Seq("5") && ran.named("StreamAggregate").nonEmpty)
+  }
+
+  test("unsorted keys, and aggregates that hold objects, keep Spark's operator") {
+    assert(!streams(s"SELECT k, sum(ms) FROM $sorted GROUP BY k, chat_id"))
+    assert(!streams(s"SELECT k, percentile(ms, 0.5) FROM $sorted GROUP BY k"))
+    assert(!streams(s"SELECT sum(ms) FROM ${Spans.byTrace} GROUP BY trace_id"))
+  }
+
+  private def sortedRows(function: String, order: String, limit: Int) = same(
+    s"""SELECT id FROM (SELECT id, $function() OVER (PARTITION BY trace_id ORDER BY $order) AS place
+      |FROM ${Spans.byTrace}) WHERE place <= $limit""".stripMargin)
+    .named("SiftGroups")
+    .map(_.execute().count())
+
+  test("only the first rows of each group are sorted") {
+    assert(sortedRows("row_number", "ms DESC, id", 1) == Seq(200))
+    assert(sortedRows("row_number", "n NULLS LAST, id", 3) == Seq(600))
+    for (function <- Seq("rank", "dense_rank"))
+      assert(sortedRows(function, "id % 2", 1) == Seq(1000))
+    assert(sortedRows("rank", "n DESC", 3).head < 900)
+  }
+
+  test("a dense rank past the first, or a high limit, sorts every row") {
+    assert(sortedRows("dense_rank", "n", 2).isEmpty && sortedRows("rank", "n", 100).isEmpty)
+  }
+}

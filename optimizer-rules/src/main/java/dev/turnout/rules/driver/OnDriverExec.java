@@ -1,0 +1,99 @@
+package dev.turnout.rules.driver;
+
+import dev.turnout.scan.TurnoutScan;
+import dev.turnout.support.Nodes;
+import dev.turnout.support.Scalas;
+import dev.turnout.support.Settings;
+import java.util.Optional;
+import org.apache.spark.NarrowDependency;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.SortOrder;
+import org.apache.spark.sql.catalyst.plans.physical.Partitioning;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import scala.Tuple2;
+import scala.collection.immutable.Seq;
+
+/** Gives its child's rows with no job, if the scans turn out small. See {@link RunOnDriver}. */
+public final class OnDriverExec extends Nodes.Physical {
+  private static final long serialVersionUID = 1L;
+  private static final Logger LOG = LoggerFactory.getLogger(OnDriverExec.class);
+
+  private final SparkPlan child;
+
+  public OnDriverExec(SparkPlan child) {
+    super(child);
+    this.child = child;
+  }
+
+  /** Empty if a job must do the work. */
+  public Optional<InternalRow[]> rowsWithoutJob() {
+    return rowsWithoutJob(Integer.MAX_VALUE);
+  }
+
+  private Optional<InternalRow[]> rowsWithoutJob(int most) {
+    RDD<InternalRow> rdd = child.execute();
+    if (!RunOnDriver.scansIn(child).stream().allMatch(TurnoutScan::fitsDriver)
+        || !isNarrow(rdd)
+        || rdd.getNumPartitions() > 1
+        || !DriverTask.mayStart(sparkContext())) {
+      return Optional.empty();
+    }
+    try {
+      return Optional.of(DriverTask.collect(rdd, most, Settings.DRIVER_MAX_BYTES.in(conf())));
+    } catch (Exception | LinkageError | org.apache.spark.memory.SparkOutOfMemoryError failure) {
+      if (failure instanceof InterruptedException) {
+        throw Scalas.unchecked(failure);
+      }
+      // The job either succeeds, or reports the error as Spark does.
+      LOG.debug("The driver leaves a small query to a job.", failure);
+
+      return Optional.empty();
+    }
+  }
+
+  private static boolean isNarrow(RDD<?> rdd) {
+    return rdd.dependencies()
+        .forall(parent -> parent instanceof NarrowDependency<?> && isNarrow(parent.rdd()));
+  }
+
+  @Override
+  public InternalRow[] executeCollect() {
+    return rowsWithoutJob().orElseGet(child::executeCollect);
+  }
+
+  @Override
+  public InternalRow[] executeTake(int count) {
+    return rowsWithoutJob(count).orElseGet(() -> child.executeTake(count));
+  }
+
+  @Override
+  public Tuple2<Object, scala.collection.Iterator<InternalRow>> executeCollectIterator() {
+    return rowsWithoutJob()
+        .map(rows -> new Tuple2<>((Object) (long) rows.length, Scalas.seqOf(rows).iterator()))
+        .orElseGet(child::executeCollectIterator);
+  }
+
+  @Override
+  public RDD<InternalRow> doExecute() {
+    return child.execute();
+  }
+
+  @Override
+  public Partitioning outputPartitioning() {
+    return child.outputPartitioning();
+  }
+
+  @Override
+  public Seq<SortOrder> outputOrdering() {
+    return child.outputOrdering();
+  }
+
+  /** Spark must still find an exchange equal to one that is not marked. */
+  @Override
+  public SparkPlan doCanonicalize() {
+    return child.canonicalized();
+  }
+}

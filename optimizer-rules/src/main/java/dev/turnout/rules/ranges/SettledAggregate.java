@@ -1,0 +1,150 @@
+package dev.turnout.rules.ranges;
+
+import com.google.common.collect.Iterables;
+import dev.turnout.rules.plan.Plans;
+import dev.turnout.support.Exprs;
+import dev.turnout.support.Scalas;
+import java.util.List;
+import java.util.function.BiFunction;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Add;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Coalesce;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.Greatest;
+import org.apache.spark.sql.catalyst.expressions.If;
+import org.apache.spark.sql.catalyst.expressions.IsNull;
+import org.apache.spark.sql.catalyst.expressions.Least;
+import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Count;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Max;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Min;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Sum;
+import org.apache.spark.sql.catalyst.optimizer.ConvertToLocalRelation$;
+import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
+import org.apache.spark.sql.catalyst.plans.logical.LocalRelation;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
+import org.apache.spark.sql.catalyst.plans.logical.Union;
+import org.apache.spark.sql.types.DataTypes;
+import scala.Option;
+import scala.collection.immutable.Seq;
+
+/**
+ * An aggregate of counts, minimums and maximums, restated over totals that are known in advance.
+ *
+ * @param totals for each group, its keys and then the value of each call
+ */
+record SettledAggregate(
+    Aggregate aggregate, List<AggregateExpression> calls, List<InternalRow> totals) {
+
+  /** For when the totals are of all the rows. */
+  LogicalPlan alone() {
+    LocalRelation known = known();
+    LogicalPlan rows = new Project(results(known, (call, total) -> total), known);
+    try {
+      return ConvertToLocalRelation$.MODULE$.apply(rows);
+    } catch (Exception failure) {
+      // A HAVING above may drop the group on which a result fails.
+      return rows;
+    }
+  }
+
+  /** For when the rows of {@code rest} are missing from the totals. */
+  LogicalPlan with(LogicalPlan rest) {
+    if (keys().isEmpty()) {
+      return new Aggregate(
+          Scalas.seqOf(),
+          Scalas.map(aggregate.aggregateExpressions(), result -> restate(result, this::plusTotal)),
+          rest,
+          aggregate.hint());
+    }
+    List<NamedExpression> ofOneRow =
+        Stream.concat(keys().stream(), calls.stream().map(SettledAggregate::ofOneRow))
+            .<NamedExpression>map(value -> Exprs.alias(value, "total"))
+            .toList();
+    Union both =
+        new Union(Scalas.seqOf(new Project(Scalas.seq(ofOneRow), rest), known()), false, false);
+    return new Aggregate(
+        Scalas.seq(Plans.output(both).subList(0, keys().size())),
+        results(both, SettledAggregate::merged),
+        both,
+        aggregate.hint());
+  }
+
+  private List<Expression> keys() {
+    return Scalas.list(aggregate.groupingExpressions());
+  }
+
+  private LocalRelation known() {
+    List<Attribute> columns =
+        Stream.concat(keys().stream(), calls.stream())
+            .map(value -> Exprs.alias(value, "total").toAttribute())
+            .toList();
+    return new LocalRelation(Scalas.seq(columns), Scalas.seq(totals), false, Option.empty());
+  }
+
+  /** The results over a plan with the totals' columns, given each call's value from its own. */
+  private Seq<NamedExpression> results(
+      LogicalPlan source, BiFunction<AggregateExpression, Attribute, Expression> value) {
+    List<Attribute> columns = Plans.output(source);
+    List<Expression> keys = keys();
+    return Scalas.map(
+        aggregate.aggregateExpressions(),
+        result ->
+            restate(
+                result,
+                node -> {
+                  int key = Iterables.indexOf(keys, node::semanticEquals);
+                  return node instanceof AggregateExpression call
+                      ? value.apply(call, columns.get(keys.size() + calls.indexOf(call)))
+                      : key < 0 ? node : columns.get(key);
+                }));
+  }
+
+  private static NamedExpression restate(NamedExpression result, UnaryOperator<Expression> part) {
+    return Exprs.standIn(outermost(Exprs.unaliased((Expression) result), part), result);
+  }
+
+  private static Expression outermost(Expression node, UnaryOperator<Expression> part) {
+    Expression replaced = part.apply(node);
+    return replaced.equals(node) ? node.mapChildren(child -> outermost(child, part)) : replaced;
+  }
+
+  private Expression plusTotal(Expression node) {
+    if (!(node instanceof AggregateExpression call)) {
+      return node;
+    }
+    Literal known =
+        new Literal(totals.get(0).get(calls.indexOf(call), call.dataType()), call.dataType());
+    if (call.aggregateFunction() instanceof Count) {
+      return new Add(call, known);
+    }
+    Seq<Expression> both = Scalas.seqOf(call, known);
+    return call.aggregateFunction() instanceof Min ? new Least(both) : new Greatest(both);
+  }
+
+  private static Expression ofOneRow(AggregateExpression call) {
+    Expression argument = call.aggregateFunction().children().head();
+    return call.aggregateFunction() instanceof Count
+        ? new If(
+            new IsNull(argument),
+            new Literal(0L, DataTypes.LongType),
+            new Literal(1L, DataTypes.LongType))
+        : argument;
+  }
+
+  private static Expression merged(AggregateExpression call, Attribute parts) {
+    if (call.aggregateFunction() instanceof Count) {
+      return new Coalesce(
+          Scalas.seqOf(
+              new Sum(parts).toAggregateExpression(), new Literal(0L, DataTypes.LongType)));
+    }
+    return (call.aggregateFunction() instanceof Min ? new Min(parts) : new Max(parts))
+        .toAggregateExpression();
+  }
+}
