@@ -136,18 +136,27 @@ final class Bench implements AutoCloseable {
   List<List<Run>> alternate(String name, boolean agree, List<IntFunction<Run>> contestants) {
     System.err.println("running " + name);
     // The timed runs take other keys than the warm-up.
-    repeat(name, agree, contestants, MAX_RUNS, 1);
-    return repeat(name, agree, contestants, 0, minRuns);
+    repeat(name, agree, contestants, MAX_RUNS, 1, SHORT_CASE_TIME);
+    return repeat(name, agree, contestants, 0, minRuns, SHORT_CASE_TIME);
+  }
+
+  /** As {@link #alternate} with one run to warm up, for a suite of very many queries. */
+  List<List<Run>> alternateBriefly(String name, List<IntFunction<Run>> contestants) {
+    repeat(name, true, contestants, MAX_RUNS, 1, Duration.ZERO);
+    return repeat(name, true, contestants, 0, minRuns, Duration.ZERO);
   }
 
   private static List<List<Run>> repeat(
-      String name, boolean agree, List<IntFunction<Run>> contestants, int first, int least) {
+      String name,
+      boolean agree,
+      List<IntFunction<Run>> contestants,
+      int first,
+      int least,
+      Duration time) {
     List<List<Run>> runs =
         Stream.<List<Run>>generate(ArrayList::new).limit(contestants.size()).toList();
     Stopwatch clock = Stopwatch.createStarted();
-    for (int i = 0;
-        i < least || (i < MAX_RUNS && clock.elapsed().compareTo(SHORT_CASE_TIME) < 0);
-        i++) {
+    for (int i = 0; i < least || (i < MAX_RUNS && clock.elapsed().compareTo(time) < 0); i++) {
       for (int turn = 0; turn < contestants.size(); turn++) {
         int who = (i + turn) % contestants.size();
         runs.get(who).add(contestants.get(who).apply(first + i));

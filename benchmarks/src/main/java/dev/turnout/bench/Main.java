@@ -22,6 +22,7 @@ public final class Main {
           .put("large-files", Lookups::runOnLargeFiles)
           .put("routing", Routing::run)
           .put("ranges", Ranges::run)
+          .put("everyday", Everyday::run)
           .put("subqueries", Subqueries::run)
           .put("aligned", Aligned::run)
           .put("sorted", Sorted::run)
@@ -32,6 +33,7 @@ public final class Main {
           .put("keyed-marks", KeyedWrites::runMarks)
           .put("fixed-costs", FixedCosts::run)
           .put("tpch", TpchQueries::run)
+          .put("tpcds", Tpcds::run)
           .put("index", IndexScale::run)
           .put("indexed-planning", IndexedPlanning::run)
           .buildOrThrow();
@@ -41,7 +43,7 @@ public final class Main {
       Usage: bin/turnout-bench [--quick] [--rows N] [--runs N] [--data DIR] [GROUP...]
       Runs Turnout and stock Spark in turn, checks that their answers agree, and prints medians.
         --quick      500,000 rows, 3 runs and no first warm-up
-        --rows N     the size of the spans table (10,000,000, with TPC-H at scale factor 1)
+        --rows N     the size of the spans table (10,000,000, with TPC-H and TPC-DS at scale factor 1)
         --runs N     the least number of timed runs; short cases get more (5)
         --data DIR   where tables are kept between runs (.bench)
         GROUP        any of %s (all)"""

@@ -56,7 +56,7 @@ final class Marks {
                 run -> Bench.Run.timing(() -> context.parallelize(List.of(""), 1).collect())),
             bench.against(
                 "lookup, by SELECT from range(1)",
-                "",
+                "1x",
                 false,
                 run -> Bench.run(bench.turnout, lookup.apply(run)),
                 run -> Bench.run(bench.stock, "SELECT id FROM range(0, 1, 1, 1)")),
@@ -76,7 +76,7 @@ final class Marks {
                         Subqueries.EXISTS, table.equals(proxy) ? alerts : alertFiles, table)),
             byDuck("one day by date_trunc", "1x", byTime, Ranges::oneDay),
             byDuck("latest 10 rows", "1x", byTime, (table, run) -> Ranges.latest(COLUMNS, table)),
-            byDuck("GROUP BY trace_id", "2x", byTrace, (table, run) -> Aligned.groupBy(table)),
+            byDuck("GROUP BY trace_id", "1.4x", byTrace, (table, run) -> Aligned.groupBy(table)),
             byDuck("window by trace_id", "2x", byTrace, (table, run) -> Aligned.window(table))));
   }
 

@@ -9,7 +9,7 @@ final class Ranges {
     String byTrace = bench.tables.clustered("trace_id");
     String deleted = bench.tables.withDeletionVectors();
     String totals = "SELECT count(*), sum(ms), max(name) FROM ";
-    bench.compare("one day by date_trunc", "10x", run -> oneDay(byTime, run));
+    bench.compare("one day by date_trunc", "15x", run -> oneDay(byTime, run));
     bench.compare(
         "one day by date_format",
         "10x",

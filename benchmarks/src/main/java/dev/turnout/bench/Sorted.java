@@ -1,12 +1,19 @@
 package dev.turnout.bench;
 
+import dev.turnout.support.Scalas;
 import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
+import org.apache.spark.sql.classic.SparkSession;
 
 /** A managed proxy's sorted layouts, against stock Spark on a table clustered for the same key. */
 final class Sorted {
   private static final int APPENDS = 10;
+  private static final int THREADS = 8;
+  private static final int LOOKUPS_PER_THREAD = 4;
 
   private Sorted() {}
 
@@ -16,12 +23,12 @@ final class Sorted {
     String alerts = bench.tables.alerts(5);
     bench.compare(
         "lookup",
-        "4x",
+        "8x",
         Lookups.lookup(bench, clustered, "trace_id"),
         Lookups.lookup(bench, proxy, "trace_id"));
     bench.compare(
         "EXISTS, 5 outer rows",
-        "12x",
+        "20x",
         run -> Subqueries.on(Subqueries.EXISTS, alerts, clustered),
         run -> Subqueries.on(Subqueries.EXISTS, alerts, proxy));
     bench.compare(
@@ -52,6 +59,13 @@ final class Sorted {
     Bench.printMarks(
         List.of(
             bench.against(
+                "%s lookups from %s threads, by stock's"
+                    .formatted(THREADS * LOOKUPS_PER_THREAD, THREADS),
+                "0.125x",
+                true,
+                fromThreads(bench.turnout, Lookups.lookup(bench, proxy, "trace_id")),
+                fromThreads(bench.stock, Lookups.lookup(bench, clustered, "trace_id"))),
+            bench.against(
                 "lookup 10 appends behind, by one that is current",
                 "1.5x",
                 true,
@@ -77,5 +91,26 @@ final class Sorted {
         Bench.run(
             bench.turnout,
             "SELECT * FROM %s WHERE trace_id = %s".formatted(table, among.someId("trace_id", run)));
+  }
+
+  private static IntFunction<Bench.Run> fromThreads(
+      SparkSession session, IntFunction<String> lookup) {
+    int count = THREADS * LOOKUPS_PER_THREAD;
+    return run -> {
+      ExecutorService threads = Executors.newFixedThreadPool(THREADS);
+      List<Callable<Bench.Run>> lookups =
+          IntStream.range(run * count, (run + 1) * count)
+              .<Callable<Bench.Run>>mapToObj(key -> () -> Bench.run(session, lookup.apply(key)))
+              .toList();
+      try {
+        return Bench.Run.timing(
+            () ->
+                Scalas.io(() -> threads.invokeAll(lookups)).stream()
+                    .flatMap(done -> Scalas.io(done::get).answer().stream())
+                    .toList());
+      } finally {
+        threads.shutdown();
+      }
+    };
   }
 }
