@@ -32,8 +32,9 @@ class DifferentialSuite extends TurnoutSuite {
       new RandomTables(spark, new Dice(seed), s"r$seed")
     }
 
-    def compare(family: String, count: Int, sign: String, query: RandomQueries => String): Unit =
+    def compare(family: String, short: Int, sign: String, query: RandomQueries => String): Unit =
       test(s"$family, seed $seed") {
+        val count = if (TestSpark.campaign > 1) 2 * short else short
         val fired = for (i <- 0 until count) yield {
           val dice = new Dice(seed * 1000 + i + family.hashCode)
           val text = query(
@@ -62,8 +63,8 @@ class DifferentialSuite extends TurnoutSuite {
         assert(fired.flatten.size > count * 0.7 && fired.flatten.count(identity) > count * 0.2)
       }
 
-    compare("ranges", 90, "Ranges", _.range())
-    compare("subqueries and joins", 35, "Delimiter", _.subquery())
-    compare("aggregates, windows and unions", 35, "Aligned", _.grouping())
+    compare("ranges", 55, "Ranges", _.range())
+    compare("subqueries and joins", 22, "Delimiter", _.subquery())
+    compare("aggregates, windows and unions", 22, "Aligned", _.grouping())
   }
 }

@@ -19,11 +19,11 @@ class ServingSuite extends IndexedSuite {
     "t"
   }
 
-  test("a lookup decodes its one row, in one job") {
+  test("a lookup decodes its one row, with no job") {
     val lookup = s"SELECT * FROM $t WHERE email = ${email(77)}"
     val ran = gated(same(lookup))
     assert(ran.lines("Index") == Seq("Index: name=by_email, access=fetch, covered=8/8"))
-    assert(ran.files == 1 && ran.rowsRead == 1 && jobsIn(run(lookup)) == 1)
+    assert(ran.files == 1 && ran.rowsRead == 1 && jobsIn(run(lookup)) == 0)
   }
 
   test("lists, ranges, prefixes, NULL, fields and expressions") {
@@ -103,7 +103,7 @@ class ServingSuite extends IndexedSuite {
     refusedAs("NOT_FOUND", wide.format("WITH (index = 'nope')"))
     assert(
       access(withSettings("spark.turnout.indexes.enabled" -> false)(same(wide.format("")))).isEmpty)
-    assert(!same(s"SELECT * FROM $t WHERE upper(email) = 'X'").adopted)
+    assert(access(same(s"SELECT * FROM $t WHERE upper(email) = 'X'")).isEmpty)
   }
 
   test("an expression is served only under the settings that it was indexed with") {

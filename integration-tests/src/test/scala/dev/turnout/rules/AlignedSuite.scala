@@ -43,7 +43,7 @@ class AlignedSuite extends TurnoutSuite {
       }
     })
     assert(
-      sql(s"EXPLAIN SELECT k FROM $real GROUP BY k")
+      sql(s"EXPLAIN SELECT sum(v) FROM $real GROUP BY k")
         .head()
         .getString(0)
         .contains("Aligned: keys=[k], slices=2"))
