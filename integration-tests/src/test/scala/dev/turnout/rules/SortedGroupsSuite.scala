@@ -67,6 +67,12 @@ class SortedGroupsSuite extends TurnoutSuite {
     assert(sortedRows("rank", "n DESC", 3).head < 900)
   }
 
+  test("tied rows keep their order") {
+    assert(sortedRows("row_number", "id % 2", 2) == Seq(400))
+    same(
+      s"SELECT * FROM (SELECT id, row_number() OVER (PARTITION BY trace_id ORDER BY id % 2) AS place FROM ${Spans.byTrace}) WHERE place <= 2")
+  }
+
   test("a dense rank past the first, or a high limit, sorts every row") {
     assert(sortedRows("dense_rank", "n", 2).isEmpty && sortedRows("rank", "n", 100).isEmpty)
   }

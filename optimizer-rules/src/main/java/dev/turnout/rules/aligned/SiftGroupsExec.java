@@ -49,9 +49,8 @@ public final class SiftGroupsExec extends Nodes.Physical implements RunOnDriver.
                 new SiftedRows(
                     rows,
                     UnsafeProjection.create(keys, columns),
-                    RowOrdering.create(order, columns),
-                    limit,
-                    keepsTies),
+                    new FirstOfGroups(
+                        columns.size(), RowOrdering.create(order, columns), limit, keepsTies)),
             true)
         .rdd();
   }
