@@ -13,6 +13,7 @@ import dev.turnout.rules.aligned.StreamAggregates;
 import dev.turnout.rules.delimiter.DelimitByScalars;
 import dev.turnout.rules.delimiter.DelimitJoins;
 import dev.turnout.rules.driver.RunOnDriver;
+import dev.turnout.rules.keys.RunNestedInPlace;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.Resolution;
@@ -94,14 +95,16 @@ public final class Pipeline {
                 }
               });
     }
-    extensions.injectColumnar(
-        session ->
-            new ColumnarRule() {
-              @Override
-              public Rule<SparkPlan> postColumnarTransitions() {
-                return new RunOnDriver();
-              }
-            });
+    for (Rule<SparkPlan> rule : List.of(new RunNestedInPlace(), new RunOnDriver())) {
+      extensions.injectColumnar(
+          session ->
+              new ColumnarRule() {
+                @Override
+                public Rule<SparkPlan> postColumnarTransitions() {
+                  return rule;
+                }
+              });
+    }
   }
 
   private static LogicalPlan planScans(LogicalPlan plan, Planning planning) {

@@ -1,0 +1,72 @@
+package dev.turnout.rules.keys;
+
+import dev.turnout.support.Scalas;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.execution.BaseSubqueryExec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.SubqueryExec;
+import scala.collection.immutable.IndexedSeq;
+import scala.collection.immutable.Seq;
+
+/** A subquery that takes no thread of Spark's pool. See {@link RunNestedInPlace}. */
+public final class InPlaceExec extends BaseSubqueryExec {
+  private static final long serialVersionUID = 1L;
+
+  private final SparkPlan child;
+
+  public InPlaceExec(SparkPlan child) {
+    this.child = child;
+  }
+
+  @Override
+  public InternalRow[] executeCollect() {
+    return child.executeCollect();
+  }
+
+  @Override
+  public RDD<InternalRow> doExecute() {
+    return child.execute();
+  }
+
+  @Override
+  public String name() {
+    return "capture";
+  }
+
+  @Override
+  public SparkPlan child() {
+    return child;
+  }
+
+  @Override
+  public Seq<SparkPlan> children() {
+    return Scalas.seqOf(child);
+  }
+
+  @Override
+  public SparkPlan withNewChildrenInternal(IndexedSeq<SparkPlan> children) {
+    return new InPlaceExec(children.head());
+  }
+
+  /** Spark must still find an exchange equal to one that has its own subquery here. */
+  @Override
+  public SparkPlan doCanonicalize() {
+    return SubqueryExec.createForScalarSubquery(name(), child).canonicalized();
+  }
+
+  @Override
+  public int productArity() {
+    return 1;
+  }
+
+  @Override
+  public Object productElement(int position) {
+    return child;
+  }
+
+  @Override
+  public boolean canEqual(Object other) {
+    return other instanceof InPlaceExec;
+  }
+}
