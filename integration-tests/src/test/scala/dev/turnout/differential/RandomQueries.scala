@@ -79,7 +79,17 @@ final class RandomQueries(dice: Dice, tables: Seq[Layout]) {
     val few =
       s"SELECT $outerKey AS k, id FROM ${outerTable.name} WHERE id % ${dice.oneOf(37, 97, 500)} = ${dice
           .below(30)}"
-    val outer = if (dice.chance(0.2)) s"($few ORDER BY id LIMIT 3)" else s"($few)"
+    val outer = dice.below(10) match {
+      case 0 | 1 => s"($few ORDER BY id LIMIT 3)"
+      case 2 | 3 =>
+        // The window keeps the whole from being copied, so a part must give the keys.
+        val ranked =
+          s"SELECT $outerKey AS k, rank() OVER (ORDER BY id) AS id FROM ${outerTable.name}"
+        val kind = dice.oneOf("", "", "LEFT", "RIGHT", "FULL")
+        s"(SELECT ${dice.oneOf("x", "y")}.k, y.id FROM ($few) x $kind JOIN ($ranked) y ON x.k ${dice
+            .oneOf("=", "<=>")} y.k WHERE y.id IS NULL OR y.id % 5 = 0)"
+      case _ => s"($few)"
+    }
     val inner = through(innerTable, key)
     val function = dice.pick(Field.exact.find(_.name == key).get.functions)
     val link = dice.below(6) match {

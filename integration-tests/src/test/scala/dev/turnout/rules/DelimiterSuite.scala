@@ -105,6 +105,29 @@ class DelimiterSuite extends TurnoutSuite {
       assert(same(query).rows.nonEmpty)))
   }
 
+  test("a capture that waits for another takes no thread of Spark's subquery pool") {
+    val chain =
+      "SELECT y.id FROM <a> a LEFT JOIN <s> x USING (trace_id) LEFT JOIN <s> y ON y.chat_id = x.chat_id"
+    val ran = withoutBroadcast(same(on(chain)))
+    assert(ran.named("InPlace").nonEmpty && ran.lines("Delimiter").exists(_.contains("chat_id")))
+    assert(same(on(exists)).named("InPlace").isEmpty)
+  }
+
+  test("no copy reads the partitions that a later join prunes") {
+    sql(
+      "CREATE TABLE days USING delta PARTITIONED BY (day) AS SELECT id, id % 2 AS day, if(id % 2 = 0, '1', 'x') AS text FROM range(20)",
+      "CREATE TABLE flags USING delta AS SELECT id AS day, id + 1 AS flag FROM range(2)"
+    )
+    val query = on(
+      """SELECT /*+ BROADCAST(f) */ count(*)
+        |FROM (SELECT DISTINCT day, id FROM days WHERE int(text) > 0) d
+        |JOIN <s> s ON s.id = d.id JOIN flags f ON f.day = d.day AND f.flag = 1""".stripMargin,
+      Spans.byTime
+    )
+    assert(same(query).rows == Seq("10"))
+    assert(reasons(query, "delimiter", "declined").contains("lose its partition pruning"))
+  }
+
   test("a second match is still an error") {
     refused(
       on("SELECT (SELECT id FROM <s> s WHERE s.trace_id = a.trace_id) FROM <a> a"),

@@ -3,6 +3,7 @@ package dev.turnout.rules.aligned;
 import com.google.common.collect.Sets;
 import dev.turnout.rules.plan.JoinKey;
 import dev.turnout.rules.plan.Operator;
+import dev.turnout.rules.plan.PlanSize;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.ScanChain;
@@ -136,7 +137,7 @@ public final class AlignScans {
   /** For each key that would save the node its shuffle, the scans to slice. */
   private static List<List<Lane>> options(LogicalPlan node) {
     if (node instanceof Join join) {
-      return Lanes.isBroadcast(join)
+      return PlanSize.isBroadcast(join)
           ? List.of()
           : JoinKey.of(join).stream().map(key -> Lanes.ofBothSides(join, key)).toList();
     }

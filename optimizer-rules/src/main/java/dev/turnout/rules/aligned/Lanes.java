@@ -3,6 +3,7 @@ package dev.turnout.rules.aligned;
 import com.google.common.collect.Iterables;
 import dev.turnout.rules.plan.JoinKey;
 import dev.turnout.rules.plan.Operator;
+import dev.turnout.rules.plan.PlanSize;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.ScanChain;
 import dev.turnout.support.Exprs;
@@ -11,20 +12,12 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.optimizer.BuildLeft$;
-import org.apache.spark.sql.catalyst.optimizer.BuildSide;
-import org.apache.spark.sql.catalyst.optimizer.InjectRuntimeFilter$;
-import org.apache.spark.sql.catalyst.optimizer.JoinSelectionHelper;
 import org.apache.spark.sql.catalyst.plans.logical.Expand;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.internal.SQLConf;
-import scala.Option;
 
 /** Finds the scans that must be sliced alike for a plan's rows to arrive grouped by a key. */
 final class Lanes {
-  private static final JoinSelectionHelper JOINS = InjectRuntimeFilter$.MODULE$;
-
   private Lanes() {}
 
   /** Empty if some shuffle would come between. */
@@ -57,10 +50,6 @@ final class Lanes {
         : Stream.concat(left.stream(), right.stream()).toList();
   }
 
-  static boolean isBroadcast(Join join) {
-    return JOINS.canPlanAsBroadcastHashJoin(join, join.conf());
-  }
-
   private static List<Lane> lane(
       LogicalPlan top, ScanChain chain, Expression key, Expression overChain) {
     return chain
@@ -85,13 +74,8 @@ final class Lanes {
 
   private static List<Lane> underJoin(Join join, Expression key) {
     boolean inLeft = key.references().subsetOf(join.left().outputSet());
-    if (isBroadcast(join)) {
-      SQLConf conf = join.conf();
-      Option<BuildSide> built =
-          JOINS
-              .getBroadcastBuildSide(join, true, conf)
-              .orElse(() -> JOINS.getBroadcastBuildSide(join, false, conf));
-      return built.contains(BuildLeft$.MODULE$) == inLeft
+    if (PlanSize.isBroadcast(join)) {
+      return PlanSize.isBroadcast(join, inLeft)
           ? List.of()
           : under(inLeft ? join.left() : join.right(), key);
     }

@@ -1,7 +1,6 @@
 package dev.turnout.rules.delimiter;
 
 import com.google.common.collect.Multimaps;
-import com.google.common.collect.Streams;
 import dev.turnout.domain.KeyType;
 import dev.turnout.rules.keys.Capture;
 import dev.turnout.rules.keys.HeldRows;
@@ -20,7 +19,6 @@ import dev.turnout.scan.ScanRequest;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
@@ -28,12 +26,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.And;
-import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
-import org.apache.spark.sql.catalyst.expressions.CreateNamedStruct;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.IsNotNull;
 import org.apache.spark.sql.catalyst.expressions.Literal;
@@ -61,39 +56,20 @@ import org.apache.spark.sql.catalyst.plans.logical.Project;
  * }</pre>
  *
  * A key may also be a function of the inner column, or a range that each outer row gives. The new
- * filter passes every row: it is there so that Spark runs the subquery before the scan.
+ * filter passes every row: it is there so that Spark runs the subquery before the scan. The capture
+ * may copy just a {@link KeySuppliers part of the outer side}, whose keys include the side's own.
  *
  * <p>Sound because the join discards those rows of the pruned side that match nothing, and a row
  * whose key the other side lacks matches nothing. The keys are those that the join sees: the outer
  * side is either {@link Repeatability proved repeatable}, or {@link HeldRows evaluated once}.
  */
 public final class DelimitJoins {
-  private static final String NAME = "delimiter";
+  static final String NAME = "delimiter";
 
   /**
    * A capture copies the outer side, earlier captures and all, so plans could double at each join.
    */
   private static final int MAX_OUTER_NODES = 150;
-
-  /** A join seen from one side. The left of each key is the outer. */
-  private record Direction(Join join, boolean prunesRight, List<JoinKey> keys) {
-    LogicalPlan outer() {
-      return prunesRight ? join.left() : join.right();
-    }
-
-    LogicalPlan inner() {
-      return prunesRight ? join.right() : join.left();
-    }
-
-    List<Expression> outerKeys() {
-      return keys.stream().map(JoinKey::left).toList();
-    }
-
-    LogicalPlan with(LogicalPlan outer, LogicalPlan inner) {
-      return join.withNewChildren(
-          prunesRight ? Scalas.seqOf(outer, inner) : Scalas.seqOf(inner, outer));
-    }
-  }
 
   private record Keys(KeySource source, ScalarSubquery capture) {}
 
@@ -103,10 +79,12 @@ public final class DelimitJoins {
   private final Map<LogicalPlan, Keys> shared = new HashMap<>();
 
   private final Planning planning;
+  private final Linker linker;
 
   private DelimitJoins(LogicalPlan root, Planning planning) {
     this.planning = planning;
     sharedScans = new SharedScans(root);
+    linker = new Linker(sharedScans, planning);
   }
 
   public static LogicalPlan apply(LogicalPlan plan, Planning planning) {
@@ -117,7 +95,7 @@ public final class DelimitJoins {
   private LogicalPlan delimit(Join join) {
     JoinType type = join.joinType();
     if (type == FullOuter$.MODULE$) {
-      decline(join, "a full join keeps every row");
+      linker.decline(join, "a full join keeps every row");
       return join;
     }
     List<Direction> directions = new ArrayList<>();
@@ -128,17 +106,76 @@ public final class DelimitJoins {
       directions.add(new Direction(join, false, keysOf(join, join.right(), join.left())));
     }
     if (directions.removeIf(direction -> direction.keys().isEmpty())) {
-      decline(join, "the join has no equality or range on a type with exact bounds");
+      linker.decline(join, "the join has no equality or range on a type with exact bounds");
     }
     directions.removeIf(direction -> Plans.tableNames(direction.inner()).isEmpty());
     directions.sort(Comparator.comparingDouble(direction -> PlanSize.bytesRead(direction.outer())));
-    for (Direction direction : directions) {
-      Optional<LogicalPlan> delimited = delimit(direction);
-      if (delimited.isPresent()) {
-        return delimited.get();
+    return Stream.concat(
+            directions.stream().map(this::delimit), directions.stream().map(this::delimitByParts))
+        .flatMap(Optional::stream)
+        .findFirst()
+        .orElse(join);
+  }
+
+  /** Where the whole outer side will not do, a part of it may have all its keys. */
+  private Optional<LogicalPlan> delimitByParts(Direction whole) {
+    List<Direction> parts =
+        whole.keys().stream()
+            .filter(key -> key.nulls() == JoinKey.Nulls.NEVER_MATCH)
+            .flatMap(
+                key ->
+                    KeySuppliers.of(whole.outer(), key.left()).stream()
+                        .map(
+                            part ->
+                                new Direction(
+                                    whole.join(),
+                                    whole.prunesRight(),
+                                    List.of(new JoinKey(part.key(), key.right(), key.nulls())),
+                                    part.plan())))
+            .filter(
+                part ->
+                    ThinningGate.isFiltered(part.supplier())
+                        || PlanSize.isBroadcast(whole.join(), !whole.prunesRight()))
+            .filter(
+                part ->
+                    isSmall(part.supplier())
+                        && !SharedScans.isPrunedFromAbove(part.supplier())
+                        && Repeatability.of(part.supplier()))
+            .toList();
+    for (Direction part : parts) {
+      IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> links = linker.links(part);
+      if (!links.isEmpty()) {
+        return Optional.of(copy(part, links));
       }
     }
-    return join;
+    return Optional.empty();
+  }
+
+  private static boolean isSmall(LogicalPlan plan) {
+    return Plans.nodes(plan).size() <= MAX_OUTER_NODES;
+  }
+
+  private KeySummary.Limits limits(IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> links) {
+    return KeySummary.Limits.upTo(
+        planning.conf(),
+        links.entrySet().stream()
+            .mapToLong(
+                own ->
+                    onlyThin(own.getValue())
+                        ? ThinningGate.maxUsefulKeys(own.getKey())
+                        : DelimiterGate.maxUsefulKeys(own.getKey()))
+            .max()
+            .orElseThrow());
+  }
+
+  private static boolean onlyThin(List<Delimiter.Link> links) {
+    return links.stream().allMatch(Delimiter.Link::onlyThins);
+  }
+
+  private LogicalPlan copy(
+      Direction direction, IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> links) {
+    return direction.with(
+        direction.outer(), prune(direction, links, copyKeys(direction, limits(links)), false));
   }
 
   private static List<JoinKey> keysOf(Join join, LogicalPlan outer, LogicalPlan inner) {
@@ -156,12 +193,17 @@ public final class DelimitJoins {
 
   private Optional<LogicalPlan> delimit(Direction direction) {
     LogicalPlan outer = direction.outer();
-    IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> links = links(direction);
+    IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> links = linker.links(direction);
     if (links.isEmpty()) {
       return Optional.empty();
     }
-    if (Plans.nodes(outer).size() > MAX_OUTER_NODES) {
-      decline(direction.inner(), "the outer side's plan is too large to copy");
+    if (!isSmall(outer)) {
+      linker.decline(direction.inner(), "the outer side's plan is too large to copy");
+      return Optional.empty();
+    }
+    if (SharedScans.isPrunedFromAbove(outer)) {
+      linker.decline(
+          direction.inner(), "a copy of the outer side would lose its partition pruning");
       return Optional.empty();
     }
     boolean canHold = PlanSize.fitsDriver(outer) && !sharedScans.includeLeafOf(outer);
@@ -172,18 +214,13 @@ public final class DelimitJoins {
         return required;
       }
     }
-    KeySummary.Limits limits =
-        KeySummary.Limits.upTo(
-            planning.conf(),
-            links.keySet().stream().mapToLong(DelimiterGate::maxUsefulKeys).max().orElseThrow());
     if (Repeatability.of(outer)) {
-      return Optional.of(
-          direction.with(outer, prune(direction, links, copyKeys(direction, limits), false)));
+      return Optional.of(copy(direction, links));
     }
     if (canHold) {
-      return Optional.of(hold(direction, links, limits, false));
+      return Optional.of(hold(direction, links, limits(links), false));
     }
-    decline(
+    linker.decline(
         direction.inner(),
         "the outer side may not give the same rows twice, and is too large to hold");
     return Optional.empty();
@@ -193,7 +230,7 @@ public final class DelimitJoins {
     Direction held =
         new Direction(
             (Join) direction.with(direction.outer(), innerWithoutDomains), true, direction.keys());
-    return hold(held, links(held), KeySummary.Limits.NONE, true);
+    return hold(held, linker.links(held), KeySummary.Limits.NONE, true);
   }
 
   private LogicalPlan hold(
@@ -216,8 +253,8 @@ public final class DelimitJoins {
         ColumnPruning$.MODULE$.apply(
             new Project(
                 Scalas.seq(
-                    Plans.output(direction.outer()).stream().filter(read::contains).toList()),
-                direction.outer()));
+                    Plans.output(direction.supplier()).stream().filter(read::contains).toList()),
+                direction.supplier()));
     LogicalPlan identity =
         new Project(Scalas.seq(keys.stream().map(key -> Exprs.alias(key, "key")).toList()), copy)
             .canonicalized();
@@ -229,64 +266,12 @@ public final class DelimitJoins {
         });
   }
 
-  /** For each scan on the inner side, the keys that reach it and are worth applying. */
-  private IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> links(Direction direction) {
-    IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> links = new IdentityHashMap<>();
-
-    for (int position = 0; position < direction.keys().size(); position++) {
-      JoinKey key = direction.keys().get(position);
-      KeyLineage lineage = new KeyLineage(direction.inner(), key.right());
-      if (lineage.origins().isEmpty()) {
-        lineage.obstacles().forEach(why -> decline(direction.inner(), why));
-      }
-      for (List<KeyLineage.Origin> together : lineage.origins()) {
-        Optional<String> objection = objection(direction, together);
-        for (KeyLineage.Origin origin : together) {
-          if (objection.isPresent()) {
-            planning.declined(NAME, origin.scan().name(), objection.get());
-          } else {
-            links
-                .computeIfAbsent(origin.scan(), unused -> new ArrayList<>())
-                .add(
-                    new Delimiter.Link(
-                        position,
-                        nameOf(key.left()),
-                        nameOf(key.right()),
-                        origin.column(),
-                        origin.function(),
-                        key.isRange(),
-                        key.nulls(),
-                        origin.grouped()));
-          }
-        }
-      }
-    }
-    return links;
-  }
-
-  private Optional<String> objection(Direction direction, List<KeyLineage.Origin> together) {
-    List<LogicalPlan> leaves = Scalas.list(direction.inner().collectLeaves());
-    // An optimizer rule may have put one node in two places, of which the key reaches one.
-    if (together.stream()
-        .anyMatch(
-            origin ->
-                sharedScans.includeLeafOf(origin.scan())
-                    || Collections.frequency(leaves, origin.scan()) > 1)) {
-      return Optional.of("another part of the plan shares this scan");
-    }
-    List<Optional<String>> objections =
-        together.stream()
-            .map(origin -> DelimiterGate.objection(direction.outer(), origin, planning))
-            .toList();
-    return objections.contains(Optional.empty()) ? Optional.empty() : objections.get(0);
-  }
-
   private LogicalPlan prune(
       Direction direction,
       IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> links,
       Keys keys,
       boolean required) {
-    double rows = PlanSize.maxRows(direction.outer());
+    double rows = PlanSize.maxRows(direction.supplier());
     OptionalLong maxKeys =
         Double.isFinite(rows) ? OptionalLong.of((long) rows) : OptionalLong.empty();
     IdentityHashMap<LogicalPlan, LogicalPlan> pruned = new IdentityHashMap<>();
@@ -301,7 +286,9 @@ public final class DelimitJoins {
                     keys.source(),
                     alike,
                     required,
-                    alike.get(0).isWide() ? OptionalLong.empty() : maxKeys);
+                    onlyThin(alike)
+                        ? OptionalLong.of(Long.MAX_VALUE)
+                        : alike.get(0).isWide() ? OptionalLong.empty() : maxKeys);
             planning.fired(NAME, scan.name(), delimiter.describe());
             request = request.adding(delimiter);
           }
@@ -323,26 +310,5 @@ public final class DelimitJoins {
                         && upper.condition().deterministic()
                     ? new Filter(new And(lower.condition(), upper.condition()), lower.child())
                     : node));
-  }
-
-  private void decline(LogicalPlan side, String why) {
-    String tables = Plans.tableNames(side);
-    if (!tables.isEmpty()) {
-      planning.declined(NAME, tables, why);
-    }
-  }
-
-  private static String nameOf(Expression key) {
-    if (key instanceof CreateNamedStruct bounds) {
-      return Streams.zip(
-              Scalas.list(bounds.names()).stream(),
-              Scalas.<Expression>list(bounds.valExprs()).stream(),
-              (side, bound) -> side + " " + nameOf(bound))
-          .collect(Collectors.joining(" "));
-    }
-    return key instanceof Attribute column
-        ? Scalas.optional(column.qualifier().lastOption()).map(table -> table + ".").orElse("")
-            + column.name()
-        : key.sql().replace("`", "");
   }
 }

@@ -34,6 +34,7 @@ record Delimiter(KeySource source, List<Link> links, boolean required, OptionalL
    * @param position which of the source's keys it uses
    * @param range whether each outer row gives a range, and not a value
    * @param grouped see {@link KeyLineage.Origin}
+   * @param onlyThins whether it is there to spare a shuffle its rows, and promises no less reading
    */
   record Link(
       int position,
@@ -43,7 +44,8 @@ record Delimiter(KeySource source, List<Link> links, boolean required, OptionalL
       @Nullable Computed function,
       boolean range,
       JoinKey.Nulls nulls,
-      boolean grouped) {
+      boolean grouped,
+      boolean onlyThins) {
     /** Whether one outer row may match many values of the column. */
     boolean isWide() {
       return range || function != null;

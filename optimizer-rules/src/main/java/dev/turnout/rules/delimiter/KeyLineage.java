@@ -9,6 +9,8 @@ import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.support.Exprs;
 import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
@@ -53,6 +55,9 @@ final class KeyLineage {
   private int groupings;
   private int groupedUnions;
   private final Set<String> obstacles = new LinkedHashSet<>();
+
+  /** Equalities lead to one key of a join by many ways. */
+  private final IdentityHashMap<Join, Set<Expression>> seen = new IdentityHashMap<>();
 
   KeyLineage(LogicalPlan plan, Expression key) {
     follow(plan, key);
@@ -155,6 +160,9 @@ final class KeyLineage {
    * row that loses its match is dropped, not kept with made-up values.
    */
   private void followThrough(Join join, Expression key) {
+    if (!seen.computeIfAbsent(join, unused -> new HashSet<>()).add(key.canonicalized())) {
+      return;
+    }
     JoinType type = join.joinType();
     boolean inLeft = key.references().subsetOf(join.left().outputSet());
     boolean inRight = key.references().subsetOf(join.right().outputSet());

@@ -6,6 +6,9 @@ import dev.turnout.support.Scalas;
 import dev.turnout.support.Settings;
 import org.apache.spark.sql.catalyst.expressions.ExpressionSet;
 import org.apache.spark.sql.catalyst.expressions.ExpressionSet$;
+import org.apache.spark.sql.catalyst.optimizer.BuildLeft$;
+import org.apache.spark.sql.catalyst.optimizer.InjectRuntimeFilter$;
+import org.apache.spark.sql.catalyst.optimizer.JoinSelectionHelper;
 import org.apache.spark.sql.catalyst.plans.ExistenceJoin;
 import org.apache.spark.sql.catalyst.plans.JoinType;
 import org.apache.spark.sql.catalyst.plans.LeftAnti$;
@@ -20,6 +23,8 @@ import org.apache.spark.sql.catalyst.plans.logical.Union;
 public final class PlanSize {
   /** Clustered files overlap their neighbours. */
   private static final long FILES_PER_KEY = 2;
+
+  private static final JoinSelectionHelper JOINS = InjectRuntimeFilter$.MODULE$;
 
   private PlanSize() {}
 
@@ -37,6 +42,21 @@ public final class PlanSize {
     return plan.children().isEmpty()
         ? plan.stats().sizeInBytes().toDouble()
         : Plans.children(plan).stream().mapToDouble(PlanSize::bytesRead).sum();
+  }
+
+  /** Whether Spark thinks one side small enough to spare both their shuffle. */
+  public static boolean isBroadcast(Join join) {
+    return JOINS.canPlanAsBroadcastHashJoin(join, join.conf());
+  }
+
+  /** Whether Spark would broadcast that side of a join. */
+  public static boolean isBroadcast(Join join, boolean left) {
+    return isBroadcast(join)
+        && JOINS
+                .getBroadcastBuildSide(join, true, join.conf())
+                .orElse(() -> JOINS.getBroadcastBuildSide(join, false, join.conf()))
+                .contains(BuildLeft$.MODULE$)
+            == left;
   }
 
   /** A proven bound on its rows; infinite if there is none. */

@@ -2,8 +2,11 @@ package dev.turnout.rules.plan;
 
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.Set;
+import java.util.stream.Collectors;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.DynamicPruningSubquery;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -34,6 +37,25 @@ public final class SharedScans {
     }
   }
 
+  /**
+   * Whether a join outside a plan prunes its partitions. Run alone it would read the others too,
+   * and might fail on their rows.
+   */
+  public static boolean isPrunedFromAbove(LogicalPlan plan) {
+    Set<ExprId> own = leafColumns(plan);
+    return plan.exists(
+        node ->
+            Exprs.findAll(node.expressions(), DynamicPruningSubquery.class).stream()
+                .anyMatch(pruning -> Collections.disjoint(own, leafColumns(pruning.buildQuery()))));
+  }
+
+  private static Set<ExprId> leafColumns(LogicalPlan plan) {
+    return Scalas.<LogicalPlan>list(plan.collectLeaves()).stream()
+        .flatMap(leaf -> Plans.output(leaf).stream())
+        .map(Attribute::exprId)
+        .collect(Collectors.toSet());
+  }
+
   private void add(LogicalPlan plan) {
     Plans.nodes(plan).stream()
         .filter(node -> node.children().isEmpty())
@@ -43,8 +65,6 @@ public final class SharedScans {
 
   /** Whether some leaf of a plan is among them, so that the plan must stay where it is. */
   public boolean includeLeafOf(LogicalPlan plan) {
-    return Scalas.<LogicalPlan>list(plan.collectLeaves()).stream()
-        .flatMap(leaf -> Plans.output(leaf).stream())
-        .anyMatch(column -> columns.contains(column.exprId()));
+    return !Collections.disjoint(columns, leafColumns(plan));
   }
 }

@@ -1,0 +1,73 @@
+package dev.turnout.rules.delimiter;
+
+import dev.turnout.rules.plan.Operator;
+import dev.turnout.rules.plan.PlanSize;
+import dev.turnout.rules.plan.TurnoutRelation;
+import dev.turnout.support.Exprs;
+import dev.turnout.support.Scalas;
+import org.apache.spark.sql.catalyst.expressions.IsNotNull;
+import org.apache.spark.sql.catalyst.plans.logical.Filter;
+import org.apache.spark.sql.catalyst.plans.logical.Join;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+
+/**
+ * Decides whether keys that may skip no file still repay their cost, by dropping rows that would be
+ * shuffled, grouped or broadcast. Each of those costs several times what reading a row does.
+ */
+final class ThinningGate {
+  private static final long MIN_INNER_ROWS = 200_000;
+  private static final int INNER_ROWS_PER_KEY = 10;
+
+  /** Of the inner scan's rows, how many the outer side may read. */
+  private static final double MAX_OUTER_SHARE = 0.6;
+
+  /** The same, if its copy would repeat a shuffle. */
+  private static final double MAX_SHUFFLED_OUTER_SHARE = 0.2;
+
+  private ThinningGate() {}
+
+  /** {@code inner} lies in the left or the right side of the join. */
+  static boolean pays(LogicalPlan outer, Join join, boolean inLeft, TurnoutRelation inner) {
+    double rows = PlanSize.maxRows(inner);
+    double share =
+        outer.exists(ThinningGate::shuffles) ? MAX_SHUFFLED_OUTER_SHARE : MAX_OUTER_SHARE;
+    if (!Double.isFinite(rows) || rows < MIN_INNER_ROWS || rowsRead(outer) > rows * share) {
+      return false;
+    }
+    if (PlanSize.isBroadcast(join, inLeft)) {
+      // A side that is broadcast seldom repeats a key, so few keys leave few of its rows.
+      return isFiltered(outer) || PlanSize.maxRows(outer) <= maxUsefulKeys(inner);
+    }
+    return isFiltered(outer)
+        && (shuffles(join)
+            || (inLeft ? join.left() : join.right())
+                .exists(node -> shuffles(node) && node.exists(inner::equals)));
+  }
+
+  static long maxUsefulKeys(TurnoutRelation inner) {
+    return (long) (PlanSize.maxRows(inner) / INNER_ROWS_PER_KEY);
+  }
+
+  /** Whether some filter or run-time key in it may drop more than NULLs. */
+  static boolean isFiltered(LogicalPlan plan) {
+    return plan.exists(
+        node ->
+            node instanceof Filter filter
+                ? !Exprs.conjuncts(filter.condition()).stream()
+                    .allMatch(IsNotNull.class::isInstance)
+                : node instanceof TurnoutRelation scan
+                    && !scan.request().runtimeFilters().isEmpty());
+  }
+
+  private static double rowsRead(LogicalPlan plan) {
+    return Scalas.<LogicalPlan>list(plan.collectLeaves()).stream()
+        .mapToDouble(PlanSize::maxRows)
+        .sum();
+  }
+
+  private static boolean shuffles(LogicalPlan node) {
+    return node instanceof Join join
+        ? !PlanSize.isBroadcast(join)
+        : Operator.groups(node).isPresent();
+  }
+}
