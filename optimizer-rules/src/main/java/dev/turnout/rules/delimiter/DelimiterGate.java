@@ -75,10 +75,13 @@ final class DelimiterGate {
   }
 
   /** Joins add IS NOT NULL, which seldom drops much. */
+  static boolean dropsOnlyNulls(Filter filter) {
+    return Exprs.conjuncts(filter.condition()).stream().allMatch(IsNotNull.class::isInstance);
+  }
+
   private static boolean keepsEveryRow(LogicalPlan plan) {
     if (plan instanceof Filter filter) {
-      return Exprs.conjuncts(filter.condition()).stream().allMatch(IsNotNull.class::isInstance)
-          && keepsEveryRow(filter.child());
+      return dropsOnlyNulls(filter) && keepsEveryRow(filter.child());
     }
     return plan.children().isEmpty()
         || (plan instanceof Project project && keepsEveryRow(project.child()));

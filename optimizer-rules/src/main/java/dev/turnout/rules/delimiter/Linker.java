@@ -72,7 +72,7 @@ record Linker(SharedScans sharedScans, Planning planning) {
   }
 
   private boolean isShared(Direction direction, List<KeyLineage.Origin> together) {
-    List<LogicalPlan> leaves = Scalas.list(direction.inner().collectLeaves());
+    List<LogicalPlan> leaves = Plans.leaves(direction.inner());
     // An optimizer rule may have put one node in two places, of which the key reaches one.
     return together.stream()
         .anyMatch(

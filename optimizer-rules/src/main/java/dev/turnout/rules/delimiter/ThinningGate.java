@@ -2,10 +2,8 @@ package dev.turnout.rules.delimiter;
 
 import dev.turnout.rules.plan.Operator;
 import dev.turnout.rules.plan.PlanSize;
+import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.TurnoutRelation;
-import dev.turnout.support.Exprs;
-import dev.turnout.support.Scalas;
-import org.apache.spark.sql.catalyst.expressions.IsNotNull;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
@@ -53,16 +51,13 @@ final class ThinningGate {
     return plan.exists(
         node ->
             node instanceof Filter filter
-                ? !Exprs.conjuncts(filter.condition()).stream()
-                    .allMatch(IsNotNull.class::isInstance)
+                ? !DelimiterGate.dropsOnlyNulls(filter)
                 : node instanceof TurnoutRelation scan
                     && !scan.request().runtimeFilters().isEmpty());
   }
 
   private static double rowsRead(LogicalPlan plan) {
-    return Scalas.<LogicalPlan>list(plan.collectLeaves()).stream()
-        .mapToDouble(PlanSize::maxRows)
-        .sum();
+    return Plans.leaves(plan).stream().mapToDouble(PlanSize::maxRows).sum();
   }
 
   private static boolean shuffles(LogicalPlan node) {

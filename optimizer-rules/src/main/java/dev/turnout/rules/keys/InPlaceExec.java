@@ -1,6 +1,8 @@
 package dev.turnout.rules.keys;
 
+import dev.turnout.support.Nodes;
 import dev.turnout.support.Scalas;
+import java.util.List;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.execution.BaseSubqueryExec;
@@ -10,7 +12,7 @@ import scala.collection.immutable.IndexedSeq;
 import scala.collection.immutable.Seq;
 
 /** A subquery that takes no thread of Spark's pool. See {@link RunNestedInPlace}. */
-public final class InPlaceExec extends BaseSubqueryExec {
+public final class InPlaceExec extends BaseSubqueryExec implements Nodes.CaseClass {
   private static final long serialVersionUID = 1L;
 
   private final SparkPlan child;
@@ -56,17 +58,7 @@ public final class InPlaceExec extends BaseSubqueryExec {
   }
 
   @Override
-  public int productArity() {
-    return 1;
-  }
-
-  @Override
-  public Object productElement(int position) {
-    return child;
-  }
-
-  @Override
-  public boolean canEqual(Object other) {
-    return other instanceof InPlaceExec;
+  public List<Object> parts() {
+    return List.of(child);
   }
 }

@@ -30,6 +30,11 @@ public final class Plans {
     return Scalas.list(plan.expressions());
   }
 
+  /** Outside subqueries. */
+  public static List<LogicalPlan> leaves(LogicalPlan plan) {
+    return Scalas.list(plan.collectLeaves());
+  }
+
   /** Every node, those of subqueries included. */
   public static List<LogicalPlan> nodes(LogicalPlan plan) {
     return Scalas.list(plan.collectWithSubqueries(Scalas.<LogicalPlan>total(node -> node)));
@@ -75,7 +80,7 @@ public final class Plans {
 
   /** The tables that a plan reads through Turnout's scan, for a message. */
   public static String tableNames(LogicalPlan plan) {
-    return Scalas.<LogicalPlan>list(plan.collectLeaves()).stream()
+    return leaves(plan).stream()
         .filter(TurnoutRelation.class::isInstance)
         .map(leaf -> ((TurnoutRelation) leaf).name())
         .distinct()

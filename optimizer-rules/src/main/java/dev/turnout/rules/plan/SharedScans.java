@@ -1,7 +1,6 @@
 package dev.turnout.rules.plan;
 
 import dev.turnout.support.Exprs;
-import dev.turnout.support.Scalas;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.Set;
@@ -50,7 +49,7 @@ public final class SharedScans {
   }
 
   private static Set<ExprId> leafColumns(LogicalPlan plan) {
-    return Scalas.<LogicalPlan>list(plan.collectLeaves()).stream()
+    return Plans.leaves(plan).stream()
         .flatMap(leaf -> Plans.output(leaf).stream())
         .map(Attribute::exprId)
         .collect(Collectors.toSet());
