@@ -1,10 +1,15 @@
 package dev.turnout.delta;
 
 import com.google.common.base.Suppliers;
+import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
 import java.util.List;
+import java.util.Set;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.delta.actions.AddFile;
 import org.apache.spark.sql.delta.files.TahoeFileIndexWithSnapshotDescriptor;
@@ -58,12 +63,25 @@ public final class DeferredFiles extends TahoeFileIndexWithSnapshotDescriptor {
     return bytes.get();
   }
 
-  /** Spark merges subqueries over equal relations, which would widen the filters of both. */
+  /** Spark merges subqueries over equal relations. Each has its own ids for the columns. */
   @Override
   public boolean equals(Object other) {
     return other instanceof DeferredFiles that
         && owner.equals(that.owner)
-        && filters.equals(that.filters);
+        && filtersByName().equals(that.filtersByName());
+  }
+
+  private Set<Expression> filtersByName() {
+    return filters.stream()
+        .map(
+            filter ->
+                Exprs.replace(
+                    filter,
+                    node ->
+                        node instanceof Attribute column
+                            ? UnresolvedAttribute.quoted(column.name())
+                            : node))
+        .collect(Collectors.toSet());
   }
 
   @Override

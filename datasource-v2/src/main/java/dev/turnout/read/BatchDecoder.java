@@ -3,9 +3,10 @@ package dev.turnout.read;
 import dev.turnout.support.Internals;
 import dev.turnout.support.Scalas;
 import java.io.IOException;
+import java.util.Collections;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
-import java.util.PrimitiveIterator;
 import org.apache.hadoop.mapred.JobConf;
 import org.apache.hadoop.mapreduce.TaskAttemptID;
 import org.apache.hadoop.mapreduce.task.TaskAttemptContextImpl;
@@ -35,7 +36,9 @@ final class BatchDecoder extends VectorizedParquetRecordReader {
   private List<RowRanges> rows = List.of();
   private int group = -1;
   private @Nullable PageReadStore pages;
-  private PrimitiveIterator.OfLong positions = RowRanges.EMPTY.iterator();
+  private Iterator<RowRanges.Range> ranges = Collections.emptyIterator();
+  private long position;
+  private long rangeEnd;
   private long groupStart;
 
   BatchDecoder(ParquetFile source, ParquetSettings settings) {
@@ -81,10 +84,10 @@ final class BatchDecoder extends VectorizedParquetRecordReader {
     return Scalas.optional(column.descriptor()).filter(d -> fileSchema.containsPath(d.getPath()));
   }
 
-  /** Prepares to decode {@code ranges}, which has an entry for each of the selected row groups. */
-  void start(List<RowRanges> ranges, StructType partitionSchema, InternalRow partitionValues) {
-    rows = ranges;
-    totalRowCount = ranges.stream().mapToLong(RowRanges::rowCount).sum();
+  /** Prepares to decode {@code wanted}, which has an entry for each of the selected row groups. */
+  void start(List<RowRanges> wanted, StructType partitionSchema, InternalRow partitionValues) {
+    rows = wanted;
+    totalRowCount = wanted.stream().mapToLong(RowRanges::rowCount).sum();
     initBatch(partitionSchema, partitionValues);
   }
 
@@ -98,19 +101,28 @@ final class BatchDecoder extends VectorizedParquetRecordReader {
     return pages;
   }
 
-  /** The position in its row group of each decoded row in turn. */
-  long nextPositionInGroup() {
-    return positions.nextLong();
+  /**
+   * Gives the position of each of the batch's rows in its row group, plus {@code base}. Ask for
+   * every batch or none.
+   */
+  void fillPositions(long[] positions, long base) {
+    int count = resultBatch().numRows();
+    for (int row = 0; row < count; ) {
+      if (position == rangeEnd) {
+        RowRanges.Range range = ranges.next();
+        position = range.from;
+        rangeEnd = range.to + 1;
+      }
+      int until = (int) Math.min(count, row + rangeEnd - position);
+      while (row < until) {
+        positions[row++] = base + position++;
+      }
+    }
   }
 
   /** The position in the file of the current row group's first row. */
   long groupStart() {
     return groupStart;
-  }
-
-  /** The position in the file of each decoded row in turn. */
-  long nextPosition() {
-    return groupStart + nextPositionInGroup();
   }
 
   private PageReadStore nextPages() throws IOException {
@@ -120,7 +132,8 @@ final class BatchDecoder extends VectorizedParquetRecordReader {
     } while (rows.get(group).rowCount() == 0);
     ParquetFileReader groups = source.rowGroups();
     groups.setRequestedSchema(requestedSchema);
-    positions = rows.get(group).iterator();
+    ranges = rows.get(group).getRanges().iterator();
+    position = rangeEnd;
     groupStart = groups.getRowGroups().get(group).getRowIndexOffset();
     pages = groups.readFilteredRowGroup(group, rows.get(group));
     return pages;

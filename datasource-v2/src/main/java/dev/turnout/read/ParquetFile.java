@@ -118,6 +118,10 @@ final class ParquetFile implements Closeable {
   /** Keeps the row groups that Parquet's statistics, dictionaries and Bloom filters let pass. */
   ParquetFileReader selectRowGroups(FilterCompat.Filter filter, boolean probed) throws IOException {
     ParquetReadOptions.Builder options = options(input).withRecordFilter(filter);
+    // Hadoop's vectored read of a local file hops between threads, and checks sums slowly.
+    if ("file".equals(input.getPath().toUri().getScheme())) {
+      options.withUseHadoopVectoredIo(false);
+    }
     // Parquet makes a set of each dictionary, which takes longer than a probe of a local file.
     if (probed && !(stream instanceof CoalescingStream)) {
       options.useDictionaryFilter(false);

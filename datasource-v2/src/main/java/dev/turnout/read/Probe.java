@@ -39,8 +39,8 @@ final class Probe {
       int count = keys.resultBatch().numRows();
       for (int row = 0; row < count; row++) {
         rows[row] = row;
-        positions[row] = keys.nextPositionInGroup();
       }
+      keys.fillPositions(positions, 0);
       int kept = sieve.keep(keys, rows, count, positions);
       for (int i = 0; i < kept && !dense; i++) {
         matches.get(keys.group()).add(positions[rows[i]]);

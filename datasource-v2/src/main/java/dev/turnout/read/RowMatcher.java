@@ -26,10 +26,7 @@ final class RowMatcher implements KeyArray {
   private final Domain domain;
   private final @Nullable BloomFilter members;
   private final boolean lookup;
-  private final long[] edges;
-
-  /** Where the last number lay. Neighbouring rows tend to agree. */
-  private int segment;
+  private final @Nullable NumberSet numbers;
 
   private long tested;
   private long passed;
@@ -53,7 +50,7 @@ final class RowMatcher implements KeyArray {
     this.domain = filter.domain();
     this.members = filter.members();
     this.lookup = filter.isLookup();
-    this.edges = type.usesBytes() ? new long[0] : domain.numberEdges();
+    this.numbers = type.usesBytes() ? null : new NumberSet(domain);
   }
 
   RowFilter filter() {
@@ -90,6 +87,12 @@ final class RowMatcher implements KeyArray {
   /** As {@link #thin}, given where the batch has the top-level column of the filter's. */
   int keep(BatchDecoder decoder, int column, int[] rows, int count) {
     ColumnVector root = decoder.resultBatch().column(column);
+    if (numbers != null
+        && members == null
+        && ordinals.length == 1
+        && (type.kind() == KeyType.Kind.INT || type.kind() == KeyType.Kind.LONG)) {
+      return numbers.keep(root, type.kind() == KeyType.Kind.INT, rows, count);
+    }
     WritableColumnVector ids =
         type.usesBytes() && root instanceof WritableColumnVector flat && flat.hasDictionary()
             ? flat.getDictionaryIds()
@@ -133,16 +136,9 @@ final class RowMatcher implements KeyArray {
         && !members.mightContainLong(type.usesBytes() ? Key.Bytes.fingerprint(bytes) : number)) {
       return false;
     }
-    return domain.isInside(type.usesBytes() ? domain.segmentOf(this, row) : segmentOfNumber());
-  }
-
-  private int segmentOfNumber() {
-    if ((segment > 0 && number < edges[segment - 1])
-        || (segment < edges.length && number >= edges[segment])) {
-      int found = Arrays.binarySearch(edges, number);
-      segment = found >= 0 ? found + 1 : -found - 1;
-    }
-    return segment;
+    return numbers == null
+        ? domain.isInside(domain.segmentOf(this, row))
+        : numbers.contains(number);
   }
 
   private void load(ColumnVector vector, int row) {

@@ -21,8 +21,8 @@ import org.jspecify.annotations.Nullable;
  * for the rows that pass. The filter above the scan stays.
  *
  * @param columns the top-level columns that it reads
- * @param ranges conjuncts that are exactly a column's domain, and so need no generated code
- * @param rest the other conjuncts, bound to {@code columns}
+ * @param ranges what the conjuncts demand of each column, which is far quicker to test
+ * @param rest the conjuncts that demand more, bound to {@code columns}
  */
 public record RowTest(List<String> columns, List<RowFilter> ranges, @Nullable Expression rest)
     implements Serializable {
@@ -50,11 +50,17 @@ public record RowTest(List<String> columns, List<RowFilter> ranges, @Nullable Ex
     Map<Column, Domain> ranges = new LinkedHashMap<>();
     List<Expression> rest = new ArrayList<>();
     for (Conjunct conjunct : conjuncts) {
-      if (conjunct.bracket().isExact()
-          && conjunct.bracket().may() instanceof Constraint.Within within
-          && within.column().type().isReliable()) {
-        ranges.merge(within.column(), within.domain(), Domain::intersect);
-      } else {
+      Constraint may = conjunct.bracket().may();
+      may.domains()
+          .forEach(
+              (column, domain) -> {
+                if (column.type().isReliable() && !column.isDerived()) {
+                  ranges.merge(column, domain, Domain::intersect);
+                }
+              });
+      if (!(conjunct.bracket().isExact()
+          && may instanceof Constraint.Within within
+          && ranges.containsKey(within.column()))) {
         rest.add(conjunct.expression());
       }
     }

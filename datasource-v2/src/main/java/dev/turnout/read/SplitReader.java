@@ -97,8 +97,8 @@ public final class SplitReader implements Closeable {
     ColumnarBatch decoded = decoder.resultBatch();
     int total = decoded.numRows();
     rowsRead += total;
-    for (int row = 0; row < Math.min(total, positions.length); row++) {
-      positions[row] = decoder.nextPosition();
+    if (positions.length > 0) {
+      decoder.fillPositions(positions, decoder.groupStart());
     }
     if (origins != null) {
       origins.setPositions(positions, total);

@@ -168,6 +168,13 @@ public record IndexFetch(Target target, List<IndexSearch> indexes) implements Ac
             files.all().cardinality());
   }
 
+  /** Whether a request is keyed by any of its indexes but these. */
+  boolean needsOtherThan(List<IndexSearch> others, ScanRequest request) {
+    return isKeyed(
+        new IndexFetch(target, indexes.stream().filter(own -> !others.contains(own)).toList()),
+        request);
+  }
+
   /** Whether a request filters or orders by a leading key. */
   static boolean isKeyed(AccessPath path, ScanRequest request) {
     return request

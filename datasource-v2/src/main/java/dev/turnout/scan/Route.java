@@ -1,5 +1,6 @@
 package dev.turnout.scan;
 
+import dev.turnout.index.IndexSearch;
 import dev.turnout.predicate.Conjunct;
 import dev.turnout.routing.Reason;
 import dev.turnout.routing.Router;
@@ -12,11 +13,7 @@ import java.util.List;
 public record Route(Candidate candidate, Reason reason) {
   public static Route of(ScanRequest request) {
     LayoutSet layouts = request.layouts();
-    List<Candidate> candidates =
-        request.choices().stream()
-            .map(request::via)
-            .filter(candidate -> candidate.objection().isEmpty())
-            .toList();
+    List<Candidate> candidates = usable(request);
     List<Candidate> indexed =
         candidates.stream().filter(candidate -> !candidate.path().indexes().isEmpty()).toList();
     if (!indexed.isEmpty()) {
@@ -47,6 +44,28 @@ public record Route(Candidate candidate, Reason reason) {
                 ? Router.byCost(candidates, conjuncts)
                 : Router.byClustering(candidates, conjuncts);
     return new Route(choice.target(), choice.reason());
+  }
+
+  /**
+   * An index that holds the rows is not also searched for their positions, which can take a job.
+   */
+  private static List<Candidate> usable(ScanRequest request) {
+    List<Candidate> all = request.choices().stream().map(request::via).toList();
+    List<IndexSearch> covering =
+        all.stream()
+            .filter(
+                candidate ->
+                    candidate.path() instanceof IndexCovering && candidate.objection().isEmpty())
+            .flatMap(candidate -> candidate.path().indexes().stream())
+            .toList();
+    return all.stream()
+        .filter(
+            candidate ->
+                covering.isEmpty()
+                    || !(candidate.path() instanceof IndexFetch fetch)
+                    || fetch.needsOtherThan(covering, request))
+        .filter(candidate -> candidate.objection().isEmpty())
+        .toList();
   }
 
   public AccessPath path() {

@@ -26,6 +26,11 @@ public interface RuntimeFilter {
   /** At most how many keys it will bring, if that is known. */
   OptionalLong maxKeys();
 
+  /** Whether it is there to spare a shuffle its rows, and promises no less reading. */
+  default boolean onlyThins() {
+    return false;
+  }
+
   /** Called when the scan starts. */
   Found resolve();
 

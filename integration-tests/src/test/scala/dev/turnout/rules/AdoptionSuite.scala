@@ -159,6 +159,15 @@ class AdoptionSuite extends TurnoutSuite {
     assert(ran.lines.exists(_.contains("files=1/10")) && !ran.plan.toString.contains("b:bigint"))
   }
 
+  test("scalar subqueries under one filter share a scan, as on stock") {
+    def total(call: String, where: String = "ms > 100") =
+      s"(SELECT $call FROM ${Spans.byTime} WHERE $where AND id < 400)"
+    assert(same(s"SELECT ${total("avg(n)")}, ${total("sum(id)")}").files == 2)
+    assert(same(s"SELECT ${total("avg(n)")}, ${total("sum(id)", "ms > 200")}").files == 4)
+    assert(same(
+      s"SELECT * FROM ${Spans.byTime} WHERE id BETWEEN ${total("min(id)")} AND ${total("max(id)")}").files == 4)
+  }
+
   test("a stream's static side is left to Delta") {
     val query = spark.readStream
       .table(Spans.alerts)

@@ -35,6 +35,17 @@ class GroupedTotalsSuite extends TurnoutSuite {
     assert(same("SELECT n, count(*) FROM parts WHERE n > 9 GROUP BY n").rows.isEmpty)
   }
 
+  test("a constant that equals a constant key stays one") {
+    for (where <- Seq("true", "id > 150"))
+      same(grouped("'all'", "round(count(*)), bround(max(id) / 7)", where))
+  }
+
+  test("users' code over the totals runs in a task") {
+    spark.udf.register("in_task", (_: Long) => org.apache.spark.TaskContext.get() != null)
+    val ran = run(s"SELECT in_task(count(*)) FROM ${Spans.byTime}")
+    assert(ran.rows == Seq("true") && ran.files == 0)
+  }
+
   test("it declines for other aggregates, for keys that go round, and for little gain") {
     for (query <- Seq(grouped("year(ts)", "sum(ms)"), grouped("hour(ts)"), grouped("id % 200")))
       assert(same(query).files == 10, query)

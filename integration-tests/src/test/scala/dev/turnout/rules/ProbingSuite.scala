@@ -11,7 +11,12 @@ class ProbingSuite extends TurnoutSuite {
   }
 
   test("only the rows that pass a filter are decoded in full") {
-    for (where <- Seq("ms % 100 = 7", "ms > 979", "ms * n = 4 OR ms < 3", "chat_id LIKE '%39'")) {
+    for (where <- Seq(
+        "ms % 100 = 7",
+        "ms > 979",
+        "ms * n = 4 OR ms < 3",
+        "chat_id LIKE '%39'",
+        "n = 1 AND ms < 20 OR n IS NULL AND ms > 980")) {
       val ran = same(s"SELECT * FROM ${Spans.byTime} WHERE $where")
       assert(ran.rowsRead == ran.rows.size && ran.rows.nonEmpty, where)
     }

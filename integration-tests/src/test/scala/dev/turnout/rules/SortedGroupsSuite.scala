@@ -33,6 +33,18 @@ class SortedGroupsSuite extends TurnoutSuite {
     }
   }
 
+  test("so is a small scan with no keys, where Spark would generate no code") {
+    for (generated <- Seq(true, false); more <- Seq("true", "ms % 7 = 9"))
+      withSettings(
+        "spark.sql.codegen.wholeStage" -> generated,
+        "spark.sql.codegen.fallback" -> false) {
+        assert(
+          streams(s"SELECT count(*), max(chat_id) FROM $sorted WHERE k = 't011' AND $more"),
+          more)
+      }
+    assert(!streams(s"SELECT count(*), max(ms) FROM $sorted WHERE k = 't011'"))
+  }
+
   test("HAVING guards the results, and a decimal that overflows its buffer is NULL") {
     assert(streams(s"SELECT k, n, sum(ms) / sum(n) FROM $sorted GROUP BY k, n HAVING sum(n) <> 0"))
     withSettings("spark.sql.ansi.enabled" -> false) {

@@ -1,12 +1,14 @@
 package dev.turnout.rules
 
-import dev.turnout.support.TurnoutSuite
+import dev.turnout.differential.Dice
+import dev.turnout.support.{TestSpark, TurnoutSuite}
 
 /** Keys that skip no file, and keys from a part of the outer side. All with the cost gates on. */
 class ThinningSuite extends TurnoutSuite {
   private lazy val tables = {
     sql(
       "CREATE TABLE parts USING delta AS SELECT id AS part, id % 50 AS colour FROM range(1000)",
+      "CREATE TABLE colours USING delta AS SELECT nullif(id, 3) AS colour, id % 7 AS shade FROM range(45)",
       "CREATE TABLE sales USING delta AS SELECT id, pmod(xxhash64(id), 1100) AS part FROM range(250000)",
       "CREATE TABLE stocked USING delta AS SELECT id, pmod(xxhash64(id, 1), 50000) AS part FROM range(250000)"
     )
@@ -49,6 +51,31 @@ class ThinningSuite extends TurnoutSuite {
 
   test("a part of a costly outer side gives its keys") {
     assert(chained("", "s.part") == 1 && chained("LEFT", "p.part") == 1)
+  }
+
+  private def relayed(lower: String, upper: String, filter: String) =
+    s"""SELECT count(*), sum(n) FROM (SELECT colour, count(s.part) AS n FROM parts p $lower JOIN
+      |(SELECT part, id FROM sales) s ON p.part = s.part GROUP BY colour, p.part) a
+      |$upper JOIN (SELECT * FROM colours WHERE $filter) c ON a.colour = c.colour""".stripMargin
+
+  test("a filter is carried over two joins, by way of a small table") {
+    val query = relayed("", "", "shade = 2")
+    assert(shuffled(query).shuffleBytes * 4 < withoutBroadcast(stock(run(query))).shuffleBytes)
+    for (query <- Seq(relayed("", "", "true"), relayed("", "LEFT", "shade = 2")))
+      assert(shuffled(query).lines("Delimiter").isEmpty, query)
+  }
+
+  test("and any two joins give stock's rows") {
+    val dice = new Dice(TestSpark.seed)
+    val kinds = Seq("", "LEFT", "RIGHT", "FULL")
+    for (_ <- 1 to 5 * TestSpark.campaign)
+      withSettings("spark.turnout.delimiter.maxExactKeys" -> dice.pick(Seq(2, 1000))) {
+        shuffled(
+          relayed(
+            dice.pick(kinds),
+            dice.pick(kinds ++ Seq("SEMI", "ANTI")),
+            s"shade = ${dice.pick(0 to 7)}"))
+      }
   }
 
   test("each part is weighed once, however many equalities lead to it") {

@@ -1,5 +1,6 @@
 package dev.turnout.procedures;
 
+import dev.turnout.delta.DeclaredKeys;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.SortKeys;
 import dev.turnout.domain.Column;
@@ -12,19 +13,23 @@ import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Workload;
 import dev.turnout.table.TableName;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.util.QuotingUtils;
 import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructField;
 
 /** {@code CALL turnout.advise}. */
 final class Advise {
@@ -107,7 +112,7 @@ final class Advise {
             .flatMap(other -> Stream.ofNullable(Index.bind(other, table).index()))
             .anyMatch(other -> other.leading().column().equals(key));
     long values = sample.getLong(1);
-    if (exists || values < MIN_VALUES) {
+    if (exists || values < MIN_VALUES || DeclaredKeys.of(table).equals(List.of(key))) {
       return Optional.empty();
     }
     String free =
@@ -116,11 +121,35 @@ final class Advise {
             .filter(own -> !store.names().contains(own))
             .findFirst()
             .orElseThrow();
+    List<StructField> held =
+        Arrays.stream(table.schema().fields())
+            .filter(
+                field ->
+                    demand.columns().contains(field.name())
+                        && !key.path().equals(List.of(field.name())))
+            .toList();
+    String include =
+        literal(
+            held.stream()
+                .map(field -> QuotingUtils.quoteIfNeeded(field.name()))
+                .collect(Collectors.joining(", ")));
     String statement =
         key.isDerived()
-            ? "CALL turnout.add_index(table => %s, name => '%s', keys => %s)"
-                .formatted(literal(wish.table()), free, literal(wish.key()))
-            : "CREATE INDEX %s ON %s (%s)".formatted(free, wish.table(), wish.key());
+            ? "CALL turnout.add_index(table => %s, name => '%s', keys => %s%s)"
+                .formatted(
+                    literal(wish.table()),
+                    free,
+                    literal(wish.key()),
+                    held.isEmpty() ? "" : ", include => " + include)
+            : "CREATE INDEX %s ON %s (%s)%s"
+                .formatted(
+                    free,
+                    wish.table(),
+                    wish.key(),
+                    held.isEmpty() ? "" : " OPTIONS (include = " + include + ")");
+    double heldShare =
+        held.stream().mapToDouble(field -> field.dataType().defaultSize()).sum()
+            / table.schema().defaultSize();
     TableFiles files = FileLists.whole(table);
     // Sorted keys compress to about half of their text, and a repeated one to nothing.
     double rowBytes = ENTRY_BYTES + sample.getDouble(2) / 2 * values / sample.getLong(0);
@@ -131,7 +160,9 @@ final class Advise {
             statement,
             demand.scans(),
             demand.bytes() - demand.bytes() / values,
-            (long) (rowBytes * files.rows(files.all()).orElse(table.bytes() / 100))));
+            (long)
+                (rowBytes * files.rows(files.all()).orElse(table.bytes() / 100)
+                    + heldShare * table.bytes())));
   }
 
   private static String literal(String text) {

@@ -156,6 +156,15 @@ final class SlicePlanner {
 
   Plan plan() {
     if (!inputs.stream().allMatch(input -> isLayoutKey(input.candidate(), input.lane().column()))) {
+      if (bytes >= MIN_BYTES && !shuffle.tiny()) {
+        inputs.stream()
+            .filter(input -> !isLayoutKey(input.candidate(), input.lane().column()))
+            .forEach(
+                input ->
+                    planning
+                        .workload()
+                        .note(input.lane().scan(), input.lane().column().toString(), true));
+      }
       return new Plan(inputs, List.of(), 0, "no layout brings its rows together");
     }
     // Whole waves of tasks, so that no core idles at the end.
@@ -231,7 +240,7 @@ final class SlicePlanner {
     ScanRequest request = input.lane().scan().request();
     long few = input.candidate().rows().orElse(Long.MAX_VALUE) / ROWS_PER_FEW_KEYS;
     return request.runtimeFilters().stream()
-        .filter(filter -> filter.maxKeys().orElse(0) <= few)
+        .filter(filter -> !filter.onlyThins() && filter.maxKeys().orElse(0) <= few)
         .anyMatch(
             filter ->
                 filter.columns().contains(input.lane().column()) || request.choices().size() > 1);

@@ -129,11 +129,27 @@ public final class StreamAggregateExec extends Nodes.Physical
                 .formatted(close, isOpen, closing),
             false);
     group = new Group(isOpen, key, buffer, close);
+    // With no keys there is one group, even of no rows.
+    String opened = context.addMutableState("boolean", "opened", name -> "", true, true);
+    String start =
+        keys.isEmpty()
+            ? "if (!%1$s) {\n%1$s = true;\n%2$s\n}".formatted(opened, open(context, group))
+            : "";
     // The child returns early while rows wait, so what follows runs at the end of its input. A
     // limit also ends it, and then the last group may be unfinished.
-    return "%s\nif (%s %s) %s();"
+    return "%s\n%s\nif (%s %s) %s();"
         .formatted(
-            ((CodegenSupport) child).produce(context, this), limitNotReachedCond(), isOpen, close);
+            start,
+            ((CodegenSupport) child).produce(context, this),
+            limitNotReachedCond(),
+            isOpen,
+            close);
+  }
+
+  private String open(CodegenContext context, Group next) {
+    List<ExprCode> empty =
+        generate(context, ofEachCall(DeclarativeAggregate::initialValues), List.of());
+    return next.isOpen + " = true;\n" + assign(next.buffer, empty);
   }
 
   private String passOn(CodegenContext context, List<ExprCode> key, List<ExprCode> buffer) {
@@ -171,13 +187,10 @@ public final class StreamAggregateExec extends Nodes.Physical
               keyColumns().get(i).dataType(), mine.value().code(), held.value().code());
       same.add("(%1$s ? %2$s : !%2$s && (%3$s))".formatted(mine.isNull(), held.isNull(), equal));
     }
-    List<ExprCode> empty =
-        generate(context, ofEachCall(DeclarativeAggregate::initialValues), List.of());
     return """
         %s
         if (!(%s)) {
           if (%s) %s();
-          %3$s = true;
           %s
           %s
         }
@@ -188,7 +201,7 @@ public final class StreamAggregateExec extends Nodes.Physical
             current.isOpen,
             current.close,
             assign(current.keys, key),
-            assign(current.buffer, empty),
+            open(context, current),
             update(context, current.buffer, Scalas.list(input)));
   }
 

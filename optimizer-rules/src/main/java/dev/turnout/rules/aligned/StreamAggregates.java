@@ -14,6 +14,7 @@ import org.apache.spark.sql.catalyst.expressions.aggregate.DeclarativeAggregate;
 import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
+import org.apache.spark.sql.execution.aggregate.SortAggregateExec;
 import scala.collection.immutable.Seq;
 
 /**
@@ -57,7 +58,9 @@ public final class StreamAggregates extends Rule<SparkPlan> {
                 .limit(keys.size())
                 .map(SortOrder::child)
                 .toList());
-    return !keys.isEmpty()
+    // With no keys, Spark generates code itself unless a buffer holds a string or the like.
+    return (!keys.isEmpty()
+            || (aggregate instanceof SortAggregateExec sorting && !sorting.supportCodegen()))
         && aggregate.requiredChildDistributionExpressions().isDefined()
         && keys.stream().distinct().count() == keys.size()
         && keys.stream()

@@ -1,7 +1,6 @@
 package dev.turnout.rules.delimiter;
 
 import com.google.common.collect.Multimaps;
-import dev.turnout.domain.KeyType;
 import dev.turnout.rules.keys.Capture;
 import dev.turnout.rules.keys.HeldRows;
 import dev.turnout.rules.keys.KeySource;
@@ -9,7 +8,6 @@ import dev.turnout.rules.keys.KeySummary;
 import dev.turnout.rules.keys.OuterKeys;
 import dev.turnout.rules.keys.Repeatability;
 import dev.turnout.rules.plan.JoinKey;
-import dev.turnout.rules.plan.JoinRange;
 import dev.turnout.rules.plan.PlanSize;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
@@ -18,7 +16,6 @@ import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.scan.ScanRequest;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
@@ -31,14 +28,8 @@ import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.IsNotNull;
-import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.ScalarSubquery;
 import org.apache.spark.sql.catalyst.optimizer.ColumnPruning$;
-import org.apache.spark.sql.catalyst.plans.FullOuter$;
-import org.apache.spark.sql.catalyst.plans.InnerLike;
-import org.apache.spark.sql.catalyst.plans.JoinType;
-import org.apache.spark.sql.catalyst.plans.LeftSemi$;
-import org.apache.spark.sql.catalyst.plans.RightOuter$;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
@@ -57,11 +48,14 @@ import org.apache.spark.sql.catalyst.plans.logical.Project;
  *
  * A key may also be a function of the inner column, or a range that each outer row gives. The new
  * filter passes every row: it is there so that Spark runs the subquery before the scan. The capture
- * may copy just a {@link KeySuppliers part of the outer side}, whose keys include the side's own.
+ * may copy just a {@link KeySuppliers part of the outer side}, whose keys include the side's own. A
+ * first pass, from the top, carries a filter over several joins, as from nation to supplier to
+ * lineitem.
  *
  * <p>Sound because the join discards those rows of the pruned side that match nothing, and a row
  * whose key the other side lacks matches nothing. The keys are those that the join sees: the outer
- * side is either {@link Repeatability proved repeatable}, or {@link HeldRows evaluated once}.
+ * side is either {@link Repeatability proved repeatable}, or {@link HeldRows evaluated once}. A
+ * side that the first pass narrowed is still repeatable, since it drops the same rows in each copy.
  */
 public final class DelimitJoins {
   static final String NAME = "delimiter";
@@ -88,24 +82,34 @@ public final class DelimitJoins {
   }
 
   public static LogicalPlan apply(LogicalPlan plan, Planning planning) {
-    DelimitJoins rule = new DelimitJoins(plan, planning);
-    return Plans.bottomUp(plan, node -> node instanceof Join join ? rule.delimit(join) : node);
+    DelimitJoins first = new DelimitJoins(plan, planning);
+    LogicalPlan relayed =
+        Plans.topDown(plan, node -> node instanceof Join join ? first.relay(join) : node);
+    DelimitJoins rule = new DelimitJoins(relayed, planning);
+    return Plans.bottomUp(relayed, node -> node instanceof Join join ? rule.delimit(join) : node);
+  }
+
+  /**
+   * Narrows small tables by the joins above them, so that their own keys are few at those below.
+   */
+  private LogicalPlan relay(Join join) {
+    for (Direction direction : Direction.of(join)) {
+      LogicalPlan outer = direction.outer();
+      if (ThinningGate.mayRelay(outer, direction.inner()) && canCopy(outer)) {
+        IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> links = linker.relays(direction);
+        if (!links.isEmpty()) {
+          return copy(direction, links);
+        }
+      }
+    }
+    return join;
   }
 
   private LogicalPlan delimit(Join join) {
-    JoinType type = join.joinType();
-    if (type == FullOuter$.MODULE$) {
+    List<Direction> directions = Direction.of(join);
+    if (directions.isEmpty()) {
       linker.decline(join, "a full join keeps every row");
-      return join;
-    }
-    List<Direction> directions = new ArrayList<>();
-    if (type != RightOuter$.MODULE$) {
-      directions.add(new Direction(join, true, keysOf(join, join.left(), join.right())));
-    }
-    if (type instanceof InnerLike || type == LeftSemi$.MODULE$ || type == RightOuter$.MODULE$) {
-      directions.add(new Direction(join, false, keysOf(join, join.right(), join.left())));
-    }
-    if (directions.removeIf(direction -> direction.keys().isEmpty())) {
+    } else if (directions.removeIf(direction -> direction.keys().isEmpty())) {
       linker.decline(join, "the join has no equality or range on a type with exact bounds");
     }
     directions.removeIf(direction -> Plans.tableNames(direction.inner()).isEmpty());
@@ -136,11 +140,7 @@ public final class DelimitJoins {
                 part ->
                     ThinningGate.isFiltered(part.supplier())
                         || PlanSize.isBroadcast(whole.join(), !whole.prunesRight()))
-            .filter(
-                part ->
-                    isSmall(part.supplier())
-                        && !SharedScans.isPrunedFromAbove(part.supplier())
-                        && Repeatability.of(part.supplier()))
+            .filter(part -> canCopy(part.supplier()))
             .toList();
     for (Direction part : parts) {
       IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> links = linker.links(part);
@@ -149,6 +149,10 @@ public final class DelimitJoins {
       }
     }
     return Optional.empty();
+  }
+
+  private static boolean canCopy(LogicalPlan plan) {
+    return isSmall(plan) && !SharedScans.isPrunedFromAbove(plan) && Repeatability.of(plan);
   }
 
   private static boolean isSmall(LogicalPlan plan) {
@@ -161,34 +165,17 @@ public final class DelimitJoins {
         links.entrySet().stream()
             .mapToLong(
                 own ->
-                    onlyThin(own.getValue())
+                    Delimiter.onlyThin(own.getValue())
                         ? ThinningGate.maxUsefulKeys(own.getKey())
                         : DelimiterGate.maxUsefulKeys(own.getKey()))
             .max()
             .orElseThrow());
   }
 
-  private static boolean onlyThin(List<Delimiter.Link> links) {
-    return links.stream().allMatch(Delimiter.Link::onlyThins);
-  }
-
   private LogicalPlan copy(
       Direction direction, IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> links) {
     return direction.with(
         direction.outer(), prune(direction, links, copyKeys(direction, limits(links)), false));
-  }
-
-  private static List<JoinKey> keysOf(Join join, LogicalPlan outer, LogicalPlan inner) {
-    Expression condition = join.condition().getOrElse(Literal::TrueLiteral);
-    return Stream.concat(
-            JoinKey.of(outer, inner, condition).stream(),
-            JoinRange.of(outer, inner, condition).stream().map(JoinRange::asKey))
-        .filter(
-            key ->
-                KeyType.of(key.right().dataType()).isReliable()
-                    && Repeatability.of(key.left())
-                    && Repeatability.of(key.right()))
-        .toList();
   }
 
   private Optional<LogicalPlan> delimit(Direction direction) {
@@ -286,9 +273,9 @@ public final class DelimitJoins {
                     keys.source(),
                     alike,
                     required,
-                    onlyThin(alike)
-                        ? OptionalLong.of(Long.MAX_VALUE)
-                        : alike.get(0).isWide() ? OptionalLong.empty() : maxKeys);
+                    Delimiter.onlyThin(alike) || alike.get(0).isWide()
+                        ? OptionalLong.empty()
+                        : maxKeys);
             planning.fired(NAME, scan.name(), delimiter.describe());
             request = request.adding(delimiter);
           }

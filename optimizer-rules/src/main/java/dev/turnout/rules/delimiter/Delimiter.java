@@ -33,7 +33,8 @@ record Delimiter(KeySource source, List<Link> links, boolean required, OptionalL
    *
    * @param position which of the source's keys it uses
    * @param range whether each outer row gives a range, and not a value
-   * @param grouped see {@link KeyLineage.Origin}
+   * @param exact whether each key's rows must all stay or all go, as for a {@link KeyLineage.Origin
+   *     grouped} one
    * @param onlyThins whether it is there to spare a shuffle its rows, and promises no less reading
    */
   record Link(
@@ -44,7 +45,7 @@ record Delimiter(KeySource source, List<Link> links, boolean required, OptionalL
       @Nullable Computed function,
       boolean range,
       JoinKey.Nulls nulls,
-      boolean grouped,
+      boolean exact,
       boolean onlyThins) {
     /** Whether one outer row may match many values of the column. */
     boolean isWide() {
@@ -73,6 +74,15 @@ record Delimiter(KeySource source, List<Link> links, boolean required, OptionalL
   }
 
   @Override
+  public boolean onlyThins() {
+    return onlyThin(links);
+  }
+
+  static boolean onlyThin(List<Link> links) {
+    return links.stream().allMatch(Link::onlyThins);
+  }
+
+  @Override
   public Found resolve() {
     List<KeySummary> summaries = source.summaries().orElse(null);
     if (summaries == null) {
@@ -87,7 +97,7 @@ record Delimiter(KeySource source, List<Link> links, boolean required, OptionalL
       for (Link link : links) {
         KeySummary summary = summaries.get(link.position());
         Computed function = link.function();
-        boolean exact = link.grouped() || (required && function == null);
+        boolean exact = link.exact() || (required && function == null);
         RowFilter.Duty duty = exact ? RowFilter.Duty.EXACT : RowFilter.Duty.THIN_ROWS;
         (function == null
                 ? summary.filter(link.column(), link.nulls(), duty)

@@ -28,6 +28,9 @@ final class DelimiterGate {
   /** With more keys than one for this many inner rows, too few rows would be dropped. */
   private static final int INNER_ROWS_PER_KEY = 20;
 
+  /** The rows of more keys lie in so many pages that only a covering index would help. */
+  private static final int MAX_FETCHED_KEYS = 100;
+
   private DelimiterGate() {}
 
   /** Why {@code outer} should not prune the scan by this column, if it should not. */
@@ -59,7 +62,10 @@ final class DelimiterGate {
                             : DeclaredKeys.of(candidate.target().table())
                                 .contains(inner.column())));
     if (!prunes) {
-      planning.workload().note(inner.scan(), inner.column().toString());
+      planning
+          .workload()
+          .note(
+              inner.scan(), inner.column().toString(), PlanSize.maxRows(outer) > MAX_FETCHED_KEYS);
     }
     return prunes ? Optional.empty() : Optional.of("no layout can prune by " + inner.column());
   }

@@ -51,24 +51,54 @@ record Linker(SharedScans sharedScans, Planning planning) {
           if (objection.isPresent() && !onlyThins) {
             planning.declined(DelimitJoins.NAME, origin.scan().name(), objection.get());
           } else {
-            links
-                .computeIfAbsent(origin.scan(), unused -> new ArrayList<>())
-                .add(
-                    new Delimiter.Link(
-                        position,
-                        nameOf(key.left()),
-                        nameOf(key.right()),
-                        origin.column(),
-                        origin.function(),
-                        key.isRange(),
-                        key.nulls(),
-                        origin.grouped(),
-                        onlyThins));
+            add(links, direction, position, origin, origin.grouped(), onlyThins);
           }
         }
       }
     }
     return links;
+  }
+
+  /** The keys that reach small scans, which then drop exactly the rows without them. */
+  IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> relays(Direction direction) {
+    IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> links = new IdentityHashMap<>();
+    for (int position = 0; position < direction.keys().size(); position++) {
+      Expression key = direction.keys().get(position).right();
+      for (List<KeyLineage.Origin> together : new KeyLineage(direction.inner(), key).origins()) {
+        KeyLineage.Origin origin = together.get(0);
+        if (together.size() == 1
+            && origin.function() == null
+            && !origin.column().isDerived()
+            && ThinningGate.isRelay(direction.outer(), origin.scan())
+            && !isShared(direction, together)) {
+          add(links, direction, position, origin, true, true);
+        }
+      }
+    }
+    return links;
+  }
+
+  private static void add(
+      IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> links,
+      Direction direction,
+      int position,
+      KeyLineage.Origin origin,
+      boolean exact,
+      boolean onlyThins) {
+    JoinKey key = direction.keys().get(position);
+    links
+        .computeIfAbsent(origin.scan(), unused -> new ArrayList<>())
+        .add(
+            new Delimiter.Link(
+                position,
+                nameOf(key.left()),
+                nameOf(key.right()),
+                origin.column(),
+                origin.function(),
+                key.isRange(),
+                key.nulls(),
+                exact,
+                onlyThins));
   }
 
   private boolean isShared(Direction direction, List<KeyLineage.Origin> together) {

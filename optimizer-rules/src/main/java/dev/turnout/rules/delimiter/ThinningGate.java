@@ -14,7 +14,9 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
  */
 final class ThinningGate {
   private static final long MIN_INNER_ROWS = 200_000;
+
   private static final int INNER_ROWS_PER_KEY = 10;
+  private static final int FEW_KEYS = 1_000;
 
   /** Of the inner scan's rows, how many the outer side may read. */
   private static final double MAX_OUTER_SHARE = 0.6;
@@ -42,8 +44,24 @@ final class ThinningGate {
                 .exists(node -> shuffles(node) && node.exists(inner::equals)));
   }
 
+  /**
+   * Whether a small, filtered side may narrow a large shuffle in the other by way of a small table.
+   */
+  static boolean mayRelay(LogicalPlan outer, LogicalPlan inner) {
+    return rowsRead(outer) < MIN_INNER_ROWS
+        && isFiltered(outer)
+        && !outer.exists(ThinningGate::shuffles)
+        && inner.exists(node -> shuffles(node) && rowsRead(node) >= MIN_INNER_ROWS);
+  }
+
+  /** Whether keys that would not repay their cost in this scan alone should still narrow it. */
+  static boolean isRelay(LogicalPlan outer, TurnoutRelation scan) {
+    double rows = PlanSize.maxRows(scan);
+    return rows < MIN_INNER_ROWS && rows >= rowsRead(outer);
+  }
+
   static long maxUsefulKeys(TurnoutRelation inner) {
-    return (long) (PlanSize.maxRows(inner) / INNER_ROWS_PER_KEY);
+    return (long) Math.max(PlanSize.maxRows(inner) / INNER_ROWS_PER_KEY, FEW_KEYS);
   }
 
   /** Whether some filter or run-time key in it may drop more than NULLs. */

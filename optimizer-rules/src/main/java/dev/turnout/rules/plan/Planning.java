@@ -1,5 +1,6 @@
 package dev.turnout.rules.plan;
 
+import com.google.common.base.Preconditions;
 import dev.turnout.support.Nodes;
 import dev.turnout.support.Settings;
 import java.util.Set;
@@ -68,7 +69,10 @@ public record Planning(SparkSession session, @Nullable Set<Decision> decisions, 
   /** Runs a rewrite so that a bug in it costs speed and one warning, and not the query. */
   public LogicalPlan guarded(String rule, LogicalPlan plan, UnaryOperator<LogicalPlan> rewrite) {
     try {
-      return rewrite.apply(plan);
+      LogicalPlan result = rewrite.apply(plan);
+      Preconditions.checkState(
+          result.resolved() || !plan.resolved(), "It left the plan unresolved.");
+      return result;
     } catch (Exception | LinkageError failure) {
       if (get(Settings.FAIL_ON_RULE_ERROR) || Thread.currentThread().isInterrupted()) {
         throw failure;

@@ -1,18 +1,20 @@
 package dev.turnout.rules.plan;
 
+import com.google.common.collect.Sets;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.DerivedKey;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.KeyType;
 import dev.turnout.support.Exprs;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 
 /**
- * The keys by which statements have looked rows up while reading much of a table, for {@code
- * turnout.advise}. It keeps no value that a key was compared with.
+ * The keys by which statements have looked rows up, joined or grouped while reading much of a
+ * table, for {@code turnout.advise}. It keeps no value that a key was compared with.
  */
 public final class Workload {
   /** That of this application. */
@@ -23,8 +25,19 @@ public final class Workload {
   /** A table and a key, both as SQL. */
   public record Wish(String table, String key) {}
 
-  /** How many scans would have used such an index, and the bytes that they read. */
-  public record Demand(long scans, long bytes) {}
+  /**
+   * How many scans would have used such an index, and the bytes that they read.
+   *
+   * @param columns what those of them read that need too many rows to fetch each
+   */
+  public record Demand(long scans, long bytes, Set<String> columns) {
+    Demand plus(Demand other) {
+      return new Demand(
+          scans + other.scans,
+          bytes + other.bytes,
+          Sets.union(columns, other.columns).immutableCopy());
+    }
+  }
 
   private final Map<Wish, Demand> demands = new ConcurrentHashMap<>();
 
@@ -41,14 +54,15 @@ public final class Workload {
               scan,
               DerivedKey.columnUnder(key, scan.request().layouts().schema())
                   .map(Column::toString)
-                  .orElseGet(key::sql));
+                  .orElseGet(key::sql),
+              false);
         }
       }
     }
     return plan;
   }
 
-  public void note(TurnoutRelation scan, String key) {
+  public void note(TurnoutRelation scan, String key, boolean manyRows) {
     DeltaSnapshot table = scan.request().layouts().table();
     Wish wish = new Wish(table.sql(), key);
     long bytes =
@@ -56,8 +70,8 @@ public final class Workload {
             ? Math.min(scan.route().candidate().cost(), scan.route().candidate().bytes())
             : table.bytes();
     if (4 * bytes >= table.bytes() && (demands.size() < MAX_WISHES || demands.containsKey(wish))) {
-      demands.merge(
-          wish, new Demand(1, bytes), (a, b) -> new Demand(a.scans + b.scans, a.bytes + b.bytes));
+      Set<String> columns = manyRows ? Set.of(scan.request().output().fieldNames()) : Set.of();
+      demands.merge(wish, new Demand(1, bytes, columns), Demand::plus);
     }
   }
 }

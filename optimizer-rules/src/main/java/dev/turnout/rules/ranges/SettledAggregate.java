@@ -46,6 +46,10 @@ record SettledAggregate(
   LogicalPlan alone() {
     LocalRelation known = known();
     LogicalPlan rows = new Project(results(known, (call, total) -> total), known);
+    // Users' code may need an executor.
+    if (rows.expressions().exists(tree -> tree.exists(node -> !Exprs.isSparksOwn(node)))) {
+      return rows;
+    }
     try {
       return ConvertToLocalRelation$.MODULE$.apply(rows);
     } catch (Exception failure) {
@@ -99,7 +103,8 @@ record SettledAggregate(
             restate(
                 result,
                 node -> {
-                  int key = Iterables.indexOf(keys, node::semanticEquals);
+                  // Some arguments must stay constants, though they equal a constant key.
+                  int key = node.foldable() ? -1 : Iterables.indexOf(keys, node::semanticEquals);
                   return node instanceof AggregateExpression call
                       ? value.apply(call, columns.get(keys.size() + calls.indexOf(call)))
                       : key < 0 ? node : columns.get(key);
