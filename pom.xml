@@ -4,15 +4,28 @@
 
   <groupId>dev.turnout</groupId>
   <artifactId>turnout-parent</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <packaging>pom</packaging>
   <name>Turnout</name>
   <description>Makes Spark read Delta tables along their physical layout.</description>
 
+  <licenses>
+    <license>
+      <name>Apache-2.0</name>
+      <url>https://www.apache.org/licenses/LICENSE-2.0.txt</url>
+    </license>
+  </licenses>
+  <developers>
+    <developer>
+      <name>The Turnout contributors</name>
+    </developer>
+  </developers>
+
   <modules>
     <module>datasource-v2</module>
     <module>optimizer-rules</module>
-    <module>spark-extension</module>
+    <module>spark-extension/pom-parent.xml</module>
+    <module>spark-extension/${extension.pom}</module>
     <module>notebooks</module>
     <module>benchmarks</module>
     <module>examples</module>
@@ -22,9 +35,16 @@
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
-    <spark.version>4.1.4</spark.version>
     <delta.version>4.4.1</delta.version>
+    <!-- The profiles spark-4.0 and spark-4.2 replace these. -->
+    <spark.line>4.1</spark.line>
+    <spark.version>4.1.4</spark.version>
     <scala.version>2.13.17</scala.version>
+    <extension.pom>pom.xml</extension.pom>
+    <sources.4.1>since-4.1</sources.4.1>
+    <sources.4.2>before-4.2</sources.4.2>
+    <output>target</output>
+
     <spark.jvm.options>@${maven.multiModuleProjectDirectory}/bin/spark-jvm.options</spark.jvm.options>
     <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode</errorprone>
   </properties>
@@ -38,7 +58,7 @@
     </dependency>
     <dependency>
       <groupId>io.delta</groupId>
-      <artifactId>delta-spark_4.1_2.13</artifactId>
+      <artifactId>delta-spark_${spark.line}_2.13</artifactId>
       <version>${delta.version}</version>
       <scope>provided</scope>
     </dependency>
@@ -57,6 +77,28 @@
   </dependencies>
 
   <build>
+    <directory>${project.basedir}/${output}</directory>
+    <plugins>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>build-helper-maven-plugin</artifactId>
+        <version>3.6.0</version>
+        <executions>
+          <execution>
+            <goals>
+              <goal>add-source</goal>
+            </goals>
+            <configuration>
+              <sources>
+                <source>src/main/${sources.4.1}</source>
+                <source>src/main/${sources.4.2}</source>
+              </sources>
+              <skipAddSourceIfMissing>true</skipAddSourceIfMissing>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
     <pluginManagement>
       <plugins>
         <plugin>
@@ -100,6 +142,28 @@
   </build>
 
   <profiles>
+    <profile>
+      <id>spark-4.0</id>
+      <properties>
+        <spark.line>4.0</spark.line>
+        <spark.version>4.0.5</spark.version>
+        <scala.version>2.13.16</scala.version>
+        <extension.pom>pom-4.0.xml</extension.pom>
+        <sources.4.1>before-4.1</sources.4.1>
+        <output>target/spark-4.0</output>
+      </properties>
+    </profile>
+    <profile>
+      <id>spark-4.2</id>
+      <properties>
+        <spark.line>4.2</spark.line>
+        <spark.version>4.2.1</spark.version>
+        <scala.version>2.13.18</scala.version>
+        <extension.pom>pom-4.2.xml</extension.pom>
+        <sources.4.2>since-4.2</sources.4.2>
+        <output>target/spark-4.2</output>
+      </properties>
+    </profile>
     <profile>
       <!-- Format, lint and null checks: on unless -Dunchecked is given. -->
       <id>checks</id>
@@ -157,6 +221,9 @@
             <version>3.5.0</version>
             <configuration>
               <java>
+                <includes>
+                  <include>src/**/*.java</include>
+                </includes>
                 <googleJavaFormat>
                   <version>1.28.0</version>
                 </googleJavaFormat>

@@ -5,7 +5,7 @@
   <parent>
     <groupId>dev.turnout</groupId>
     <artifactId>turnout-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
 
   <artifactId>turnout-examples</artifactId>
@@ -15,7 +15,7 @@
     <!-- Besides spark-sql and Delta, this is all that a project needs. No job imports it. -->
     <dependency>
       <groupId>dev.turnout</groupId>
-      <artifactId>turnout-spark-4.1_2.13</artifactId>
+      <artifactId>turnout-spark-${spark.line}_2.13</artifactId>
       <version>${project.version}</version>
       <scope>test</scope>
     </dependency>

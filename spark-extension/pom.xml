@@ -4,12 +4,14 @@
 
   <parent>
     <groupId>dev.turnout</groupId>
-    <artifactId>turnout-parent</artifactId>
-    <version>0.1.0</version>
+    <artifactId>turnout-spark-parent</artifactId>
+    <version>0.2.0</version>
+    <relativePath>pom-parent.xml</relativePath>
   </parent>
 
   <artifactId>turnout-spark-4.1_2.13</artifactId>
-  <description>The one jar that users install: wiring, catalog and procedures.</description>
+  <name>Turnout for Spark 4.1</name>
+  <description>The one jar that users of Spark 4.1 install.</description>
 
   <dependencies>
     <dependency>
@@ -22,62 +24,10 @@
   <build>
     <plugins>
       <plugin>
-        <artifactId>maven-jar-plugin</artifactId>
-        <configuration>
-          <!-- Or a second build would shade the jar that the first one shaded. -->
-          <forceCreation>true</forceCreation>
-        </configuration>
-      </plugin>
-      <plugin>
         <artifactId>maven-shade-plugin</artifactId>
-        <version>3.6.1</version>
-        <executions>
-          <execution>
-            <phase>package</phase>
-            <goals>
-              <goal>shade</goal>
-            </goals>
-            <configuration>
-              <filters>
-                <filter>
-                  <artifact>*:*</artifact>
-                  <excludes>
-                    <exclude>META-INF/MANIFEST.MF</exclude>
-                    <exclude>META-INF/maven/**</exclude>
-                  </excludes>
-                </filter>
-              </filters>
-            </configuration>
-          </execution>
-        </executions>
       </plugin>
       <plugin>
-        <!-- Spark's option to load packages fails on a local repository that has a POM without its
-             jar, as this build leaves for each dependency of Delta's that Spark's overrides. -->
         <artifactId>maven-dependency-plugin</artifactId>
-        <executions>
-          <execution>
-            <id>complete-delta</id>
-            <phase>install</phase>
-            <goals>
-              <goal>get</goal>
-            </goals>
-            <configuration>
-              <artifact>io.delta:delta-spark_4.1_2.13:${delta.version}</artifact>
-            </configuration>
-          </execution>
-          <execution>
-            <!-- Of two versions that Delta brings, Maven takes the nearer and Spark the newer. -->
-            <id>complete-snappy</id>
-            <phase>install</phase>
-            <goals>
-              <goal>get</goal>
-            </goals>
-            <configuration>
-              <artifact>org.xerial.snappy:snappy-java:1.1.10.7</artifact>
-            </configuration>
-          </execution>
-        </executions>
       </plugin>
     </plugins>
   </build>

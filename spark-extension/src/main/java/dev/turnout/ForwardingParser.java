@@ -1,10 +1,10 @@
 package dev.turnout;
 
+import dev.turnout.support.WrappingParser;
 import java.util.function.Supplier;
 import org.apache.spark.sql.catalyst.FunctionIdentifier;
 import org.apache.spark.sql.catalyst.TableIdentifier;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.parser.ParameterContext;
 import org.apache.spark.sql.catalyst.parser.ParseException;
 import org.apache.spark.sql.catalyst.parser.ParserInterface;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
@@ -15,7 +15,7 @@ import scala.collection.immutable.Seq;
 /**
  * Spelled out, since a reflective proxy would wrap the checked errors that Scala does not declare.
  */
-class ForwardingParser implements ParserInterface {
+class ForwardingParser extends WrappingParser {
   private final Supplier<ParserInterface> parser;
 
   ForwardingParser(Supplier<ParserInterface> parser) {
@@ -23,53 +23,52 @@ class ForwardingParser implements ParserInterface {
   }
 
   @Override
-  public LogicalPlan parsePlan(String text) throws ParseException {
-    return parser.get().parsePlan(text);
+  protected ParserInterface wrapped() {
+    return parser.get();
   }
 
   @Override
-  public LogicalPlan parsePlanWithParameters(String text, ParameterContext parameters)
-      throws ParseException {
-    return parser.get().parsePlanWithParameters(text, parameters);
+  public LogicalPlan parsePlan(String text) throws ParseException {
+    return wrapped().parsePlan(text);
   }
 
   @Override
   public LogicalPlan parseQuery(String text) throws ParseException {
-    return parser.get().parseQuery(text);
+    return wrapped().parseQuery(text);
   }
 
   @Override
   public Expression parseExpression(String text) throws ParseException {
-    return parser.get().parseExpression(text);
+    return wrapped().parseExpression(text);
   }
 
   @Override
   public TableIdentifier parseTableIdentifier(String text) throws ParseException {
-    return parser.get().parseTableIdentifier(text);
+    return wrapped().parseTableIdentifier(text);
   }
 
   @Override
   public FunctionIdentifier parseFunctionIdentifier(String text) throws ParseException {
-    return parser.get().parseFunctionIdentifier(text);
+    return wrapped().parseFunctionIdentifier(text);
   }
 
   @Override
   public Seq<String> parseMultipartIdentifier(String text) throws ParseException {
-    return parser.get().parseMultipartIdentifier(text);
+    return wrapped().parseMultipartIdentifier(text);
   }
 
   @Override
   public StructType parseRoutineParam(String text) throws ParseException {
-    return parser.get().parseRoutineParam(text);
+    return wrapped().parseRoutineParam(text);
   }
 
   @Override
   public StructType parseTableSchema(String text) throws ParseException {
-    return parser.get().parseTableSchema(text);
+    return wrapped().parseTableSchema(text);
   }
 
   @Override
   public DataType parseDataType(String text) throws ParseException {
-    return parser.get().parseDataType(text);
+    return wrapped().parseDataType(text);
   }
 }

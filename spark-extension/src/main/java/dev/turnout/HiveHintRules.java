@@ -11,15 +11,20 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.rules.Rule;
 
 /**
- * Gives a session with Hive support the hint-resolution rules that Spark 4.1.2 leaves out of its
- * analyzer, though 4.1.4 does not. Every name passes through the parser before it is analysed, so
- * the parser's first use is the moment to add them.
+ * Gives a session with Hive support the hint-resolution rules that Spark leaves out of its analyzer
+ * before 4.1.4. Every name passes through the parser before it is analysed, so the parser's first
+ * use is the moment to add them.
  */
 final class HiveHintRules {
   private HiveHintRules() {}
 
   static boolean mayBeMissing() {
-    return org.apache.spark.package$.MODULE$.SPARK_VERSION().matches("4\\.1\\.[0-3](\\D.*)?");
+    return org.apache
+        .spark
+        .package$
+        .MODULE$
+        .SPARK_VERSION()
+        .matches("4\\.(0\\..*|1\\.[0-3](\\D.*)?)");
   }
 
   static ParserInterface addingOnFirstUse(

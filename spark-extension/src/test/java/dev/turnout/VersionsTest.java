@@ -19,10 +19,17 @@ class VersionsTest {
 
   @Test
   void aRefusalNamesWhatWasFoundAndTheFix() {
-    assertTrue(refusal("4.0.1", "4.4.1").contains("needs Spark 4.1, but this is Spark 4.0.1"));
-    assertTrue(refusal("4.10.0", "4.4.1").contains("this is Spark 4.10.0"));
+    String line = Versions.SPARK_LINE;
+    String other = line.equals("4.0") ? "4.2" : "4.0";
     assertTrue(
-        refusal("4.1.2", "4.1.0").contains("found 4.1.0. Start Spark with --packages io.delta"));
-    assertTrue(refusal("4.1.2", null).contains("found none"));
+        refusal(other + ".1", "4.4.1")
+            .contains(
+                "needs Spark %s, but this is Spark %s.1. Use dev.turnout:turnout-spark-%s_2.13"
+                    .formatted(line, other, other)));
+    assertTrue(refusal(line + "0.0", "4.4.1").contains("There are jars for Spark 4.0, 4.1, 4.2."));
+    assertTrue(
+        refusal(line + ".2", "4.1.0")
+            .contains("found 4.1.0. Start Spark with --packages io.delta:delta-spark_" + line));
+    assertTrue(refusal(line + ".2", null).contains("found none"));
   }
 }

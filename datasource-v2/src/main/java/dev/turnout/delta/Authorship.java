@@ -7,9 +7,10 @@ import java.util.List;
 import java.util.regex.Pattern;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
+import org.apache.parquet.HadoopReadOptions;
 import org.apache.parquet.format.converter.ParquetMetadataConverter;
+import org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.parquet.hadoop.util.HadoopInputFile;
-import org.apache.spark.sql.execution.datasources.parquet.ParquetFooterReader;
 import org.apache.spark.sql.functions;
 
 /**
@@ -73,12 +74,13 @@ public record Authorship(long foreignUntil) implements Serializable {
   }
 
   private static boolean namesSpark(Path file, Configuration conf) {
-    try {
-      return ParquetFooterReader.readFooter(
-              HadoopInputFile.fromPath(file, conf), ParquetMetadataConverter.SKIP_ROW_GROUPS)
-          .getFileMetaData()
-          .getKeyValueMetaData()
-          .containsKey("org.apache.spark.version");
+    try (ParquetFileReader reader =
+        ParquetFileReader.open(
+            HadoopInputFile.fromPath(file, conf),
+            HadoopReadOptions.builder(conf, file)
+                .withMetadataFilter(ParquetMetadataConverter.SKIP_ROW_GROUPS)
+                .build())) {
+      return reader.getFileMetaData().getKeyValueMetaData().containsKey("org.apache.spark.version");
     } catch (IOException | RuntimeException unreadable) {
       return false;
     }

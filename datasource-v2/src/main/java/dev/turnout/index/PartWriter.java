@@ -86,7 +86,7 @@ record PartWriter(StructType schema, Column leading, boolean holdsRows) implemen
     conf.set(SQLConf.PARQUET_OUTPUT_TIMESTAMP_TYPE().key(), "TIMESTAMP_MICROS");
     conf.setBoolean(SQLConf.PARQUET_WRITE_LEGACY_FORMAT().key(), false);
     conf.setBoolean(SQLConf.PARQUET_FIELD_ID_WRITE_ENABLED().key(), true);
-    conf.setBoolean(SQLConf.PARQUET_ANNOTATE_VARIANT_LOGICAL_TYPE().key(), false);
+    conf.setBoolean("spark.sql.parquet.variant.annotateLogicalType.enabled", false);
     return conf;
   }
 }

@@ -5,6 +5,7 @@ import dev.turnout.delta.TableStorage;
 import dev.turnout.index.Indexes;
 import dev.turnout.scan.Target;
 import dev.turnout.support.Folder;
+import dev.turnout.support.Internals;
 import dev.turnout.support.UserError;
 import dev.turnout.sync.Owned;
 import dev.turnout.sync.RowDigest;
@@ -79,29 +80,7 @@ public final class Disposal {
       return false;
     }
     CatalogTable old = metastore.getTempViewOrPermanentTableMetadata(name.inMetastore());
-    metastore.alterTable(
-        old.copy(
-            old.identifier(),
-            CatalogTableType.EXTERNAL(),
-            old.storage(),
-            old.schema(),
-            old.provider(),
-            old.partitionColumnNames(),
-            old.bucketSpec(),
-            old.owner(),
-            old.createTime(),
-            old.lastAccessTime(),
-            old.createVersion(),
-            old.properties(),
-            old.stats(),
-            old.viewText(),
-            old.comment(),
-            old.collation(),
-            old.unsupportedFeatures(),
-            old.tracksPartitionsInCatalog(),
-            old.schemaPreservesCase(),
-            old.ignoredProperties(),
-            old.viewOriginalText()));
+    metastore.alterTable(Internals.copy(old, "tableType", CatalogTableType.EXTERNAL()));
     return metastore
         .getTempViewOrPermanentTableMetadata(name.inMetastore())
         .tableType()

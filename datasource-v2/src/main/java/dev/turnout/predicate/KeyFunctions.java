@@ -3,6 +3,7 @@ package dev.turnout.predicate;
 import static org.apache.spark.sql.catalyst.util.DateTimeConstants.MICROS_PER_DAY;
 
 import dev.turnout.domain.KeyType;
+import dev.turnout.support.Catalyst;
 import dev.turnout.support.Scalas;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
@@ -13,6 +14,7 @@ import java.util.regex.Pattern;
 import org.apache.spark.sql.catalyst.expressions.Add;
 import org.apache.spark.sql.catalyst.expressions.AddMonths;
 import org.apache.spark.sql.catalyst.expressions.BinaryArithmetic;
+import org.apache.spark.sql.catalyst.expressions.BinaryExpression;
 import org.apache.spark.sql.catalyst.expressions.Cast;
 import org.apache.spark.sql.catalyst.expressions.DateAdd;
 import org.apache.spark.sql.catalyst.expressions.DateAddInterval;
@@ -28,7 +30,7 @@ import org.apache.spark.sql.catalyst.expressions.MillisToTimestamp;
 import org.apache.spark.sql.catalyst.expressions.SecondsToTimestamp;
 import org.apache.spark.sql.catalyst.expressions.Substring;
 import org.apache.spark.sql.catalyst.expressions.Subtract;
-import org.apache.spark.sql.catalyst.expressions.TimestampAddInterval;
+import org.apache.spark.sql.catalyst.expressions.TimeZoneAwareExpression;
 import org.apache.spark.sql.catalyst.expressions.TimestampAddYMInterval;
 import org.apache.spark.sql.catalyst.expressions.ToUnixTimestamp;
 import org.apache.spark.sql.catalyst.expressions.TruncDate;
@@ -79,7 +81,7 @@ public final class KeyFunctions {
           entry(Substring.class, KeyFunctions::substring),
           entry(DateFormatClass.class, KeyFunctions::dateFormat),
           entry(TruncTimestamp.class, KeyFunctions::truncTimestamp),
-          entry(TimestampAddInterval.class, KeyFunctions::addTime),
+          entry(Catalyst.ADD_INTERVAL, KeyFunctions::addTime),
           entry(UnixTimestamp.class, f -> unixTime(f, f.timeExp())),
           entry(ToUnixTimestamp.class, f -> unixTime(f, f.timeExp())),
           entry(Year.class, f -> Monotone.of(f, f.child())),
@@ -179,17 +181,17 @@ public final class KeyFunctions {
     return whole.between(whole.least() - Math.min(step, 0), whole.greatest() - Math.max(step, 0));
   }
 
-  private static @Nullable KeyFunction addTime(TimestampAddInterval add) {
-    if (!(add.interval() instanceof Literal literal)) {
+  private static @Nullable KeyFunction addTime(BinaryExpression add) {
+    if (!(add.right() instanceof Literal literal)) {
       return null;
     }
-    Monotone whole = Monotone.of(add, add.start()).inCommonEra();
+    Monotone whole = Monotone.of(add, add.left()).inCommonEra();
     if (!(literal.value() instanceof Long micros)) {
       return whole.withSlack(MONTH_END_SLACK + Monotone.CLOCK_CHANGE_REACH);
     }
     // Whole days are added in local time, and the rest to the instant.
     boolean local = micros / MICROS_PER_DAY != 0 && add.dataType() instanceof TimestampType;
-    return whole.withSlack(local ? clockSlack(add.zoneId()) : 0);
+    return whole.withSlack(local ? clockSlack(((TimeZoneAwareExpression) add).zoneId()) : 0);
   }
 
   private static @Nullable KeyFunction addToDate(DateAddInterval add) {

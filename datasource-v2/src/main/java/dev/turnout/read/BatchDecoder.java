@@ -1,6 +1,7 @@
 package dev.turnout.read;
 
 import dev.turnout.support.Internals;
+import dev.turnout.support.ParquetReaders;
 import dev.turnout.support.Scalas;
 import java.io.IOException;
 import java.util.List;
@@ -23,7 +24,6 @@ import org.apache.spark.sql.execution.datasources.parquet.ParquetColumn;
 import org.apache.spark.sql.execution.datasources.parquet.VectorizedParquetRecordReader;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
-import scala.Option;
 
 /**
  * Spark's vectorized Parquet reader, fed with the row ranges that Turnout chose. Types, nesting,
@@ -54,13 +54,12 @@ final class BatchDecoder extends VectorizedParquetRecordReader {
   void bind(HadoopInputFile input, SeekableInputStream stream, FileMetaData metadata, JobConf conf)
       throws IOException {
     try {
-      initialize(
-          new org.apache.hadoop.mapred.FileSplit(
-              input.getPath(), 0, input.getLength(), new String[0]),
-          new TaskAttemptContextImpl(conf, new TaskAttemptID()),
-          Option.apply(input),
-          Option.apply(stream),
-          Option.apply(new ParquetMetadata(metadata, List.of())));
+      ParquetReaders.initialize(
+          this,
+          input,
+          stream,
+          new ParquetMetadata(metadata, List.of()),
+          new TaskAttemptContextImpl(conf, new TaskAttemptID()));
       Internals.feed(this, this::nextPages, this::releasePages);
     } catch (InterruptedException e) {
       throw Scalas.unchecked(e);

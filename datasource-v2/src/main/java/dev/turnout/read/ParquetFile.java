@@ -3,6 +3,7 @@ package dev.turnout.read;
 import com.google.common.io.Closer;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.support.Memory;
+import dev.turnout.support.ParquetReaders;
 import java.io.Closeable;
 import java.io.IOException;
 import java.net.URI;
@@ -122,7 +123,7 @@ final class ParquetFile implements Closeable {
     if (probed && !(stream instanceof CoalescingStream)) {
       options.useDictionaryFilter(false);
     }
-    rowGroups = resources.register(new ParquetFileReader(input, footer, options.build(), stream));
+    rowGroups = resources.register(ParquetReaders.open(input, footer, options.build(), stream));
     if (stream instanceof CoalescingStream coalescing) {
       coalesce(coalescing, rowGroups.getRowGroups());
     }

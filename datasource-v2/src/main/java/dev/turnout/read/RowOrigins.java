@@ -6,6 +6,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.apache.spark.paths.SparkPath;
+import org.apache.spark.sql.catalyst.CatalystTypeConverters;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.execution.datasources.FileFormat$;
 import org.apache.spark.sql.execution.datasources.PartitionedFile;
@@ -47,10 +48,10 @@ public final class RowOrigins {
             Scalas.scalaMap(Map.of()));
     for (int field = 0; field < fields.size(); field++) {
       Object value =
-          FileFormat$.MODULE$
-              .getFileConstantMetadataColumnValue(
-                  fields.apply(field).name(), file, FileFormat$.MODULE$.BASE_METADATA_EXTRACTORS())
-              .value();
+          Scalas.optional(
+                  FileFormat$.MODULE$.BASE_METADATA_EXTRACTORS().get(fields.apply(field).name()))
+              .map(extractor -> CatalystTypeConverters.convertToCatalyst(extractor.apply(file)))
+              .orElse(null);
       WritableColumnVector vector = column.getChild(field);
       if (value instanceof Long number) {
         vector.putLongs(0, batchRows, number);

@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.Callable;
 import org.apache.commons.lang3.reflect.FieldUtils;
+import org.apache.commons.lang3.reflect.MethodUtils;
 import org.apache.parquet.column.page.PageReadStore;
 import org.apache.spark.sql.catalyst.analysis.Analyzer;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
@@ -21,6 +22,7 @@ import org.apache.spark.sql.execution.aggregate.ObjectHashAggregateExec;
 import org.apache.spark.sql.execution.aggregate.SortAggregateExec;
 import org.apache.spark.sql.execution.datasources.parquet.SpecificParquetRecordReaderBase;
 import scala.Option;
+import scala.Product;
 import scala.collection.immutable.Seq;
 
 /** Every reach into Spark by reflection. Loading this class checks that each still fits. */
@@ -66,6 +68,14 @@ public final class Internals {
     return (SparkPlan)
         Scalas.io(
             () -> Objects.requireNonNull(AGGREGATES.get(like.getClass())).newInstance(arguments));
+  }
+
+  /** As a case class's {@code copy(part = value)}, whatever other parts this Spark gives it. */
+  @SuppressWarnings("unchecked")
+  public static <T extends Product> T copy(T old, String part, Object value) {
+    Object[] parts = Scalas.list(old.productIterator().toSeq()).toArray();
+    parts[old.productElementNames().indexOf(part)] = value;
+    return (T) Scalas.io(() -> MethodUtils.invokeMethod(old, "copy", parts));
   }
 
   private static Constructor<?> aggregateConstructor(Class<?> operator) {

@@ -2,12 +2,9 @@ package dev.turnout.support;
 
 import com.google.errorprone.annotations.FormatMethod;
 import java.util.Locale;
-import java.util.Map;
 import java.util.Objects;
 import org.apache.spark.SparkThrowable;
-import org.apache.spark.sql.AnalysisException;
 import org.jspecify.annotations.Nullable;
-import scala.Option;
 
 /** The classes of Turnout's errors. Programs catch them by name, so a name never changes. */
 public enum UserError {
@@ -28,8 +25,6 @@ public enum UserError {
   LOCATION_IN_USE("55006"),
   LAYOUT_NEEDS_REBUILD("55000"),
   LAYOUT_DAMAGED("58030");
-
-  private static final String MESSAGE = "message";
 
   private final String sqlState;
 
@@ -54,21 +49,14 @@ public enum UserError {
 
   /** As {@link #of}. Clients see it as any other analysis error. */
   public RuntimeException causedBy(@Nullable Throwable cause, String text) {
-    throw Scalas.unchecked(
-        new AnalysisException(
-            condition(),
-            sqlState,
-            "<" + MESSAGE + ">",
-            Scalas.scalaMap(Map.of(MESSAGE, text)),
-            Option.apply(cause),
-            Option.apply("[%s] %s SQLSTATE: %s".formatted(condition(), text, sqlState))));
+    throw Scalas.unchecked(AnalysisErrors.of(condition(), sqlState, text, cause));
   }
 
   /** What went wrong, fit to quote in another message. */
   public static String textOf(Throwable failure) {
     return failure instanceof SparkThrowable error
-            && error.getMessageParameters().containsKey(MESSAGE)
-        ? Objects.requireNonNull(error.getMessageParameters().get(MESSAGE))
+            && error.getMessageParameters().containsKey(AnalysisErrors.MESSAGE)
+        ? Objects.requireNonNull(error.getMessageParameters().get(AnalysisErrors.MESSAGE))
         : Objects.requireNonNullElse(failure.getMessage(), failure.toString());
   }
 }

@@ -17,6 +17,7 @@ import dev.turnout.delta.SortKeys;
 import dev.turnout.delta.TableRewrite;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.Settings;
+import dev.turnout.support.Shuffles;
 import dev.turnout.support.UserError;
 import java.math.RoundingMode;
 import java.util.Arrays;
@@ -142,17 +143,18 @@ final class SortedWriter {
    * @param remaining pairs of a file's name and one of its rows
    */
   void writeInPlace(List<DataFile> files, Dataset<Row> remaining, String run) {
+    int[] addresses = Shuffles.addresses(files.size());
     Dataset<Row> places =
         session.createDataFrame(
             IntStream.range(0, files.size())
-                .mapToObj(i -> RowFactory.create(files.get(i).name(), i))
+                .mapToObj(i -> RowFactory.create(files.get(i).name(), addresses[i]))
                 .toList(),
             new StructType().add("file", DataTypes.StringType).add("place", DataTypes.IntegerType));
     write(
         remaining
             .toDF("file", "row")
             .join(broadcast(places.dropDuplicates("file")), "file", "left")
-            .repartitionById(files.size(), col("place"))
+            .repartition(files.size(), col("place"))
             .select("row.*"),
         run);
   }

@@ -184,7 +184,7 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
   }
 
   /** Spark serves a cached relation in place of a new one if their ids agree. */
-  @Override
+  @SuppressWarnings("MissingOverride") // Spark 4.0 does not ask.
   public String id() {
     return options + schema().json();
   }

@@ -3,6 +3,7 @@ package dev.turnout.analysis;
 import com.google.common.collect.Maps;
 import dev.turnout.catalog.ProxyStore;
 import dev.turnout.delta.DeltaTables;
+import dev.turnout.support.Internals;
 import dev.turnout.support.Scalas;
 import dev.turnout.table.ProxyTable;
 import dev.turnout.table.TableName;
@@ -75,14 +76,7 @@ public final class RedirectToPrimary extends Rule<LogicalPlan> {
       LogicalPlan table = primary(insert.table(), written);
       return table.equals(insert.table())
           ? node
-          : insert.copy(
-              withoutAlias(table),
-              insert.partitionSpec(),
-              insert.userSpecifiedCols(),
-              insert.query(),
-              insert.overwrite(),
-              insert.ifPartitionNotExists(),
-              insert.byName());
+          : Internals.copy(insert, "table", withoutAlias(table));
     }
     if (node instanceof V2WriteCommand write) {
       LogicalPlan table = primary((LogicalPlan) write.table(), written);
@@ -146,20 +140,15 @@ public final class RedirectToPrimary extends Rule<LogicalPlan> {
           stream.sink() instanceof ProxyTable proxy
               ? new ProxySink(proxy, stream.outputMode())
               : KeepIndexes.following(stream.sink(), SparkSession.active());
-      return sink.equals(stream.sink())
-          ? node
-          : new WriteToStreamStatement(
-              stream.userSpecifiedName(),
-              stream.userSpecifiedCheckpointLocation(),
-              stream.useTempCheckpointLocation(),
-              stream.recoverFromCheckpointLocation(),
-              sink,
-              stream.outputMode(),
-              stream.hadoopConf(),
-              stream.trigger(),
-              stream.inputQuery(),
-              Option.empty(),
+      if (sink.equals(stream.sink())) {
+        return node;
+      }
+      WriteToStreamStatement unnamed =
+          Internals.copy(
+              Internals.copy(stream, "catalogAndIdent", Option.empty()),
+              "catalogTable",
               Option.empty());
+      return Internals.copy(unnamed, "sink", sink);
     }
     return node;
   }
@@ -195,12 +184,11 @@ public final class RedirectToPrimary extends Rule<LogicalPlan> {
             ? named.clearWritePrivileges().options()
             : ((DataSourceV2Relation) table).options();
     DataSourceV2Relation primary =
-        DataSourceV2Relation.create(
-            proxy.loadPrimary(),
-            Option.apply(name.tables()),
-            Option.apply(name.identifier()),
-            options,
-            Option.empty());
+        Internals.copy(
+            DataSourceV2Relation.create(
+                proxy.loadPrimary(), Option.apply(name.tables()), Option.apply(name.identifier())),
+            "options",
+            options);
     return table.resolved() ? withIdsOf(table, primary) : aliased(proxy, primary);
   }
 
@@ -208,15 +196,12 @@ public final class RedirectToPrimary extends Rule<LogicalPlan> {
   private static LogicalPlan withIdsOf(LogicalPlan proxy, DataSourceV2Relation primary) {
     Map<String, Attribute> old =
         Maps.uniqueIndex(Scalas.<Attribute>list(proxy.output()), Attribute::name);
-    return new DataSourceV2Relation(
-        primary.table(),
+    return Internals.copy(
+        primary,
+        "output",
         Scalas.map(
             primary.output(),
-            column -> column.withExprId(old.getOrDefault(column.name(), column).exprId())),
-        primary.catalog(),
-        primary.identifier(),
-        primary.options(),
-        Option.empty());
+            column -> column.withExprId(old.getOrDefault(column.name(), column).exprId())));
   }
 
   private static Optional<ProxyTable> proxyNamedBy(LogicalPlan table) {

@@ -5,6 +5,8 @@ import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.index.IndexDefinition;
 import dev.turnout.index.IndexStore;
 import dev.turnout.scan.Target;
+import dev.turnout.support.Catalyst;
+import dev.turnout.support.Internals;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.UserError;
 import dev.turnout.table.ProxyTable;
@@ -65,10 +67,7 @@ public final class ResolveScanOptions extends Rule<LogicalPlan> {
   private LogicalPlan resolve(UnresolvedRelation name) {
     Optional<LogicalPlan> resolved =
         Scalas.optional(
-            session
-                .sessionState()
-                .analyzer()
-                .getRelationResolution()
+            Catalyst.relationsOf(session.sessionState().analyzer())
                 .resolveRelation(name, Option.empty()));
     Optional<DataSourceV2Relation> proxy = resolved.flatMap(ProxyRelations::under);
     String index = name.options().get(ProxyTable.INDEX_OPTION);
@@ -84,16 +83,7 @@ public final class ResolveScanOptions extends Rule<LogicalPlan> {
     AnalysisContext.get()
         .relationCache()
         .filterInPlace((key, cached) -> ProxyRelations.under(cached).isEmpty());
-    DataSourceV2Relation relation = proxy.get();
-    LogicalPlan forced =
-        new DataSourceV2Relation(
-                relation.table(),
-                relation.output(),
-                relation.catalog(),
-                relation.identifier(),
-                name.options(),
-                Option.empty())
-            .newInstance();
+    LogicalPlan forced = Internals.copy(proxy.get(), "options", name.options()).newInstance();
     return resolved.get() instanceof SubqueryAlias alias
         ? new SubqueryAlias(alias.identifier(), forced)
         : forced;

@@ -2,7 +2,9 @@ package dev.turnout.catalog;
 
 import dev.turnout.managed.Redefinition;
 import dev.turnout.scan.LayoutSet;
+import dev.turnout.support.Catalyst;
 import dev.turnout.support.Scalas;
+import dev.turnout.support.Tables;
 import dev.turnout.table.ProxyDefinition;
 import dev.turnout.table.ProxyProvider;
 import dev.turnout.table.ProxySchema;
@@ -20,9 +22,7 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.TableIdentifier;
-import org.apache.spark.sql.catalyst.catalog.CatalogStorageFormat;
 import org.apache.spark.sql.catalyst.catalog.CatalogTable;
-import org.apache.spark.sql.catalyst.catalog.CatalogTableType;
 import org.apache.spark.sql.catalyst.catalog.SessionCatalog;
 import org.apache.spark.sql.connector.catalog.TableCatalog;
 import org.apache.spark.sql.connector.catalog.TableChange;
@@ -61,7 +61,7 @@ public final class ProxyStore {
             state
                 .analyzer()
                 .CatalogAndIdentifier()
-                .unapply(state.analyzer().getRelationResolution().expandIdentifier(name)))
+                .unapply(Catalyst.relationsOf(state.analyzer()).expandIdentifier(name)))
         .filter(
             found ->
                 found._1() instanceof HoldsProxies
@@ -111,37 +111,14 @@ public final class ProxyStore {
               properties.put(PREFIX + option, value);
             });
 
-    TableIdentifier id = name.inMetastore();
-    CatalogStorageFormat storage =
-        new CatalogStorageFormat(
-            Option.apply(defaultLocation(name)),
-            Option.empty(),
-            Option.empty(),
-            Option.empty(),
-            false,
-            Scalas.scalaMap(Map.of()));
-    return new CatalogTable(
-        id,
-        CatalogTableType.EXTERNAL(),
-        storage,
+    return Tables.external(
+        name.inMetastore(),
+        defaultLocation(name),
         ProxySchema.of(source.byDefault().target()),
-        Option.apply(ProxyDefinition.PROVIDER),
-        Scalas.seqOf(),
-        Option.empty(),
+        ProxyDefinition.PROVIDER,
         owner,
-        System.currentTimeMillis(),
-        -1,
-        "",
         Scalas.scalaMap(properties),
-        Option.empty(),
-        Option.empty(),
-        comment,
-        Option.empty(),
-        Scalas.seqOf(),
-        false,
-        true,
-        Scalas.scalaMap(Map.of()),
-        Option.empty());
+        comment);
   }
 
   public static void create(CatalogTable proxy) {

@@ -13,8 +13,10 @@ import dev.turnout.managed.Disposal;
 import dev.turnout.managed.Followers;
 import dev.turnout.managed.Neighbours;
 import dev.turnout.predicate.ScanFilter;
+import dev.turnout.support.Catalyst;
 import dev.turnout.support.Folder;
 import dev.turnout.support.Scalas;
+import dev.turnout.support.Tables;
 import dev.turnout.support.UserError;
 import dev.turnout.sync.FollowerSync;
 import dev.turnout.sync.LayoutProperties;
@@ -35,9 +37,7 @@ import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
 import org.apache.spark.sql.catalyst.util.QuotingUtils;
 import org.apache.spark.sql.classic.ExpressionUtils;
-import org.apache.spark.sql.connector.catalog.CatalogV2Util;
 import org.apache.spark.sql.connector.catalog.TableCatalog;
-import org.apache.spark.sql.connector.catalog.TableInfo;
 import org.apache.spark.sql.connector.expressions.Expressions;
 import org.apache.spark.sql.connector.expressions.Transform;
 import org.apache.spark.sql.types.DataTypes;
@@ -146,17 +146,15 @@ final class AddLayout {
 
     StructType schema =
         CharVarcharUtils.getRawSchema((StructType) SharedSchema.of(primary.schema()));
-    TableInfo info =
-        new TableInfo.Builder()
-            .withColumns(CatalogV2Util.structTypeToV2Columns(schema))
-            .withPartitions(
-                partitions.stream()
-                    .map(QuotingUtils::quoteIdentifier)
-                    .map(Expressions::identity)
-                    .toArray(Transform[]::new))
-            .withProperties(properties)
-            .build();
-    Scalas.io(() -> table.tables().createTable(table.identifier(), info));
+    Transform[] layout =
+        partitions.stream()
+            .map(QuotingUtils::quoteIdentifier)
+            .map(Expressions::identity)
+            .toArray(Transform[]::new);
+    Scalas.io(
+        () ->
+            Catalyst.createTable(
+                table.tables(), table.identifier(), Tables.columnsOf(schema), layout, properties));
   }
 
   /** Readies a folder for a new table, and returns false if it holds a layout to take up again. */

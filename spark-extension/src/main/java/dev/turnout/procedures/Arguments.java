@@ -43,10 +43,11 @@ record Arguments(List<ProcedureParameter> parameters, InternalRow values) {
             SparkSession.active()
                 .sessionState()
                 .catalog()
-                .getLocalOrGlobalTempView(TableName.parse(text)))
+                .getRawLocalOrGlobalTempView(TableName.parse(text)))
         .map(
             view -> {
-              if (view.child() instanceof DataSourceV2Relation relation) {
+              if (Scalas.optional(view.plan()).orElse(view)
+                  instanceof DataSourceV2Relation relation) {
                 return relation.table();
               }
               throw UserError.WRONG_KIND_OF_TABLE.of(

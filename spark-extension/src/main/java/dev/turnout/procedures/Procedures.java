@@ -42,7 +42,7 @@ public final class Procedures implements ProcedureCatalog {
     return Lists.transform(ALL, Procedure::name);
   }
 
-  @Override
+  @SuppressWarnings("MissingOverride") // Spark 4.0 does not ask.
   public Identifier[] listProcedures(String[] namespace) {
     return names().stream().map(name -> Identifier.of(namespace, name)).toArray(Identifier[]::new);
   }

@@ -7,6 +7,7 @@ import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.Resolution;
 import dev.turnout.scan.LayoutSet;
+import dev.turnout.support.Catalyst;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.Settings;
@@ -76,13 +77,12 @@ public final class ResolveTables {
             // RENAME and UNCACHE come here too, and must work. A read opens it again, and fails
             // then.
           }
-          return new DataSourceV2Relation(
+          return Catalyst.relation(
               proxy.pinned(layouts),
               relation.output(),
               relation.catalog(),
               relation.identifier(),
-              relation.options(),
-              relation.timeTravelSpec());
+              relation.options());
         });
   }
 

@@ -5,25 +5,27 @@ import dev.turnout.scan.Slicing;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Nodes;
 import dev.turnout.support.Scalas;
+import dev.turnout.support.Shuffles;
 import java.util.Collections;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.expressions.DirectShufflePartitionID;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.physical.ClusteredDistribution;
 import org.apache.spark.sql.catalyst.plans.physical.Distribution;
+import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning;
-import org.apache.spark.sql.catalyst.plans.physical.ShufflePartitionIdPassThrough;
 import org.apache.spark.sql.catalyst.plans.physical.ShuffleSpec;
 import org.apache.spark.sql.catalyst.plans.physical.ShuffleSpecCollection;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
+import org.jspecify.annotations.Nullable;
 import scala.collection.immutable.Seq;
 
 /**
- * Task {@code i} holds all the rows whose key is in slice {@code i}. As an expression it gives a
- * row's slice, and Spark renames its key along with the projections above.
+ * Task {@code i} holds all the rows whose key is in slice {@code i}. As an expression it gives the
+ * {@link Shuffles address} of a row's slice, and Spark renames its key along with the projections
+ * above.
  */
 public final class SlicePartitioning extends Nodes.Scalar implements Partitioning {
   private static final long serialVersionUID = 1L;
@@ -31,6 +33,7 @@ public final class SlicePartitioning extends Nodes.Scalar implements Partitionin
   private final Expression key;
   private final Slicing slicing;
   private final KeyType type;
+  private transient int @Nullable [] addresses;
 
   public SlicePartitioning(Expression key, Slicing slicing) {
     super(key, slicing);
@@ -95,16 +98,19 @@ public final class SlicePartitioning extends Nodes.Scalar implements Partitionin
 
     @Override
     public Partitioning createPartitioning(Seq<Expression> otherKeys) {
-      Expression slice = new SlicePartitioning(otherKeys.apply(positions.get(0)), slicing);
-      return new ShufflePartitionIdPassThrough(
-          new DirectShufflePartitionID(slice), slicing.count());
+      return new HashPartitioning(
+          Scalas.seqOf(new SlicePartitioning(otherKeys.apply(positions.get(0)), slicing)),
+          slicing.count());
     }
   }
 
   @Override
   public Object eval(InternalRow row) {
+    if (addresses == null) {
+      addresses = Shuffles.addresses(slicing.count());
+    }
     Object value = key.eval(row);
-    return value == null ? 0 : Slicing.sliceOf(type.encode(value), slicing.cuts());
+    return addresses[value == null ? 0 : Slicing.sliceOf(type.encode(value), slicing.cuts())];
   }
 
   @Override

@@ -8,8 +8,10 @@ import dev.turnout.scan.Route;
 import dev.turnout.scan.ScanPlan;
 import dev.turnout.scan.ScanRequest;
 import dev.turnout.scan.TurnoutScan;
+import dev.turnout.support.Catalyst;
 import dev.turnout.support.Nodes;
 import dev.turnout.support.Scalas;
+import dev.turnout.support.Tables;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
@@ -67,20 +69,17 @@ public final class TurnoutRelation extends Nodes.Logical implements FileRelation
 
   public DataSourceV2ScanRelation toV2() {
     DataSourceV2Relation relation = resolution().proxy();
-    return new DataSourceV2ScanRelation(
+    return Tables.scanned(
         relation != null
             ? relation
-            : new DataSourceV2Relation(
+            : Catalyst.relation(
                 resolution(),
                 deferred.relation.output(),
                 Option.empty(),
                 Option.empty(),
-                CaseInsensitiveStringMap.empty(),
-                Option.empty()),
+                CaseInsensitiveStringMap.empty()),
         scan,
-        columns,
-        Option.empty(),
-        Option.empty());
+        columns);
   }
 
   public LogicalRelation toDelta() {

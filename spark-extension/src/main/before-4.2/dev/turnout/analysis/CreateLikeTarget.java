@@ -1,6 +1,7 @@
 package dev.turnout.analysis;
 
 import dev.turnout.catalog.ProxyStore;
+import dev.turnout.support.Catalyst;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.UserError;
 import dev.turnout.table.ProxyProvider;
@@ -14,12 +15,9 @@ import org.apache.spark.sql.catalyst.parser.ParserInterface;
 import org.apache.spark.sql.catalyst.plans.logical.ColumnDefinition;
 import org.apache.spark.sql.catalyst.plans.logical.CreateTable;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.catalyst.plans.logical.OptionList;
-import org.apache.spark.sql.catalyst.plans.logical.UnresolvedTableSpec;
 import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
 import org.apache.spark.sql.execution.command.CreateTableLikeCommand;
-import scala.Option;
 
 /**
  * Makes {@code CREATE TABLE ... LIKE} a proxy an empty table like its default target.
@@ -65,16 +63,10 @@ public final class CreateLikeTarget extends Rule<LogicalPlan> {
                 .map(field -> ColumnDefinition.fromV1Column(field, parser))
                 .toList()),
         Scalas.seqOf(proxy.loadPrimary().partitioning()),
-        new UnresolvedTableSpec(
+        Catalyst.tableSpec(
             like.properties(),
-            like.provider().orElse(() -> Option.apply("delta")),
-            new OptionList(Scalas.seqOf()),
-            like.fileFormat().locationUri().map(CatalogUtils::URIToString),
-            Option.empty(),
-            Option.empty(),
-            Option.empty(),
-            false,
-            Scalas.seqOf()),
+            like.provider().getOrElse(() -> "delta"),
+            like.fileFormat().locationUri().map(CatalogUtils::URIToString)),
         like.ifNotExists());
   }
 }

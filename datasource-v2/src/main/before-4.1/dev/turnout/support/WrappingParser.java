@@ -1,0 +1,8 @@
+package dev.turnout.support;
+
+import org.apache.spark.sql.catalyst.parser.ParserInterface;
+
+/** Passes on to another parser the calls that only some releases have. */
+public abstract class WrappingParser implements ParserInterface {
+  protected abstract ParserInterface wrapped();
+}
