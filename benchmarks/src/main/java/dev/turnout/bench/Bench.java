@@ -16,6 +16,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import java.util.function.ToDoubleFunction;
@@ -33,8 +34,6 @@ import org.apache.spark.unsafe.types.UTF8String;
 
 /** Two sessions on one Spark, one with Turnout and one without, and the timing of both. */
 final class Bench implements AutoCloseable {
-  /** A short case is repeated, and first warmed up, for about this long. */
-  private static final Duration SHORT_CASE_TIME = Duration.ofSeconds(5);
 
   private static final Duration WARM_UP_TIME = Duration.ofSeconds(45);
   private static final int MAX_RUNS = 200;
@@ -55,10 +54,16 @@ final class Bench implements AutoCloseable {
   final Tables tables;
   final Tables tenth;
   private final int minRuns;
+
+  /** A short case is repeated, and first warmed up, for about this long. */
+  private final Duration shortCaseTime;
+
+  private final List<String> printed = new ArrayList<>();
   private final Path warehouse;
   private final List<List<String>> comparisons = new ArrayList<>();
 
-  Bench(Path data, long rows, int minRuns) throws IOException {
+  Bench(Path data, long rows, int minRuns, Duration shortCaseTime) throws IOException {
+    this.shortCaseTime = shortCaseTime;
     this.minRuns = minRuns;
     warehouse = Files.createTempDirectory("turnout-bench");
     SparkConf conf =
@@ -136,8 +141,8 @@ final class Bench implements AutoCloseable {
   List<List<Run>> alternate(String name, boolean agree, List<IntFunction<Run>> contestants) {
     System.err.println("running " + name);
     // The timed runs take other keys than the warm-up.
-    repeat(name, agree, contestants, MAX_RUNS, 1, SHORT_CASE_TIME);
-    return repeat(name, agree, contestants, 0, minRuns, SHORT_CASE_TIME);
+    repeat(name, agree, contestants, MAX_RUNS, 1, shortCaseTime);
+    return repeat(name, agree, contestants, 0, minRuns, shortCaseTime);
   }
 
   /** As {@link #alternate} with one run to warm up, for a suite of very many queries. */
@@ -185,7 +190,7 @@ final class Bench implements AutoCloseable {
         goal);
   }
 
-  static void printMarks(List<List<String>> rows) {
+  void printMarks(List<List<String>> rows) {
     print(List.of("case", "Turnout ms", "the mark's ms", "time / mark's", "goal"), rows);
   }
 
@@ -234,8 +239,17 @@ final class Bench implements AutoCloseable {
     }
   }
 
-  static void print(List<String> header, List<List<String>> rows) {
+  void print(List<String> header, List<List<String>> rows) {
     System.out.println(TextTable.of(header, rows));
+    printed.add(Page.table(header, rows));
+  }
+
+  /** Runs a group, and returns its tables for the {@link Page}. */
+  List<String> tablesOf(Consumer<Bench> group) {
+    printed.clear();
+    group.accept(this);
+    printComparisons();
+    return List.copyOf(printed);
   }
 
   @Override

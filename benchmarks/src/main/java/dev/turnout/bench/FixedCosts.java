@@ -20,7 +20,7 @@ final class FixedCosts {
     String unhelped =
         "SELECT name, sum(ms) FROM " + byTrace + " WHERE tokens % 3 = 0 GROUP BY name";
     String noDelta = "SELECT id % 7, count(*) FROM range(1000) WHERE id > 3 GROUP BY 1";
-    Bench.printMarks(
+    bench.printMarks(
         List.of(
             planning(bench, "a Delta query that no rule helps", unhelped),
             planning(bench, "a query with no Delta table", noDelta)));
@@ -33,7 +33,7 @@ final class FixedCosts {
             "deferred",
             counted(bench.tables.unclustered()),
             counted(Layouts.byTrace(bench, bench.tables)));
-    Bench.print(
+    bench.print(
         List.of("calls per warm lookup", "list", "stat", "open", "ranged reads", "all"),
         List.of(
             calls(bench, "stock, clustered table", bench.stock, plain),

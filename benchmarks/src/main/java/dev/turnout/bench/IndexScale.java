@@ -75,7 +75,7 @@ final class IndexScale {
               .mapToObj(n -> (n < 100 ? "%.1f" : "%,.0f").formatted(n))
               .toList());
     }
-    Bench.print(
+    bench.print(
         List.of(
             "files",
             "routing and listing ms",

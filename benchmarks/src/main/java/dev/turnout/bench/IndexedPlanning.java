@@ -62,7 +62,7 @@ final class IndexedPlanning {
               .executedPlan()
               .toString()
               .contains("access=fetch"));
-      Bench.print(
+      bench.print(
           List.of("files", "first ms", "warm ms (goal: 100)", "more MB (goal: 100)"),
           List.of(
               DoubleStream.of((double) files, cold, warm, (IndexScale.usedHeap() - before) / 1e6)

@@ -24,7 +24,7 @@ final class Indexing {
     builds.add(build(bench, tenth, rows / 10, "request_id"));
     builds.add(build(bench, table, rows, "request_id"));
     builds.add(build(bench, table, rows, "user_id"));
-    Bench.print(
+    bench.print(
         List.of(
             "index",
             "rows",
@@ -82,7 +82,7 @@ final class Indexing {
     bench.turnout.sql("DROP INDEX whole ON " + table);
     bench.turnout.sql("DROP INDEX by_user_id ON " + table);
     marks.addAll(upkeep(bench, table));
-    Bench.printMarks(marks);
+    bench.printMarks(marks);
   }
 
   private static IntFunction<String> lookup(String table, long rows) {

@@ -106,7 +106,7 @@ final class KeyedWrites {
         () -> withVectors(requests),
         false,
         (t, run) -> scattered(t, rows / 10, run));
-    Bench.print(List.of("case", "stock ms", "Turnout ms", "speed-up", "goal"), results);
+    bench.print(List.of("case", "stock ms", "Turnout ms", "speed-up", "goal"), results);
   }
 
   private void compare(
@@ -178,11 +178,16 @@ final class KeyedWrites {
             .sql("DESCRIBE HISTORY %s LIMIT 1".formatted(follower))
             .selectExpr("operationMetrics.numAddedBytes")
             .head();
-    System.out.printf(
-        "The last of those wrote %s bytes of rows to the follower.%n%n", written.getString(0));
 
     results.add(stream());
-    Bench.printMarks(results);
+    bench.printMarks(results);
+    bench.print(
+        List.of("case", "bytes of rows written to the follower", "goal"),
+        List.of(
+            List.of(
+                "the 40-row MERGE, in 40 files",
+                "%,d".formatted(Long.parseLong(written.getString(0))),
+                "1 MB")));
   }
 
   /** Each batch updates 500 rows of the one before, and adds 500. */

@@ -5,6 +5,7 @@ import com.google.common.primitives.Ints;
 import com.google.common.primitives.Longs;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
@@ -38,23 +39,32 @@ public final class Main {
           .put("indexed-planning", IndexedPlanning::run)
           .buildOrThrow();
 
+  private static final long FULL_ROWS = 10_000_000;
+  private static final List<String> QUICK_GROUPS = List.of("ranges", "everyday", "sorted");
+
   private static final String USAGE =
       """
-      Usage: bin/turnout-bench [--quick] [--rows N] [--runs N] [--data DIR] [GROUP...]
+      Usage: bin/turnout-bench [--quick] [--rows N] [--runs N] [--data DIR] [--publish] [GROUP...]
       Runs Turnout and stock Spark in turn, checks that their answers agree, and prints medians.
-        --quick      500,000 rows, 3 runs and no first warm-up
+        --quick      500,000 rows, 3 runs and little warm-up; with no GROUP, %s
         --rows N     the size of the spans table (10,000,000, with TPC-H and TPC-DS at scale factor 1)
         --runs N     the least number of timed runs; short cases get more (5)
         --data DIR   where tables are kept between runs (.bench)
+        --publish    write the tables and the chart into docs/
         GROUP        any of %s (all)"""
-          .formatted(String.join(", ", GROUPS.keySet()));
+          .formatted(String.join(", ", QUICK_GROUPS), String.join(", ", GROUPS.keySet()));
 
   private Main() {}
 
   public static void main(String[] arguments) throws IOException {
-    long rows = 10_000_000;
+    // The tables are read back as well as written.
+    Locale.setDefault(Locale.Category.FORMAT, Locale.ROOT);
+    long rows = FULL_ROWS;
     int runs = 5;
-    Path data = Path.of(System.getProperty("turnout.root", "."), ".bench");
+    boolean quick = false;
+    boolean publish = false;
+    Path root = Path.of(System.getProperty("turnout.root", "."));
+    Path data = root.resolve(".bench");
     List<String> groups = new ArrayList<>();
     for (Iterator<String> rest = List.of(arguments).iterator(); rest.hasNext(); ) {
       String argument = rest.next();
@@ -63,7 +73,9 @@ public final class Main {
         case "--quick" -> {
           rows = 500_000;
           runs = 3;
+          quick = true;
         }
+        case "--publish" -> publish = true;
         case "--rows" -> rows = number(argument, rest, 10_000);
         case "--runs" -> runs = Ints.saturatedCast(number(argument, rest, 1));
         case "--data" -> data = Path.of(value(argument, rest));
@@ -73,14 +85,19 @@ public final class Main {
     groups.stream()
         .filter(group -> !GROUPS.containsKey(group))
         .forEach(group -> exit("Unknown group or option: " + group));
-    try (Bench bench = new Bench(data, rows, runs)) {
-      if (!List.of(arguments).contains("--quick")) {
+    if (publish && (quick || rows != FULL_ROWS)) {
+      exit("The published figures are for 10,000,000 rows. Leave out --quick and --rows.");
+    }
+    try (Bench bench = new Bench(data, rows, runs, Duration.ofMillis(quick ? 300 : 5_000))) {
+      if (!quick) {
         bench.warmUp();
       }
-      for (String group : groups.isEmpty() ? GROUPS.keySet() : groups) {
+      for (String group : !groups.isEmpty() ? groups : quick ? QUICK_GROUPS : GROUPS.keySet()) {
         System.out.println("## " + group + "\n");
-        Objects.requireNonNull(GROUPS.get(group)).accept(bench);
-        bench.printComparisons();
+        List<String> tables = bench.tablesOf(Objects.requireNonNull(GROUPS.get(group)));
+        if (publish) {
+          Page.publish(root.resolve("docs"), group, tables);
+        }
       }
     }
     System.exit(0);

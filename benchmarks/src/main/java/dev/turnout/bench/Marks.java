@@ -46,7 +46,7 @@ final class Marks {
     String alertFiles = files(alerts);
     JavaSparkContext context = new JavaSparkContext(bench.turnout.sparkContext());
     IntFunction<String> lookup = Lookups.lookup(bench, proxy, "trace_id");
-    Bench.printMarks(
+    bench.printMarks(
         List.of(
             bench.against(
                 "lookup, by an empty job",

@@ -63,7 +63,7 @@ final class Routing {
                 "%.2f".formatted((double) routed.bytes() / least)));
       }
     }
-    Bench.print(
+    bench.print(
         List.of(
             "case",
             "MB on trace / chat / user / two / three keys",

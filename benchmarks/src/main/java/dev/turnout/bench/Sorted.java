@@ -37,6 +37,8 @@ final class Sorted {
         run -> Aligned.window(clustered),
         run -> Aligned.window(proxy));
 
+    bench.printComparisons();
+
     String follower = Layouts.byTrace(bench, bench.tables);
     String current =
         Layouts.managed(bench, "current", "deferred", bench.tables.unclustered(), follower);
@@ -56,7 +58,7 @@ final class Sorted {
             "deferred",
             bench.tenth.unclustered(),
             Layouts.byTrace(bench, bench.tenth));
-    Bench.printMarks(
+    bench.printMarks(
         List.of(
             bench.against(
                 "%s lookups from %s threads, by stock's"

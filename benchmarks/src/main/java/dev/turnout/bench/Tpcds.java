@@ -13,6 +13,7 @@ import io.trino.tpcds.column.Column;
 import io.trino.tpcds.column.ColumnType;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
@@ -28,6 +29,9 @@ import org.apache.spark.sql.types.DataTypes;
 final class Tpcds {
   private static final double ROWS_AT_SCALE_ONE = 10_000_000;
   private static final Set<Integer> IN_TWO_PARTS = Set.of(14, 23, 24, 39);
+
+  private static final int LEAST_HELPED = 7;
+  private static final int MOST_HELPED = 3;
 
   private Tpcds() {}
 
@@ -62,8 +66,11 @@ final class Tpcds {
       rows.add(List.of(name, "%,.0f".formatted(millis.get(0)), "%.2fx".formatted(ratio)));
       System.err.println(Iterables.getLast(rows));
     }
+    rows.sort(Comparator.comparingDouble(row -> Double.parseDouble(row.get(2).replace("x", ""))));
+    rows.subList(LEAST_HELPED, rows.size() - MOST_HELPED).clear();
+    rows.add(LEAST_HELPED, List.of("...", "", ""));
     rows.add(List.of("geometric mean", "", "%.2fx".formatted(Math.exp(Stats.meanOf(logRatios)))));
-    Bench.print(List.of("query", "stock ms", "speed-up"), rows);
+    bench.print(List.of("query", "stock ms", "speed-up"), rows);
   }
 
   private static List<String> queries() {

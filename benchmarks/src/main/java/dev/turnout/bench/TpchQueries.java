@@ -2,9 +2,11 @@ package dev.turnout.bench;
 
 import com.google.common.collect.Lists;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.IntFunction;
 import java.util.stream.Stream;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.classic.SparkSession;
 
 /** TPC-H on clustered tables: stock, Turnout on the same tables, and Turnout with more layouts. */
@@ -16,6 +18,8 @@ final class TpchQueries {
 
   static void run(Bench bench) {
     SparkSession withProxies = bench.turnout.newSession();
+    SparkSession withAdvice = bench.turnout.newSession();
+    List<String> clones = new ArrayList<>();
     Tpch.KEYS.forEach(
         (table, keys) -> {
           String primary = clustered(bench, table, keys.get(0));
@@ -27,6 +31,13 @@ final class TpchQueries {
           String view = "CREATE TEMPORARY VIEW " + table + " AS SELECT * FROM ";
           bench.stock.sql(view + primary);
           bench.turnout.sql(view + primary);
+          String clone =
+              bench.tables.table(
+                  "tpch-advised-" + table,
+                  name ->
+                      bench.stock.sql("CREATE TABLE %s SHALLOW CLONE %s".formatted(name, primary)));
+          clones.add(clone);
+          withAdvice.sql(view + clone);
           withProxies.sql(
               view
                   + (targets.length == 1
@@ -34,17 +45,19 @@ final class TpchQueries {
                       : Layouts.managed(bench, "tpch_" + table, "deferred", targets)));
         });
 
+    followAdvice(withAdvice, clones);
+
     List<List<String>> rows = new ArrayList<>();
-    double[] logRatios = new double[2];
+    double[] logRatios = new double[3];
     for (int number = 1; number <= Tpch.QUERIES; number++) {
       String query = Tpch.query(number);
       List<IntFunction<Bench.Run>> contestants =
-          Stream.of(bench.stock, bench.turnout, withProxies)
+          Stream.of(bench.stock, bench.turnout, withAdvice, withProxies)
               .<IntFunction<Bench.Run>>map(session -> run -> Bench.run(session, query))
               .toList();
       List<Double> millis =
           Lists.transform(
-              bench.alternate("TPC-H " + number, true, contestants),
+              bench.alternateBriefly("TPC-H " + number, contestants),
               runs -> Bench.median(runs, Bench.Run::millis));
       List<String> row = new ArrayList<>(List.of("q" + number, "%,.0f".formatted(millis.get(0))));
       for (int i = 0; i < logRatios.length; i++) {
@@ -55,12 +68,25 @@ final class TpchQueries {
       rows.add(row);
     }
     rows.add(
-        List.of(
-            "geometric mean",
-            "",
-            "%.2fx".formatted(Math.exp(logRatios[0])),
-            "%.2fx".formatted(Math.exp(logRatios[1]))));
-    Bench.print(List.of("query", "stock ms", "same tables", "with proxies"), rows);
+        Stream.concat(
+                Stream.of("geometric mean", ""),
+                Arrays.stream(logRatios).mapToObj(mean -> "%.2fx".formatted(Math.exp(mean))))
+            .toList());
+    bench.print(
+        List.of("query", "stock ms", "same tables", "with advised indexes", "with proxies"), rows);
+  }
+
+  private static void followAdvice(SparkSession session, List<String> tables) {
+    for (int number = 1; number <= Tpch.QUERIES; number++) {
+      session.sql("EXPLAIN " + Tpch.query(number));
+    }
+    for (String table : tables) {
+      for (Row advice :
+          session.sql("CALL turnout.advise(%s)".formatted(Bench.literal(table))).collectAsList()) {
+        System.err.println(advice.<String>getAs("statement"));
+        session.sql(advice.<String>getAs("statement"));
+      }
+    }
   }
 
   private static String clustered(Bench bench, String table, String key) {

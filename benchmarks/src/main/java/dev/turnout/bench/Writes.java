@@ -16,7 +16,7 @@ final class Writes {
   static void run(Bench bench) {
     String alone = Layouts.copy(bench, bench.tables.byDay());
     String followed = proxy(bench, bench.tables, "followed");
-    Bench.printMarks(
+    bench.printMarks(
         List.of(
             bench.against(
                 "INSERT with a follower, by one without",
@@ -48,7 +48,7 @@ final class Writes {
                   .flatMap(List::stream)
                   .toList());
         });
-    Bench.print(
+    bench.print(
         List.of("sync after", "ms", "bytes written", "ms at a tenth", "bytes written at a tenth"),
         rows);
   }

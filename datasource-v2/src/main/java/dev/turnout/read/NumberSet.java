@@ -76,7 +76,7 @@ final class NumberSet {
     int kept = 0;
     for (int i = 0; i < count; i++) {
       int row = rows[i];
-      if (mayBeNull && values.isNullAt(row)
+      if ((mayBeNull && values.isNullAt(row))
           ? domain.hasNull()
           : contains(areInts ? values.getInt(row) : values.getLong(row))) {
         rows[kept++] = row;

@@ -99,7 +99,9 @@ final class RandomQueries(dice: Dice, tables: Seq[Layout]) {
     }
     val on = link + dice.oneOf("", "", " AND s.id > a.id", " AND s.id % 2 = a.id % 2")
     val not = dice.oneOf("", "NOT")
-    dice.below(8) match {
+    dice.below(9) match {
+      case 7 =>
+        s"SELECT id FROM ${innerTable.name} WHERE $key BETWEEN (SELECT min(k) FROM $outer) AND (SELECT max(k) FROM $outer)"
       case 0 =>
         s"SELECT * FROM $outer a WHERE ${dice.oneOf("", "a.id < 50 OR")} $not EXISTS (SELECT 1 FROM $inner s WHERE $on)"
       case 1 => s"SELECT * FROM $outer a WHERE a.k $not IN (SELECT k FROM $inner s)"
