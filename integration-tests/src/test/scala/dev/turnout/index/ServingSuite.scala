@@ -148,7 +148,7 @@ class ServingSuite extends IndexedSuite {
   test("advise includes the columns of a join with many keys, and passes over a table's own key") {
     layOut(
       "facts",
-      "SELECT id, id % 997 AS part, id % 5 AS `a b`, md5(string(id)) AS note FROM range(400000)",
+      "SELECT id, id % 997 AS part, id % 5 AS `a-b`, md5(string(id)) AS note FROM range(400000)",
       "id",
       100000)
     sql(
@@ -158,7 +158,7 @@ class ServingSuite extends IndexedSuite {
     def advice(query: String) =
       gated(sql(s"CALL turnout.advise(query => '$query')").select("statement").collect())
         .map(_.getString(0))
-    val query = "SELECT sum(`a b`) FROM chosen JOIN facts USING (part)"
+    val query = "SELECT sum(`a-b`) FROM chosen JOIN facts USING (part)"
     val Array(statement) = advice(query): @unchecked
     sql(statement)
     assert(access(gated(same(query))) == Seq("by_part covering"), statement)
