@@ -163,5 +163,6 @@ class LayoutsSuite extends ManagedSuite {
       assert(stored.count() == 398 && stored.where("k = 5").isEmpty)
     }
     checkCurrent("v")
+    assert(call("verify", "v").map(_.getAs[Boolean]("matches")) == Seq(true, true))
   }
 }

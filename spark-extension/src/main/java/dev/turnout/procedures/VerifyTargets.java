@@ -2,6 +2,7 @@ package dev.turnout.procedures;
 
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.TableStorage;
+import dev.turnout.scan.TargetAndTail;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Progress;
 import dev.turnout.sync.Lag;
@@ -54,8 +55,17 @@ final class VerifyTargets {
   }
 
   private static List<Row> verify(ProxyTable proxy, String predicate) {
+    // It refuses targets that cannot stand in for one another.
+    proxy.open();
     List<TargetState> states = proxy.targets().states();
-    DeltaSnapshot byDefault = proxy.open().byDefault().target().table();
+    // The one that the states were judged by.
+    DeltaSnapshot byDefault =
+        states.stream()
+            .filter(state -> state.name().equals(proxy.targets().defaultName()))
+            .flatMap(state -> Stream.ofNullable(state.target()))
+            .findFirst()
+            .orElseGet(proxy.targets()::openDefault)
+            .table();
     Map<DeltaSnapshot, Optional<RowDigest>> digests = new HashMap<>();
     List<Row> rows = new ArrayList<>();
     for (TargetState state : states) {
@@ -64,10 +74,13 @@ final class VerifyTargets {
         continue;
       }
       DeltaSnapshot own = state.target().table();
+      // VACUUM may have taken the files of the version that a current follower last copied.
+      boolean lags =
+          proxy.isManaged() && (state.problem() != null || state.path() instanceof TargetAndTail);
       DeltaSnapshot expected =
           own.tableId().equals(byDefault.tableId())
               ? own
-              : proxy.isManaged() ? Lag.reflected(byDefault, own).orElse(byDefault) : byDefault;
+              : lags ? Lag.reflected(byDefault, own).orElse(byDefault) : byDefault;
       List<Optional<RowDigest>> both =
           Stream.of(own, expected)
               .map(
