@@ -18,7 +18,12 @@ SPARK = Path(os.environ["SPARK_HOME"])
 SCRATCH = Path(tempfile.mkdtemp(prefix="turnout-distribution"))
 atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
 
-BUILT = max((ROOT / "spark-extension/target").glob("turnout-spark-*.jar"), key=os.path.getmtime)
+
+def built_jar(output="target"):
+    return max((ROOT / "spark-extension" / output).glob("turnout-spark-*[0-9].jar"), key=os.path.getmtime)
+
+
+BUILT = built_jar()
 VERSION = BUILT.stem.removeprefix("turnout-spark-4.1_2.13-")
 JAR = shutil.copy(BUILT, SCRATCH)
 CLASS_PATH = (ROOT / "notebooks/target/classpath.txt").read_text().split(os.pathsep)
@@ -33,6 +38,7 @@ SETTINGS = {
     "spark.turnout.costGates.enabled": "false",
     "spark.ui.enabled": "false",
     "spark.sql.shuffle.partitions": "2",
+    "spark.sql.sources.parallelPartitionDiscovery.parallelism": "2",
     "spark.databricks.delta.snapshotPartitions": "1",
 }
 JARS = ["--jars", ",".join([JAR, *DELTA_JARS])]
@@ -66,8 +72,20 @@ def run(command, directory, succeeds=True):
     done = subprocess.run(
         command, cwd=directory, env=ENVIRONMENT, capture_output=True, text=True, timeout=600
     )
-    assert (done.returncode == 0) == succeeds, done.stdout + done.stderr[-8000:]
+    assert (done.returncode == 0) == succeeds, done.stderr[-8000:] + done.stdout
     return done.stdout if succeeds else done.stdout + done.stderr
+
+
+def maven(*arguments):
+    subprocess.run(["mvn", "--quiet", "--batch-mode", *arguments], cwd=ROOT, check=True)
+
+
+def libraries(*artifacts):
+    """The jars of these Maven coordinates."""
+    directory = new_directory()
+    for artifact in artifacts:
+        maven("--non-recursive", "dependency:copy", f"-Dartifact={artifact}", f"-DoutputDirectory={directory}")
+    return [str(jar) for jar in directory.iterdir()]
 
 
 def free_port():

@@ -14,7 +14,8 @@ import java.util.UUID;
  *
  * @param keys SQL expressions with commas between them
  * @param include top-level columns, or just {@link #ALL}
- * @param meanings for each key that is computed, the {@link DerivedKey fingerprint} of its value
+ * @param meanings for each key that is computed, the {@link dev.turnout.delta.DerivedKey
+ *     fingerprint} of its value
  */
 public record IndexDefinition(
     int format,

@@ -7,6 +7,7 @@ import dev.turnout.support.Scalas;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -138,9 +139,12 @@ final class IndexFolder {
     if (erasing && store.entries.containsKey(parts.getName() + IndexStore.MANIFEST)) {
       return true;
     }
-    return folder.child(parts).entries().stream().allMatch(part -> isOlder(part, patience))
-        && Stream.ofNullable(store.entries.get(parts.getName()))
-            .allMatch(own -> isOlder(own, patience));
+    List<FileStatus> written = folder.child(parts).entries();
+    // In an object store a folder's time is always now.
+    return (written.isEmpty()
+            ? Stream.ofNullable(store.entries.get(parts.getName()))
+            : written.stream())
+        .allMatch(entry -> isOlder(entry, patience));
   }
 
   private static boolean isOlder(FileStatus file, Duration age) {

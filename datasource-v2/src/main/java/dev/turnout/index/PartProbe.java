@@ -1,9 +1,12 @@
 package dev.turnout.index;
 
-import com.google.common.collect.Iterables;
+import com.google.common.collect.Iterators;
+import com.google.common.collect.Lists;
 import dev.turnout.read.FileSplit;
 import dev.turnout.read.ReadPlan;
+import dev.turnout.read.RemoteStream;
 import dev.turnout.read.SplitReader;
+import dev.turnout.support.Parallel;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -24,13 +27,22 @@ import org.jspecify.annotations.Nullable;
  */
 @SuppressWarnings("ArrayRecordComponent")
 record PartProbe(long[] entries, @Nullable Exception failure) implements Serializable {
+  private static final int REMOTE_PARTS_AT_ONCE = 8;
+
   /** One for each split, but it stops as soon as there are more than {@code limit} entries. */
   static List<PartProbe> inTurn(ReadPlan plan, Iterator<FileSplit> splits, long limit) {
     List<PartProbe> probes = new ArrayList<>();
-    for (long left = limit;
-        left >= 0 && splits.hasNext();
-        left -= Iterables.getLast(probes).entries.length) {
-      probes.add(of(plan, splits.next(), left));
+    long left = limit;
+    while (left >= 0 && splits.hasNext()) {
+      List<FileSplit> together = Lists.newArrayList(splits.next());
+      if (RemoteStream.isRemote(together.get(0).path())) {
+        Iterators.addAll(together, Iterators.limit(splits, REMOTE_PARTS_AT_ONCE - 1));
+      }
+      long most = left;
+      for (PartProbe probe : Parallel.map(together, split -> of(plan, split, most))) {
+        probes.add(probe);
+        left -= probe.entries.length;
+      }
     }
     return probes;
   }

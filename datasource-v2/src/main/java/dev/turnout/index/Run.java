@@ -16,8 +16,8 @@ import org.jspecify.annotations.Nullable;
  * The entries of some of a table's files, sorted by the keys. Once written it never changes.
  *
  * @param schema of its parts, as JSON
- * @param files the {@link TableFiles#identity identities} of its files, ascending. An entry names
- *     its file by a place in this array.
+ * @param files the {@link dev.turnout.files.TableFiles#identity identities} of its files,
+ *     ascending. An entry names its file by a place in this array.
  * @param failed the places of files for which a key could not be computed, and that it does not
  *     cover
  * @param erased by a file's place, the rows that it has no entry for since they were deleted
@@ -39,8 +39,8 @@ public record Run(
   public record Erased(String vector, long[] positions) {}
 
   /**
-   * One Parquet file. {@code first} and {@code last} are its leading keys, as {@link Key#text}, or
-   * null if that key is NULL in all its entries.
+   * One Parquet file. {@code first} and {@code last} are its leading keys, as {@link
+   * dev.turnout.domain.Key#text}, or null if that key is NULL in all its entries.
    */
   public record Part(
       String name, long bytes, long rows, long nulls, @Nullable String first, @Nullable String last)

@@ -1,18 +1,11 @@
 package dev.turnout.read;
 
 import com.google.common.io.Closer;
-import dev.turnout.delta.DeltaSnapshot;
-import dev.turnout.support.Memory;
 import dev.turnout.support.ParquetReaders;
 import java.io.Closeable;
 import java.io.IOException;
-import java.net.URI;
 import java.util.List;
-import java.util.LongSummaryStatistics;
 import java.util.Objects;
-import java.util.Set;
-import java.util.stream.LongStream;
-import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
@@ -30,18 +23,6 @@ import org.jspecify.annotations.Nullable;
 
 /** An open data file, cut down to one split's row groups. Closing it closes all that it made. */
 final class ParquetFile implements Closeable {
-  private static final Set<String> CHEAP_TO_SEEK = Set.of("file", "hdfs");
-
-  private record FooterKey(DeltaSnapshot.TableId table, URI path, long bytes) {}
-
-  /** A table's data files never change. A column chunk takes about 1 KB. */
-  private static final Memory.Shelf<FooterKey, ParquetMetadata> FOOTERS =
-      new Memory.Shelf<>(
-          footer ->
-              1024L
-                  * (footer.getBlocks().size() + 1)
-                  * footer.getFileMetaData().getSchema().getPaths().size());
-
   private final ReadPlan plan;
   private final HadoopInputFile input;
   private final SeekableInputStream stream;
@@ -63,20 +44,14 @@ final class ParquetFile implements Closeable {
     HadoopInputFile input =
         HadoopInputFile.fromStatus(
             new FileStatus(split.fileBytes(), false, 0, 1, 0, new Path(split.path())), conf);
-    boolean coalesce =
-        !CHEAP_TO_SEEK.contains(split.path().getScheme())
-            && plan.rowFilters().stream().anyMatch(RowFilter::isLookup);
     SeekableInputStream stream =
-        coalesce ? new CoalescingStream(input.newStream()) : input.newStream();
+        seeksRemotely(plan, split) ? new RemoteStream(input) : input.newStream();
     try {
-      FooterKey key = new FooterKey(plan.table(), split.path(), split.fileBytes());
-      ParquetMetadata footer = FOOTERS.find(key).orElse(null);
-      if (footer == null) {
-        footer = ParquetFileReader.readFooter(input, options(input).build(), stream);
-        if (footer.getFileMetaData().getFileDecryptor() == null) {
-          FOOTERS.put(key, footer);
-        }
+      Footer known = Footer.of(plan, split, input, stream, options(input).build());
+      if (stream instanceof RemoteStream remote) {
+        remote.endsWith(known.tail());
       }
+      ParquetMetadata footer = known.metadata();
       List<BlockMetaData> groups =
           footer.getBlocks().stream().filter(group -> belongsTo(split, group)).toList();
       return new ParquetFile(
@@ -85,6 +60,12 @@ final class ParquetFile implements Closeable {
       stream.close();
       throw e;
     }
+  }
+
+  /** Whether a split is read in small pieces, each of which takes a round trip. */
+  static boolean seeksRemotely(ReadPlan plan, FileSplit split) {
+    return RemoteStream.isRemote(split.path())
+        && (split.positions() != null || plan.rowFilters().stream().anyMatch(RowFilter::isLookup));
   }
 
   private static boolean belongsTo(FileSplit split, BlockMetaData group) {
@@ -119,38 +100,25 @@ final class ParquetFile implements Closeable {
   /** Keeps the row groups that Parquet's statistics, dictionaries and Bloom filters let pass. */
   ParquetFileReader selectRowGroups(FilterCompat.Filter filter, boolean probed) throws IOException {
     ParquetReadOptions.Builder options = options(input).withRecordFilter(filter);
-    // Hadoop's vectored read of a local file hops between threads, and checks sums slowly.
-    if ("file".equals(input.getPath().toUri().getScheme())) {
-      options.withUseHadoopVectoredIo(false);
+    // Hadoop's own vectored read of a local file hops between threads, and checks sums slowly.
+    if (stream instanceof RemoteStream || "file".equals(input.getPath().toUri().getScheme())) {
+      options.withUseHadoopVectoredIo(stream instanceof RemoteStream);
     }
     // Parquet makes a set of each dictionary, which takes longer than a probe of a local file.
-    if (probed && !(stream instanceof CoalescingStream)) {
+    if (probed && !(stream instanceof RemoteStream)) {
       options.useDictionaryFilter(false);
     }
-    rowGroups = resources.register(ParquetReaders.open(input, footer, options.build(), stream));
-    if (stream instanceof CoalescingStream coalescing) {
-      coalesce(coalescing, rowGroups.getRowGroups());
+    if (stream instanceof RemoteStream remote && FilterCompat.isFilteringRequired(filter)) {
+      // A search returns to a row group: for its dictionaries, its keys and then its rows.
+      footer
+          .getBlocks()
+          .forEach(
+              group ->
+                  remote.coalesce(
+                      group.getStartingPos(), group.getStartingPos() + group.getCompressedSize()));
     }
+    rowGroups = resources.register(ParquetReaders.open(input, footer, options.build(), stream));
     return rowGroups;
-  }
-
-  /** Each row group is one request, and their page indexes another. */
-  private static void coalesce(CoalescingStream stream, List<BlockMetaData> groups) {
-    groups.forEach(
-        group ->
-            stream.coalesce(
-                group.getStartingPos(), group.getStartingPos() + group.getCompressedSize()));
-    LongSummaryStatistics indexes =
-        groups.stream()
-            .flatMap(group -> group.getColumns().stream())
-            .flatMap(
-                chunk ->
-                    Stream.of(chunk.getColumnIndexReference(), chunk.getOffsetIndexReference()))
-            .filter(Objects::nonNull)
-            .flatMapToLong(
-                index -> LongStream.of(index.getOffset(), index.getOffset() + index.getLength()))
-            .summaryStatistics();
-    stream.coalesce(indexes.getMin(), indexes.getMax());
   }
 
   /** The result of {@link #selectRowGroups}. */

@@ -26,6 +26,7 @@ public final class SplitReader implements Closeable {
   private final ColumnarBatch thinned;
   private int nextDeleted;
   private long rowsRead;
+  private boolean isDecoded;
 
   private SplitReader(
       ReadPlan plan, FileSplit split, ParquetFile file, BatchDecoder decoder, TaskSieves sieves)
@@ -89,11 +90,17 @@ public final class SplitReader implements Closeable {
     }
   }
 
+  /** Does now the reading that the first {@link #next} would. */
+  void decodeFirstBatch() throws IOException {
+    isDecoded = decoder.nextBatch();
+  }
+
   /** The next batch, which may be empty, or null at the end. */
   public @Nullable ColumnarBatch next() throws IOException {
-    if (!decoder.nextBatch()) {
+    if (!isDecoded && !decoder.nextBatch()) {
       return null;
     }
+    isDecoded = false;
     ColumnarBatch decoded = decoder.resultBatch();
     int total = decoded.numRows();
     rowsRead += total;

@@ -29,6 +29,7 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
   private final List<TaskSieves> sieves;
   private final @Nullable BestKeys best;
   private final Set<SplitReader> open = new HashSet<>();
+  private final ReadAhead ahead;
   private final Batches batches;
   private @Nullable ColumnarBatch batch;
   private @Nullable FileSplit announced;
@@ -37,6 +38,7 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
 
   TaskReader(List<ReadPlan> plans, ReadTask task) {
     this.plans = plans;
+    this.ahead = new ReadAhead(plans, task);
     FileSplit.Rank rank = task.splits().isEmpty() ? null : task.splits().get(0).rank();
     this.best = rank == null ? null : new BestKeys(rank.top());
     this.sieves =
@@ -77,6 +79,7 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
   @Override
   public void close() throws IOException {
     InputFileBlockHolder.unset();
+    ahead.close();
     for (SplitReader reader : List.copyOf(open)) {
       close(reader);
     }
@@ -136,7 +139,9 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
     public @Nullable ColumnarBatch next() {
       try {
         if (reader == null) {
-          reader = openReader();
+          reader = ahead.take(split).orElse(null);
+          reader = reader == null ? openReader() : reader;
+          open.add(reader);
         }
         while (open.contains(reader)) {
           TaskContext.get().killTaskIfInterrupted();
@@ -168,18 +173,15 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
     private SplitReader openReader() throws IOException {
       ReadPlan plan = plans.get(split.plan());
       TaskSieves needed = sieves.get(split.plan()).neededBy(split);
-      SplitReader opened;
       try {
-        opened = SplitReader.open(plan, split, needed);
+        return SplitReader.open(plan, split, needed);
       } catch (IOException | RuntimeException failure) {
         TaskContext.get().killTaskIfInterrupted();
         if (plan.entries() == null) {
           throw failure;
         }
-        opened = SplitReader.open(plan, plan.entries().rebuild(split, failure), needed);
+        return SplitReader.open(plan, plan.entries().rebuild(split, failure), needed);
       }
-      open.add(opened);
-      return opened;
     }
   }
 }

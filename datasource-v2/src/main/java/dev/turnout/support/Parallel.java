@@ -8,7 +8,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.function.Function;
 
-/** Overlaps the driver's small requests to storage, each of which mostly waits. */
+/** Overlaps small requests to storage, each of which mostly waits. */
 public final class Parallel {
   private static final int THREADS = 16;
 
@@ -22,7 +22,7 @@ public final class Parallel {
   /** The results in the order of the items. */
   public static <T, R> List<R> map(Collection<T> items, Request<T, R> request) {
     Function<T, R> unchecked = item -> Scalas.io(() -> request.apply(item));
-    if (items.size() <= 2) {
+    if (items.size() <= 1) {
       return items.stream().map(unchecked).toList();
     }
     ExecutorService threads = Executors.newFixedThreadPool(THREADS);
