@@ -146,13 +146,30 @@ public record ScanRequest(
     return width > 0 && width * MIN_WIDTH_PER_TESTED <= output.defaultSize();
   }
 
+  /** Comet runs natively only above Spark's own scan, which is worth more than quicker decoding. */
+  private boolean gainsByFilter() {
+    boolean seeks = Settings.RANGES.in(conf()) && filter.may().isSelective();
+    if (!isBesideComet()) {
+      return seeks || decodesLate();
+    }
+    if (!seeks) {
+      return false;
+    }
+    Candidate chosen = Route.of(this).candidate();
+    return !chosen.path().indexes().isEmpty() || chosen.bytes() < layouts.table().bytes();
+  }
+
+  private boolean isBesideComet() {
+    return conf().getConfString("spark.sql.extensions", "").contains("CometSparkSessionExtensions")
+        && Boolean.parseBoolean(conf().getConfString("spark.comet.enabled", "true").strip());
+  }
+
   /** Whether it asks for anything that Delta's own scan would not make use of. */
   boolean goesBeyondDelta() {
     return layouts.isProxy()
         || layouts.index() != null
-        || (Settings.RANGES.in(conf()) && filter.may().isSelective())
+        || gainsByFilter()
         || !goal.columns().isEmpty()
-        || !runtimeFilters.isEmpty()
-        || decodesLate();
+        || !runtimeFilters.isEmpty();
   }
 }
