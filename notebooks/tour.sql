@@ -47,7 +47,8 @@ CALL turnout.verify(table => 'spans');
 
 SELECT * FROM spans WHERE trace_id = substr(md5('trace7'), 1, 12) ORDER BY start_time;
 
-SELECT trace_id, count(*) AS spans, max(ms) AS slowest
+SELECT /* compare: a lookup by chat, through the proxy */
+  trace_id, count(*) AS spans, max(ms) AS slowest
 FROM spans WHERE chat_id = substr(md5('chat7'), 1, 12) GROUP BY trace_id ORDER BY trace_id;
 
 -- COMMAND ----------
@@ -73,6 +74,29 @@ DROP INDEX IF EXISTS by_time ON spans_by_trace;
 
 CREATE INDEX by_time ON spans_by_trace (start_time);
 
-SELECT * FROM spans_by_trace WHERE start_time = timestamp_seconds(1735689600 + 70);
+SELECT /* compare: a lookup by time, through the index */ *
+FROM spans_by_trace WHERE start_time = timestamp_seconds(1735689600 + 70);
 
 CALL turnout.indexes(table => 'spans_by_trace');
+
+-- COMMAND ----------
+
+-- MAGIC %md
+-- MAGIC ## Other queries gain with no change to them
+
+-- COMMAND ----------
+
+SELECT /* compare: the latest rows */ * FROM spans_by_trace ORDER BY start_time DESC LIMIT 3;
+
+CREATE OR REPLACE TABLE alerts USING delta AS
+SELECT substr(md5(concat('trace', id)), 1, 12) AS trace_id FROM range(0, 3, 1, 1);
+
+SELECT /* compare: EXISTS for three keys */ * FROM alerts a
+WHERE EXISTS (SELECT 1 FROM spans s WHERE s.trace_id = a.trace_id AND s.ms > 1000);
+
+-- COMMAND ----------
+
+-- MAGIC %md
+-- MAGIC ## What it gained here
+-- MAGIC Each marked query ran three more times with Turnout off, and three with it on. These are the
+-- MAGIC medians. Gains grow with the table: docs/benchmarks.md has them for 25 times the rows.

@@ -91,7 +91,9 @@ class ShellsTest(unittest.TestCase):
         directory = new_directory()
         turnout = [ROOT / "bin/turnout", "--warehouse", "my tables"]
         tour = ROOT / "notebooks/tour.sql"
-        self.assertIn("target=spans_by_chat, reason=lowest_cost", run(turnout + [tour], directory))
+        printed = run(turnout + [tour], directory)
+        self.assertIn("target=spans_by_chat, reason=lowest_cost", printed)
+        self.assertEqual(printed.partition("| same rows |")[2].count("| yes "), 4, printed)
         (directory / "first.sql").write_text("SELECT count(*) FROM tour.spans;")
         (directory / "last.sql").write_text("SELECT nope;")
         again = run(turnout + ["first.sql", tour, "last.sql"], directory, succeeds=False)

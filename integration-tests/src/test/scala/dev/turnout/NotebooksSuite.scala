@@ -51,6 +51,15 @@ class NotebooksSuite extends TurnoutSuite {
     fragments.foreach(fragment => assert(text.contains(fragment), s"$fragment in\n$text"))
   }
 
+  test("a script ends with its marked queries' times, and wraps what is too wide") {
+    val (succeeded, text) =
+      output("select /* Compare: one */ 1; SELECT 1, concat(repeat('word ', 60), 'last')")
+    assert(
+      succeeded && text.contains("word last") && text.trim.matches(
+        "(?s).*\\| one .*x +\\| yes +\\|"),
+      text)
+  }
+
   test("a failure names the statement and its line, and stops the script") {
     val (succeeded, text) = output("SELECT 1;\n\nSELECT nope;\nSELECT 'later';")
     assert(

@@ -7,7 +7,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.IntStream;
-import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.text.WordUtils;
 import org.apache.spark.sql.AnalysisException;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -22,7 +22,7 @@ import scala.Option;
 /** Runs a script's statements in turn, and prints each with its rows, route and time. */
 public final class ScriptRunner {
   private static final int MAX_ROWS = 50;
-  private static final int MAX_CELL_WIDTH = 160;
+  private static final int MAX_CELL_WIDTH = 80;
 
   private final SparkSession spark;
   private final PrintStream out;
@@ -36,6 +36,7 @@ public final class ScriptRunner {
 
   /** Stops at the first failure, and returns whether there was none. */
   public boolean run(String name, List<Script.Part> script) {
+    Comparisons comparisons = new Comparisons(spark);
     for (Script.Part part : script) {
       switch (part.kind()) {
         case PROSE -> out.println(part.text() + "\n");
@@ -46,6 +47,7 @@ public final class ScriptRunner {
         case STATEMENT -> {
           try {
             execute(part.text());
+            comparisons.measureIfMarked(part.text());
           } catch (Exception failure) {
             err.printf(
                 "%s:%d: this statement failed:%n%s%n%s%n",
@@ -55,13 +57,14 @@ public final class ScriptRunner {
         }
       }
     }
+    comparisons.table().ifPresent(out::println);
     return true;
   }
 
   private void execute(String statement) {
     out.println("sql> " + statement.replace("\n", "\n     ") + ";");
     Stopwatch clock = Stopwatch.createStarted();
-    Dataset<Row> result = spark.sql(statement);
+    Dataset<Row> result = readable(spark.sql(statement));
     List<String> notes = new ArrayList<>();
     if (result.queryExecution().logical() instanceof ExplainCommand) {
       out.println(result.head().getString(0).strip());
@@ -82,6 +85,14 @@ public final class ScriptRunner {
     }
     notes.add(clock.elapsed().toMillis() + " ms");
     out.println("(" + String.join(", ", notes) + ")\n");
+  }
+
+  /** OPTIMIZE returns some thirty numbers in one cell. */
+  private static Dataset<Row> readable(Dataset<Row> result) {
+    return result.queryExecution().logical().nodeName().equals("OptimizeTableCommand")
+        ? result.selectExpr(
+            "metrics.numFilesRemoved AS files_before", "metrics.numFilesAdded AS files_after")
+        : result;
   }
 
   /** A result may have two columns of one name. */
@@ -110,7 +121,7 @@ public final class ScriptRunner {
                         i ->
                             row.size() == 1
                                 ? row.getString(i)
-                                : StringUtils.abbreviate(row.getString(i), MAX_CELL_WIDTH))
+                                : WordUtils.wrap(row.getString(i), MAX_CELL_WIDTH, "\n", true))
                     .toList())
         .toList();
   }
