@@ -2,7 +2,6 @@ package dev.turnout.bench;
 
 import com.google.common.base.Stopwatch;
 import com.google.common.base.Verify;
-import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import com.google.common.math.Quantiles;
 import dev.turnout.TurnoutExtension;
@@ -167,7 +166,7 @@ final class Bench implements AutoCloseable {
         runs.get(who).add(contestants.get(who).apply(first + i));
       }
       List<List<String>> answers =
-          runs.stream().map(own -> Iterables.getLast(own).answer()).distinct().toList();
+          runs.stream().map(own -> own.get(own.size() - 1).answer()).distinct().toList();
       Verify.verify(!agree || answers.size() == 1, "%s: the answers differ: %s", name, answers);
     }
     return runs;

@@ -1,9 +1,9 @@
 package dev.turnout.bench;
 
-import com.google.common.collect.Streams;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /** The cases that open the {@link Page}, as a table and as a chart. */
 record Summary(List<Figure> figures) {
@@ -86,8 +86,8 @@ record Summary(List<Figure> figures) {
         """
         .formatted(
             bottom + ROW_HEIGHT,
-            Streams.mapWithIndex(
-                    figures.stream(), (figure, row) -> bar(figure, 44 + ROW_HEIGHT * row, scale))
+            IntStream.range(0, figures.size())
+                .mapToObj(row -> bar(figures.get(row), 44 + ROW_HEIGHT * row, scale))
                 .collect(Collectors.joining("\n")),
             BAR_START + Math.round(scale),
             bottom,
