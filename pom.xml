@@ -44,6 +44,7 @@
     <sources.4.1>since-4.1</sources.4.1>
     <sources.4.2>before-4.2</sources.4.2>
     <output>target</output>
+    <publishing>false</publishing>
 
     <spark.jvm.options>@${maven.multiModuleProjectDirectory}/bin/spark-jvm.options</spark.jvm.options>
     <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode</errorprone>
@@ -162,6 +163,45 @@
         <extension.pom>pom-4.2.xml</extension.pom>
         <sources.4.2>since-4.2</sources.4.2>
         <output>target/spark-4.2</output>
+      </properties>
+    </profile>
+    <profile>
+      <!-- Adds the jars of sources and Javadoc that a repository asks for. -->
+      <id>publish</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.3.1</version>
+            <executions>
+              <execution>
+                <phase>prepare-package</phase>
+                <goals>
+                  <goal>jar-no-fork</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.11.2</version>
+            <configuration>
+              <doclint>none</doclint>
+              <quiet>true</quiet>
+              <detectOfflineLinks>false</detectOfflineLinks>
+            </configuration>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+      <properties>
+        <publishing>true</publishing>
       </properties>
     </profile>
     <profile>

@@ -39,6 +39,7 @@
           <artifactId>maven-shade-plugin</artifactId>
           <version>3.6.1</version>
           <configuration>
+            <createSourcesJar>${publishing}</createSourcesJar>
             <filters>
               <filter>
                 <artifact>*:*</artifact>

@@ -35,7 +35,9 @@ class KnownAnswersSuite extends AnyFunSuite {
 
   private def check(spark: SparkSession, statement: String, marks: Seq[String]): Unit = {
     def values(kind: String) = marks.filter(_.startsWith(kind + " ")).map(_.drop(kind.length + 1))
-    if (marks.contains("may-fail") || values("error").nonEmpty) {
+    if (values("since").exists(org.apache.spark.SPARK_VERSION < _))
+      info(s"Left out on this Spark: $statement")
+    else if (marks.contains("may-fail") || values("error").nonEmpty) {
       val failure = Try(spark.sql(statement).collect()).failed.toOption
       assert(failure.forall(_.isInstanceOf[SparkThrowable]), failure)
       for (pattern <- values("error"))
