@@ -108,8 +108,11 @@ class OwnershipSuite extends ManagedSuite {
   }
 
   test("a name or a key that is refused leaves nothing behind") {
-    val warehouse = folderOf(s"${kept}_main").getParent.getParent
-    val before = Logs.filesIn(warehouse, "")
+    val database = folderOf(s"${kept}_main").getParent
+    // Other suites write their own databases meanwhile.
+    def files = Logs
+      .filesIn(database, "") -> database.getParent.toFile.list().filterNot(_.endsWith(".db")).toSet
+    val before = files
     for (name <- Seq("`../out`", "../out", "`a b`", "`a-b`", "delta.`relative/path`", "x" * 300))
       refusedAs("INVALID_NAME", add(name))
     refusedAs("NOT_FOUND", add("nowhere.t"))
@@ -119,7 +122,7 @@ class OwnershipSuite extends ManagedSuite {
       "sorted_by => 'c desc'",
       "DESC")
     refusedAs("INVALID_ARGUMENT", statement("verify", kept, ", predicate => 'k ='  "), "predicate")
-    assert(Logs.filesIn(warehouse, "") == before)
+    assert(files == before)
   }
 
   test("a table has one role among managed proxies, and a follower a folder of its own") {
