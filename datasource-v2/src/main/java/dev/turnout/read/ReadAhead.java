@@ -3,45 +3,54 @@ package dev.turnout.read;
 import dev.turnout.support.Scalas;
 import java.io.Closeable;
 import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
+import java.util.stream.Collectors;
 import org.apache.commons.io.IOUtils;
 import org.apache.spark.TaskContext;
 import org.apache.spark.TaskContext$;
 
 /** Opens a task's next splits while it reads one, so that their round trips to a store overlap. */
 final class ReadAhead implements Closeable {
-  /** Each may hold a row group of 8 MB. */
   private static final int MAX_OPEN = 8;
+
+  /** An open split holds the pages of a row group, at worst all that it has. */
+  private static final long MAX_HELD_BYTES = 64 << 20;
+
+  /** About a page of each column. */
+  private static final long BYTES_PER_POSITION = 2 << 20;
 
   private final List<ReadPlan> plans;
   private final ReadTask task;
-  private final List<FileSplit> splits;
+  private final Deque<FileSplit> waiting;
   private final IdentityHashMap<FileSplit, CompletableFuture<SplitReader>> started =
       new IdentityHashMap<>();
-  private int next;
 
   ReadAhead(List<ReadPlan> plans, ReadTask task) {
     this.plans = plans;
     this.task = task;
     // Ranked splits may never be needed.
-    this.splits =
+    this.waiting =
         task.splits().stream()
             .skip(1)
             .filter(
                 split ->
                     split.rank() == null
                         && ParquetFile.seeksRemotely(plans.get(split.plan()), split))
-            .toList();
+            .filter(split -> heldBytes(split) <= MAX_HELD_BYTES)
+            .collect(Collectors.toCollection(ArrayDeque::new));
   }
 
   /** A split's reader. Empty if the task must open it, and so meet any failure, itself. */
   Optional<SplitReader> take(FileSplit split) {
-    while (next < splits.size() && started.size() < MAX_OPEN) {
-      start(splits.get(next++));
+    waiting.remove(split);
+    while (!waiting.isEmpty() && hasRoomFor(waiting.element())) {
+      start(waiting.remove());
     }
     CompletableFuture<SplitReader> reader = started.get(split);
     try {
@@ -54,6 +63,18 @@ final class ReadAhead implements Closeable {
     } catch (InterruptedException e) {
       throw Scalas.unchecked(e);
     }
+  }
+
+  private boolean hasRoomFor(FileSplit split) {
+    return started.size() < MAX_OPEN
+        && started.keySet().stream().mapToLong(ReadAhead::heldBytes).sum() + heldBytes(split)
+            <= MAX_HELD_BYTES;
+  }
+
+  private static long heldBytes(FileSplit split) {
+    return split.positions() == null
+        ? split.length()
+        : Math.min(split.length(), BYTES_PER_POSITION * split.positions().length);
   }
 
   private void start(FileSplit split) {
