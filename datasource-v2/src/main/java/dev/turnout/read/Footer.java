@@ -5,6 +5,7 @@ import dev.turnout.support.Memory;
 import java.io.IOException;
 import java.net.URI;
 import java.util.Objects;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.parquet.ParquetReadOptions;
 import org.apache.parquet.hadoop.ParquetFileReader;
@@ -33,7 +34,7 @@ record Footer(ParquetMetadata metadata, RemoteStream.Piece tail) {
       FileSplit split,
       InputFile file,
       SeekableInputStream stream,
-      ParquetReadOptions options)
+      Supplier<ParquetReadOptions> options)
       throws IOException {
     Key key =
         new Key(plan.table(), split.path(), split.fileBytes(), stream instanceof RemoteStream);
@@ -41,9 +42,10 @@ record Footer(ParquetMetadata metadata, RemoteStream.Piece tail) {
     if (footer == null) {
       footer =
           stream instanceof RemoteStream remote
-              ? fetch(file, remote, options)
+              ? fetch(file, remote, options.get())
               : new Footer(
-                  ParquetFileReader.readFooter(file, options, stream), RemoteStream.Piece.NONE);
+                  ParquetFileReader.readFooter(file, options.get(), stream),
+                  RemoteStream.Piece.NONE);
       if (footer.metadata.getFileMetaData().getFileDecryptor() == null) {
         KNOWN.put(key, footer);
       }

@@ -47,7 +47,7 @@ final class ParquetFile implements Closeable {
     SeekableInputStream stream =
         seeksRemotely(plan, split) ? new RemoteStream(input) : input.newStream();
     try {
-      Footer known = Footer.of(plan, split, input, stream, options(input).build());
+      Footer known = Footer.of(plan, split, input, stream, () -> options(input).build());
       if (stream instanceof RemoteStream remote) {
         remote.endsWith(known.tail());
       }

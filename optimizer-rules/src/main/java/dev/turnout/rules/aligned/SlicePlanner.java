@@ -155,15 +155,15 @@ final class SlicePlanner {
   }
 
   Plan plan() {
-    if (!inputs.stream().allMatch(input -> isLayoutKey(input.candidate(), input.lane().column()))) {
-      if (bytes >= MIN_BYTES && !shuffle.tiny()) {
+    List<Lane> scattered =
         inputs.stream()
             .filter(input -> !isLayoutKey(input.candidate(), input.lane().column()))
-            .forEach(
-                input ->
-                    planning
-                        .workload()
-                        .note(input.lane().scan(), input.lane().column().toString(), true));
+            .map(Input::lane)
+            .toList();
+    if (!scattered.isEmpty()) {
+      if (bytes >= MIN_BYTES && !shuffle.tiny()) {
+        scattered.forEach(
+            lane -> planning.workload().note(lane.scan(), lane.column().toString(), true));
       }
       return new Plan(inputs, List.of(), 0, "no layout brings its rows together");
     }
