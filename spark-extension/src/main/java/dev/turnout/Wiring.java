@@ -8,6 +8,7 @@ import dev.turnout.analysis.RedirectToPrimary;
 import dev.turnout.analysis.RequireDeltaExtension;
 import dev.turnout.analysis.ResolveProcedures;
 import dev.turnout.analysis.ResolveScanOptions;
+import dev.turnout.analysis.UncacheProxies;
 import dev.turnout.rules.Pipeline;
 import dev.turnout.support.Settings;
 import java.util.List;
@@ -46,6 +47,7 @@ final class Wiring {
     extensions.injectResolutionRule(session -> new RedirectToPrimary());
     extensions.injectResolutionRule(session -> new CheckProxyUse());
     extensions.injectPlannerStrategy(session -> new IndexStatements());
+    extensions.injectPlannerStrategy(session -> new UncacheProxies());
     extensions.injectColumnar(
         session ->
             new ColumnarRule() {

@@ -10,6 +10,7 @@ import org.apache.spark.sql.catalyst.expressions.BinaryExpression;
 import org.apache.spark.sql.catalyst.expressions.TimeAdd;
 import org.apache.spark.sql.catalyst.plans.logical.OptionList;
 import org.apache.spark.sql.catalyst.plans.logical.UnresolvedTableSpec;
+import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.connector.catalog.CatalogPlugin;
 import org.apache.spark.sql.connector.catalog.Column;
 import org.apache.spark.sql.connector.catalog.Identifier;
@@ -64,5 +65,10 @@ public final class Catalyst {
       Map<String, String> properties)
       throws TableAlreadyExistsException, NoSuchNamespaceException {
     return catalog.createTable(name, columns, partitions, properties);
+  }
+
+  /** Drops what is cached of a table or view, and all that reads it. */
+  public static void uncache(SparkSession spark, Seq<String> name) {
+    spark.sharedState().cacheManager().uncacheTableOrView(spark, name, true);
   }
 }
