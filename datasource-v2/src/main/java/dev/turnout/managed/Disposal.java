@@ -6,6 +6,7 @@ import dev.turnout.index.Indexes;
 import dev.turnout.scan.Target;
 import dev.turnout.support.Folder;
 import dev.turnout.support.Internals;
+import dev.turnout.support.Scalas;
 import dev.turnout.support.UserError;
 import dev.turnout.sync.Owned;
 import dev.turnout.sync.RowDigest;
@@ -68,7 +69,13 @@ public final class Disposal {
           folder,
           name.name());
     }
-    if (!name.isPath() && (!holdsMore || madeExternal(name))) {
+    if (name.isPath()) {
+      return;
+    }
+    // Hive logs an error when it drops a managed table whose folder is gone.
+    boolean isGone = !Scalas.io(() -> folder.files().exists(folder.path()));
+    boolean external = (holdsMore || isGone) && madeExternal(name);
+    if (external || !holdsMore) {
       name.tables().dropTable(name.identifier());
     }
   }
