@@ -8,6 +8,7 @@ import dev.turnout.TurnoutExtension;
 import dev.turnout.notebooks.LocalSpark;
 import dev.turnout.notebooks.Scans;
 import dev.turnout.notebooks.TextTable;
+import dev.turnout.support.Exprs;
 import dev.turnout.support.Settings;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -24,12 +25,9 @@ import org.apache.commons.io.FileUtils;
 import org.apache.spark.SparkConf;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.delta.catalog.DeltaCatalog;
 import org.apache.spark.sql.execution.SparkPlan;
-import org.apache.spark.sql.types.DataTypes;
-import org.apache.spark.unsafe.types.UTF8String;
 
 /** Two sessions on one Spark, one with Turnout and one without, and the timing of both. */
 final class Bench implements AutoCloseable {
@@ -97,12 +95,8 @@ final class Bench implements AutoCloseable {
   String proxy(String name, String... targets) {
     turnout.sql(
         "CREATE OR REPLACE TABLE %s USING proxy OPTIONS (targets = %s)"
-            .formatted(name, literal(String.join(", ", targets))));
+            .formatted(name, Exprs.quoted(String.join(", ", targets))));
     return name;
-  }
-
-  static String literal(String text) {
-    return new Literal(UTF8String.fromString(text), DataTypes.StringType).sql();
   }
 
   /** Compares the same query on both sides. */

@@ -1,7 +1,6 @@
 package dev.turnout.bench;
 
 import com.google.common.base.Verify;
-import com.google.common.math.Quantiles;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.scan.ScanPlan;
 import dev.turnout.scan.ScanRequest;
@@ -48,7 +47,7 @@ final class IndexScale {
       String byTrace = generate(bench, "trace_id", "chat_id", files);
       String proxy = bench.proxy("huge", byTrace, generate(bench, "chat_id", "trace_id", files));
       IntFunction<String> where =
-          run -> " WHERE trace_id = '" + key(files * run / (WARM_RUNS + 1), files) + "x'";
+          run -> " WHERE trace_id = '" + keyIn(files * run / (WARM_RUNS + 1), files) + "'";
       System.err.println("running " + files + " files");
 
       DeltaLog.clearCache();
@@ -88,8 +87,7 @@ final class IndexScale {
   }
 
   static double medianOf(int runs, IntToDoubleFunction measure) {
-    return Quantiles.median()
-        .compute(IntStream.rangeClosed(1, runs).mapToDouble(measure).toArray());
+    return Bench.median(IntStream.rangeClosed(1, runs).boxed().toList(), measure::applyAsDouble);
   }
 
   static double planningMillis(SparkSession session, String query) {
@@ -121,6 +119,11 @@ final class IndexScale {
 
   private static String key(long file, long files) {
     return "%016x%016x".formatted(Long.MAX_VALUE / files * file, file);
+  }
+
+  /** It extends no bound, since the file before may have had its maximum cut to that prefix. */
+  private static String keyIn(long file, long files) {
+    return key(file, files).substring(0, 16) + "x";
   }
 
   static String generate(Bench bench, String key, String other, long files) {

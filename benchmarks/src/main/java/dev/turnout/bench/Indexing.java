@@ -1,6 +1,7 @@
 package dev.turnout.bench;
 
 import com.google.common.base.Stopwatch;
+import dev.turnout.support.Exprs;
 import java.io.File;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -127,7 +128,7 @@ final class Indexing {
     double bytes =
         bench
             .turnout
-            .sql("CALL turnout.indexes(table => %s)".formatted(Bench.literal(table)))
+            .sql("CALL turnout.indexes(table => %s)".formatted(Exprs.quoted(table)))
             .where("name = 'by_" + key + "'")
             .head()
             .<Long>getAs("bytes");
@@ -177,7 +178,7 @@ final class Indexing {
             "1.5x",
             lookup(indexed, rows),
             lookup(unchanged, rows)));
-    bench.turnout.sql("CALL turnout.maintain(table => %s)".formatted(Bench.literal(indexed)));
+    bench.turnout.sql("CALL turnout.maintain(table => %s)".formatted(Exprs.quoted(indexed)));
     bench.turnout.sql(
         "UPDATE %s SET ms = 0 WHERE request_id IN (sha1('1'), sha1('400000'))".formatted(indexed));
     marks.add(

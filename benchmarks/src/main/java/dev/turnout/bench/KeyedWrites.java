@@ -1,6 +1,7 @@
 package dev.turnout.bench;
 
 import com.google.common.base.Verify;
+import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
 import java.util.ArrayList;
 import java.util.List;
@@ -164,7 +165,7 @@ final class KeyedWrites {
         Layouts.managed(bench, "patched", "immediate", withVectors(bench.tables.requests()));
     bench.turnout.sql(
         "CALL turnout.add_layout(table => '%s', name => %s, sorted_by => 'user_id')"
-            .formatted(proxy, Bench.literal(follower)));
+            .formatted(proxy, Exprs.quoted(follower)));
     results.add(
         bench.against(
             "40-row MERGE through a proxy, by one on its primary alone",

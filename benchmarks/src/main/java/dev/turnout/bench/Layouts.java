@@ -1,5 +1,6 @@
 package dev.turnout.bench;
 
+import dev.turnout.support.Exprs;
 import java.util.UUID;
 
 /** Managed proxies over the benchmark's tables. Turnout builds each layout on first use. */
@@ -14,7 +15,7 @@ final class Layouts {
           managed(bench, "building", "deferred", primary);
           bench.turnout.sql(
               "CALL turnout.add_layout(table => 'building', name => %s, sorted_by => '%s')"
-                  .formatted(Bench.literal(name), keys));
+                  .formatted(Exprs.quoted(name), keys));
         });
   }
 
@@ -42,7 +43,7 @@ final class Layouts {
     bench.turnout.sql("DROP TABLE IF EXISTS " + name);
     bench.turnout.sql(
         "CREATE TABLE %s USING proxy OPTIONS (targets = %s, sync = '%s')"
-            .formatted(name, Bench.literal(String.join(", ", targets)), sync));
+            .formatted(name, Exprs.quoted(String.join(", ", targets)), sync));
     return name;
   }
 

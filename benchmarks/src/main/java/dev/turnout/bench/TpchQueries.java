@@ -1,6 +1,7 @@
 package dev.turnout.bench;
 
 import com.google.common.collect.Lists;
+import dev.turnout.support.Exprs;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -82,7 +83,7 @@ final class TpchQueries {
     }
     for (String table : tables) {
       for (Row advice :
-          session.sql("CALL turnout.advise(%s)".formatted(Bench.literal(table))).collectAsList()) {
+          session.sql("CALL turnout.advise(%s)".formatted(Exprs.quoted(table))).collectAsList()) {
         System.err.println(advice.<String>getAs("statement"));
         session.sql(advice.<String>getAs("statement"));
       }

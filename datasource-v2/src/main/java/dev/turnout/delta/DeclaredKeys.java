@@ -26,7 +26,7 @@ public final class DeclaredKeys {
     Arrays.stream(table.partitionSchema().fieldNames()).forEach(name -> paths.add(List.of(name)));
     SortKeys.of(table.definition()).ifPresent(keys -> paths.addAll(keys.columns()));
     for (ClusteringColumn column : declared.clustering()) {
-      table.logicalPath(Scalas.list(column.physicalName())).ifPresent(paths::add);
+      table.columns().logicalPath(Scalas.list(column.physicalName())).ifPresent(paths::add);
     }
     for (String name :
         paths.size() > table.partitionSchema().size() ? List.<String>of() : declared.zOrder()) {
@@ -46,7 +46,7 @@ public final class DeclaredKeys {
 
   private static List<Column> sourcesOf(Column key, DeltaSnapshot table) {
     Option<String> generation =
-        GeneratedColumn.getGenerationExpressionStr(table.fields(key).get(0).metadata());
+        GeneratedColumn.getGenerationExpressionStr(table.columns().fields(key).get(0).metadata());
     if (generation.isEmpty()) {
       return List.of();
     }

@@ -45,12 +45,12 @@ public final class DeferredFiles extends TahoeFileIndexWithSnapshotDescriptor {
   public Seq<AddFile> matchingFiles(Seq<Expression> partitionFilters, Seq<Expression> dataFilters) {
     List<Expression> all = Scalas.list(partitionFilters);
     all.addAll(Scalas.list(dataFilters));
-    return Scalas.seq(table.addsMatching(all));
+    return Scalas.seq(table.log().addsMatching(all));
   }
 
   @Override
   public String[] inputFiles() {
-    return table.addsMatching(filters).stream()
+    return table.log().addsMatching(filters).stream()
         .map(add -> absolutePath(add.path()).toString())
         .toArray(String[]::new);
   }

@@ -8,7 +8,6 @@ import com.google.common.hash.Hashing;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Key;
 import dev.turnout.domain.KeyType;
-import dev.turnout.predicate.KeyFunctions;
 import dev.turnout.predicate.ScanFilter;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
@@ -74,7 +73,7 @@ public record DerivedKey(Expression expression, Column column) {
       Expression unresolved, Definition table, SparkSession spark) {
     try {
       Expression key = resolved(unresolved, table, spark);
-      return columnUnder(key, table.schema()).isPresent()
+      return ScanFilter.columnUnder(key, table.schema()).isPresent()
           ? Optional.empty()
           : of(key, table, spark.sessionState().conf());
     } catch (Exception copiedToAnotherTable) {
@@ -125,14 +124,6 @@ public record DerivedKey(Expression expression, Column column) {
     return Optional.of(
         new DerivedKey(
             ScanFilter.anonymous(key, table.schema()), new Column(List.of(name), type, key.sql())));
-  }
-
-  /** The column whose own ranges serve every predicate on an expression, if there is one. */
-  public static Optional<Column> columnUnder(Expression key, StructType schema) {
-    return Column.of(key, schema)
-        .or(
-            () ->
-                KeyFunctions.of(key).flatMap(function -> columnUnder(function.operand(), schema)));
   }
 
   /** All that the key's value in a stored row depends on. */

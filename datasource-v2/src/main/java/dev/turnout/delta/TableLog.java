@@ -1,16 +1,21 @@
 package dev.turnout.delta;
 
+import com.google.common.collect.Iterators;
 import com.google.common.collect.Lists;
 import dev.turnout.support.Parallel;
 import dev.turnout.support.Scalas;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
+import org.apache.spark.api.java.function.Function;
+import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.delta.DeltaLog;
 import org.apache.spark.sql.delta.Snapshot;
+import org.apache.spark.sql.delta.actions.AddFile;
 import org.apache.spark.sql.delta.actions.SetTransaction;
 import org.apache.spark.sql.delta.storage.ClosableIterator;
 import org.apache.spark.sql.delta.storage.LogStore;
@@ -127,5 +132,24 @@ public final class TableLog {
   /** Every live file. This takes a job. */
   public List<DataFile> liveFiles() {
     return snapshot.allFiles().collectAsList().stream().map(DataFile::new).toList();
+  }
+
+  /** Runs a Spark job that summarises the live files, a share of them in each task. */
+  public <T> List<T> summarizeFiles(Function<Iterator<DataFile>, T> summary) {
+    return snapshot
+        .allFiles()
+        .javaRDD()
+        .mapPartitions(
+            adds -> List.of(summary.call(Iterators.transform(adds, DataFile::new))).iterator())
+        .collect();
+  }
+
+  /** Runs Delta's own distributed listing. */
+  public List<DataFile> filesMatching(List<Expression> filters) {
+    return Lists.transform(addsMatching(filters), DataFile::new);
+  }
+
+  List<AddFile> addsMatching(List<Expression> filters) {
+    return Scalas.list(snapshot.filesForScan(Scalas.seq(filters), true).files());
   }
 }

@@ -130,4 +130,19 @@ public record TableStorage(DeltaSnapshot table) {
       }
     }
   }
+
+  /** Writes a small file whole or not at all, as Delta commits. False if it exists. */
+  public boolean createFile(Path path, String text) {
+    Configuration conf = table.hadoopConf();
+    try {
+      Scalas.io(() -> path.getFileSystem(conf).mkdirs(path.getParent()));
+      table.snapshot.deltaLog().store().write(path, Scalas.seqOf(text).iterator(), false, conf);
+      return true;
+    } catch (Exception failure) {
+      if (failure instanceof java.nio.file.FileAlreadyExistsException) {
+        return false;
+      }
+      throw failure;
+    }
+  }
 }

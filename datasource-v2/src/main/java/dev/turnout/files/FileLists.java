@@ -109,7 +109,7 @@ public final class FileLists {
     FileList files =
         FileList.ofSorted(
             sorted,
-            order.stream().map(column -> table.physicalPath(column).get(0)).toList(),
+            order.stream().map(column -> table.columns().physicalPath(column).get(0)).toList(),
             statsColumns(order.stream().limit(1), table));
     return new TableFiles(table, files, new PartitionValues(files), zone, true);
   }
@@ -117,7 +117,7 @@ public final class FileLists {
   /** For a table whose list is past the memory limit: Delta finds the files that may match. */
   public static TableFiles listedByDelta(
       DeltaSnapshot table, List<Expression> filters, ZoneId zone) {
-    return of(table, table.filesMatching(filters), Set.of(), zone, false);
+    return of(table, table.log().filesMatching(filters), Set.of(), zone, false);
   }
 
   private static TableFiles of(
@@ -155,7 +155,8 @@ public final class FileLists {
     Entry loaded =
         new Entry(
             FileList.concat(
-                table.summarizeFiles(some -> FileList.of(some, columns, authorship)), columns));
+                table.log().summarizeFiles(some -> FileList.of(some, columns, authorship)),
+                columns));
     return Optional.of(keep(version, loaded));
   }
 

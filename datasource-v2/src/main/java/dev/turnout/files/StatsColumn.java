@@ -18,6 +18,9 @@ record StatsColumn(List<String> physicalPath, KeyType type, boolean hasBounds, b
     return column.isDerived()
         ? new StatsColumn(column.path(), column.type(), true, true)
         : new StatsColumn(
-            table.physicalPath(column), column.type(), !table.wasWidenedFromFloat(column), false);
+            table.columns().physicalPath(column),
+            column.type(),
+            !table.columns().wasWidenedFromFloat(column),
+            false);
   }
 }

@@ -161,7 +161,8 @@ public final class TableFiles {
         .map(
             field -> {
               Column column = new Column(List.of(field.name()), KeyType.of(field.dataType()));
-              return partitionValues.of(table.physicalPath(column).get(0), field.dataType(), zone);
+              return partitionValues.of(
+                  table.columns().physicalPath(column).get(0), field.dataType(), zone);
             })
         .toList();
   }
@@ -256,7 +257,7 @@ public final class TableFiles {
 
   private List<Column> columnsNamed(List<String> physicalNames) {
     return physicalNames.stream()
-        .map(table::columnStoredAs)
+        .map(table.columns()::storedAs)
         .takeWhile(Optional::isPresent)
         .map(Optional::orElseThrow)
         .toList();

@@ -90,14 +90,7 @@ record Entries(ReadPlan plan, List<Expression> values) implements Serializable {
 
   /** With {@code live}, without the rows under the file's deletion vector. */
   Input input(TableFiles files, int file, int place, boolean live) {
-    return new Input(
-        FileSplit.of(
-            files.path(file).toUri(),
-            files.bytes(file),
-            plan.partitionValues(files, file),
-            live ? files.deletedRows(file) : null,
-            null),
-        place);
+    return new Input(FileSplit.of(plan, files, file, live ? files.deletedRows(file) : null), place);
   }
 
   /** Each entry is valid until the next. {@code failed} hears of files in which a key throws. */

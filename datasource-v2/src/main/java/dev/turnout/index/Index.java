@@ -74,6 +74,7 @@ public record Index(
             .renamed(
                 path ->
                     table
+                        .columns()
                         .logicalPath(path)
                         .orElseThrow(
                             () ->
@@ -91,6 +92,7 @@ public record Index(
                     field -> {
                       String physical =
                           table
+                              .columns()
                               .physicalPath(
                                   new Column(List.of(field.name()), KeyType.of(field.dataType())))
                               .get(0);
@@ -99,7 +101,7 @@ public record Index(
                           || keys.stream().anyMatch(key -> key.stored().root().equals(physical));
                     })
                 .toArray(StructField[]::new));
-    StructType schema = table.physicalSchema(held).asNullable();
+    StructType schema = table.columns().physicalSchema(held).asNullable();
     for (IndexKey key : keys) {
       schema =
           key.isHidden() ? schema.add(key.stored().root(), key.stored().type().dataType()) : schema;

@@ -48,7 +48,9 @@ public record IndexDefinition(
         FORMAT,
         UUID.randomUUID().toString(),
         checkedName(name),
-        keys.renamed(path -> table.physicalPath(Column.find(path, table.schema()).orElseThrow()))
+        keys.renamed(
+                path ->
+                    table.columns().physicalPath(Column.find(path, table.schema()).orElseThrow()))
             .text(),
         include.contains("*")
             ? ALL
@@ -73,7 +75,7 @@ public record IndexDefinition(
                     ? name.substring(1, name.length() - 1).replace("``", "`")
                     : name),
             table.schema())
-        .map(column -> table.physicalPath(column).get(0))
+        .map(column -> table.columns().physicalPath(column).get(0))
         .orElseThrow(
             () ->
                 UserError.INVALID_OPTION.of(

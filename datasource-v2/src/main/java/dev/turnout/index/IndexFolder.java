@@ -2,6 +2,7 @@ package dev.turnout.index;
 
 import com.google.common.collect.Maps;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.TableStorage;
 import dev.turnout.support.Folder;
 import dev.turnout.support.Scalas;
 import java.io.IOException;
@@ -47,7 +48,8 @@ final class IndexFolder {
   boolean define(IndexDefinition index) {
     write(index.id() + BUILDING, new byte[0]);
     boolean created =
-        table.createFile(path(index.name() + IndexStore.DEFINITION), IndexStore.textOf(index));
+        new TableStorage(table)
+            .createFile(path(index.name() + IndexStore.DEFINITION), IndexStore.textOf(index));
     if (!created) {
       delete(index.id() + BUILDING);
     }

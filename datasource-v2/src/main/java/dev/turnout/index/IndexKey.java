@@ -6,6 +6,7 @@ import dev.turnout.delta.SortKeys;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Key;
 import dev.turnout.domain.KeyType;
+import dev.turnout.predicate.ScanFilter;
 import dev.turnout.support.Nodes;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.UserError;
@@ -56,7 +57,7 @@ public record IndexKey(
 
   private static IndexKey of(Expression key, int position, DeltaSnapshot table) {
     // A predicate on year(ts) becomes a range of ts, so that is what to hold.
-    Optional<Column> plain = DerivedKey.columnUnder(key, table.schema());
+    Optional<Column> plain = ScanFilter.columnUnder(key, table.schema());
     DerivedKey derived =
         plain.isPresent()
             ? null
@@ -75,7 +76,7 @@ public record IndexKey(
     boolean asNumber = column.type().isFloating() || column.type().kind() == KeyType.Kind.BOOLEAN;
     if (derived == null && column.path().size() == 1 && !asNumber) {
       return new IndexKey(
-          column, new Column(table.physicalPath(column), column.type()), value, null);
+          column, new Column(table.columns().physicalPath(column), column.type()), value, null);
     }
     String hidden =
         "_turnout_key_" + position + (asNumber ? "_" + column.type().dataType().typeName() : "");

@@ -82,7 +82,7 @@ public final class IndexSearch {
 
   /** By the runs that hold some of the table's columns too. */
   public synchronized Coverage coverage(TableFiles files, StructType columns) {
-    List<String> stored = List.of(files.table().physicalSchema(columns).fieldNames());
+    List<String> stored = List.of(files.table().columns().physicalSchema(columns).fieldNames());
     return Coverage.of(files, runs.stream().filter(run -> index.canRead(run, stored)).toList());
   }
 
@@ -215,12 +215,7 @@ public final class IndexSearch {
   }
 
   private FileSplit split(Run run, Run.Part part, long @Nullable [] positions) {
-    return FileSplit.of(
-        new Path(folderOf(run), part.name()).toUri(),
-        part.bytes(),
-        InternalRow.empty(),
-        null,
-        positions);
+    return FileSplit.ofIndex(new Path(folderOf(run), part.name()).toUri(), part.bytes(), positions);
   }
 
   @Override

@@ -188,7 +188,7 @@ public final class Indexes {
         definition.include().equals(IndexDefinition.ALL)
             ? "*"
             : definition.include().stream()
-                .flatMap(column -> table.columnStoredAs(column).stream())
+                .flatMap(column -> table.columns().storedAs(column).stream())
                 .map(Column::toString)
                 .collect(Collectors.joining(", "));
     String problem =

@@ -180,7 +180,7 @@ public final class RunRows implements IndexEntries {
     TaskContext.get()
         .addTaskCompletionListener(
             (TaskCompletionListener) task -> FileUtils.deleteQuietly(new File(file.toUri())));
-    return FileSplit.of(file.toUri(), rebuilt.bytes(), InternalRow.empty(), null, null);
+    return FileSplit.ofIndex(file.toUri(), rebuilt.bytes(), null);
   }
 
   private Iterator<InternalRow> sorted(Iterator<InternalRow> rows) throws IOException {

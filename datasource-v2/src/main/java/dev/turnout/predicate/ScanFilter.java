@@ -139,7 +139,7 @@ public record ScanFilter(List<Conjunct> conjuncts, Constraint may, boolean tooLa
     return Exprs.identity(Exprs.replace(operand, PredicateRanges::asWritten));
   }
 
-  /** What its conjuncts compare with listed values , be that a column or an expression. */
+  /** What its conjuncts compare with listed values, be that a column or an expression. */
   public List<Expression> operands() {
     return conjuncts.stream()
         .flatMap(conjunct -> Comparison.of(conjunct.expression()).stream())

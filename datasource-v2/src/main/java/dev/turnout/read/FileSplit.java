@@ -3,6 +3,7 @@ package dev.turnout.read;
 import dev.turnout.delta.DeletedRows;
 import dev.turnout.domain.Key;
 import dev.turnout.files.Bounds;
+import dev.turnout.files.TableFiles;
 import java.io.Serializable;
 import java.net.URI;
 import java.util.BitSet;
@@ -42,14 +43,56 @@ public record FileSplit(
    */
   public record Rank(TopRows top, Bounds bounds, boolean counts) implements Serializable {}
 
-  /** All of a file, or the rows at some positions. */
-  public static FileSplit of(
-      URI path,
-      long bytes,
-      InternalRow partitionValues,
-      @Nullable DeletedRows deleted,
-      long @Nullable [] positions) {
+  /** All of one of an index's files, or the rows at some positions. */
+  public static FileSplit ofIndex(URI path, long bytes, long @Nullable [] positions) {
     return new FileSplit(
-        0, path, bytes, 0, 0, bytes, partitionValues, deleted, new BitSet(), null, null, positions);
+        0,
+        path,
+        bytes,
+        0,
+        0,
+        bytes,
+        InternalRow.empty(),
+        null,
+        new BitSet(),
+        null,
+        null,
+        positions);
+  }
+
+  /** All of one of a table's files, but for the {@code deleted} rows. */
+  public static FileSplit of(
+      ReadPlan plan, TableFiles files, int file, @Nullable DeletedRows deleted) {
+    long bytes = files.bytes(file);
+    return new FileSplit(
+        0,
+        files.path(file).toUri(),
+        bytes,
+        files.modified(file),
+        0,
+        bytes,
+        plan.partitionValues(files, file),
+        deleted,
+        new BitSet(),
+        null,
+        null,
+        null);
+  }
+
+  /** Only the rows at some positions, deleted or not. */
+  public FileSplit at(long[] rows) {
+    return new FileSplit(
+        plan,
+        path,
+        fileBytes,
+        modified,
+        start,
+        length,
+        partitionValues,
+        null,
+        covered,
+        least,
+        rank,
+        rows);
   }
 }

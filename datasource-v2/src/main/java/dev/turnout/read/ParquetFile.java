@@ -100,22 +100,24 @@ final class ParquetFile implements Closeable {
   /** Keeps the row groups that Parquet's statistics, dictionaries and Bloom filters let pass. */
   ParquetFileReader selectRowGroups(FilterCompat.Filter filter, boolean probed) throws IOException {
     ParquetReadOptions.Builder options = options(input).withRecordFilter(filter);
-    // Hadoop's own vectored read of a local file hops between threads, and checks sums slowly.
-    if (stream instanceof RemoteStream || "file".equals(input.getPath().toUri().getScheme())) {
-      options.withUseHadoopVectoredIo(stream instanceof RemoteStream);
-    }
-    // Parquet makes a set of each dictionary, which takes longer than a probe of a local file.
-    if (probed && !(stream instanceof RemoteStream)) {
-      options.useDictionaryFilter(false);
-    }
-    if (stream instanceof RemoteStream remote && FilterCompat.isFilteringRequired(filter)) {
-      // A search returns to a row group: for its dictionaries, its keys and then its rows.
-      footer
-          .getBlocks()
-          .forEach(
-              group ->
-                  remote.coalesce(
-                      group.getStartingPos(), group.getStartingPos() + group.getCompressedSize()));
+    if (stream instanceof RemoteStream remote) {
+      options.withUseHadoopVectoredIo(true);
+      if (FilterCompat.isFilteringRequired(filter)) {
+        // A search returns to a row group: for its dictionaries, its keys and then its rows.
+        for (BlockMetaData group : footer.getBlocks()) {
+          remote.coalesce(
+              group.getStartingPos(), group.getStartingPos() + group.getCompressedSize());
+        }
+      }
+    } else {
+      // Hadoop's own vectored read of a local file hops between threads, and checks sums slowly.
+      if ("file".equals(input.getPath().toUri().getScheme())) {
+        options.withUseHadoopVectoredIo(false);
+      }
+      // Parquet makes a set of each dictionary, which takes longer than a probe of a local file.
+      if (probed) {
+        options.useDictionaryFilter(false);
+      }
     }
     rowGroups = resources.register(ParquetReaders.open(input, footer, options.build(), stream));
     return rowGroups;

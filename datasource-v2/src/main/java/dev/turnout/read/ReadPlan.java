@@ -67,7 +67,7 @@ public record ReadPlan(
     StructType origins = only(output, name -> table.schema().getFieldIndex(name).isEmpty());
     StructType data = dataColumns(table, output);
     StructType partitions = only(output, table::isPartitionColumn);
-    StructType physical = table.physicalSchema(data);
+    StructType physical = table.columns().physicalSchema(data);
     return new ReadPlan(
         table.tableId(),
         table.location().toUri(),

@@ -34,6 +34,7 @@ final class SourceFilters {
           if (node instanceof AttributeReference attribute) {
             StructField field =
                 table
+                    .columns()
                     .physicalSchema(new StructType().add(attribute.name(), attribute.dataType()))
                     .apply(0);
             return Exprs.attribute(field.name(), field.dataType(), attribute.exprId());

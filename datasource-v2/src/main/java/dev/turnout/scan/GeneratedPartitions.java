@@ -3,6 +3,7 @@ package dev.turnout.scan;
 import static org.apache.spark.sql.catalyst.util.DateTimeConstants.MICROS_PER_HOUR;
 
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.GeneratedFilters;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.Key;
@@ -30,7 +31,8 @@ final class GeneratedPartitions {
 
   static Selection prune(Selection selection) {
     DeltaSnapshot table = selection.files().table();
-    if (!table.hasGeneratedPartitions()) {
+    GeneratedFilters generated = new GeneratedFilters(table);
+    if (!generated.arePossible()) {
       return selection;
     }
     LogicalRelation plan = table.toPlan();
@@ -50,8 +52,7 @@ final class GeneratedPartitions {
     return bounds.isEmpty()
         ? selection
         : selection.where(
-            ScanFilter.of(
-                table.generatedPartitionFilters(bounds, plan), table.schema(), table.conf()));
+            ScanFilter.of(generated.from(bounds, plan), table.schema(), table.conf()));
   }
 
   private static boolean lacksBounds(Column column, Selection selection) {

@@ -56,7 +56,7 @@ public record ScanPlan(
 
   /** False if nothing relies on it, and Delta's scan could take its place at no loss. */
   public boolean isWorthKeeping() {
-    return fixedRoute != null || slicing != null || request.goesBeyondDelta();
+    return fixedRoute != null || slicing != null || new GainOverDelta(request).exists();
   }
 
   /** Whether run-time keys may yet send it along another path. */

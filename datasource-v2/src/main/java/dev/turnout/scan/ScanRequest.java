@@ -35,7 +35,6 @@ public record ScanRequest(
     ScanFilter filter,
     Goal goal,
     List<RuntimeFilter> runtimeFilters) {
-  private static final int MIN_WIDTH_PER_TESTED = 3;
 
   public ScanRequest {
     Preconditions.checkArgument(
@@ -136,40 +135,5 @@ public record ScanRequest(
         .filter(conjunct -> conjunct.shape() != Shape.NOT_NULL || goal instanceof FirstRows)
         .filter(conjunct -> Settings.RANGES.in(conf()) && RowTest.canTest(conjunct, stored))
         .toList();
-  }
-
-  /** Whether its filter reads few of its columns, so that the rest may be decoded late. */
-  private boolean decodesLate() {
-    List<String> tested = RowTest.of(tested(filter, layouts.table())).columns();
-    long width =
-        tested.stream().mapToLong(name -> output.apply(name).dataType().defaultSize()).sum();
-    return width > 0 && width * MIN_WIDTH_PER_TESTED <= output.defaultSize();
-  }
-
-  /** Comet runs natively only above Spark's own scan, which is worth more than quicker decoding. */
-  private boolean gainsByFilter() {
-    boolean seeks = Settings.RANGES.in(conf()) && filter.may().isSelective();
-    if (!isBesideComet()) {
-      return seeks || decodesLate();
-    }
-    if (!seeks) {
-      return false;
-    }
-    Candidate chosen = Route.of(this).candidate();
-    return !chosen.path().indexes().isEmpty() || chosen.bytes() < layouts.table().bytes();
-  }
-
-  private boolean isBesideComet() {
-    return conf().getConfString("spark.sql.extensions", "").contains("CometSparkSessionExtensions")
-        && Boolean.parseBoolean(conf().getConfString("spark.comet.enabled", "true").strip());
-  }
-
-  /** Whether it asks for anything that Delta's own scan would not make use of. */
-  boolean goesBeyondDelta() {
-    return layouts.isProxy()
-        || layouts.index() != null
-        || gainsByFilter()
-        || !goal.columns().isEmpty()
-        || !runtimeFilters.isEmpty();
   }
 }

@@ -150,9 +150,7 @@ final class ChangedRows {
               .toArray();
       return positions.length == 0
           ? Collections.emptyIterator()
-          : StoredRows.read(
-              plan,
-              FileSplit.of(live.path(), live.fileBytes(), live.partitionValues(), null, positions));
+          : StoredRows.read(plan, live.at(positions));
     }
   }
 }

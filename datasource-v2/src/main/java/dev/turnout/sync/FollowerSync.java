@@ -101,7 +101,7 @@ public final class FollowerSync {
             .collect(Collectors.toSet());
     for (Column key : DeclaredKeys.of(follower)) {
       if (follower.definition().mapsColumns()
-          && !remaining.contains(follower.physicalPath(key).get(0))) {
+          && !remaining.contains(follower.columns().physicalPath(key).get(0))) {
         throw new Unproven("it is laid out by column " + key);
       }
     }

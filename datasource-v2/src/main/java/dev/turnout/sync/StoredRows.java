@@ -31,12 +31,7 @@ final class StoredRows {
 
   /** The live rows of one file. */
   static FileSplit split(ReadPlan plan, TableFiles files, int file) {
-    return FileSplit.of(
-        files.path(file).toUri(),
-        files.bytes(file),
-        plan.partitionValues(files, file),
-        files.deletedRows(file),
-        null);
+    return FileSplit.of(plan, files, file, files.deletedRows(file));
   }
 
   /** Inside a task. Each row is valid until the next. */

@@ -32,6 +32,11 @@ public record TableName(String catalog, List<String> namespace, String name) {
         catalogs.currentCatalog().name(), List.of(catalogs.currentNamespace()), name);
   }
 
+  /** Reads a name as a statement in this session would. */
+  public static TableName of(String text) {
+    return inCurrentDatabase("").sibling(text);
+  }
+
   /** Reads a name as SQL would. What it leaves out is taken from this one. */
   public TableName sibling(String text) {
     List<String> parts = Scalas.list(parse(text));

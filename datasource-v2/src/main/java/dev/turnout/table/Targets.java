@@ -7,6 +7,7 @@ import dev.turnout.scan.AccessPath;
 import dev.turnout.scan.LayoutSet;
 import dev.turnout.scan.Target;
 import dev.turnout.scan.TargetAndTail;
+import dev.turnout.support.Exprs;
 import dev.turnout.support.Folder;
 import dev.turnout.support.Memory;
 import dev.turnout.support.UserError;
@@ -20,9 +21,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.connector.catalog.Table;
-import org.apache.spark.sql.types.DataTypes;
 
 /** Opens a proxy's targets, and checks that they can stand in for one another. */
 public final class Targets {
@@ -300,8 +299,7 @@ public final class Targets {
 
   /** The statement that recopies any follower that needs it. */
   public String rebuildCall() {
-    return "CALL turnout.sync(table => %s, rebuild => true)"
-        .formatted(Literal.create(proxy.sql(), DataTypes.StringType).sql());
+    return "CALL turnout.sync(table => %s, rebuild => true)".formatted(Exprs.quoted(proxy.sql()));
   }
 
   /** Those that can be opened, other than the one listed as {@code name}. */

@@ -11,6 +11,7 @@ import dev.turnout.index.IndexDefinition;
 import dev.turnout.index.IndexStore;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Workload;
+import dev.turnout.support.Exprs;
 import dev.turnout.table.TableName;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -25,7 +26,6 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.util.QuotingUtils;
 import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.types.DataTypes;
@@ -69,8 +69,7 @@ final class Advise {
         .demands()
         .forEach(
             (wish, demand) ->
-                TableName.inCurrentDatabase("")
-                    .sibling(wish.table())
+                TableName.of(wish.table())
                     .load()
                     .flatMap(DeltaSnapshot::latestOf)
                     .filter(
@@ -129,7 +128,7 @@ final class Advise {
                         && !key.path().equals(List.of(field.name())))
             .toList();
     String include =
-        literal(
+        Exprs.quoted(
             held.stream()
                 .map(field -> QuotingUtils.quoteIfNeeded(field.name()))
                 .collect(Collectors.joining(", ")));
@@ -137,9 +136,9 @@ final class Advise {
         key.isDerived()
             ? "CALL turnout.add_index(table => %s, name => '%s', keys => %s%s)"
                 .formatted(
-                    literal(wish.table()),
+                    Exprs.quoted(wish.table()),
                     free,
-                    literal(wish.key()),
+                    Exprs.quoted(wish.key()),
                     held.isEmpty() ? "" : ", include => " + include)
             : "CREATE INDEX %s ON %s (%s)%s"
                 .formatted(
@@ -163,9 +162,5 @@ final class Advise {
             (long)
                 (rowBytes * files.rows(files.all()).orElse(table.bytes() / 100)
                     + heldShare * table.bytes())));
-  }
-
-  private static String literal(String text) {
-    return Literal.create(text, DataTypes.StringType).sql();
   }
 }

@@ -38,7 +38,7 @@ record Arguments(List<ProcedureParameter> parameters, InternalRow values) {
   /** The table that the argument {@code table} names: a temporary view of a proxy, or any other. */
   Table table() {
     String text = text("table");
-    TableName name = TableName.inCurrentDatabase("").sibling(text);
+    TableName name = TableName.of(text);
     return Scalas.optional(
             SparkSession.active()
                 .sessionState()

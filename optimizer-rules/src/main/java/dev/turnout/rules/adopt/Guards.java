@@ -97,7 +97,7 @@ public final class Guards {
             leaf ->
                 leaf.domain().restrictsValues()
                     && !leaf.column().isDerived()
-                    && table.wasWidenedFromFloat(leaf.column()))) {
+                    && table.columns().wasWidenedFromFloat(leaf.column()))) {
       return "it is filtered on a column that was widened from FLOAT";
     }
     return table

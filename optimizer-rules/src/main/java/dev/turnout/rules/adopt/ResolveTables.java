@@ -3,6 +3,7 @@ package dev.turnout.rules.adopt;
 import com.google.common.collect.Maps;
 import dev.turnout.delta.DeltaRelations;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.GeneratedFilters;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.Resolution;
@@ -228,7 +229,7 @@ public final class ResolveTables {
     boolean grew =
         table.proxy() == null
             && conjuncts.addAll(
-                table.layouts().table().generatedPartitionFilters(conjuncts, relation));
+                new GeneratedFilters(table.layouts().table()).from(conjuncts, relation));
     return new Filter(
         grew ? Exprs.and(conjuncts) : filter.condition(), table.deferring(relation, conjuncts));
   }

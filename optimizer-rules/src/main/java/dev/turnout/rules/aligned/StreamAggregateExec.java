@@ -1,7 +1,13 @@
 package dev.turnout.rules.aligned;
 
+import static dev.turnout.rules.aligned.GeneratedRows.assign;
+import static dev.turnout.rules.aligned.GeneratedRows.bound;
+import static dev.turnout.rules.aligned.GeneratedRows.evaluate;
+import static dev.turnout.rules.aligned.GeneratedRows.fields;
+import static dev.turnout.rules.aligned.GeneratedRows.generate;
+import static dev.turnout.rules.aligned.GeneratedRows.read;
+
 import com.google.common.collect.Iterables;
-import com.google.common.collect.Lists;
 import com.google.common.collect.Streams;
 import dev.turnout.rules.driver.RunOnDriver;
 import dev.turnout.support.Nodes;
@@ -16,18 +22,14 @@ import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
-import org.apache.spark.sql.catalyst.expressions.BindReferences;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.If;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.DeclarativeAggregate;
-import org.apache.spark.sql.catalyst.expressions.codegen.CodeGenerator;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
 import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
-import org.apache.spark.sql.catalyst.expressions.codegen.JavaCode;
 import org.apache.spark.sql.catalyst.expressions.codegen.SubExprCodes;
-import org.apache.spark.sql.catalyst.expressions.package$;
 import org.apache.spark.sql.catalyst.plans.physical.Distribution;
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning;
 import org.apache.spark.sql.execution.CodegenSupport;
@@ -156,7 +158,7 @@ public final class StreamAggregateExec extends Nodes.Physical
     List<Expression> evaluations =
         ofEachCall(function -> Scalas.seqOf(function.evaluateExpression()));
     List<ExprCode> value = generate(context, bound(evaluations, bufferFields()), buffer);
-    String code = evaluateVariables(Scalas.seq(value));
+    String code = evaluate(value);
     List<ExprCode> row =
         generate(
             context,
@@ -177,7 +179,7 @@ public final class StreamAggregateExec extends Nodes.Physical
     Group current = Objects.requireNonNull(group);
     List<Expression> columns = Scalas.list(child.output());
     List<ExprCode> key = generate(context, bound(keyColumns(), columns), Scalas.list(input));
-    String readKey = evaluateVariables(Scalas.seq(key));
+    String readKey = evaluate(key);
     StringJoiner same = new StringJoiner(" && ").add(current.isOpen);
     for (int i = 0; i < key.size(); i++) {
       ExprCode mine = key.get(i);
@@ -232,61 +234,6 @@ public final class StreamAggregateExec extends Nodes.Physical
         ? "%1$s = %1$s || !%2$s.changePrecision(%3$s, %2$s.scale());"
             .formatted(field.isNull(), field.value(), type.precision())
         : "";
-  }
-
-  /** Evaluates all before it sets any. A value that points into a batch is copied. */
-  private String assign(List<ExprCode> fields, List<ExprCode> next) {
-    StringJoiner code = new StringJoiner("\n").add(evaluateVariables(Scalas.seq(next)));
-    for (int i = 0; i < fields.size(); i++) {
-      ExprCode field = fields.get(i);
-      String form =
-          field.value().isPrimitive()
-              ? "%1$s = %2$s; %3$s = %4$s;"
-              : "%1$s = %2$s; if (!%1$s && %3$s != %4$s) %3$s = (%5$s) InternalRow.copyValue(%4$s);";
-      code.add(
-          form.formatted(
-              field.isNull(),
-              next.get(i).isNull(),
-              field.value(),
-              next.get(i).value(),
-              CodeGenerator.typeName(field.value().javaType())));
-    }
-    return code.toString();
-  }
-
-  private static List<ExprCode> fields(CodegenContext context, List<Expression> like) {
-    return like.stream()
-        .map(
-            value ->
-                ExprCode.apply(
-                    JavaCode.isNullGlobal(
-                        context.addMutableState("boolean", "isNull", name -> "", true, true)),
-                    JavaCode.global(
-                        context.addMutableState(
-                            CodeGenerator.javaType(value.dataType()),
-                            "held",
-                            name -> "",
-                            true,
-                            true),
-                        value.dataType())))
-        .toList();
-  }
-
-  private static List<Expression> bound(List<Expression> trees, Iterable<Expression> row) {
-    Seq<Attribute> columns = Scalas.seq(Streams.stream(row).map(Attribute.class::cast).toList());
-    return Scalas.list(
-        BindReferences.bindReferences(Scalas.seq(trees), package$.MODULE$.AttributeSeq(columns)));
-  }
-
-  private static List<ExprCode> generate(
-      CodegenContext context, List<Expression> trees, Iterable<ExprCode> row) {
-    read(context, row);
-    return trees.stream().map(tree -> tree.genCode(context)).toList();
-  }
-
-  private static void read(CodegenContext context, Iterable<ExprCode> row) {
-    context.INPUT_ROW_$eq(null);
-    context.currentVars_$eq(Scalas.seq(Lists.newArrayList(row)));
   }
 
   @Override

@@ -2,9 +2,9 @@ package dev.turnout.rules.plan;
 
 import com.google.common.collect.Sets;
 import dev.turnout.delta.DeltaSnapshot;
-import dev.turnout.delta.DerivedKey;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.KeyType;
+import dev.turnout.predicate.ScanFilter;
 import dev.turnout.support.Exprs;
 import java.util.Map;
 import java.util.Set;
@@ -52,7 +52,7 @@ public final class Workload {
         if (KeyType.of(key.dataType()).isOrdered() && Exprs.isRepeatable(key)) {
           note(
               scan,
-              DerivedKey.columnUnder(key, scan.request().layouts().schema())
+              ScanFilter.columnUnder(key, scan.request().layouts().schema())
                   .map(Column::toString)
                   .orElseGet(key::sql),
               false);

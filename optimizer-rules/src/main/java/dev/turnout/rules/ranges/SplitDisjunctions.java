@@ -17,15 +17,10 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import org.apache.spark.sql.catalyst.expressions.And;
-import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
-import org.apache.spark.sql.catalyst.expressions.BinaryComparison;
 import org.apache.spark.sql.catalyst.expressions.EqualNullSafe;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.expressions.In;
-import org.apache.spark.sql.catalyst.expressions.InSet;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.Not;
 import org.apache.spark.sql.catalyst.expressions.Or;
@@ -110,7 +105,7 @@ public final class SplitDisjunctions {
       return List.of();
     }
     // A disjunct may guard a later one against an error, unless none can raise any.
-    boolean anyOrder = !conjunct.exists(e -> !cannotFail(e));
+    boolean anyOrder = Exprs.cannotFail(conjunct);
     List<AccessPath> targets = new ArrayList<>();
     List<Expression> arms = new ArrayList<>();
     for (Expression disjunct : disjuncts) {
@@ -124,16 +119,6 @@ public final class SplitDisjunctions {
       }
     }
     return arms;
-  }
-
-  private static boolean cannotFail(Expression node) {
-    return node instanceof Attribute
-        || node instanceof Literal
-        || node instanceof BinaryComparison
-        || node instanceof In
-        || node instanceof InSet
-        || node instanceof And
-        || node instanceof Or;
   }
 
   private static Route route(List<Expression> conjuncts, TurnoutRelation scan) {

@@ -10,23 +10,15 @@ import dev.turnout.support.UserError;
 import dev.turnout.sync.RowHash;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Alias;
-import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
-import org.apache.spark.sql.catalyst.expressions.BinaryComparison;
 import org.apache.spark.sql.catalyst.expressions.CreateStruct;
 import org.apache.spark.sql.catalyst.expressions.EqualNullSafe;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.expressions.In;
 import org.apache.spark.sql.catalyst.expressions.InSubquery;
-import org.apache.spark.sql.catalyst.expressions.IsNotNull;
-import org.apache.spark.sql.catalyst.expressions.IsNull;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
-import org.apache.spark.sql.catalyst.expressions.Not;
-import org.apache.spark.sql.catalyst.expressions.Or;
 import org.apache.spark.sql.catalyst.expressions.SubqueryExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.First;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
@@ -71,7 +63,8 @@ final class ChosenRows {
     List<Expression> once = new ArrayList<>();
     for (Expression conjunct : Exprs.conjuncts(change.condition())) {
       // A conjunct may rely on those before it to keep it from failing.
-      boolean mayRepeat = Exprs.isRepeatable(conjunct) && (once.isEmpty() || cannotFail(conjunct));
+      boolean mayRepeat =
+          Exprs.isRepeatable(conjunct) && (once.isEmpty() || Exprs.cannotFail(conjunct));
       (mayRepeat ? on : once).add(conjunct);
     }
     once.addAll(hoisted);
@@ -98,21 +91,6 @@ final class ChosenRows {
             new Project(Scalas.seq(computed), new Filter(change.condition(), change.target())),
             Option.empty());
     return change.asMerge(spark, source, Exprs.and(on), values);
-  }
-
-  private static boolean cannotFail(Expression test) {
-    return test.foldable()
-        || (Stream.of(
-                    Attribute.class,
-                    BinaryComparison.class,
-                    In.class,
-                    IsNull.class,
-                    IsNotNull.class,
-                    Not.class,
-                    Or.class,
-                    And.class)
-                .anyMatch(kind -> kind.isInstance(test))
-            && test.children().forall(ChosenRows::cannotFail));
   }
 
   /** SQL holds 0.0 equal to -0.0, and cannot compare maps, so such columns go by their digest. */
