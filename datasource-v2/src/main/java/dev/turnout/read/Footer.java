@@ -25,7 +25,8 @@ record Footer(ParquetMetadata metadata, RemoteStream.Piece tail) {
 
   private static final int MAX_TAIL_BYTES = 8 << 20;
 
-  private record Key(DeltaSnapshot.TableId table, URI path, long bytes, boolean withTail) {}
+  private record Key(
+      DeltaSnapshot.TableId table, URI path, long bytes, long modified, boolean withTail) {}
 
   private static final Memory.Shelf<Key, Footer> KNOWN = new Memory.Shelf<>(Footer::bytes);
 
@@ -37,7 +38,12 @@ record Footer(ParquetMetadata metadata, RemoteStream.Piece tail) {
       Supplier<ParquetReadOptions> options)
       throws IOException {
     Key key =
-        new Key(plan.table(), split.path(), split.fileBytes(), stream instanceof RemoteStream);
+        new Key(
+            plan.table(),
+            split.path(),
+            split.fileBytes(),
+            split.modified(),
+            stream instanceof RemoteStream);
     Footer footer = KNOWN.find(key).orElse(null);
     if (footer == null) {
       footer =

@@ -2,9 +2,11 @@ package dev.turnout.log
 
 import java.nio.file.{Files, Path}
 
+import scala.jdk.CollectionConverters._
+
 import com.fasterxml.jackson.databind.node.ObjectNode
 
-import dev.turnout.support.{Logs, TurnoutSuite}
+import dev.turnout.support.{Logs, TestSpark, TurnoutSuite}
 
 /** Statistics as other engines log them. The distribution tests run delta-rs itself. */
 class OtherWritersSuite extends TurnoutSuite {
@@ -125,6 +127,29 @@ class OtherWritersSuite extends TurnoutSuite {
     assert(same(s"SELECT s FROM $table WHERE id IS NULL").files == 0)
     assert(same(s"SELECT count(id) FROM $table WHERE id >= 4").files == 2)
     assert(same("SELECT count(value) FROM source WHERE id >= 4").files == 0)
+  }
+
+  test("a new file under an old one's path and size is read by its own footer") {
+    val Seq(table, other) = Seq(1, 5).map { first =>
+      val folder = TestSpark.newDirectory()
+      withSettings(
+        "spark.sql.parquet.compression.codec" -> "none",
+        "parquet.page.write-checksum.enabled" -> false)(
+        sql(s"CREATE TABLE delta.`$folder` USING delta AS FROM range($first, ${first + 3}, 1, 1)"))
+      folder
+    }: @unchecked
+    val Seq(old, next) = Seq(table, other).map(Logs.filesIn(_, ".parquet").head): @unchecked
+    assert(Files.size(old) == Files.size(next))
+    def lookUp(id: Int) = same(s"SELECT id FROM delta.`$table` WHERE id = $id").rows
+    assert(lookUp(2) == Seq("2"))
+    sql(s"DELETE FROM delta.`$table`")
+    Files.delete(old.resolveSibling(s".${old.getFileName}.crc"))
+    Files.write(old, Files.readAllBytes(next))
+    val add = Files.readAllLines(Logs.filesIn(other, ".json").head).asScala.last
+    Files.writeString(
+      table.resolve(f"_delta_log/${2}%020d.json"),
+      add.replace(next.getFileName.toString, old.getFileName.toString))
+    assert(lookUp(6) == Seq("6"))
   }
 
   test("commitInfo may hold any JSON") {

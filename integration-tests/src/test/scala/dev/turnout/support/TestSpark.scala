@@ -16,6 +16,7 @@ object TestSpark {
 
   /** Multiplies the number of random cases. */
   val campaign: Int = Integer.getInteger("turnout.campaign", 1)
+  val isLong: Boolean = campaign > 1
   val root: Path = Path.of(System.getProperty("turnout.root"))
 
   private val scratch: Path = Files.createTempDirectory("turnout-tests")
@@ -33,7 +34,14 @@ object TestSpark {
     .set("spark.sql.shuffle.partitions", "3")
     .set("spark.sql.session.timeZone", "UTC")
     .set("spark.sql.codegen.cache.maxEntries", "2000")
+    // Or each session would compile the same code again.
+    .set("spark.sql.artifact.isolation.enabled", "false")
     .set("spark.sql.ui.explainMode", "simple")
+    .set("spark.shuffle.compress", "false")
+    // Or each sort and broadcast of a few rows would take a page of 64 MB.
+    .set("spark.buffer.pageSize", "256k")
+    .set("spark.sql.ui.retainedExecutions", "50")
+    .set("spark.hadoop.fs.file.impl", classOf[ForklessFileSystem].getName)
     .set("spark.databricks.delta.snapshotPartitions", "1")
     .set("spark.hadoop.fs.counted.impl", classOf[CountingFileSystem].getName)
     .set("spark.hadoop.fs.failing.impl", classOf[FailingFileSystem].getName)
