@@ -40,6 +40,8 @@
           <version>3.6.1</version>
           <configuration>
             <createSourcesJar>${publishing}</createSourcesJar>
+            <!-- CI builds for several Sparks at once. -->
+            <dependencyReducedPomLocation>${project.basedir}/reduced-pom-${spark.line}.xml</dependencyReducedPomLocation>
             <filters>
               <filter>
                 <artifact>*:*</artifact>
