@@ -118,7 +118,7 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.4</version>
           <configuration>
-            <argLine>"${spark.jvm.options}"</argLine>
+            <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC "${spark.jvm.options}"</argLine>
           </configuration>
         </plugin>
         <plugin>

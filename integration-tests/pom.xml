@@ -17,6 +17,8 @@
     <!-- Multiplies the number of random cases; see docs/testing.md. -->
     <campaign>1</campaign>
     <seed>1</seed>
+    <!-- On two cores the optimizing compiler pays only if it is kept to the hottest code. -->
+    <jit>-XX:MaxInlineLevel=5 -XX:FreqInlineSize=120 -XX:Tier4InvocationThreshold=20000 -XX:Tier4MinInvocationThreshold=2400 -XX:Tier4CompileThreshold=60000 -XX:Tier4BackEdgeThreshold=160000</jit>
   </properties>
 
   <dependencies>
@@ -100,8 +102,7 @@
           <!-- One suite mostly plans, and so keeps only one core busy. -->
           <parallel>true</parallel>
           <threadCount>2</threadCount>
-          <!-- The tests mostly plan, and on two cores the optimizing compiler and G1 would slow them down. -->
-          <argLine>-Xms3g -Xmx4g -Xss4m -XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m "${spark.jvm.options}"</argLine>
+          <argLine>-Xms3g -Xmx4g -Xss4m -XX:+UseParallelGC ${jit} -XX:ReservedCodeCacheSize=512m "${spark.jvm.options}"</argLine>
           <systemProperties>
             <turnout.campaign>${campaign}</turnout.campaign>
             <turnout.seed>${seed}</turnout.seed>
@@ -119,4 +120,19 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <!-- A few suites end before the optimizing compiler has paid. -->
+      <id>some-suites</id>
+      <activation>
+        <property>
+          <name>only</name>
+        </property>
+      </activation>
+      <properties>
+        <jit>-XX:TieredStopAtLevel=1</jit>
+      </properties>
+    </profile>
+  </profiles>
 </project>

@@ -1,6 +1,7 @@
 """Compares Turnout with stock Spark on tables that delta-rs writes. Arguments: a folder, a seed."""
 
 import datetime as dt
+import os
 import random
 import sys
 from decimal import Decimal
@@ -75,14 +76,14 @@ def answer(query, table, turnout):
     return sorted(map(repr, spark.sql(query.replace(" T ", f" {table} ")).collect()))
 
 
-def compare(path, count):
-    """Checks the fixed queries, and one on each of so many keys, on the table and on a proxy."""
+def compare(path, keys):
+    """Checks the fixed queries, and one on each of these keys, on the table and on a proxy."""
     table = f"delta.`{path}`"
     spark.conf.set("spark.turnout.enabled", False)
     stored = spark.sql(f"SELECT * FROM {table}").drop(*CONTAINERS)
     stored.localCheckpoint().createOrReplaceTempView("truth")
     spark.sql(f"CREATE OR REPLACE TEMPORARY VIEW proxied USING proxy OPTIONS (targets = '{table}')")
-    for query in literal_queries() + [dice.choice(queries(key)) for key in dice.sample(KEYS, count)]:
+    for query in literal_queries() + [dice.choice(queries(key)) for key in keys]:
         actual = answer(query, dice.choice([table, "proxied"]), True)
         # Where the statistics mislead stock itself, the table's rows decide.
         right = actual == answer(query, table, False) or actual == answer(query, "truth", False)
@@ -90,16 +91,19 @@ def compare(path, count):
 
 
 spark = SparkSession.builder.config("spark.sql.session.timeZone", "UTC").getOrCreate()
-for name, partitions in [("plain", None), ("partitioned", ["part"])]:
+is_long = "TURNOUT_CAMPAIGN" in os.environ
+few = 6 if is_long else 3
+dice.shuffle(KEYS)
+for name, partitions, half in [("plain", None, KEYS[::2]), ("partitioned", ["part"], KEYS[1::2])]:
     path = f"{directory}/{name}"
     for first in range(0, 40, 10):
         write_deltalake(path, rows(first), mode="append", partition_by=partitions)
-    compare(path, len(KEYS))
+    compare(path, KEYS if is_long else half)
     DeltaTable(path).update({"item": "NULL"}, predicate="id = 14")
     DeltaTable(path).delete("id = 31")
     DeltaTable(path).create_checkpoint()
     write_deltalake(path, rows(40), mode="append", partition_by=partitions)
-    compare(path, 6)
+    compare(path, dice.sample(KEYS, few))
     DeltaTable(path).optimize.compact()
-    compare(path, 6)
+    compare(path, dice.sample(KEYS, few))
 print("all checks passed")

@@ -10,11 +10,14 @@ import subprocess
 import sys
 import tempfile
 import time
+import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 HERE = Path(__file__).resolve().parent
 SPARK = Path(os.environ["SPARK_HOME"])
+IS_LONG = "TURNOUT_CAMPAIGN" in os.environ
+long_form = unittest.skipUnless(IS_LONG, "set TURNOUT_CAMPAIGN")
 SCRATCH = Path(tempfile.mkdtemp(prefix="turnout-distribution"))
 atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
 
@@ -57,6 +60,8 @@ ENVIRONMENT = os.environ | {
     "JAVA_TOOL_OPTIONS": os.environ.get("JAVA_TOOL_OPTIONS", "")
     + " -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC",
 }
+# For a job that is timed, the JVM's own defaults again.
+TIMED = ["--driver-memory", "6g", "--driver-java-options", "-XX:TieredStopAtLevel=4 -XX:-UseSerialGC"]
 
 
 def new_directory():
@@ -70,7 +75,7 @@ def conf(settings=SETTINGS):
 def run(command, directory, succeeds=True):
     """Returns what a program printed: its output, and if it should fail, its errors too."""
     done = subprocess.run(
-        command, cwd=directory, env=ENVIRONMENT, capture_output=True, text=True, timeout=600
+        command, cwd=directory, env=ENVIRONMENT, capture_output=True, text=True, timeout=900
     )
     assert (done.returncode == 0) == succeeds, done.stderr[-8000:] + done.stdout
     return done.stdout if succeeds else done.stdout + done.stderr

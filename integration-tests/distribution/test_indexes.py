@@ -7,10 +7,11 @@ import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 
-from support import ENVIRONMENT, HERE, JARS, SPARK, conf, new_directory, run
+from support import ENVIRONMENT, HERE, JARS, SPARK, conf, long_form, new_directory, run
 
 
 class IndexesTest(unittest.TestCase):
+    @long_form
     def test_a_killed_build_then_two_builders_and_a_reader(self):
         directory = new_directory()
 

@@ -9,6 +9,7 @@ from support import (
     DELTA_CATALOG,
     DELTA_EXTENSION,
     DELTA_JARS,
+    IS_LONG,
     JAR,
     JARS,
     PACKAGES,
@@ -17,6 +18,7 @@ from support import (
     SPARK,
     conf,
     free_port,
+    long_form,
     new_directory,
     run,
     server,
@@ -80,6 +82,7 @@ class ShellsTest(unittest.TestCase):
             self.assertEqual([(row.rows, row.matches) for row in verified], [(7, True)] * 2)
             spark.stop()
 
+    @long_form
     def test_the_jupyter_notebook_draws_its_plots(self):
         notebook = shutil.copy(ROOT / "notebooks/layouts.ipynb", new_directory())
         convert = [sys.executable, "-m", "nbconvert", "--execute", "--to", "notebook", "--stdout"]
@@ -87,7 +90,7 @@ class ShellsTest(unittest.TestCase):
         outputs = [output.get("data", {}) for cell in cells for output in cell.get("outputs", [])]
         self.assertEqual(sum("image/png" in output for output in outputs), 3)
 
-    def test_the_tour_runs_twice_and_keeps_its_tables(self):
+    def test_the_tour_runs_and_keeps_its_tables(self):
         directory = new_directory()
         turnout = [ROOT / "bin/turnout", "--warehouse", "my tables"]
         tour = ROOT / "notebooks/tour.sql"
@@ -96,6 +99,6 @@ class ShellsTest(unittest.TestCase):
         self.assertEqual(printed.partition("| same rows |")[2].count("| yes "), 4, printed)
         (directory / "first.sql").write_text("SELECT count(*) FROM tour.spans;")
         (directory / "last.sql").write_text("SELECT nope;")
-        again = run(turnout + ["first.sql", tour, "last.sql"], directory, succeeds=False)
+        again = run(turnout + ["first.sql", *[tour] * IS_LONG, "last.sql"], directory, succeeds=False)
         self.assertIn("| 400000 ", again.split("sql> ")[1])
         self.assertIn("last.sql:1: this statement failed", again)

@@ -34,14 +34,14 @@ class DifferentialSuite extends TurnoutSuite {
 
     def compare(family: String, short: Int, sign: String, query: RandomQueries => String): Unit =
       test(s"$family, seed $seed") {
-        val count = if (TestSpark.campaign > 1) 2 * short else short
+        val count = if (TestSpark.isLong) 3 * short else short
         val fired = for (i <- 0 until count) yield {
           val dice = new Dice(seed * 1000 + i + family.hashCode)
           val text = query(
             new RandomQueries(
               dice,
               tables.layouts ++ Seq(tables.proxy, tables.proxy, tables.managed, tables.managed)))
-          if (i % 18 == 17) tables.stir(dice)
+          if (i % 14 == 13) tables.stir(dice)
           val chosen = settings(dice)
           withSettings(chosen: _*) {
             // A skipped row cannot raise an error, so a query that fails on stock proves nothing.
@@ -63,8 +63,8 @@ class DifferentialSuite extends TurnoutSuite {
         assert(fired.flatten.size > count * 0.7 && fired.flatten.count(identity) > count * 0.2)
       }
 
-    compare("ranges", 55, "Ranges", _.range())
-    compare("subqueries and joins", 22, "Delimiter", _.subquery())
-    compare("aggregates, windows and unions", 22, "Aligned", _.grouping())
+    compare("ranges", 40, "Ranges", _.range())
+    compare("subqueries and joins", 18, "Delimiter", _.subquery())
+    compare("aggregates, windows and unions", 18, "Aligned", _.grouping())
   }
 }

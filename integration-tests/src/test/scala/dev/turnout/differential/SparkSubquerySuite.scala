@@ -61,7 +61,7 @@ class SparkSubquerySuite extends TurnoutSuite {
     }
   )
 
-  for (file <- files if TestSpark.campaign > 1 || sample(file.getName.stripPrefix(folder)))
+  for (file <- files if TestSpark.isLong || sample(file.getName.stripPrefix(folder)))
     test(file.getName.stripPrefix(folder)) {
       val settings = spark.conf.getAll
       Script

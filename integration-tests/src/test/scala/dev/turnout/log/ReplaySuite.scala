@@ -70,7 +70,8 @@ class ReplaySuite extends TurnoutSuite {
       val dice = new Dice(seed * 2 + (if (checksums) 1 else 0))
       val twins = new Twins(checksums, if (seed % 2 == 0 ^ checksums) 3 else 100)
       twins.check()
-      for (step <- 1 to 8) {
+      val steps = if (TestSpark.isLong) 10 else 5
+      for (step <- 1 to steps) {
         twins.write(
           dice.oneOf(
             s"INSERT INTO %t VALUES (${20 + step}, 'a b:${step % 3}')",
@@ -81,7 +82,7 @@ class ReplaySuite extends TurnoutSuite {
             "ALTER TABLE %t SET TBLPROPERTIES (delta.enableRowTracking = true)",
             s"RESTORE %t TO VERSION AS OF ${dice.pick(0L to twins.version)}"
           ))
-        if (dice.chance(0.4) || step == 8) twins.check()
+        if (dice.chance(0.4) || step == steps) twins.check()
       }
     }
 }

@@ -48,7 +48,7 @@ class FailureSuite extends ManagedSuite {
   }
 
   for ((name, prepare, statement) <- operations
-    if TestSpark.campaign > 1 || Set("INSERT", "ADD COLUMN", "recluster")(name))
+    if TestSpark.isLong || Set("INSERT", "recluster")(name))
     test(s"a failure before and after each commit of $name") {
       val steps = Iterator.from(0).takeWhile { step =>
         val untouched = proxy

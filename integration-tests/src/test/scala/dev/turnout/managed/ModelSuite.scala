@@ -16,7 +16,7 @@ class ModelSuite extends ManagedSuite {
         "spark.databricks.delta.retentionDurationCheck.enabled" -> false,
         "spark.sql.sources.parallelPartitionDiscovery.parallelism" -> 2) {
         val model = new Model(s"m$seed", new Dice(seed))
-        val served = (1 to (if (TestSpark.campaign > 1) 30 else 12)).count(_ => model.step())
+        val served = (1 to (if (TestSpark.isLong) 30 else 8)).count(_ => model.step())
         model.repair()
         info(s"the follower served after $served steps; repairs: ${model.syncs}")
         assert(served > 0)

@@ -41,7 +41,7 @@ class ReadingSuite extends TurnoutSuite {
       "SELECT s.c.d FROM <t> WHERE s.a = 7",
       "SELECT * FROM <t> WHERE id IN (0, 1, 2, 4095, 4096, 8999)",
       "SELECT * FROM <t> WHERE id > 4000",
-      "SELECT v:n::int FROM <t> WHERE id < 99 AND v:n::int > 90",
+      "SELECT variant_get(v, '$.n', 'int') FROM <t> WHERE id < 99 AND variant_get(v, '$.n', 'int') > 90",
       "SELECT count(s), count(*) FROM <t> WHERE padded = '12' OR s IS NULL"
     )
     assert(readSchema(results.head) == "struct<s:struct<a:bigint,c:struct<d:string>>>")

@@ -48,6 +48,9 @@ class PlanningSuite extends TurnoutSuite {
     val recursive =
       s"""WITH RECURSIVE r(id) AS (SELECT id FROM ${Spans.proxy} WHERE trace_id = 't003'
         |UNION ALL SELECT s.id FROM r JOIN ${Spans.byTime} s ON s.id = r.id + 700 WHERE s.ms > 5) SELECT * FROM r""".stripMargin
+    assume(
+      org.apache.spark.SPARK_VERSION >= "4.1" || scala.util.Try(twin.run(recursive)).isSuccess,
+      "Stock Spark 4.0 fails on it.")
     val ran: Ran = same(recursive)
     assert(ran.rows.size > 10)
   }

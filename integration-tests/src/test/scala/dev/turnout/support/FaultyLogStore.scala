@@ -2,12 +2,12 @@ package dev.turnout.support
 
 import java.io.IOException
 
-import io.delta.storage.HDFSLogStore
+import io.delta.storage.LocalLogStore
 import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.Path
 
 /** Lets a test act just before or just after each Delta commit. */
-final class FaultyLogStore(conf: Configuration) extends HDFSLogStore(conf) {
+final class FaultyLogStore(conf: Configuration) extends LocalLogStore(conf) {
   override def write(
       path: Path,
       actions: java.util.Iterator[String],

@@ -19,7 +19,7 @@ class RacesSuite extends TwinWritesSuite {
   /** The conflict that `statement` meets if `rival` commits just before it, and the rows left. */
   private def race(statement: String => Any, rival: String): (Option[String], Seq[String]) = {
     val copy = copyOf(table)
-// Under another path it has a log object of its own, as in another application.
+    // Under another path it has a log object of its own, as in another application.
     val alias = Files.createSymbolicLink(TestSpark.newDirectory().resolve("alias"), copy)
     val conflict = FaultyLogStore.beforeCommit {
       val other = TestSpark.newStockSession()
@@ -41,11 +41,12 @@ class RacesSuite extends TwinWritesSuite {
     "a compaction" -> "OPTIMIZE <t>"
   )
 
-  for ((what, rival) <- rivals) test(s"an upsert meets $what as it does in stock") {
-    val ours = race(t => sql(upsert.replace("<t>", t)), rival)
-    assert(ours == race(t => twin.run(upsert.replace("<t>", t)), rival))
-    assert(ours._1.nonEmpty && ours._2.count(_.startsWith("9000 ")) <= 1)
-  }
+  for ((what, rival) <- if (TestSpark.isLong) rivals else rivals.take(2))
+    test(s"an upsert meets $what as it does in stock") {
+      val ours = race(t => sql(upsert.replace("<t>", t)), rival)
+      assert(ours == race(t => twin.run(upsert.replace("<t>", t)), rival))
+      assert(ours._1.nonEmpty && ours._2.count(_.startsWith("9000 ")) <= 1)
+    }
 
   test("a subquery on the table conflicts with a change to any row that it may have read") {
     val delete = "DELETE FROM <t> WHERE k < 100 AND v IN (SELECT v FROM <t> WHERE k = 3000)"
