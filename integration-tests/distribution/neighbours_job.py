@@ -67,5 +67,6 @@ for query in QUERIES[:3] if runs else []:
             start = time.monotonic()
             spark.sql(query).collect()
             own.append(1000 * (time.monotonic() - start))
-    print(query, {sides: round(statistics.median(own[runs:])) for sides, own in times.items()})
+    # Stock, Turnout, Comet, and both.
+    print("|", " | ".join([query] + [f"{statistics.median(own[runs:]):,.0f}" for own in times.values()]), "|")
 print("all checks passed")

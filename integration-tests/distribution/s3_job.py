@@ -1,8 +1,8 @@
-"""Everything that Turnout stores, on S3. Given a number of runs, it also times it beside stock."""
+"""Everything that Turnout stores, on S3. Given a number of runs, it times lookups instead."""
 
-import itertools
 import statistics
 import sys
+import threading
 import time
 
 from pyspark.sql import SparkSession
@@ -23,6 +23,8 @@ S3A = {
     "retry.limit": "2",
     "retry.interval": "20ms",
     "retry.throttle.interval": "20ms",
+    "retry.throttle.limit": "2",
+    "attempts.maximum": "1",
 }
 builder = SparkSession.builder.config("spark.sql.warehouse.dir", "s3a://lake/warehouse")
 spark = builder.config(map={f"spark.hadoop.fs.s3a.{key}": value for key, value in S3A.items()}).getOrCreate()
@@ -56,39 +58,58 @@ def create(table):
     spark.sql(f"CREATE INDEX by_request ON {table} (request)")
 
 
-def unseen_copy(numbers=itertools.count()):
-    """Of the table and its indexes, so that no cache knows it."""
-    hadoop, conf = spark._jvm.org.apache.hadoop.fs, spark._jsc.hadoopConfiguration()
-    source, copy = hadoop.Path("s3a://lake/warehouse/events"), hadoop.Path(f"s3a://lake/copy-{next(numbers)}")
-    files = source.getFileSystem(conf)
-    hadoop.FileUtil.copy(files, source, files, copy, False, conf)
-    return f"delta.`{copy.toString()}`"
+def forget():
+    """Empties Delta's caches and Turnout's, as in a new application whose code is already compiled."""
+    spark._jvm.org.apache.spark.sql.delta.DeltaLog.clearCache()
+    spark._jvm.dev.turnout.support.Memory.clear()
 
 
 def count_requests():
     answer(lookup(1))
     warm = gateway.requests_in(lambda: answer(lookup(1)))
     assert len(warm) <= 4, warm
+
+
+def overlap_fetches():
+    asked, released, overlapping = set(), [], threading.Event()
+
+    def hold_until_more_files_than_tasks(request):
+        if "/events/part-" in request.path:
+            asked.add(request.path)
+            if len(asked) > spark.sparkContext.defaultParallelism:
+                overlapping.set()
+            released.append(overlapping.wait(timeout=10))
+
     answer(of_user(1))
-    spread = [r for r in gateway.requests_in(lambda: answer(of_user(1))) if "/events/part-" in r.path]
-    # Two tasks without overlap would make half of them one after another.
-    assert len(spread) >= FILES / 2 and in_a_row(spread) <= len(spread) / 3, spread
+    gateway.fault = hold_until_more_files_than_tasks
+    answer(of_user(1))
+    gateway.fault = lambda request: None
+    assert len(asked) >= FILES / 2 and all(released), released
 
 
-def measure(name, query, warm_ups):
-    cells = [name]
-    for session in (spark, stock) * warm_ups:
-        answer(query(0), session)
+def measure(name, query, before=lambda: None):
     samples = {stock: [], spark: []}
-    for run in range(2, 2 + runs):
+    for run in range(2 + runs):
+        answers = []
         for session in list(samples)[:: (-1) ** run]:
-            text = query(run)
+            before()
             start = time.monotonic()
-            requests = gateway.requests_in(lambda: answer(text, session))
+            requests = gateway.requests_in(lambda: answers.append(answer(query(run), session)))
             samples[session].append((1000 * (time.monotonic() - start), len(requests), in_a_row(requests)))
-    theirs, ours = ([statistics.median(column) for column in zip(*own)] for own in samples.values())
-    cells += [f"{theirs[0]:,.0f}", f"{ours[0]:,.0f}", f"{theirs[0] / ours[0]:.2f}x"]
-    print("|", " | ".join(cells + [f"{a:.0f} / {b:.0f}" for a, b in zip(theirs[1:], ours[1:])]), "|")
+        assert answers[0] == answers[1] != [], name
+    theirs, ours = ([statistics.median(column) for column in zip(*own[2:])] for own in samples.values())
+    cells = [name, f"{theirs[0]:,.0f}", f"{ours[0]:,.0f}", f"{theirs[0] / ours[0]:.2f}x"]
+    print("|", " | ".join(cells + [f"{a:.0f} / {b:.0f}" for a, b in zip(theirs[1:], ours[1:])]), "|", flush=True)
+
+
+def time_beside_stock():
+    spark.conf.set("spark.turnout.costGates.enabled", True)
+    for run in range(100):
+        answer(lookup(1000 + run))
+    measure("a warm indexed lookup", lookup)
+    measure("about 40 rows in most of the files", of_user)
+    measure("a full scan", lambda run: "SELECT max(request), sum(ms * user) FROM events")
+    measure("a cold indexed lookup", lookup, before=forget)
 
 
 def survive_faults():
@@ -109,6 +130,16 @@ def survive_faults():
     gateway.fault = lambda request: "drop" if "_turnout/" in request.path and request.method == "GET" else None
     check(lookup(4))
     gateway.fault = lambda request: None
+
+
+def survive_an_outage_of_the_follower():
+    spark.conf.set("spark.turnout.indexes.enabled", False)
+    check(of_user(5, "fast"), "target=by_user")
+    gateway.fault = lambda request: "throttle" if "by_user" in request.path else None
+    assert answer(of_user(5, "fast")) == answer(of_user(5), stock) != []
+    gateway.fault = lambda request: None
+    check(of_user(5, "fast"), "target=by_user")
+    spark.conf.unset("spark.turnout.indexes.enabled")
 
 
 def files_under(folder):
@@ -163,21 +194,16 @@ def keep_sessions_apart():
 create("events")
 spark.sql("CREATE INDEX by_user ON events (user)")
 check(lookup(1), "access=fetch")
-gateway.delay = 0.02
-count_requests()
 if runs:
-    spark.conf.set("spark.turnout.costGates.enabled", True)
-    for run in range(100):
-        answer(lookup(1000 + run))
-    measure("a warm indexed lookup", lookup, 2)
-    measure("40 rows in most of the files", of_user, 2)
-    measure("a full scan", lambda run: "SELECT max(request), sum(ms * user) FROM events WHERE ms % 2 = 0", 2)
-    measure("a cold indexed lookup", lambda run: lookup(run, unseen_copy()), 0)
-    spark.conf.set("spark.turnout.costGates.enabled", False)
-gateway.delay = 0
-spark.sql("CREATE TABLE fast USING proxy OPTIONS (targets = 'events', sync = 'immediate')")
-spark.sql("CALL turnout.add_layout(table => 'fast', name => 'by_user', sorted_by => 'user')")
-survive_faults()
-keep_sessions_apart()
-write_and_erase()
+    gateway.delay = 0.02
+    time_beside_stock()
+else:
+    count_requests()
+    overlap_fetches()
+    spark.sql("CREATE TABLE fast USING proxy OPTIONS (targets = 'events', sync = 'immediate')")
+    spark.sql("CALL turnout.add_layout(table => 'fast', name => 'by_user', sorted_by => 'user')")
+    survive_faults()
+    survive_an_outage_of_the_follower()
+    keep_sessions_apart()
+    write_and_erase()
 print("all checks passed")

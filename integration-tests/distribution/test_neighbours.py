@@ -3,7 +3,7 @@
 import os
 import unittest
 
-from support import HERE, JARS, SETTINGS, SPARK, conf, libraries, new_directory, run
+from support import HERE, JARS, SETTINGS, SPARK, TIMED, conf, libraries, new_directory, run
 
 
 class NeighboursTest(unittest.TestCase):
@@ -29,7 +29,7 @@ class NeighboursTest(unittest.TestCase):
         rows = os.environ.get("TURNOUT_COMET_ROWS")
         submit = [SPARK / "bin/spark-submit", "--master", "local[2]", *JARS, *conf(settings)]
         submit += ["--driver-class-path", os.pathsep.join(jars)]
-        submit += ["--driver-memory", "4g", "--driver-java-options", "-XX:TieredStopAtLevel=4"] if rows else []
-        printed = run(submit + [HERE / "neighbours_job.py", rows or "8000", "3" if rows else "0"], directory)
+        submit += TIMED if rows else []
+        printed = run(submit + [HERE / "neighbours_job.py", rows or "8000", "5" if rows else "0"], directory)
         print(printed)
         self.assertIn("all checks passed", printed)

@@ -5,7 +5,7 @@ import json
 import os
 import unittest
 
-from support import HERE, JARS, SPARK, conf, free_port, libraries, new_directory, run, server
+from support import HERE, JARS, SPARK, TIMED, conf, free_port, libraries, new_directory, run, server
 
 
 def seaweed(port, filer_port):
@@ -33,18 +33,18 @@ class S3Test(unittest.TestCase):
             "software.amazon.awssdk:bundle:2.29.52",
             "software.amazon.s3.analyticsaccelerator:analyticsaccelerator-s3:1.2.1",
         )
-        # With a size, it also times stock and Turnout.
+        # With a size, it times stock and Turnout.
         rows = os.environ.get("TURNOUT_S3_ROWS")
-        submit = [SPARK / "bin/spark-submit", "--master", "local[2]", "--driver-memory", "4g", *JARS, *conf()]
+        submit = [SPARK / "bin/spark-submit", "--master", "local[2]", *JARS, *conf()]
         submit += ["--driver-class-path", os.pathsep.join(s3a)]
-        submit += ["--driver-java-options", "-XX:TieredStopAtLevel=4"] if rows else []
+        submit += TIMED if rows else []
         port, filer_port = free_port(), free_port()
         with server(seaweed(port, filer_port), port):
             filer = http.client.HTTPConnection("127.0.0.1", filer_port)
             filer.request("POST", "/buckets/lake/")
             self.assertEqual(filer.getresponse().status, 201)
             filer.close()
-            job = [HERE / "s3_job.py", str(port), rows or "32000", "3" if rows else "0"]
+            job = [HERE / "s3_job.py", str(port), rows or "32000", "11" if rows else "0"]
             printed = run(submit + job, new_directory())
         print(printed)
         self.assertIn("all checks passed", printed)
