@@ -67,8 +67,8 @@ public final class Catalyst {
     return catalog.createTable(name, columns, partitions, properties);
   }
 
-  /** Drops what is cached of a table or view, and all that reads it. */
-  public static void uncache(SparkSession spark, Seq<String> name) {
-    spark.sharedState().cacheManager().uncacheTableOrView(spark, name, true);
+  /** Drops what is cached of a table or view, and with {@code cascade} all that reads it. */
+  public static void uncache(SparkSession spark, Seq<String> name, boolean cascade) {
+    spark.sharedState().cacheManager().uncacheTableOrView(spark, name, cascade);
   }
 }

@@ -183,6 +183,22 @@ class DefinitionSuite extends TurnoutSuite {
     assert(earlier.count() == 2)
     sql("UNCACHE TABLE cached")
     assert(spark.sharedState.cacheManager.isEmpty)
+
+    sql("CREATE VIEW lasting AS SELECT k + 1 AS n FROM cached")
+    sql("CREATE TEMPORARY VIEW passing AS SELECT (SELECT max(k) FROM cached) AS n")
+    sql("CREATE TEMPORARY VIEW unnamed USING proxy OPTIONS (targets = 'growing')")
+    val views = Seq("lasting", "passing", "unnamed")
+    def cacheAround(cached: Seq[String])(body: => Any) = {
+      cached.foreach(view => sql(s"CACHE TABLE $view"))
+      body
+      cached.foreach(view => sql(s"UNCACHE TABLE $view"))
+      assert(spark.sharedState.cacheManager.isEmpty)
+    }
+    cacheAround(views)(assert(views.forall(spark.catalog.isCached)))
+    cacheAround(if (org.apache.spark.SPARK_VERSION >= "4.1") views else views.take(1)) {
+      sql("INSERT INTO growing VALUES (3)")
+      assert(views.map(view => run(s"SELECT * FROM $view").rows.last) == Seq("4", "3", "3"))
+    }
   }
 
   test("without Turnout's catalog, temporary proxies work and named ones say what is missing") {
