@@ -1,6 +1,7 @@
 package dev.turnout.rules
 
-import dev.turnout.support.{Spans, TurnoutSuite}
+import dev.turnout.differential.Dice
+import dev.turnout.support.{Spans, TestSpark, TurnoutSuite}
 
 class SortedGroupsSuite extends TurnoutSuite {
   private lazy val sorted = {
@@ -44,6 +45,41 @@ class SortedGroupsSuite extends TurnoutSuite {
       }
     assert(!streams(s"SELECT count(*), max(ms) FROM $sorted WHERE k = 't011'"))
   }
+
+  for (seed <- TestSpark.seed until TestSpark.seed + TestSpark.campaign)
+    test(s"random aggregates with no keys, seed $seed") {
+      val dice = new Dice(seed)
+      def filtered(call: String) =
+        call + dice.oneOf("", "", s" FILTER (WHERE ms > ${dice.below(1100)})")
+      val count = if (TestSpark.isLong) 60 else 10
+      val fired = (1 to count).count { _ =>
+        val held = dice.oneOf(
+          "max(chat_id)",
+          "min(concat(chat_id, n))",
+          "max(struct(n, chat_id))",
+          "min(array(n, ms))",
+          "max_by(chat_id, id)",
+          "min(binary(string(ms)))")
+        val others = Seq("count(*)", "count(n)", "sum(ms)", "avg(n)", "sum(decimal(ms) / 7)")
+        val calls = (held +: dice.some(others, 3)).map(filtered).mkString(", ")
+        val key = f"'t${dice.below(220)}%03d'"
+        val rows = dice.oneOf(s"k = $key", s"k IN ($key, 't150')", "k IS NULL") +
+          dice.oneOf("", " AND n IS NULL", s" AND ms % 9 > ${dice.below(9)}")
+        val total = s"SELECT $calls FROM $sorted WHERE $rows"
+        withSettings(
+          "spark.sql.codegen.fallback" -> false,
+          "spark.sql.adaptive.enabled" -> dice.chance(0.5),
+          "spark.sql.parquet.columnarReaderBatchSize" -> dice.oneOf(1, 3, 4096)) {
+          streams(
+            dice.oneOf(
+              total,
+              s"$total HAVING count(*) > ${dice.below(10)}",
+              s"$total UNION ALL $total",
+              s"SELECT * FROM ($total), range(3)"))
+        }
+      }
+      assert(fired > count / 3)
+    }
 
   test("HAVING guards the results, and a decimal that overflows its buffer is NULL") {
     assert(streams(s"SELECT k, n, sum(ms) / sum(n) FROM $sorted GROUP BY k, n HAVING sum(n) <> 0"))
