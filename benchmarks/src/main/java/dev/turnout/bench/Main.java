@@ -88,6 +88,9 @@ public final class Main {
     if (publish && (quick || rows != FULL_ROWS)) {
       exit("The published figures are for 10,000,000 rows. Leave out --quick and --rows.");
     }
+    if (rows != FULL_ROWS) {
+      System.out.printf("These tables have %,d rows. The goals are for %,d.%n%n", rows, FULL_ROWS);
+    }
     try (Bench bench = new Bench(data, rows, runs, Duration.ofMillis(quick ? 300 : 5_000))) {
       if (!quick) {
         bench.warmUp();
