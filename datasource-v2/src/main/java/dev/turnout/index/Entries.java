@@ -7,23 +7,19 @@ import dev.turnout.files.TableFiles;
 import dev.turnout.read.FileSplit;
 import dev.turnout.read.ReadPlan;
 import dev.turnout.read.RowOrigins;
-import dev.turnout.read.SplitReader;
+import dev.turnout.read.SplitRows;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import java.util.function.IntConsumer;
 import java.util.stream.Collectors;
-import org.apache.commons.io.IOUtils;
-import org.apache.spark.TaskContext;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;
@@ -37,8 +33,6 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
-import org.apache.spark.sql.vectorized.ColumnarBatch;
-import org.apache.spark.util.TaskCompletionListener;
 import org.jspecify.annotations.Nullable;
 import scala.Option;
 
@@ -97,46 +91,25 @@ record Entries(ReadPlan plan, List<Expression> values) implements Serializable {
   Iterator<InternalRow> read(Iterator<Input> inputs, IntConsumer failed) {
     UnsafeProjection entry = UnsafeProjection.create(Scalas.seq(values));
     entry.initialize(0);
-    AtomicReference<SplitReader> current = new AtomicReference<>();
-    TaskContext.get()
-        .addTaskCompletionListener(
-            (TaskCompletionListener) task -> IOUtils.closeQuietly(current.get()));
-    return Iterators.concat(
-        Iterators.transform(inputs, input -> read(input, entry, current, failed)));
+    return Iterators.concat(Iterators.transform(inputs, input -> read(input, entry, failed)));
   }
 
-  private Iterator<InternalRow> read(
-      Input input,
-      UnsafeProjection entry,
-      AtomicReference<SplitReader> current,
-      IntConsumer failed) {
-    SplitReader reader = Scalas.io(() -> SplitReader.open(plan, input.split()));
-    current.set(reader);
+  private Iterator<InternalRow> read(Input input, UnsafeProjection entry, IntConsumer failed) {
+    SplitRows rows = new SplitRows(plan, input.split());
     JoinedRow row = new JoinedRow(null, new GenericInternalRow(new Object[] {input.place()}));
     return new AbstractIterator<>() {
-      private Iterator<InternalRow> batch = Collections.emptyIterator();
-
       @Override
       protected @Nullable InternalRow computeNext() {
-        while (!batch.hasNext()) {
-          TaskContext.get().killTaskIfInterrupted();
-          ColumnarBatch next = Scalas.io(reader::next);
-          if (next == null) {
-            return end();
-          }
-          batch = next.rowIterator();
+        if (!rows.hasNext()) {
+          return endOfData();
         }
         try {
-          return entry.apply(row.withLeft(batch.next()));
+          return entry.apply(row.withLeft(rows.next()));
         } catch (Exception badValue) {
           failed.accept(input.place());
-          return end();
+          rows.close();
+          return endOfData();
         }
-      }
-
-      private @Nullable InternalRow end() {
-        IOUtils.closeQuietly(reader);
-        return endOfData();
       }
     };
   }

@@ -8,6 +8,7 @@ import dev.turnout.files.FileLists;
 import dev.turnout.files.TableFiles;
 import dev.turnout.read.FileSplit;
 import dev.turnout.read.ReadPlan;
+import dev.turnout.read.SplitRows;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -137,7 +138,7 @@ final class ChangedRows {
   private record Part(FileSplit live, @Nullable DeletedRows among) implements Serializable {
     Iterator<InternalRow> read(ReadPlan plan) {
       if (among == null) {
-        return StoredRows.read(plan, live);
+        return new SplitRows(plan, live);
       }
       Path table = new Path(plan.location());
       long[] dead =
@@ -150,7 +151,7 @@ final class ChangedRows {
               .toArray();
       return positions.length == 0
           ? Collections.emptyIterator()
-          : StoredRows.read(plan, live.at(positions));
+          : new SplitRows(plan, live.at(positions));
     }
   }
 }

@@ -14,6 +14,7 @@ import dev.turnout.read.FileSplit;
 import dev.turnout.read.ReadPlan;
 import dev.turnout.read.RowFilter;
 import dev.turnout.read.RowOrigins;
+import dev.turnout.read.SplitRows;
 import dev.turnout.support.Scalas;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -114,7 +115,7 @@ final class VectorPatch {
     List<Hit> hits = new ArrayList<>();
     while (sources.hasNext() && !wanted.isEmpty()) {
       Source source = sources.next();
-      for (Iterator<InternalRow> rows = StoredRows.read(plan, source.split); rows.hasNext(); ) {
+      for (Iterator<InternalRow> rows = new SplitRows(plan, source.split); rows.hasNext(); ) {
         InternalRow row = rows.next();
         HashCode id = HashCode.fromBytes((byte[]) hash.eval(row));
         if (wanted.remove(id)) {

@@ -20,9 +20,6 @@ import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.GetStructField;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
-import org.apache.spark.sql.catalyst.plans.InnerLike;
-import org.apache.spark.sql.catalyst.plans.JoinType;
-import org.apache.spark.sql.catalyst.plans.LeftSemi$;
 import org.apache.spark.sql.catalyst.plans.LeftSingle$;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
@@ -163,7 +160,6 @@ final class KeyLineage {
     if (!seen.computeIfAbsent(join, unused -> new HashSet<>()).add(key.canonicalized())) {
       return;
     }
-    JoinType type = join.joinType();
     boolean inLeft = key.references().subsetOf(join.left().outputSet());
     boolean inRight = key.references().subsetOf(join.right().outputSet());
     if (Operator.pads(join, inLeft) || inLeft == inRight) {
@@ -171,11 +167,9 @@ final class KeyLineage {
       return;
     }
     follow(inLeft ? join.left() : join.right(), key);
-    boolean crosses = type instanceof InnerLike || type == LeftSemi$.MODULE$;
-    for (JoinKey equality : crosses ? JoinKey.of(join) : List.<JoinKey>of()) {
+    for (JoinKey equality : JoinKey.requiredBy(join)) {
       JoinKey outward = inLeft ? equality : equality.mirrored();
-      if (outward.nulls() != JoinKey.Nulls.MATCH_ANY
-          && Exprs.withoutWidening(outward.left()).semanticEquals(key)) {
+      if (Exprs.withoutWidening(outward.left()).semanticEquals(key)) {
         follow(inLeft ? join.right() : join.left(), outward.right());
       }
     }

@@ -11,8 +11,6 @@ import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.plans.InnerLike;
-import org.apache.spark.sql.catalyst.plans.LeftSemi$;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
@@ -47,10 +45,7 @@ final class KeySuppliers {
     }
     if (plan instanceof Join join) {
       enter(join, column);
-      boolean needsMatch =
-          join.joinType() instanceof InnerLike || join.joinType() == LeftSemi$.MODULE$;
-      JoinKey.of(join).stream()
-          .filter(equality -> needsMatch && equality.nulls() != JoinKey.Nulls.MATCH_ANY)
+      JoinKey.requiredBy(join).stream()
           .flatMap(equality -> Stream.of(equality, equality.mirrored()))
           .filter(equality -> equality.left().semanticEquals(column))
           .forEach(equality -> enter(join, equality.right()));

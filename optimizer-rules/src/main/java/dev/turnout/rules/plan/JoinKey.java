@@ -12,6 +12,8 @@ import org.apache.spark.sql.catalyst.expressions.EqualTo;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.IsNull;
 import org.apache.spark.sql.catalyst.expressions.Or;
+import org.apache.spark.sql.catalyst.plans.InnerLike;
+import org.apache.spark.sql.catalyst.plans.LeftSemi$;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.types.StructType;
@@ -46,6 +48,13 @@ public record JoinKey(Expression left, Expression right, Nulls nulls) {
         .flatMap(key -> Stream.of(key, key.mirrored()))
         .filter(key -> readsOnly(key.left, left) && readsOnly(key.right, right))
         .toList();
+  }
+
+  /** Those by which every row that the join returns has one value on both sides. */
+  public static List<JoinKey> requiredBy(Join join) {
+    return join.joinType() instanceof InnerLike || join.joinType() == LeftSemi$.MODULE$
+        ? of(join).stream().filter(key -> key.nulls != Nulls.MATCH_ANY).toList()
+        : List.of();
   }
 
   private static Optional<JoinKey> of(Expression conjunct) {
