@@ -201,6 +201,22 @@ class DefinitionSuite extends TurnoutSuite {
     }
   }
 
+  test("UNCACHE of a view reaches as far with a proxy under it as with a Delta table") {
+    sql("CREATE TABLE viewed USING delta AS SELECT 1 AS k")
+    create("before_viewed", "targets = 'viewed'")
+    for (kind <- Seq("VIEW", "TEMPORARY VIEW"); table <- Seq("viewed", "before_viewed"))
+      withClue(s"$kind over $table: ") {
+        sql(s"CREATE $kind lower AS SELECT k + 1 AS n FROM $table", "CACHE TABLE lower")
+        sql("CACHE TABLE upper AS SELECT n + 1 AS m FROM lower")
+        val plan = sql("EXPLAIN UNCACHE TABLE lower").head().getString(0)
+        assert(plan.contains("Then UncacheTable") == (table != "viewed"), plan)
+        sql("UNCACHE TABLE lower")
+        assert(!spark.catalog.isCached("lower"))
+        assert(spark.catalog.isCached("upper") == (kind != "VIEW"))
+        sql("DROP VIEW upper", "DROP VIEW lower")
+      }
+  }
+
   test("without Turnout's catalog, temporary proxies work and named ones say what is missing") {
     val table = s"delta.`${TestSpark.newDirectory()}`"
     sql(s"CREATE TABLE $table USING delta AS SELECT 1 AS k")

@@ -15,9 +15,11 @@ import org.apache.spark.sql.catalyst.analysis.ResolvedTable;
 import org.apache.spark.sql.catalyst.plans.logical.CreateIndex;
 import org.apache.spark.sql.catalyst.plans.logical.DropIndex;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.execution.LocalTableScanExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.SparkStrategy;
 import org.apache.spark.sql.util.CaseInsensitiveStringMap;
+import scala.Option;
 import scala.collection.immutable.Seq;
 
 /**
@@ -39,7 +41,11 @@ public final class IndexStatements extends SparkStrategy {
                 new Indexes(IndexCalls.indexed(named.table()))
                     .drop(drop.indexName(), drop.ignoreIfNotExists())
             : () -> create((CreateIndex) plan, IndexCalls.indexed(named.table()));
-    return Scalas.seqOf(ThenExec.only(plan.nodeName(), work));
+    return Scalas.seqOf(
+        new ThenExec(
+            plan.nodeName(),
+            work,
+            new LocalTableScanExec(Scalas.seqOf(), Scalas.seqOf(), Option.empty())));
   }
 
   private static void create(CreateIndex statement, DeltaSnapshot table) {

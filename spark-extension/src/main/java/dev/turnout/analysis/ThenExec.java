@@ -2,15 +2,12 @@ package dev.turnout.analysis;
 
 import com.google.common.base.Suppliers;
 import dev.turnout.support.Nodes;
-import dev.turnout.support.Scalas;
 import java.util.List;
 import java.util.function.Supplier;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.execution.LocalTableScanExec;
 import org.apache.spark.sql.execution.SparkPlan;
-import scala.Option;
 
 /** Runs a command, then some work on the driver, and returns the command's result. */
 public final class ThenExec extends Nodes.Physical {
@@ -26,12 +23,6 @@ public final class ThenExec extends Nodes.Physical {
               work.run();
               return rows;
             });
-  }
-
-  /** The work alone, which returns nothing. */
-  static ThenExec only(String label, Runnable work) {
-    return new ThenExec(
-        label, work, new LocalTableScanExec(Scalas.seqOf(), Scalas.seqOf(), Option.empty()));
   }
 
   @Override
