@@ -6,7 +6,7 @@ import dev.turnout.read.FileSplit;
 import dev.turnout.read.ReadPlan;
 import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
 
-/** Reads a few rows of a file by key or by position, which Delta's scan cannot. */
+/** A file's rows as Turnout's reader gives them. Unlike Delta's, it seeks by key or position. */
 final class StoredRows {
   private StoredRows() {}
 

@@ -1,5 +1,6 @@
 package dev.turnout.analysis;
 
+import dev.turnout.rules.plan.Plans;
 import dev.turnout.support.Catalyst;
 import dev.turnout.support.Scalas;
 import dev.turnout.table.ProxyTable;
@@ -36,11 +37,7 @@ public final class UncacheProxies extends SparkStrategy {
   }
 
   private static boolean readsProxy(LogicalPlan plan) {
-    return plan.exists(
-        node ->
-            (node instanceof DataSourceV2Relation relation
-                    && relation.table() instanceof ProxyTable)
-                || node.subqueries().exists(UncacheProxies::readsProxy));
+    return Plans.nodes(plan).stream().anyMatch(node -> ProxyRelations.under(node).isPresent());
   }
 
   private static Seq<SparkPlan> byName(UncacheTable statement, Seq<String> name, boolean cascade) {

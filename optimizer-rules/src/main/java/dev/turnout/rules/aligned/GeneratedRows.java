@@ -5,16 +5,15 @@ import com.google.common.collect.Streams;
 import dev.turnout.support.Scalas;
 import java.util.List;
 import java.util.StringJoiner;
-import java.util.stream.Collectors;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.BindReferences;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodeGenerator;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
-import org.apache.spark.sql.catalyst.expressions.codegen.EmptyBlock$;
 import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
 import org.apache.spark.sql.catalyst.expressions.codegen.JavaCode;
 import org.apache.spark.sql.catalyst.expressions.package$;
+import org.apache.spark.sql.execution.CodegenSupport;
 import scala.collection.immutable.Seq;
 
 /** Generates the code for rows whose values are in variables and fields. */
@@ -40,8 +39,8 @@ final class GeneratedRows {
   }
 
   /** Evaluates all before it sets any. A value that points into a batch is copied. */
-  static String assign(List<ExprCode> fields, List<ExprCode> next) {
-    StringJoiner code = new StringJoiner("\n").add(evaluate(next));
+  static String assign(CodegenSupport operator, List<ExprCode> fields, List<ExprCode> next) {
+    StringJoiner code = new StringJoiner("\n").add(operator.evaluateVariables(Scalas.seq(next)));
     for (int i = 0; i < fields.size(); i++) {
       ExprCode field = fields.get(i);
       String form =
@@ -74,13 +73,5 @@ final class GeneratedRows {
   static void read(CodegenContext context, Iterable<ExprCode> row) {
     context.INPUT_ROW_$eq(null);
     context.currentVars_$eq(Scalas.seq(Lists.newArrayList(row)));
-  }
-
-  /** The code that computes some values. It is taken out of them, so that it runs once. */
-  static String evaluate(List<ExprCode> values) {
-    String code =
-        values.stream().map(value -> value.code().toString()).collect(Collectors.joining("\n"));
-    values.forEach(value -> value.code_$eq(EmptyBlock$.MODULE$));
-    return code;
   }
 }

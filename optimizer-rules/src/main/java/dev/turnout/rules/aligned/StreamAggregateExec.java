@@ -2,7 +2,6 @@ package dev.turnout.rules.aligned;
 
 import static dev.turnout.rules.aligned.GeneratedRows.assign;
 import static dev.turnout.rules.aligned.GeneratedRows.bound;
-import static dev.turnout.rules.aligned.GeneratedRows.evaluate;
 import static dev.turnout.rules.aligned.GeneratedRows.fields;
 import static dev.turnout.rules.aligned.GeneratedRows.generate;
 import static dev.turnout.rules.aligned.GeneratedRows.read;
@@ -151,14 +150,14 @@ public final class StreamAggregateExec extends Nodes.Physical
   private String open(CodegenContext context, Group next) {
     List<ExprCode> empty =
         generate(context, ofEachCall(DeclarativeAggregate::initialValues), List.of());
-    return next.isOpen + " = true;\n" + assign(next.buffer, empty);
+    return next.isOpen + " = true;\n" + assign(this, next.buffer, empty);
   }
 
   private String passOn(CodegenContext context, List<ExprCode> key, List<ExprCode> buffer) {
     List<Expression> evaluations =
         ofEachCall(function -> Scalas.seqOf(function.evaluateExpression()));
     List<ExprCode> value = generate(context, bound(evaluations, bufferFields()), buffer);
-    String code = evaluate(value);
+    String code = evaluateVariables(Scalas.seq(value));
     List<ExprCode> row =
         generate(
             context,
@@ -179,7 +178,7 @@ public final class StreamAggregateExec extends Nodes.Physical
     Group current = Objects.requireNonNull(group);
     List<Expression> columns = Scalas.list(child.output());
     List<ExprCode> key = generate(context, bound(keyColumns(), columns), Scalas.list(input));
-    String readKey = evaluate(key);
+    String readKey = evaluateVariables(Scalas.seq(key));
     StringJoiner same = new StringJoiner(" && ").add(current.isOpen);
     for (int i = 0; i < key.size(); i++) {
       ExprCode mine = key.get(i);
@@ -202,7 +201,7 @@ public final class StreamAggregateExec extends Nodes.Physical
             same,
             current.isOpen,
             current.close,
-            assign(current.keys, key),
+            assign(this, current.keys, key),
             open(context, current),
             update(context, current.buffer, Scalas.list(input)));
   }
@@ -222,7 +221,7 @@ public final class StreamAggregateExec extends Nodes.Physical
     return String.join(
         "\n",
         shared,
-        assign(buffer, Scalas.list(next)),
+        assign(this, buffer, Scalas.list(next)),
         Streams.zip(buffer.stream(), bufferFields().stream(), StreamAggregateExec::nullIfOverflown)
             .collect(Collectors.joining()));
   }
