@@ -19,7 +19,10 @@ class KnownAnswersSuite extends AnyFunSuite {
     .fold(TestSpark.root.resolve("integration-tests/src/test/resources/cases"))(Path.of(_))
 
   for (file <- folder.toFile.list().sorted if file.endsWith(".sql")) test(file) {
-    val text = Files.readString(folder.resolve(file)).replace("$HERE", folder.toString)
+    val text = Files
+      .readString(folder.resolve(file))
+      .replace("$HERE", folder.toString)
+      .replace("$TMP", TestSpark.newDirectory().toString)
     val lines = text.linesIterator.toSeq
     val spark = TestSpark.base.newSession()
     spark.sparkContext.setLocalProperty("turnout.suite", suiteName)
@@ -49,6 +52,8 @@ class KnownAnswersSuite extends AnyFunSuite {
         val ran = new Ran(
           result.toDF(columns: _*).selectExpr(columns.map(c => s"CAST($c AS STRING)"): _*))
         assert(ran.rows == values("row").sorted, ran.plan)
+        for (pattern <- values("plan"))
+          assert(pattern.r.unanchored.matches(ran.plan.toString), ran.plan)
         values("read").foreach(most => assert(ran.rowsRead <= most.toLong, ran.plan))
       }
     }
