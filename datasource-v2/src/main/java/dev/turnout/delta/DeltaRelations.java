@@ -1,5 +1,6 @@
 package dev.turnout.delta;
 
+import dev.turnout.support.Internals;
 import dev.turnout.support.Scalas;
 import java.util.List;
 import java.util.Optional;
@@ -7,6 +8,7 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 import org.apache.spark.sql.catalyst.FileSourceOptions;
+import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.optimizer.ConstantFolding$;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
@@ -25,6 +27,7 @@ import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
 import org.apache.spark.sql.internal.SQLConf;
 import org.jspecify.annotations.Nullable;
+import scala.Option;
 
 /** Takes a plan's Delta relations out of Delta's hands, and gives them back. */
 public final class DeltaRelations {
@@ -103,6 +106,22 @@ public final class DeltaRelations {
         relation.catalogTable(),
         false,
         relation.stream());
+  }
+
+  /**
+   * A read of one version under the table's catalog name, by which other extensions know it. The
+   * catalog's statistics are left out, since they would outweigh the size of the chosen files.
+   */
+  public static LogicalRelation named(DeltaSnapshot table, List<AttributeReference> columns) {
+    LogicalRelation own = table.toPlan();
+    return own.copy(
+        own.relation(),
+        Scalas.seq(columns),
+        table.catalogTable.map(
+            entry ->
+                entry.stats().isEmpty() ? entry : Internals.copy(entry, "stats", Option.empty())),
+        false,
+        own.stream());
   }
 
   /** A Delta relation's name, for messages. */

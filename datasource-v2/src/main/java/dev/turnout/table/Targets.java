@@ -8,10 +8,12 @@ import dev.turnout.scan.LayoutSet;
 import dev.turnout.scan.Target;
 import dev.turnout.scan.TargetAndTail;
 import dev.turnout.support.Exprs;
+import dev.turnout.support.Extensions;
 import dev.turnout.support.Folder;
 import dev.turnout.support.Memory;
 import dev.turnout.support.UserError;
 import dev.turnout.sync.Lag;
+import dev.turnout.sync.Owned;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -19,8 +21,10 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.connector.catalog.Table;
 
 /** Opens a proxy's targets, and checks that they can stand in for one another. */
@@ -300,6 +304,27 @@ public final class Targets {
   /** The statement that recopies any follower that needs it. */
   public String rebuildCall() {
     return "CALL turnout.sync(table => %s, rebuild => true)".formatted(Exprs.quoted(proxy.sql()));
+  }
+
+  /**
+   * Runs an {@link Authorization} check on the default target, and on each other target that is not
+   * proved to be its follower. A target that cannot be opened shows nothing, and is left out.
+   */
+  public void authorize(Consumer<DeltaSnapshot> check) {
+    if (!Extensions.hasOthers(SparkSession.active())) {
+      return;
+    }
+    Optional<DeltaSnapshot> byDefault =
+        Optional.ofNullable(stateOf(defaultName()).target()).map(Target::table);
+    byDefault.ifPresent(check);
+    for (Target other : openOthers(defaultName())) {
+      if (byDefault
+          .filter(
+              primary -> definition.isManaged() && Owned.doubt(other.table(), primary).isEmpty())
+          .isEmpty()) {
+        check.accept(other.table());
+      }
+    }
   }
 
   /** Those that can be opened, other than the one listed as {@code name}. */

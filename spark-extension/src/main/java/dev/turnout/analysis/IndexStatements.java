@@ -8,6 +8,7 @@ import dev.turnout.index.Indexes;
 import dev.turnout.procedures.IndexCalls;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.UserError;
+import dev.turnout.table.Authorization;
 import dev.turnout.table.ProxyDefinition;
 import java.util.Map;
 import java.util.Set;
@@ -36,11 +37,15 @@ public final class IndexStatements extends SparkStrategy {
       return Scalas.seqOf();
     }
     Runnable work =
-        plan instanceof DropIndex drop
-            ? () ->
-                new Indexes(IndexCalls.indexed(named.table()))
-                    .drop(drop.indexName(), drop.ignoreIfNotExists())
-            : () -> create((CreateIndex) plan, IndexCalls.indexed(named.table()));
+        () -> {
+          DeltaSnapshot table = IndexCalls.indexed(named.table());
+          Authorization.checkMayMaintain(table);
+          if (plan instanceof DropIndex drop) {
+            new Indexes(table).drop(drop.indexName(), drop.ignoreIfNotExists());
+          } else {
+            create((CreateIndex) plan, table);
+          }
+        };
     return Scalas.seqOf(
         new ThenExec(
             plan.nodeName(),

@@ -2,12 +2,16 @@ package dev.turnout.procedures;
 
 import com.google.common.collect.Iterables;
 import dev.turnout.catalog.ProxyStore;
+import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.support.Extensions;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.UserError;
+import dev.turnout.table.Authorization;
 import dev.turnout.table.ProxyTable;
 import dev.turnout.table.TableName;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -89,6 +93,21 @@ record Arguments(List<ProcedureParameter> parameters, InternalRow values) {
           "The argument %s must be 0 or more, not %s.", name, amount.get());
     }
     return amount;
+  }
+
+  /**
+   * Runs an {@link Authorization} check on what {@code table} names: a table, or a proxy's targets.
+   */
+  void authorize(Consumer<DeltaSnapshot> check) {
+    if (!Extensions.hasOthers(SparkSession.active())) {
+      return;
+    }
+    Table table = table();
+    if (table instanceof ProxyTable proxy) {
+      proxy.targets().authorize(check);
+    } else {
+      DeltaSnapshot.latestOf(table).ifPresent(check);
+    }
   }
 
   /** A proxy whose definition can be changed. */

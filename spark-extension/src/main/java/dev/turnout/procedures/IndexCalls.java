@@ -8,6 +8,7 @@ import dev.turnout.index.IndexDefinition;
 import dev.turnout.index.Indexes;
 import dev.turnout.managed.Followers;
 import dev.turnout.support.UserError;
+import dev.turnout.table.Authorization;
 import dev.turnout.table.ProxyDefinition;
 import dev.turnout.table.ProxyTable;
 import dev.turnout.table.Targets;
@@ -39,9 +40,7 @@ public final class IndexCalls {
           "Describes each index of a table.",
           List.of(Procedure.required("table")),
           IndexCalls.STATE,
-          arguments ->
-              new Indexes(indexed(arguments.table()))
-                  .states().stream().map(IndexCalls::row).toList());
+          IndexCalls::list);
 
   static final Procedure MAINTAIN =
       new Procedure(
@@ -75,8 +74,15 @@ public final class IndexCalls {
                     "%s is neither a Delta table nor a proxy. Name one that is.", table.name()));
   }
 
+  private static List<Row> list(Arguments arguments) {
+    DeltaSnapshot table = indexed(arguments.table());
+    Authorization.checkMayRead(table);
+    return new Indexes(table).states().stream().map(IndexCalls::row).toList();
+  }
+
   private static List<Row> add(Arguments arguments) {
     DeltaSnapshot table = indexed(arguments.table());
+    Authorization.checkMayMaintain(table);
     IndexDefinition wanted =
         arguments.parsed(
             "keys",
@@ -109,6 +115,7 @@ public final class IndexCalls {
   }
 
   private static List<Row> maintain(Arguments arguments) {
+    arguments.authorize(Authorization::checkMayMaintain);
     long maxBytes = arguments.amount("max_bytes").map(Number::longValue).orElse(Long.MAX_VALUE);
     List<Row> rows = new ArrayList<>();
     if (!(arguments.table() instanceof ProxyTable proxy)) {

@@ -10,6 +10,7 @@ import dev.turnout.managed.Neighbours;
 import dev.turnout.scan.Target;
 import dev.turnout.support.Progress;
 import dev.turnout.sync.Outcome;
+import dev.turnout.table.Authorization;
 import dev.turnout.table.ProxyTable;
 import dev.turnout.table.TableName;
 import java.util.List;
@@ -31,7 +32,7 @@ final class Maintenance {
           List.of(
               Procedure.required("table"), Procedure.optional("rebuild", DataTypes.BooleanType)),
           OUTCOME,
-          arguments -> rows(sync(arguments.proxy(), arguments.flag("rebuild"))));
+          Maintenance::sync);
 
   static final Procedure RECLUSTER =
       new Procedure(
@@ -66,12 +67,18 @@ final class Maintenance {
         .toList();
   }
 
+  private static List<Row> sync(Arguments arguments) {
+    arguments.authorize(Authorization::checkMayMaintain);
+    return rows(sync(arguments.proxy(), arguments.flag("rebuild")));
+  }
+
   private static Map<String, Outcome> sync(ProxyTable proxy, boolean rebuild) {
     Followers followers = new Followers(proxy);
     return followers.forEach(follower -> followers.sync(follower, rebuild));
   }
 
   private static List<Row> recluster(Arguments arguments) {
+    arguments.authorize(Authorization::checkMayMaintain);
     Followers followers = new Followers(arguments.proxy());
     long maxBytes = arguments.amount("max_bytes").map(Number::longValue).orElse(Long.MAX_VALUE);
     return rows(followers.forEach(follower -> followers.recluster(follower, maxBytes)));
@@ -82,6 +89,7 @@ final class Maintenance {
    * that the follower is {@link dev.turnout.sync.Owned}.
    */
   private static List<Row> vacuum(Arguments arguments) {
+    arguments.authorize(Authorization::checkMayVacuum);
     ProxyTable proxy = arguments.proxy();
     Optional<Double> hours = arguments.amount("retain_hours").map(Number::doubleValue);
     List<String> targets = proxy.targets().definition().targets();

@@ -1,0 +1,59 @@
+package dev.turnout.support;
+
+import com.google.common.collect.MapMaker;
+import java.security.CodeSource;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.analysis.Analyzer;
+import org.apache.spark.sql.catalyst.optimizer.Optimizer;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.rules.Rule;
+
+/** The rules that extensions other than Delta and Turnout have added to a session. */
+public final class Extensions {
+  /** Third parties put classes in Spark's packages too, so the jar's name must agree. */
+  private static final String STOCK_JAR =
+      ".*[/_](spark-(sql|catalyst|hive|connect)|delta-spark)[-_][^/]*\\.jar";
+
+  private static final Map<SparkSession, Boolean> HAS_OTHERS = new MapMaker().weakKeys().makeMap();
+
+  private Extensions() {}
+
+  /** False promises that no other extension's rule sees the session's logical plans. */
+  public static boolean hasOthers(SparkSession session) {
+    Boolean known = HAS_OTHERS.get(session);
+    if (known == null) {
+      Analyzer analyzer = session.sessionState().analyzer();
+      known =
+          Stream.of(
+                      analyzer.hintResolutionRules(),
+                      analyzer.extendedResolutionRules(),
+                      analyzer.postHocResolutionRules(),
+                      analyzer.extendedCheckRules())
+                  .anyMatch(rules -> rules.exists(Extensions::isOthers))
+              || !optimizerRules(session).isEmpty();
+      HAS_OTHERS.put(session, known);
+    }
+    return known;
+  }
+
+  /** The other extensions' optimizer rules, in the order in which Spark first runs them. */
+  public static List<Rule<LogicalPlan>> optimizerRules(SparkSession session) {
+    Optimizer optimizer = session.sessionState().optimizer();
+    return Stream.of(
+            optimizer.extendedOperatorOptimizationRules(),
+            optimizer.preCBORules(),
+            session.sessionState().experimentalMethods().extraOptimizations())
+        .flatMap(rules -> Scalas.<Rule<LogicalPlan>>list(rules).stream())
+        .filter(Extensions::isOthers)
+        .toList();
+  }
+
+  private static boolean isOthers(Object rule) {
+    CodeSource jar = rule.getClass().getProtectionDomain().getCodeSource();
+    return !rule.getClass().getName().startsWith("dev.turnout.")
+        && (jar == null || !String.valueOf(jar.getLocation()).matches(STOCK_JAR));
+  }
+}
