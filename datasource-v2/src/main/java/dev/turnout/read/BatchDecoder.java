@@ -85,6 +85,7 @@ final class BatchDecoder extends VectorizedParquetRecordReader {
 
   /** Prepares to decode {@code wanted}, which has an entry for each of the selected row groups. */
   void start(List<RowRanges> wanted, StructType partitionSchema, InternalRow partitionValues) {
+    DecodedSize.charge(source.rowGroups().getRowGroups(), wanted, requestedSchema);
     rows = wanted;
     totalRowCount = wanted.stream().mapToLong(RowRanges::rowCount).sum();
     initBatch(partitionSchema, partitionValues);

@@ -7,6 +7,7 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.apache.spark.TaskContext;
+import org.apache.spark.TaskKilledException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,8 +52,11 @@ public final class DriverBudget {
     Lease lease();
   }
 
-  /** Thrown by a charge that takes work past its own limit, or past what is free. */
-  public static final class Exceeded extends RuntimeException {
+  /**
+   * Thrown by a charge that takes work past its own limit, or past what is free. Like any killed
+   * task, it says nothing against the file that was being read.
+   */
+  public static final class Exceeded extends TaskKilledException {
     private static final long serialVersionUID = 1L;
 
     private Exceeded(long bytes) {
@@ -105,7 +109,7 @@ public final class DriverBudget {
     private final long maxBytes;
     private int heldKib;
     private long charged;
-    private boolean closed;
+    private volatile boolean over;
 
     private Lease(int heldKib, long maxBytes) {
       this.heldKib = heldKib;
@@ -117,11 +121,17 @@ public final class DriverBudget {
     public synchronized void charge(long bytes) {
       long total = charged + bytes;
       int lacking = Math.max(0, kib(total) - heldKib);
-      if (closed || total > maxBytes || (lacking > 0 && !freeKib.tryAcquire(lacking))) {
+      if (over || total > maxBytes || (lacking > 0 && !freeKib.tryAcquire(lacking))) {
+        over = true;
         throw new Exceeded(total);
       }
       heldKib += lacking;
       charged = total;
+    }
+
+    /** True once a charge has been refused, or the lease is closed. */
+    public boolean isOver() {
+      return over;
     }
 
     @Override
@@ -129,7 +139,7 @@ public final class DriverBudget {
       CURRENT.set(outer);
       freeKib.release(heldKib);
       heldKib = 0;
-      closed = true;
+      over = true;
     }
   }
 }

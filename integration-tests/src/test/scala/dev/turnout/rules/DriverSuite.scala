@@ -48,6 +48,33 @@ class DriverSuite extends TurnoutSuite {
     assert(run(s"SELECT here() FROM ($lookup)").rows.forall(_.startsWith("Executor")))
   }
 
+  /** Under 1 MB as stored, and 18 MB decoded. */
+  private lazy val documents = {
+    layOut(
+      "documents",
+      "SELECT id, id AS n, concat(id, repeat('x', 16384)) AS body FROM range(1100)",
+      "id",
+      2000)
+    "documents"
+  }
+
+  test("a scan that is small only while it is compressed takes a job") {
+    def longest(ids: String) = s"SELECT max(length(body)) FROM $documents WHERE id + 1 $ids"
+    assert(jobsOf(longest("> 0")) == 0)
+    withSettings("spark.turnout.driver.maxBytes" -> "2m") {
+      assert(same(longest("> 0")).named("OnDriver").nonEmpty && jobsOf(longest("> 0")) == 1)
+      assert(jobsOf(longest("= 5")) == 0)
+    }
+  }
+
+  test("many rows that may be documents are not held on the driver") {
+    def isHeld(columns: String) = same(s"""SELECT $columns FROM $documents d
+      |WHERE (SELECT count(*) FROM ${Spans.byTrace} s WHERE s.id = d.id AND s.ms > d.n) > 0""".stripMargin)
+      .lines("Delimiter")
+      .exists(_.contains("mode=required"))
+    assert(isHeld("id") && !isHeld("id, right(body, 1)"))
+  }
+
   test("a frame that has run on the driver can still run as a job") {
     val frame = sql(s"SELECT id, rank() OVER (ORDER BY ms) FROM ($lookup)")
     assert(frame.collect().length == 10 && frame.toLocalIterator().asScala.size == 10)
@@ -67,12 +94,13 @@ class DriverSuite extends TurnoutSuite {
     } finally spark.sparkContext.clearJobGroup()
   }
 
-  test("threads may collect one frame at once") {
+  test("more threads than may run at once collect one frame, and none takes a job") {
     val frame = sql(s"SELECT date_format(ts, 'yyyy-MM-dd HH'), upper(chat_id) FROM ($lookup)")
-    val threads = Executors.newFixedThreadPool(4)
+    val threads = Executors.newFixedThreadPool(40)
     val collect: Callable[Seq[String]] = () => frame.collect().map(_.toString).toSeq
-    try
-      assert(threads.invokeAll(Seq.fill(40)(collect).asJava).asScala.map(_.get).distinct.size == 1)
+    def answers = threads.invokeAll(Seq.fill(40)(collect).asJava).asScala.map(_.get)
+    same(lookup)
+    try assert(jobsIn(assert(answers.distinct.size == 1)) == 0)
     finally threads.shutdown()
   }
 }

@@ -193,7 +193,8 @@ public final class DelimitJoins {
           direction.inner(), "a copy of the outer side would lose its partition pruning");
       return Optional.empty();
     }
-    boolean canHold = PlanSize.fitsDriver(outer) && !sharedScans.includeLeafOf(outer);
+    boolean canHold =
+        HeldSize.fits(outer, direction.join().references()) && !sharedScans.includeLeafOf(outer);
     if (canHold && direction.prunesRight() && HoldDomains.hasProvenBound(outer)) {
       Optional<LogicalPlan> required =
           HoldDomains.in(direction.join()).map(inner -> require(direction, inner));

@@ -1,6 +1,7 @@
 package dev.turnout.rules.driver;
 
 import com.google.common.base.Preconditions;
+import dev.turnout.support.DriverBudget;
 import dev.turnout.support.Scalas;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -31,7 +32,7 @@ import scala.reflect.ClassTag;
 import scala.reflect.ClassTag$;
 
 /** What Spark's operators need of a task, for one that runs on the driver's calling thread. */
-final class DriverTask extends TaskContextImpl {
+final class DriverTask extends TaskContextImpl implements DriverBudget.Leaseholder {
   private static final long serialVersionUID = 1L;
 
   /** Spark can cancel only a job, so work that takes longer than this is left to one. */
@@ -44,7 +45,9 @@ final class DriverTask extends TaskContextImpl {
 
   private final transient List<SQLMetric> metrics = new ArrayList<>();
 
-  private DriverTask(SparkContext spark, long id) {
+  private final transient DriverBudget.Lease lease;
+
+  private DriverTask(SparkContext spark, long id, DriverBudget.Lease lease) {
     super(
         0,
         0,
@@ -58,6 +61,12 @@ final class DriverTask extends TaskContextImpl {
         new TaskMetrics(),
         1,
         Scalas.scalaMap(Map.of()));
+    this.lease = lease;
+  }
+
+  @Override
+  public DriverBudget.Lease lease() {
+    return lease;
   }
 
   /** False if Spark would refuse a job of this thread, which the job then says. */
@@ -69,15 +78,14 @@ final class DriverTask extends TaskContextImpl {
   }
 
   /**
-   * Up to {@code most} rows of an RDD with at most one partition. It fails past {@code maxBytes}.
+   * Up to {@code most} rows of an RDD with at most one partition. It fails if they take more than
+   * {@code maxBytes}, or if the work outgrows the lease.
    */
-  static InternalRow[] collect(RDD<InternalRow> rdd, int most, long maxBytes) {
-    if (rdd.getNumPartitions() == 0) {
-      return new InternalRow[0];
-    }
+  static InternalRow[] collect(
+      RDD<InternalRow> rdd, int most, long maxBytes, DriverBudget.Lease lease) {
     SparkContext spark = rdd.context();
     long allowed = spark.conf().getSizeAsBytes("spark.driver.maxResultSize", "1g");
-    DriverTask task = new DriverTask(spark, IDS.incrementAndGet());
+    DriverTask task = new DriverTask(spark, IDS.incrementAndGet(), lease);
     spark.env().blockManager().registerTask(task.taskAttemptId());
     TaskContext$.MODULE$.setTaskContext(task);
     InternalRow[] rows;
@@ -129,6 +137,7 @@ final class DriverTask extends TaskContextImpl {
       UnsafeRow row = ((UnsafeRow) source.next()).copy();
       bytes += row.getSizeInBytes();
       Preconditions.checkState(bytes <= maxBytes, "The rows take over %s bytes", maxBytes);
+      lease.charge(row.getSizeInBytes());
       rows.add(row);
     }
     return rows.toArray(InternalRow[]::new);
@@ -136,13 +145,15 @@ final class DriverTask extends TaskContextImpl {
 
   @Override
   public boolean isInterrupted() {
-    return Thread.currentThread().isInterrupted() || System.nanoTime() - deadline > 0;
+    return Thread.currentThread().isInterrupted()
+        || lease.isOver()
+        || System.nanoTime() - deadline > 0;
   }
 
   @Override
   public void killTaskIfInterrupted() {
     if (isInterrupted()) {
-      throw new TaskKilledException("interrupted, or too slow for the driver");
+      throw new TaskKilledException("interrupted, or too slow or too large for the driver");
     }
   }
 }

@@ -1,6 +1,7 @@
 package dev.turnout.rules.driver;
 
 import dev.turnout.scan.TurnoutScan;
+import dev.turnout.support.DriverBudget;
 import dev.turnout.support.Nodes;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.Settings;
@@ -20,6 +21,9 @@ import scala.collection.immutable.Seq;
 public final class OnDriverExec extends Nodes.Physical {
   private static final long serialVersionUID = 1L;
   private static final Logger LOG = LoggerFactory.getLogger(OnDriverExec.class);
+
+  /** The decoded bytes that a query may take for each stored byte that it may read. */
+  private static final int MAX_EXPANSION = 8;
 
   private final SparkPlan child;
 
@@ -41,8 +45,13 @@ public final class OnDriverExec extends Nodes.Physical {
         || !DriverTask.mayStart(sparkContext())) {
       return Optional.empty();
     }
-    try {
-      return Optional.of(DriverTask.collect(rdd, most, Settings.DRIVER_MAX_BYTES.in(conf())));
+    if (rdd.getNumPartitions() == 0) {
+      return Optional.of(new InternalRow[0]);
+    }
+    long maxBytes = Settings.DRIVER_MAX_BYTES.in(conf());
+    try (DriverBudget.Lease lease =
+        DriverBudget.SHARED.admit(0, MAX_EXPANSION * maxBytes).orElse(null)) {
+      return Optional.ofNullable(lease).map(held -> DriverTask.collect(rdd, most, maxBytes, held));
     } catch (Exception | LinkageError | org.apache.spark.memory.SparkOutOfMemoryError failure) {
       if (failure instanceof InterruptedException) {
         throw Scalas.unchecked(failure);

@@ -1,0 +1,84 @@
+package dev.turnout.rules.delimiter;
+
+import dev.turnout.domain.Column;
+import dev.turnout.domain.Key;
+import dev.turnout.files.Bounds;
+import dev.turnout.files.ColumnStats;
+import dev.turnout.rules.plan.PlanSize;
+import dev.turnout.rules.plan.Plans;
+import dev.turnout.rules.plan.TurnoutRelation;
+import dev.turnout.scan.Selection;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.AttributeSet;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.types.ArrayType;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DecimalType;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides whether the driver can hold a plan's rows once they are decoded. A plan that holds rows
+ * cannot fall back, and neither a file's size nor Spark's 20 bytes for a string bound a document.
+ */
+final class HeldSize {
+  private static final long MAX_BYTES = 16 << 20;
+
+  /** What a row is taken to weigh if one of its values may be long. */
+  private static final long DOCUMENT_BYTES = 16 << 10;
+
+  /** Delta cuts the bounds of a string at this length, so shorter bounds are whole values. */
+  private static final int CUT_BYTES = 32;
+
+  private HeldSize() {}
+
+  /** The {@code keys} are the columns that the join compares, which are taken to be short. */
+  static boolean fits(LogicalPlan plan, AttributeSet keys) {
+    return PlanSize.fitsDriver(plan)
+        && (PlanSize.maxRows(plan) * DOCUMENT_BYTES <= MAX_BYTES || !mayHaveDocuments(plan, keys));
+  }
+
+  private static boolean mayHaveDocuments(LogicalPlan plan, AttributeSet keys) {
+    if (Plans.output(plan).stream()
+        .allMatch(column -> keys.contains(column) || !hasAnyLength(column.dataType()))) {
+      return false;
+    }
+    return Plans.all(plan, TurnoutRelation.class).stream()
+        .anyMatch(
+            scan ->
+                scan.columns().stream()
+                    .anyMatch(column -> !keys.contains(column) && mayBeLong(scan, column)));
+  }
+
+  private static boolean hasAnyLength(DataType type) {
+    return type.existsRecursively(
+        part ->
+            part instanceof ArrayType
+                || !(part instanceof StructType
+                    || part instanceof DecimalType
+                    || UnsafeRow.isFixedLength(part)));
+  }
+
+  private static boolean mayBeLong(TurnoutRelation scan, Attribute attribute) {
+    return hasAnyLength(attribute.dataType())
+        && scan.column(attribute)
+            .filter(
+                column ->
+                    scan.route().candidate().parts().stream()
+                        .allMatch(part -> hasShortBounds(part, column)))
+            .isEmpty();
+  }
+
+  private static boolean hasShortBounds(Selection part, Column column) {
+    ColumnStats stats = part.files().stats(column);
+    return part.chosen().stream()
+        .mapToObj(stats::bounds)
+        .filter(Bounds::mayHaveValue)
+        .allMatch(bounds -> isShort(bounds.min()) && isShort(bounds.max()));
+  }
+
+  private static boolean isShort(@Nullable Key bound) {
+    return bound instanceof Key.Bytes text && text.value().length < CUT_BYTES;
+  }
+}
