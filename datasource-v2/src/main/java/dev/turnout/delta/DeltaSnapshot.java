@@ -1,5 +1,6 @@
 package dev.turnout.delta;
 
+import com.google.common.base.Suppliers;
 import dev.turnout.support.Scalas;
 import java.io.Serializable;
 import java.time.Duration;
@@ -8,6 +9,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.Dataset;
@@ -17,12 +19,10 @@ import org.apache.spark.sql.catalyst.util.DateTimeUtils;
 import org.apache.spark.sql.catalyst.util.QuotingUtils;
 import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.connector.catalog.Table;
-import org.apache.spark.sql.delta.DeltaLog;
 import org.apache.spark.sql.delta.OptimisticTransaction;
 import org.apache.spark.sql.delta.Snapshot;
 import org.apache.spark.sql.delta.VersionChecksum;
 import org.apache.spark.sql.delta.catalog.DeltaTableV2;
-import org.apache.spark.sql.delta.util.FileNames;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
 import org.apache.spark.sql.execution.datasources.LogicalRelation$;
@@ -56,6 +56,8 @@ public final class DeltaSnapshot {
   final Option<CatalogTable> catalogTable;
   final HadoopFsRelation relation;
   private final long openedAt = System.nanoTime();
+  private final Supplier<TableVersion> tableVersion =
+      Suppliers.memoize(() -> new TableVersion(this));
 
   private final StructType partitionSchema;
 
@@ -115,22 +117,40 @@ public final class DeltaSnapshot {
   }
 
   /**
-   * Whether a version that was the latest a moment ago still is. It asks for one file, and lists
-   * none.
+   * Whether a version that was the latest a moment ago still is. It asks for the next commit's
+   * file, and lists none.
    */
   public boolean isStillLatest() {
-    DeltaLog log = snapshot.deltaLog();
-    Path next = FileNames.unsafeDeltaFile(log.logPath(), version() + 1);
     return isYoungerThan(Duration.ofSeconds(10))
         && OptimisticTransaction.getActive().isEmpty()
-        && !snapshot.isCatalogOwned()
-        && snapshot.metadata().coordinatedCommitsCoordinatorName().isEmpty()
-        && snapshot.equals(log.unsafeVolatileSnapshot())
-        && !Scalas.io(() -> next.getFileSystem(hadoopConf()).exists(next));
+        && !hasCommitCoordinator()
+        && isLastListed()
+        && log().commitFile(version() + 1).isEmpty()
+        && !mayHaveBeenRestored();
+  }
+
+  /** A statement that is planned as soon as it is analysed is spared a second round trip. */
+  private boolean mayHaveBeenRestored() {
+    return ("file".equals(location().toUri().getScheme()) || !isYoungerThan(Duration.ofSeconds(1)))
+        && log().commitFile(version()).map(tableVersion()::contradicts).orElse(true);
+  }
+
+  /** Whether this application's last look at the log found this version. */
+  public boolean isLastListed() {
+    return snapshot.equals(snapshot.deltaLog().unsafeVolatileSnapshot());
+  }
+
+  boolean hasCommitCoordinator() {
+    return snapshot.isCatalogOwned()
+        || snapshot.metadata().coordinatedCommitsCoordinatorName().isDefined();
   }
 
   public TableId tableId() {
     return new TableId(location().toString(), snapshot.metadata().id());
+  }
+
+  public TableVersion tableVersion() {
+    return tableVersion.get();
   }
 
   public Path location() {
@@ -174,7 +194,7 @@ public final class DeltaSnapshot {
         .orElse(true);
   }
 
-  private Optional<VersionChecksum> checksum() {
+  Optional<VersionChecksum> checksum() {
     return Scalas.optional(snapshot.checksumOpt());
   }
 
@@ -226,8 +246,7 @@ public final class DeltaSnapshot {
   @Override
   public boolean equals(Object other) {
     return other instanceof DeltaSnapshot that
-        && version() == that.version()
-        && tableId().equals(that.tableId());
+        && (snapshot.equals(that.snapshot) || tableVersion().equals(that.tableVersion()));
   }
 
   @Override

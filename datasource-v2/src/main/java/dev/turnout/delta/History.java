@@ -15,14 +15,14 @@ public record History(
   /** How far back to look. */
   private static final int MAX_COMMITS = 1_000;
 
-  private record Known(long version, History history) {}
+  private record Known(TableVersion version, History history) {}
 
   private static final Memory.Shelf<DeltaSnapshot.TableId, Known> CACHE =
-      new Memory.Shelf<>(known -> 0);
+      new Memory.Shelf<>(known -> known.version().memoryBytes());
 
   public static History of(DeltaSnapshot table) {
     Known known = CACHE.find(table.tableId()).orElse(null);
-    if (known != null && known.version() == table.version()) {
+    if (known != null && known.version().equals(table.tableVersion())) {
       return known.history();
     }
     History history =
@@ -32,9 +32,9 @@ public record History(
                     table
                         .log()
                         .recentCommitsSince(k.version())
-                        .flatMap(commits -> k.history().after(commits, table)))
+                        .map(commits -> k.history().after(commits, table)))
             .orElseGet(() -> load(table));
-    CACHE.put(table.tableId(), new Known(table.version(), history));
+    CACHE.put(table.tableId(), new Known(table.tableVersion(), history));
     return history;
   }
 
@@ -45,20 +45,15 @@ public record History(
     return new History(
         clusteringOf(table),
         zOrderAfter(List.of(), headers),
-        Authorship.of(table, headers, headers.size() == table.version() + 1));
+        Authorship.of(headers, headers.size() == table.version() + 1));
   }
 
-  private Optional<History> after(List<Commit> commits, DeltaSnapshot table) {
+  private History after(List<Commit> commits, DeltaSnapshot table) {
     List<CommitHeader> headers = Lists.transform(commits, commit -> commit.header);
-    return headers.stream().anyMatch(CommitHeader::importsFiles)
-        ? Optional.empty()
-        : Optional.of(
-            new History(
-                commits.stream().anyMatch(Commit::changesClustering)
-                    ? clusteringOf(table)
-                    : clustering,
-                zOrderAfter(zOrder, headers),
-                authorship.after(headers)));
+    return new History(
+        commits.stream().anyMatch(Commit::changesClustering) ? clusteringOf(table) : clustering,
+        zOrderAfter(zOrder, headers),
+        authorship.after(headers));
   }
 
   private static List<String> zOrderAfter(List<String> before, List<CommitHeader> headers) {

@@ -4,13 +4,17 @@ import com.google.common.collect.Iterators;
 import com.google.common.collect.Lists;
 import dev.turnout.support.Parallel;
 import dev.turnout.support.Scalas;
+import java.io.FileNotFoundException;
+import java.io.IOException;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.stream.Collectors;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.Path;
 import org.apache.spark.api.java.function.Function;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.delta.DeltaLog;
@@ -19,6 +23,7 @@ import org.apache.spark.sql.delta.actions.AddFile;
 import org.apache.spark.sql.delta.actions.SetTransaction;
 import org.apache.spark.sql.delta.storage.ClosableIterator;
 import org.apache.spark.sql.delta.storage.LogStore;
+import org.apache.spark.sql.delta.util.FileNames;
 import scala.Option;
 import scala.Tuple2;
 import scala.collection.immutable.Seq;
@@ -45,6 +50,18 @@ public final class TableLog {
         : commitsSince(earlier, MAX_REPLAYED_BYTES);
   }
 
+  /** Like {@link #recentCommitsSince(long)}, but empty too if the log has another history now. */
+  public Optional<List<Commit>> recentCommitsSince(TableVersion earlier) {
+    long count = table.version() - earlier.number();
+    if (count <= 0 || count > MAX_REPLAYED_COMMITS || earlier.contradicts(table.tableVersion())) {
+      return Optional.empty();
+    }
+    List<FileStatus> entries = entriesFrom(earlier.number());
+    return entries.isEmpty() || earlier.contradicts(entries.get(0))
+        ? Optional.empty()
+        : readIfWhole(entries.subList(1, entries.size()), count, MAX_REPLAYED_BYTES);
+  }
+
   /** The commits that led here from {@code earlier}, unless some are gone. */
   public Optional<List<Commit>> commitsSince(long earlier) {
     return commitsSince(earlier, Long.MAX_VALUE);
@@ -55,9 +72,13 @@ public final class TableLog {
     if (count <= 0) {
       return count == 0 ? Optional.of(List.of()) : Optional.empty();
     }
-    List<FileStatus> entries = entriesFrom(earlier + 1);
-    // Delta passes over a gap in silence.
+    return readIfWhole(entriesFrom(earlier + 1), count, maxBytes);
+  }
+
+  private Optional<List<Commit>> readIfWhole(List<FileStatus> entries, long count, long maxBytes) {
+    // Delta passes over a gap in silence, and the log may have been replaced since the snapshot.
     return entries.size() != count
+            || entries.stream().anyMatch(table.tableVersion()::contradicts)
             || entries.stream().mapToLong(FileStatus::getLen).sum() > maxBytes
         ? Optional.empty()
         : Optional.of(read(entries));
@@ -102,6 +123,34 @@ public final class TableLog {
                 .orElse(CommitHeader.missing(stored));
           }
         });
+  }
+
+  /** The file of one commit, if the log has it. */
+  Optional<FileStatus> commitFile(long version) {
+    Path file = FileNames.unsafeDeltaFile(snapshot.deltaLog().logPath(), version);
+    try {
+      return Optional.of(file.getFileSystem(table.hadoopConf()).getFileStatus(file));
+    } catch (FileNotFoundException absent) {
+      return Optional.empty();
+    } catch (IOException failure) {
+      throw Scalas.unchecked(failure);
+    }
+  }
+
+  /**
+   * A hash of a commit's first line, where Spark puts a time and a random id. Unlike a file's time,
+   * it survives a copy of the table. Empty if the log does not have that commit.
+   */
+  public OptionalInt fingerprint(long version) {
+    Path file = FileNames.unsafeDeltaFile(snapshot.deltaLog().logPath(), version);
+    try (ClosableIterator<String> lines =
+        snapshot.deltaLog().store().readAsIterator(file, table.hadoopConf())) {
+      return OptionalInt.of(lines.hasNext() ? lines.next().hashCode() : 0);
+    } catch (FileNotFoundException absent) {
+      return OptionalInt.empty();
+    } catch (IOException failure) {
+      throw Scalas.unchecked(failure);
+    }
   }
 
   /** An earlier version of the table, if the log still has it. */

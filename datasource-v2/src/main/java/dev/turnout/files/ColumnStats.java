@@ -108,6 +108,15 @@ public final class ColumnStats implements Serializable {
       nulls.add(bounds.nulls() > Integer.MAX_VALUE ? -1 : (int) bounds.nulls());
     }
 
+    Builder copy(KeyType type) {
+      Builder copy = new Builder(type);
+      ColumnStats added = build(null);
+      for (int entry = 0; entry < flags.size(); entry++) {
+        copy.add(added.bounds(entry));
+      }
+      return copy;
+    }
+
     /** {@code entryOfFile} is null if there is one entry for each file. */
     ColumnStats build(int @Nullable [] entryOfFile) {
       return new ColumnStats(

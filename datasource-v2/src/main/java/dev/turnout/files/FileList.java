@@ -4,6 +4,7 @@ import com.google.common.collect.Maps;
 import com.google.common.primitives.ImmutableIntArray;
 import com.google.common.primitives.ImmutableLongArray;
 import dev.turnout.delta.Authorship;
+import dev.turnout.delta.Authorship.Writer;
 import dev.turnout.delta.Commit;
 import dev.turnout.delta.DataFile;
 import dev.turnout.delta.DeletedRows;
@@ -22,6 +23,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** A snapshot's live files and the statistics of some of its columns, packed and immutable. */
@@ -34,7 +36,7 @@ final class FileList implements Serializable {
   private static final int DELETION_VECTOR_BYTES = 200;
 
   final long[] bytes;
-  final UUID listing = UUID.randomUUID();
+  final UUID listing;
   final long totalBytes;
   final long[] modified;
 
@@ -42,10 +44,13 @@ final class FileList implements Serializable {
   final long[] rows;
 
   /** The files that may hold a live row. */
-  final BitSet live = new BitSet();
+  final BitSet live;
 
   /** The files whose statistics may prove more than that a file can be skipped. */
   final BitSet trusted;
+
+  /** The files that would be trusted if their footers showed that Spark wrote them. */
+  final BitSet unproven;
 
   final int[] partitionOfFile;
   final List<Map<String, String>> partitions;
@@ -56,6 +61,10 @@ final class FileList implements Serializable {
 
   final Map<Integer, DeletedRows> deletedRows;
   final Map<StatsColumn, ColumnStats> stats;
+
+  /** The statistics as they would be with the unproven files trusted. Empty if there are none. */
+  final Map<StatsColumn, ColumnStats> claims;
+
   private final PackedKeys paths;
 
   private FileList(Builder builder) {
@@ -64,7 +73,10 @@ final class FileList implements Serializable {
     modified = builder.modified.build().toArray();
     totalBytes = Arrays.stream(bytes).sum();
     rows = builder.rows.build().toArray();
+    listing = builder.listing;
     trusted = builder.trusted;
+    unproven = builder.unproven;
+    live = new BitSet();
     for (int file = 0; file < rows.length; file++) {
       live.set(file, rows[file] != 0 || !trusted.get(file));
     }
@@ -74,11 +86,32 @@ final class FileList implements Serializable {
     orders = List.copyOf(builder.orders.keySet());
     deletedRows = builder.deletedRows;
     stats = Map.copyOf(Maps.transformValues(builder.stats, column -> column.build(null)));
+    claims = Map.copyOf(Maps.transformValues(builder.claims, column -> column.build(null)));
+  }
+
+  /** The same files under other statistics, with none left to prove. */
+  private FileList(FileList same, BitSet trusted, Map<StatsColumn, ColumnStats> stats) {
+    this.trusted = trusted;
+    this.stats = stats;
+    unproven = new BitSet();
+    claims = Map.of();
+    paths = same.paths;
+    bytes = same.bytes;
+    modified = same.modified;
+    totalBytes = same.totalBytes;
+    rows = same.rows;
+    listing = same.listing;
+    live = same.live;
+    partitionOfFile = same.partitionOfFile;
+    partitions = same.partitions;
+    orderOfFile = same.orderOfFile;
+    orders = same.orders;
+    deletedRows = same.deletedRows;
   }
 
   static FileList of(Iterator<DataFile> files, Set<StatsColumn> columns, Authorship authorship) {
     Builder builder = new Builder(columns);
-    files.forEachRemaining(file -> builder.add(file, authorship));
+    files.forEachRemaining(file -> builder.add(file, authorship.writerOf(file)));
     return new FileList(builder);
   }
 
@@ -115,8 +148,16 @@ final class FileList implements Serializable {
     // As in Delta, the last word on each pair of a path and a deletion vector stands.
     Map<String, Commit.Change> latest = new LinkedHashMap<>();
     Set<String> presumedListed = new HashSet<>();
+    // Spark adds another writer's file again when it deletes some of its rows.
+    Map<String, Boolean> bySpark = new HashMap<>();
     for (Commit commit : commits) {
       for (Commit.Change change : commit.changes()) {
+        if (change.adds()) {
+          bySpark.merge(
+              change.file().path(),
+              Authorship.isWrittenBySpark(change.file(), commit),
+              Boolean::logicalAnd);
+        }
         if (latest.put(change.file().identity(), change) == null && !change.adds()) {
           presumedListed.add(change.file().identity());
         }
@@ -124,7 +165,11 @@ final class FileList implements Serializable {
     }
     Builder builder = new Builder(stats.keySet());
     for (int file = 0; file < size(); file++) {
-      String identity = DataFile.identity(path(file), deletedRows.get(file));
+      String path = path(file);
+      if (!trusted.get(file)) {
+        bySpark.replace(path, false);
+      }
+      String identity = DataFile.identity(path, deletedRows.get(file));
       presumedListed.remove(identity);
       if (!latest.containsKey(identity)) {
         builder.copy(this, file);
@@ -132,8 +177,47 @@ final class FileList implements Serializable {
     }
     latest.values().stream()
         .filter(Commit.Change::adds)
-        .forEach(add -> builder.add(add.file(), authorship));
+        .map(Commit.Change::file)
+        .forEach(
+            file ->
+                builder.add(
+                    file,
+                    bySpark.getOrDefault(file.path(), false)
+                        ? Writer.SPARK
+                        : authorship.writerOf(file)));
     return presumedListed.isEmpty() ? Optional.of(new FileList(builder)) : Optional.empty();
+  }
+
+  /** The list as it would be if every unproven file were proved. It must not serve a query. */
+  FileList asClaimed() {
+    BitSet all = (BitSet) trusted.clone();
+    all.or(unproven);
+    return unproven.isEmpty() ? this : new FileList(this, all, claims);
+  }
+
+  /** A smaller list, in which the unproven files stay untrusted. */
+  FileList withoutClaims() {
+    return new FileList(this, trusted, stats);
+  }
+
+  /** The list once the footers of the {@code checked} files have shown which are {@code proved}. */
+  FileList afterProof(List<Integer> checked, BitSet proved) {
+    Set<Integer> settled = new HashSet<>(checked);
+    FileList claimed = asClaimed();
+    FileList refuted = withoutClaims();
+    Builder builder = new Builder(stats.keySet());
+    builder.listing = listing;
+    for (int file = 0; file < size(); file++) {
+      builder.copy(proved.get(file) ? claimed : settled.contains(file) ? refuted : this, file);
+    }
+    return new FileList(builder);
+  }
+
+  /** Some of the files, numbered anew in the order given. */
+  FileList select(List<Integer> some) {
+    Builder builder = new Builder(stats.keySet());
+    some.forEach(file -> builder.copy(this, file));
+    return new FileList(builder);
   }
 
   int size() {
@@ -149,7 +233,8 @@ final class FileList implements Serializable {
         + 32L * size()
         + (long) PARTITION_BYTES * partitions.size()
         + (long) DELETION_VECTOR_BYTES * deletedRows.size()
-        + stats.values().stream().mapToLong(ColumnStats::memoryBytes).sum();
+        + stats.values().stream().mapToLong(ColumnStats::memoryBytes).sum()
+        + claims.values().stream().mapToLong(ColumnStats::memoryBytes).sum();
   }
 
   private static final class Builder {
@@ -164,16 +249,22 @@ final class FileList implements Serializable {
     final Map<StatsColumn, ColumnStats.Builder> stats = new HashMap<>();
     final ImmutableLongArray.Builder modified = ImmutableLongArray.builder();
     final BitSet trusted = new BitSet();
+    final BitSet unproven = new BitSet();
+    final Map<StatsColumn, ColumnStats.Builder> claims = new HashMap<>();
+    UUID listing = UUID.randomUUID();
     int size;
 
     Builder(Set<StatsColumn> columns) {
       columns.forEach(column -> stats.put(column, new ColumnStats.Builder(column.type())));
     }
 
-    void add(DataFile file, Authorship authorship) {
+    void add(DataFile file, Writer writer) {
       modified.add(file.modified());
-      trusted.set(size, authorship.isSparks(file));
+      trusted.set(size, writer == Writer.SPARK);
       FileStats logged = new FileStats(file, trusted.get(size));
+      boolean provable = writer == Writer.UNKNOWN && logged.rows() >= 0;
+      FileStats claimed = provable ? logged.trusted() : logged;
+      addBounds(provable, logged::bounds, claimed::bounds);
       append(
           Key.Bytes.of(file.path()),
           file.bytes(),
@@ -181,12 +272,15 @@ final class FileList implements Serializable {
           new HashMap<>(file.partitionValues()),
           SortKeys.orderOf(file),
           file.deletedRows());
-      stats.forEach((column, builder) -> builder.add(logged.bounds(column)));
     }
 
     void copy(FileList from, int file) {
       modified.add(from.modified[file]);
       trusted.set(size, from.trusted.get(file));
+      addBounds(
+          from.unproven.get(file),
+          column -> Objects.requireNonNull(from.stats.get(column)).bounds(file),
+          column -> Objects.requireNonNull(from.claims.get(column)).bounds(file));
       append(
           from.paths.get(file),
           from.bytes[file],
@@ -194,9 +288,19 @@ final class FileList implements Serializable {
           from.partitions.get(from.partitionOfFile[file]),
           from.orders.get(from.orderOfFile[file]),
           from.deletedRows.get(file));
-      stats.forEach(
-          (column, builder) ->
-              builder.add(Objects.requireNonNull(from.stats.get(column)).bounds(file)));
+    }
+
+    /** Claims are kept from the first unproven file on, so that other lists pay nothing. */
+    private void addBounds(
+        boolean provable,
+        Function<StatsColumn, Bounds> known,
+        Function<StatsColumn, Bounds> claimed) {
+      if (provable && unproven.isEmpty()) {
+        stats.forEach((column, builder) -> claims.put(column, builder.copy(column.type())));
+      }
+      unproven.set(size, provable);
+      stats.forEach((column, builder) -> builder.add(known.apply(column)));
+      claims.forEach((column, builder) -> builder.add((provable ? claimed : known).apply(column)));
     }
 
     private void append(

@@ -8,17 +8,20 @@ import dev.turnout.delta.DataFile;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.History;
 import dev.turnout.delta.SortKeys;
+import dev.turnout.delta.TableVersion;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.KeyType;
 import dev.turnout.support.Memory;
 import dev.turnout.support.Settings;
 import java.time.ZoneId;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.locks.Lock;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.hadoop.fs.Path;
@@ -40,7 +43,8 @@ public final class FileLists {
   /** Delta's default: it collects statistics on the first 32 leaves. */
   private static final int EAGER_COLUMNS = 32;
 
-  private record Version(DeltaSnapshot.TableId table, long number) {}
+  /** The most footers that one scan has read. The next query goes on with the rest. */
+  private static final int MAX_PROOFS = 50_000;
 
   private record Entry(FileList files, PartitionValues partitions) {
     Entry(FileList files) {
@@ -52,26 +56,69 @@ public final class FileLists {
     }
   }
 
-  private static final Memory.Shelf<Version, Entry> LISTS =
+  private static final Memory.Shelf<TableVersion, Entry> LISTS =
       new Memory.Shelf<>(entry -> entry.files.memoryBytes());
 
   /** The newest version of each table that has been listed. */
-  private static final Memory.Shelf<DeltaSnapshot.TableId, Long> NEWEST =
+  private static final Memory.Shelf<DeltaSnapshot.TableId, TableVersion> NEWEST =
       new Memory.Shelf<>(version -> 0);
 
   /** Queries that arrive together on a cold table wait for one load. */
   private static final Striped<Lock> LOCKS = Striped.lazyWeakLock(1024);
+
+  /** Proofs have their own locks, so that a query which needs none does not wait for them. */
+  private static final Striped<Lock> PROOF_LOCKS = Striped.lazyWeakLock(1024);
 
   private FileLists() {}
 
   /** A table's files with the statistics of {@code columns}; empty if past the memory limit. */
   public static Optional<TableFiles> of(DeltaSnapshot table, Set<Column> columns, ZoneId zone) {
     Set<StatsColumn> wanted = statsColumns(columns.stream(), table);
-    Lock lock = LOCKS.get(table.tableId());
+    return holding(LOCKS.get(table.tableId()), () -> entryOf(table, wanted))
+        .map(e -> new TableFiles(table, e.files, e.partitions, zone, true));
+  }
+
+  /**
+   * Reads the footers of the unproven files among {@code wanted}, and keeps the verdicts in the
+   * table's cached list. Returns whether {@link #of} may now give a better list than {@code files}.
+   */
+  public static boolean prove(TableFiles files, BitSet wanted) {
+    if (!wanted.intersects(files.unproven())) {
+      return false;
+    }
+    DeltaSnapshot table = files.table();
+    return holding(
+        PROOF_LOCKS.get(table.tableId()),
+        () -> {
+          Entry known = LISTS.find(table.tableVersion()).orElse(null);
+          if (known == null || !known.files.listing.equals(files.listing())) {
+            return false;
+          }
+          List<Integer> checked =
+              wanted.stream().filter(known.files.unproven::get).limit(MAX_PROOFS).boxed().toList();
+          if (!checked.isEmpty()) {
+            BitSet proved = FooterProof.of(table, known.files.asClaimed(), checked);
+            replace(table, known, new Entry(known.files.afterProof(checked, proved)));
+          }
+          return true;
+        });
+  }
+
+  /** Meanwhile a commit may have superseded the list, or a query loaded it with more columns. */
+  private static void replace(DeltaSnapshot table, Entry old, Entry better) {
+    holding(
+        LOCKS.get(table.tableId()),
+        () ->
+            LISTS
+                .find(table.tableVersion())
+                .filter(old::equals)
+                .map(unchanged -> LISTS.put(table.tableVersion(), better)));
+  }
+
+  private static <T> T holding(Lock lock, Supplier<T> work) {
     lock.lock();
     try {
-      return entryOf(table, wanted)
-          .map(e -> new TableFiles(table, e.files, e.partitions, zone, true));
+      return work.get();
     } finally {
       lock.unlock();
     }
@@ -134,11 +181,10 @@ public final class FileLists {
 
   private static Optional<Entry> entryOf(DeltaSnapshot table, Set<StatsColumn> wanted) {
     long limit = limit(table);
-    Version version = new Version(table.tableId(), table.version());
     Optional<Entry> known =
         LISTS
-            .find(version)
-            .or(() -> advanced(table, version))
+            .find(table.tableVersion())
+            .or(() -> advanced(table))
             .filter(entry -> entry.describes(table) && entry.files.memoryBytes() <= limit);
     if (known.isPresent() && known.get().files.stats.keySet().containsAll(wanted)) {
       return known;
@@ -152,32 +198,38 @@ public final class FileLists {
     Stream<Column> leading = leaves(List.of(), table.schema()).limit(EAGER_COLUMNS);
     addIfWithin(columns, statsColumns(leading, table), files, Math.min(limit, EAGER_BYTES));
     Authorship authorship = History.of(table).authorship();
-    Entry loaded =
-        new Entry(
-            FileList.concat(
-                table.log().summarizeFiles(some -> FileList.of(some, columns, authorship)),
-                columns));
-    return Optional.of(keep(version, loaded));
+    FileList loaded =
+        FileList.concat(
+            table.log().summarizeFiles(some -> FileList.of(some, columns, authorship)), columns);
+    return Optional.of(keep(table, loaded));
   }
 
-  private static Optional<Entry> advanced(DeltaSnapshot table, Version version) {
-    long newest = NEWEST.find(version.table).orElse(version.number);
-    Version earlier = new Version(version.table, newest);
-    Optional<Entry> known = LISTS.find(earlier).filter(entry -> newest < version.number);
-    known.ifPresent(superseded -> LISTS.remove(earlier));
+  private static Optional<Entry> advanced(DeltaSnapshot table) {
+    TableVersion earlier = NEWEST.find(table.tableId()).orElse(null);
+    if (earlier == null || earlier.number() >= table.version()) {
+      return Optional.empty();
+    }
+    Optional<Entry> known = LISTS.find(earlier);
+    LISTS.remove(earlier);
     return known
         .flatMap(
             entry ->
                 table
                     .log()
-                    .recentCommitsSince(newest)
+                    .recentCommitsSince(earlier)
                     .flatMap(commits -> entry.files.after(commits, History.of(table).authorship())))
-        .map(files -> keep(version, new Entry(files)));
+        .map(files -> keep(table, files));
   }
 
-  private static Entry keep(Version version, Entry entry) {
-    NEWEST.put(version.table, Math.max(version.number, NEWEST.find(version.table).orElse(0L)));
-    return LISTS.put(version, entry);
+  private static Entry keep(DeltaSnapshot table, FileList files) {
+    // A folder that was restored from a copy may have gone back to an earlier version.
+    if (table.isLastListed()
+        || NEWEST.find(table.tableId()).filter(v -> v.number() > table.version()).isEmpty()) {
+      NEWEST.put(table.tableId(), table.tableVersion());
+    }
+    return LISTS.put(
+        table.tableVersion(),
+        new Entry(files.memoryBytes() > limit(table) ? files.withoutClaims() : files));
   }
 
   private static void addIfWithin(

@@ -71,6 +71,19 @@ final class FileStats {
     deletedRows = file.deletedRows() == null ? 0 : file.deletedRows().count();
   }
 
+  private FileStats(FileStats same) {
+    trusted = true;
+    tags = same.tags;
+    root = same.root;
+    storedRows = same.storedRows;
+    deletedRows = same.deletedRows;
+  }
+
+  /** The same statistics, read as Spark's. */
+  FileStats trusted() {
+    return new FileStats(this);
+  }
+
   /** The number of live rows, or -1 if unknown. */
   long rows() {
     return storedRows < 0 ? -1 : storedRows - deletedRows;

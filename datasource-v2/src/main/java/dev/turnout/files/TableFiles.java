@@ -66,6 +66,16 @@ public final class TableFiles {
     return files.live;
   }
 
+  /** The files that {@link FileLists#prove} may yet show to be Spark's. */
+  public BitSet unproven() {
+    return files.unproven;
+  }
+
+  /** As if every unproven file were proved. It only tells which proofs would pay. */
+  public TableFiles asClaimed() {
+    return new TableFiles(table, files.asClaimed(), partitionValues, zone, complete);
+  }
+
   /** Those of {@code among} in which some row may be in the constraint. */
   public BitSet mayMatch(Constraint constraint, BitSet among) {
     return matching(constraint, among, false);

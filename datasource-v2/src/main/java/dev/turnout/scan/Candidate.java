@@ -9,10 +9,12 @@ import dev.turnout.files.TableFiles;
 import dev.turnout.predicate.Conjunct;
 import dev.turnout.routing.KeyScore;
 import dev.turnout.routing.Router;
+import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
@@ -122,7 +124,27 @@ public final class Candidate implements Router.Candidate {
   }
 
   private List<Selection> match() {
-    return path.select(request, columns);
+    List<Selection> found = path.select(request, columns);
+    return prove(found, part -> request.goal().worthProving(part, request.filter()))
+        ? path.select(request, columns)
+        : found;
+  }
+
+  public boolean hasUnprovenFiles() {
+    return parts().stream().anyMatch(Selection::hasUnprovenFiles);
+  }
+
+  /** The same path, after reading the footers of those of its files that the log cannot prove. */
+  public Candidate proved() {
+    return prove(parts(), Selection::chosen) ? new Candidate(path, request, columns) : this;
+  }
+
+  private static boolean prove(List<Selection> parts, Function<Selection, BitSet> wanted) {
+    boolean improved = false;
+    for (Selection part : parts) {
+      improved |= part.hasUnprovenFiles() && FileLists.prove(part.files(), wanted.apply(part));
+    }
+    return improved;
   }
 
   private List<Selection> select() {

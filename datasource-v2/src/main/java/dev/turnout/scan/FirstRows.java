@@ -37,6 +37,15 @@ public record FirstRows(Column key, boolean descending, boolean nullsFirst, int 
         .orElse(matching);
   }
 
+  /** If NULLs come first, every file needs proof that it has none. */
+  @Override
+  public BitSet worthProving(Selection matching, ScanFilter filter) {
+    Selection claimed = matching.asClaimed();
+    return reach(claimed, claimed.covered(filter.conjuncts()))
+        .map(domain -> matching.within(Constraint.within(key, domain)).chosen())
+        .orElseGet(BitSet::new);
+  }
+
   /** The key values that the answer can have, if the {@code covered} files bound them. */
   Optional<Domain> reach(Selection matching, BitSet covered) {
     ColumnStats stats = matching.files().stats(key);

@@ -14,6 +14,11 @@ public interface Goal {
   /** Drops the files that cannot change the answer. {@code filter} must be the whole filter. */
   Selection narrow(Selection matching, ScanFilter filter);
 
+  /** The files whose statistics, if they were trusted, would let {@link #narrow} drop files. */
+  default BitSet worthProving(Selection matching, ScanFilter filter) {
+    return new BitSet();
+  }
+
   /** The columns whose statistics it needs. */
   default Set<Column> columns() {
     return Set.of();
@@ -29,6 +34,12 @@ public interface Goal {
 
   /** Any {@code count} rows. */
   record AnyRows(int count) implements Goal {
+    @Override
+    public BitSet worthProving(Selection matching, ScanFilter filter) {
+      BitSet kept = narrow(matching.asClaimed(), filter).chosen();
+      return kept.equals(matching.chosen()) ? new BitSet() : kept;
+    }
+
     @Override
     public Selection narrow(Selection matching, ScanFilter filter) {
       BitSet covered = matching.covered(filter.conjuncts());

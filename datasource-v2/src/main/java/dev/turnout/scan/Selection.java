@@ -74,6 +74,15 @@ public record Selection(TableFiles files, BitSet chosen, Constraint rows, Indexe
         indexed);
   }
 
+  boolean hasUnprovenFiles() {
+    return chosen.intersects(files.unproven());
+  }
+
+  /** See {@link TableFiles#asClaimed}. */
+  Selection asClaimed() {
+    return new Selection(files.asClaimed(), chosen, rows, indexed);
+  }
+
   Selection keep(BitSet some) {
     return new Selection(files, some, rows, indexed);
   }

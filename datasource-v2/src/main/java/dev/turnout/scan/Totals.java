@@ -4,7 +4,6 @@ import dev.turnout.domain.Column;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.Key;
 import dev.turnout.domain.KeyType;
-import dev.turnout.files.Bounds;
 import dev.turnout.files.ColumnStats;
 import dev.turnout.files.TableFiles;
 import dev.turnout.predicate.ScanFilter;
@@ -15,6 +14,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -56,6 +56,28 @@ public record Totals(List<Expression> keys, Set<Column> keyColumns, List<Measure
     BitSet opened = (BitSet) matching.chosen().clone();
     settled(matching, filter).values().forEach(group -> opened.andNot(group.chosen()));
     return matching.keep(opened);
+  }
+
+  @Override
+  public BitSet worthProving(Selection matching, ScanFilter filter) {
+    Selection claimed = matching.asClaimed();
+    if (!keys.isEmpty() || measures.stream().anyMatch(measure -> measure.kind() == Kind.COUNT)) {
+      BitSet opened = narrow(claimed, filter).chosen();
+      return TableFiles.select(matching.chosen(), file -> !opened.get(file));
+    }
+    // A file that is known to pass the filter needs no proof unless it may hold an extreme.
+    BitSet covered = claimed.covered(filter.conjuncts());
+    BitSet known = matching.covered(filter.conjuncts());
+    BitSet wanted = TableFiles.select(covered, file -> !known.get(file));
+    for (Measure measure : measures) {
+      ColumnStats stats = matching.files().stats(Objects.requireNonNull(measure.column()));
+      Optional<Domain> reach = reach(measure, claimed, covered);
+      if (reach.isEmpty()) {
+        return new BitSet();
+      }
+      wanted.or(TableFiles.select(covered, file -> stats.mayMatch(file, reach.get())));
+    }
+    return wanted;
   }
 
   /** A row for each group in the files that {@link #narrow} drops: its keys, then its measures. */
@@ -115,15 +137,25 @@ public record Totals(List<Expression> keys, Set<Column> keyColumns, List<Measure
       }
       // The bounds of strings and timestamps are not values, but still rule most files out.
       Column column = Objects.requireNonNull(measure.column());
-      Domain reach =
-          new FirstRows(column, measure.kind() == Kind.MAX, false, 1)
-              .reach(matching, covered)
-              .orElse(Domain.NOT_NULL);
+      Domain reach = reach(measure, matching, covered).orElse(Domain.NOT_NULL);
       ColumnStats stats = files.stats(column);
       settled =
-          TableFiles.select(settled, f -> !stats.mayMatch(f, reach) || stats.bounds(f).exact());
+          TableFiles.select(
+              settled, f -> !stats.mayMatch(f, reach) || hasExtremes(files, column, f));
     }
     return settled;
+  }
+
+  /** The values that a minimum or maximum can have, if the {@code covered} files bound them. */
+  private static Optional<Domain> reach(Measure measure, Selection matching, BitSet covered) {
+    return new FirstRows(
+            Objects.requireNonNull(measure.column()), measure.kind() == Kind.MAX, false, 1)
+        .reach(matching, covered);
+  }
+
+  /** Whether a file's bounds are values of its rows. An empty file has a partition value too. */
+  private static boolean hasExtremes(TableFiles files, Column column, int file) {
+    return files.provenRows(file) > 0 && files.stats(column).bounds(file).exact();
   }
 
   private static long count(Measure measure, TableFiles files, int file) {
@@ -136,8 +168,11 @@ public record Totals(List<Expression> keys, Set<Column> keyColumns, List<Measure
     Column column = Objects.requireNonNull(measure.column());
     boolean max = measure.kind() == Kind.MAX;
     return settled.stream()
-        .flatMap(part -> part.chosen().stream().mapToObj(part.files().stats(column)::bounds))
-        .filter(Bounds::exact)
+        .flatMap(
+            part ->
+                part.chosen().stream()
+                    .filter(file -> hasExtremes(part.files(), column, file))
+                    .mapToObj(part.files().stats(column)::bounds))
         .map(bounds -> Objects.requireNonNull(max ? bounds.max() : bounds.min()))
         .max(max ? Comparator.naturalOrder() : Comparator.reverseOrder())
         .map(column.type()::decode)

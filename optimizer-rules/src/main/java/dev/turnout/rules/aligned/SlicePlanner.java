@@ -136,6 +136,14 @@ final class SlicePlanner {
                     c.path().indexes().isEmpty()
                         || c.path().equals(lane.scan().route().path())
                         || (c.path() instanceof IndexCovering && c.path().seeks(column)))
+            // Slices need proof of where NULLs lie. Run-time keys may leave most files unread.
+            .map(
+                c ->
+                    c.hasUnprovenFiles()
+                            && lane.scan().request().runtimeFilters().isEmpty()
+                            && isLayoutKey(c, column)
+                        ? c.proved()
+                        : c)
             .toList();
     Route current = lane.scan().route();
     Candidate best =
