@@ -47,6 +47,9 @@ record Backlog(Marker marker, List<Commit> commits) {
     if (marker.primaryVersion() > primary.version()) {
       throw new Unproven("it is ahead of the primary");
     }
+    if (marker.isOfAnotherHistory(primary)) {
+      throw new Unproven("the primary's log has been replaced since the last sync");
+    }
     return new Backlog(
         marker,
         history

@@ -3,6 +3,7 @@ package dev.turnout.sync;
 import dev.turnout.delta.DataFile;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.TableLog;
+import dev.turnout.delta.TableVersion;
 import dev.turnout.support.Memory;
 import java.util.List;
 import java.util.Optional;
@@ -19,18 +20,13 @@ public record Lag(@Nullable Long versionsBehind, List<DataFile> tail, @Nullable 
   /** Each query lists the tail anew. */
   private static final int MAX_TAIL_FILES = 1_000;
 
-  private record Versions(
-      DeltaSnapshot.TableId primary,
-      long primaryVersion,
-      DeltaSnapshot.TableId follower,
-      long followerVersion) {}
+  private record Versions(TableVersion primary, TableVersion follower) {}
 
   private static final Memory.Shelf<Versions, Lag> CACHE =
-      new Memory.Shelf<>(lag -> 2048L * lag.tail.size());
+      new Memory.Shelf<>(lag -> 2048L * (lag.tail.size() + 2));
 
   public static Lag of(DeltaSnapshot primary, DeltaSnapshot follower) {
-    Versions versions =
-        new Versions(primary.tableId(), primary.version(), follower.tableId(), follower.version());
+    Versions versions = new Versions(primary.tableVersion(), follower.tableVersion());
     return CACHE.get(versions, () -> judge(primary, follower));
   }
 

@@ -10,17 +10,26 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * A follower's record of which rows it holds. It is committed together with them, as four of
+ * A follower's record of which rows it holds. It is committed together with them, as five of
  * Delta's transaction identifiers. By itself it proves nothing: see {@link Backlog}.
  *
  * @param primaryVersion the version whose rows the commit left the follower with
  * @param followerVersion the version that the commit was based on
  * @param primarySchema the primary's {@link Definition#fingerprint}
  * @param followerSchema the follower's
+ * @param primaryCommit the primary's version and that commit's fingerprint, or 0 if not recorded
  */
-record Marker(long primaryVersion, long followerVersion, long primarySchema, long followerSchema) {
+record Marker(
+    long primaryVersion,
+    long followerVersion,
+    long primarySchema,
+    long followerSchema,
+    long primaryCommit) {
   private static final List<String> PARTS =
       List.of("primary_version", "follower_version", "primary_schema", "follower_schema");
+
+  /** Older markers lack this part. */
+  private static final String COMMIT = "primary_commit";
 
   static Optional<Marker> in(DeltaSnapshot follower, DeltaSnapshot primary) {
     Map<String, Long> recorded = follower.log().transactions();
@@ -30,7 +39,13 @@ record Marker(long primaryVersion, long followerVersion, long primarySchema, lon
             .toList();
     return values.size() < PARTS.size()
         ? Optional.empty()
-        : Optional.of(new Marker(values.get(0), values.get(1), values.get(2), values.get(3)));
+        : Optional.of(
+            new Marker(
+                values.get(0),
+                values.get(1),
+                values.get(2),
+                values.get(3),
+                recorded.getOrDefault(name(COMMIT, primary, follower), 0L)));
   }
 
   /**
@@ -66,6 +81,23 @@ record Marker(long primaryVersion, long followerVersion, long primarySchema, lon
         PARTS.stream(),
         values.stream(),
         (part, value) -> rewrite.setTransaction(name(part, primary, follower), value));
+    rewrite.setTransaction(name(COMMIT, primary, follower), commitOf(primary, primary.version()));
+  }
+
+  /** Whether the primary has another commit under the recorded version, as after a restore. */
+  boolean isOfAnotherHistory(DeltaSnapshot primary) {
+    if (primaryCommit == 0 || primaryCommit >>> Integer.SIZE != primaryVersion) {
+      return false;
+    }
+    long now = commitOf(primary, primaryVersion);
+    return now != 0 && now != primaryCommit;
+  }
+
+  private static long commitOf(DeltaSnapshot primary, long version) {
+    return primary.log().fingerprint(version).stream()
+        .mapToLong(hash -> (version << Integer.SIZE) | Integer.toUnsignedLong(hash))
+        .findAny()
+        .orElse(0);
   }
 
   boolean isWrittenBy(Commit commit, DeltaSnapshot primary, DeltaSnapshot follower) {
