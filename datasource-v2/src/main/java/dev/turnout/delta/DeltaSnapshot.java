@@ -121,18 +121,20 @@ public final class DeltaSnapshot {
    * file, and lists none.
    */
   public boolean isStillLatest() {
-    return isYoungerThan(Duration.ofSeconds(10))
-        && OptimisticTransaction.getActive().isEmpty()
-        && !hasCommitCoordinator()
-        && isLastListed()
-        && log().commitFile(version() + 1).isEmpty()
-        && !mayHaveBeenRestored();
+    if (!isYoungerThan(Duration.ofSeconds(10))
+        || OptimisticTransaction.getActive().isDefined()
+        || hasCommitCoordinator()
+        || !isLastListed()) {
+      return false;
+    }
+    Configuration conf = hadoopConf();
+    return log().commitFile(version() + 1, conf).isEmpty() && !mayHaveBeenRestored(conf);
   }
 
   /** A statement that is planned as soon as it is analysed is spared a second round trip. */
-  private boolean mayHaveBeenRestored() {
+  private boolean mayHaveBeenRestored(Configuration conf) {
     return ("file".equals(location().toUri().getScheme()) || !isYoungerThan(Duration.ofSeconds(1)))
-        && log().commitFile(version()).map(tableVersion()::contradicts).orElse(true);
+        && log().commitFile(version(), conf).map(tableVersion()::contradicts).orElse(true);
   }
 
   /** Whether this application's last look at the log found this version. */

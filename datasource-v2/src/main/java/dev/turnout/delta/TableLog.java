@@ -126,10 +126,10 @@ public final class TableLog {
   }
 
   /** The file of one commit, if the log has it. */
-  Optional<FileStatus> commitFile(long version) {
+  Optional<FileStatus> commitFile(long version, Configuration conf) {
     Path file = FileNames.unsafeDeltaFile(snapshot.deltaLog().logPath(), version);
     try {
-      return Optional.of(file.getFileSystem(table.hadoopConf()).getFileStatus(file));
+      return Optional.of(file.getFileSystem(conf).getFileStatus(file));
     } catch (FileNotFoundException absent) {
       return Optional.empty();
     } catch (IOException failure) {

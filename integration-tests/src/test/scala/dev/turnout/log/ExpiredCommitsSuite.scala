@@ -40,8 +40,10 @@ class ExpiredCommitsSuite extends TurnoutSuite {
 
   test("among many files, only the one whose footer contradicts the log is read") {
     val table = expired(written(70), lying = true)
+    assert(same(s"SELECT v, sum(id) FROM delta.`$table` GROUP BY v").shuffles == 0)
+    // The slices have had every file proved.
+    assert(jobsIn(run(s"SELECT min(id), count(*) FROM delta.`$table` WHERE id < 138")) == 0)
     assert(same(countOf(table)).files == 1)
-    assert(jobsIn(run(s"SELECT min(id), count(*) FROM delta.`$table` WHERE id < 100")) == 0)
   }
 
   test("a footer must name Spark, even after Spark has added the file again") {
