@@ -1,0 +1,201 @@
+package dev.turnout.delta;
+
+import com.google.common.base.CharMatcher;
+import com.google.common.base.Preconditions;
+import com.google.common.base.Splitter;
+import dev.turnout.support.Exprs;
+import dev.turnout.support.Scalas;
+import dev.turnout.support.SqlTokens;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.antlr.v4.runtime.Token;
+import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute;
+import org.apache.spark.sql.catalyst.analysis.UnresolvedFunction;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.Literal;
+
+/**
+ * The expressions that Turnout accepts as stored keys, checked before Spark analyses them.
+ *
+ * <p>A stored key is read in other users' sessions, so it must not run a query or users' code, or
+ * build a huge value. Its value must also depend on nothing but the row and the settings that
+ * {@link DerivedKey} fingerprints. {@code to_json}, for one, reads settings of its own.
+ */
+public final class KeyGrammar {
+  private static final int MAX_TEXT_LENGTH = 8_192;
+  private static final int MAX_TOKENS = 1_000;
+  private static final int MAX_NESTING = 32;
+
+  /** Parsing {@code CASE x WHEN} repeats x for each branch, so nodes can outnumber tokens. */
+  private static final int MAX_NODES = 2_000;
+
+  /** The most that a key may compute from columns of {@link #COLUMN_BYTES}. */
+  private static final long MAX_VALUE_BYTES = 1 << 20;
+
+  private static final long COLUMN_BYTES = 100;
+  private static final int MAX_SIZE_ARGUMENT = 1_000;
+
+  /** The parser would write out every digit of {@code 1e99999999BD}. */
+  private static final Pattern HUGE_NUMBER = Pattern.compile("(?i)[\\d.]+e[+-]?0*[1-9]\\d{3,}\\w*");
+
+  /** By class name, since some exist only in later Sparks. */
+  private static final Set<String> OPERATORS =
+      words(
+          """
+          Add And BitwiseAnd BitwiseNot BitwiseOr BitwiseXor CaseWhen Cast Concat CreateNamedStruct
+          Divide EqualNullSafe EqualTo GreaterThan GreaterThanOrEqual In IntegralDivide IsNotNull
+          IsNull LessThan LessThanOrEqual Multiply Not Or Overlay Remainder SemiStructuredExtract
+          StringLocate StringTrim StringTrimLeft StringTrimRight Substring Subtract TimestampAdd
+          TimestampDiff UnaryMinus UnaryPositive UnresolvedExtractValue""");
+
+  private static final Set<String> PATTERN_OPERATORS = words("ILike Like RLike");
+
+  /** Functions whose result is about as large as their arguments. */
+  private static final Set<String> PLAIN =
+      words(
+          """
+          << >> >>> abs add_months array array_contains array_distinct array_max array_min
+          array_position array_size ascii bigint bin binary bit_count bit_length boolean btrim
+          cardinality char char_length character_length chr coalesce concat contains conv
+          convert_timezone crc32 date date_add date_diff date_format date_from_unix_date date_part
+          date_sub date_trunc dateadd datediff datepart day dayofmonth dayofweek dayofyear decimal
+          div double element_at endswith equal_null exp extract float from_unixtime
+          from_utc_timestamp get get_json_object greatest hash hour if ifnull initcap instr int
+          is_variant_null isnan isnotnull isnull last_day lcase least left len length ln locate log
+          log10 log2 lower ltrim make_date map map_contains_key map_keys map_values md5 minute mod
+          month named_struct nanvl negative nvl nvl2 octet_length overlay parse_json parse_url pmod
+          position positive pow power quarter reverse rtrim second sha sha1 sha2 shiftleft
+          shiftright shiftrightunsigned sign signum size slice smallint sort_array soundex
+          split_part sqrt startswith string struct substr substring substring_index timestamp
+          timestamp_micros timestamp_millis timestamp_seconds tinyint to_date to_timestamp
+          to_timestamp_ltz to_timestamp_ntz to_unix_timestamp to_utc_timestamp translate trim trunc
+          try_add try_divide try_element_at try_mod try_multiply try_parse_json try_parse_url
+          try_subtract try_to_date try_to_timestamp try_variant_get ucase unbase64 unhex unix_date
+          unix_micros unix_millis unix_seconds unix_timestamp upper url_decode variant_get weekday
+          weekofyear width_bucket xxhash64 year zeroifnull""");
+
+  /** Functions that return, or are rewritten to evaluate, a few times their argument. */
+  private static final Set<String> EXPANDING =
+      words("base64 between encode hex nullif nullifzero right split str_to_map url_encode");
+
+  /** Functions that can take exponential time, which folding a constant would spend on planning. */
+  private static final Set<String> MATCHING =
+      words(
+          """
+          ilike like regexp regexp_count regexp_extract regexp_instr regexp_like regexp_replace
+          regexp_substr rlike split str_to_map""");
+
+  /** Functions whose second argument is a length, a count or a scale. */
+  private static final Set<String> SIZED =
+      words("bround ceil ceiling floor lpad repeat round rpad");
+
+  private static final Set<String> REPLACING = words("regexp_replace replace");
+  private static final Set<String> JOINING = words("array_join concat_ws format_string");
+
+  private int nodes;
+
+  private KeyGrammar() {}
+
+  private static Set<String> words(String text) {
+    return Set.copyOf(Splitter.on(CharMatcher.whitespace()).splitToList(text));
+  }
+
+  /** Whether Spark can parse a list of keys quickly, and without substituting a variable. */
+  public static boolean isSafeToParse(String text) {
+    if (text.length() > MAX_TEXT_LENGTH || text.contains("${")) {
+      return false;
+    }
+    List<Token> tokens = SqlTokens.of(text).toList();
+    int depth = 0;
+    for (Token token : tokens) {
+      depth +=
+          switch (token.getText().toUpperCase(Locale.ROOT)) {
+            case "(", "[", "CASE" -> 1;
+            case ")", "]", "END" -> depth > 0 ? -1 : 0;
+            default -> 0;
+          };
+      if (depth > MAX_NESTING || HUGE_NUMBER.matcher(token.getText()).matches()) {
+        return false;
+      }
+    }
+    return tokens.size() <= MAX_TOKENS;
+  }
+
+  /** Why a parsed key cannot be used, as in "calls to_json, which ...". */
+  public static Optional<String> objectionTo(Expression key) {
+    try {
+      new KeyGrammar().bytesOf(key);
+      return Optional.empty();
+    } catch (IllegalArgumentException refusal) {
+      return Optional.ofNullable(refusal.getMessage());
+    }
+  }
+
+  /** Estimates the size of a node's value, and throws if the node is not recognised. */
+  private long bytesOf(Expression node) {
+    Preconditions.checkArgument(++nodes <= MAX_NODES, "has too many parts");
+    if (node instanceof UnresolvedAttribute) {
+      return COLUMN_BYTES;
+    }
+    if (node instanceof Literal literal) {
+      return Math.max(1, literal.toString().length());
+    }
+    List<Expression> arguments = Scalas.list(node.children());
+    String kind = node.getClass().getSimpleName();
+    String function =
+        node instanceof UnresolvedFunction call
+            ? String.join(".", Scalas.list(call.nameParts())).toLowerCase(Locale.ROOT)
+            : "";
+    boolean matches = MATCHING.contains(function) || PATTERN_OPERATORS.contains(kind);
+    Preconditions.checkArgument(
+        matches
+            || OPERATORS.contains(kind)
+            || Stream.of(PLAIN, EXPANDING, SIZED, REPLACING, JOINING)
+                .anyMatch(known -> known.contains(function)),
+        "uses %s, which Turnout does not know to depend on the row alone",
+        function.isEmpty() ? kind : function);
+    long[] sizes = arguments.stream().mapToLong(this::bytesOf).toArray();
+    Preconditions.checkArgument(
+        !matches || (sizes.length > 0 && Exprs.contains(arguments.get(0), Attribute.class)),
+        "matches a constant against a pattern");
+    long bytes = sizes.length == 0 ? 1 : resultBytes(function, arguments, sizes);
+    Preconditions.checkArgument(bytes <= MAX_VALUE_BYTES, "could compute a very large value");
+    return bytes;
+  }
+
+  private static long resultBytes(String function, List<Expression> arguments, long[] sizes) {
+    long total = Arrays.stream(sizes).sum();
+    if (SIZED.contains(function) && sizes.length > 1) {
+      long size =
+          arguments.get(1) instanceof Literal literal && literal.value() instanceof Integer number
+              ? Math.abs(number.longValue())
+              : Long.MAX_VALUE;
+      Preconditions.checkArgument(
+          size <= MAX_SIZE_ARGUMENT,
+          "calls %s with a size that is not a number of up to %s",
+          function,
+          MAX_SIZE_ARGUMENT);
+      return function.equals("repeat") ? total * Math.max(1, size) : total + size;
+    }
+    if (function.equals("format_string")) {
+      Preconditions.checkArgument(
+          arguments.get(0) instanceof Literal format
+              && !Pattern.compile("%[^a-zA-Z%]*\\d{3}").matcher(format.toString()).find(),
+          "calls format_string with a format that is computed, or 100 or more wide");
+      return sizes[0] * (total + COLUMN_BYTES);
+    }
+    if (JOINING.contains(function)) {
+      return sizes[0] * Math.max(1, total - sizes[0]);
+    }
+    if (REPLACING.contains(function) && sizes.length > 2) {
+      return (sizes[0] + 1) * sizes[2] + sizes[1];
+    }
+    return EXPANDING.contains(function) ? 4 * total + COLUMN_BYTES : total + 1;
+  }
+}
