@@ -62,8 +62,8 @@ class ProjectSuite extends AnyFunSuite {
     assert(
       filesWith("""new TableRewrite\(|TableStorage\([\w.()]*\)\s*\.delete|\.deleteLog\(""") == Set(
         "Owned"))
-    assert(
-      filesWith("""files\(\)\s*\.delete\(""") == Set("TableStorage", "TableRewrite", "IndexFolder"))
+    assert(filesWith("""files\(\)\s*\.delete\(""") == Set("TableStorage", "TableRewrite"))
+    assert(filesWith("deleteOrFail") == Set("TableStorage", "IndexFolder"))
   }
 
   /** Each package may use only those before it. */
@@ -73,6 +73,7 @@ class ProjectSuite extends AnyFunSuite {
     "predicate",
     "delta",
     "files",
+    "protection",
     "routing",
     "read",
     "index",

@@ -7,6 +7,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 
 /** Overlaps small requests to storage, each of which mostly waits. */
 public final class Parallel {
@@ -17,6 +18,12 @@ public final class Parallel {
   /** Work on one item. */
   public interface Request<T, R> {
     R apply(T item) throws IOException;
+  }
+
+  /** The items that pass a test, in their order. */
+  public static <T> List<T> filter(List<T> items, Request<T, Boolean> test) {
+    List<Boolean> passed = map(items, test);
+    return IntStream.range(0, items.size()).filter(passed::get).mapToObj(items::get).toList();
   }
 
   /** The results in the order of the items. */
