@@ -2,13 +2,16 @@ package dev.turnout;
 
 import dev.turnout.analysis.CheckProxyUse;
 import dev.turnout.analysis.CreateLikeTarget;
+import dev.turnout.analysis.EraseWithVacuum;
 import dev.turnout.analysis.IndexStatements;
 import dev.turnout.analysis.KeepIndexes;
+import dev.turnout.analysis.KeepIndexesOfStreams;
 import dev.turnout.analysis.RedirectToPrimary;
 import dev.turnout.analysis.RequireDeltaExtension;
 import dev.turnout.analysis.ResolveProcedures;
 import dev.turnout.analysis.ResolveScanOptions;
 import dev.turnout.analysis.UncacheProxies;
+import dev.turnout.delta.VacuumListing;
 import dev.turnout.rules.Pipeline;
 import dev.turnout.support.Settings;
 import java.util.List;
@@ -42,20 +45,28 @@ final class Wiring {
               HiveHintRules.addingOnFirstUse(
                   session, parser, EARLY_RULES.stream().map(rule -> rule.apply(session)).toList()));
     }
-    extensions.injectParser((session, parser) -> new DeltaTableNames(parser));
+    extensions.injectParser((session, parser) -> new DeltaTableNames(new ShowIndexes(parser)));
     // Again, for a write that reaches its table only now, as through a view or IDENTIFIER.
     extensions.injectResolutionRule(session -> new RedirectToPrimary());
     extensions.injectResolutionRule(session -> new CheckProxyUse());
+    extensions.injectPostHocResolutionRule(KeepIndexesOfStreams::new);
+    extensions.injectPreCBORule(session -> new VacuumListing());
     extensions.injectPlannerStrategy(session -> new IndexStatements());
     extensions.injectPlannerStrategy(session -> new UncacheProxies());
+    afterPlanning(extensions, KeepIndexes::new);
+    afterPlanning(extensions, EraseWithVacuum::new);
+    Pipeline.inject(extensions);
+  }
+
+  private static void afterPlanning(
+      SparkSessionExtensions extensions, Function<SparkSession, Rule<SparkPlan>> rule) {
     extensions.injectColumnar(
         session ->
             new ColumnarRule() {
               @Override
               public Rule<SparkPlan> postColumnarTransitions() {
-                return new KeepIndexes(session);
+                return rule.apply(session);
               }
             });
-    Pipeline.inject(extensions);
   }
 }

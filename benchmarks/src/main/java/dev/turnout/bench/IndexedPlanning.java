@@ -99,7 +99,15 @@ final class IndexedPlanning {
     }
     json.writeValue(
         new GZIPOutputStream(new FileOutputStream(manifest)),
-        new Run(run.id(), run.schema(), run.zone(), identities, run.failed(), run.erased(), parts));
+        new Run(
+            run.id(),
+            run.schema(),
+            run.zone(),
+            identities,
+            run.partitions(),
+            run.failed(),
+            run.erased(),
+            parts));
     IndexStore.list(table);
   }
 }

@@ -58,6 +58,11 @@ record CommitHeader(JsonNode info, long stored) {
     return LongMath.saturatedAdd(Math.max(stored, info.path("timestamp").asLong()), 1_000);
   }
 
+  /** When it was made, by the writer's clock or the storage's. A copy has a later stored time. */
+  long earliestTime() {
+    return Math.min(stored, info.path("timestamp").asLong(stored));
+  }
+
   /** The ZORDER columns that it leaves the table with, if it decides them. */
   Optional<List<String>> zOrder() {
     if (replacesTable()) {

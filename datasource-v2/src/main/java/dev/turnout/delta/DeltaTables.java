@@ -4,13 +4,11 @@ import dev.turnout.support.Scalas;
 import io.delta.tables.execution.VacuumTableCommand;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.TimeUnit;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.connector.catalog.Table;
 import org.apache.spark.sql.delta.DeltaAnalysis;
-import org.apache.spark.sql.delta.DeltaLog;
 import org.apache.spark.sql.delta.DeltaOptions;
 import org.apache.spark.sql.delta.TableChanges;
 import org.apache.spark.sql.delta.catalog.DeltaTableV2;
@@ -19,14 +17,9 @@ import org.apache.spark.sql.delta.commands.DeltaReorgTable;
 import org.apache.spark.sql.delta.commands.DescribeDeltaDetailCommand;
 import org.apache.spark.sql.delta.commands.DescribeDeltaHistory;
 import org.apache.spark.sql.delta.commands.OptimizeTableCommand;
-import org.apache.spark.sql.delta.commands.VacuumCommand$;
 import org.apache.spark.sql.delta.sources.DeltaSink;
-import org.apache.spark.sql.execution.metric.SQLMetric;
-import org.apache.spark.sql.execution.metric.SQLMetrics;
 import org.apache.spark.sql.execution.streaming.Sink;
 import org.apache.spark.sql.streaming.OutputMode;
-import org.apache.spark.util.SystemClock;
-import scala.Option;
 
 /** Delta's own commands, and the extension that they need. */
 public final class DeltaTables {
@@ -42,30 +35,6 @@ public final class DeltaTables {
         mode,
         new DeltaOptions(Scalas.scalaMap(options), spark.sessionState().conf()),
         delta.catalogTable());
-  }
-
-  /** Raises the error that VACUUM would for too short a retention. */
-  public static void checkRetention(DeltaSnapshot table, Optional<Double> hours) {
-    VacuumCommand$.MODULE$.checkRetentionPeriodSafety(
-        table.session(),
-        Option.apply(hours.<Object>map(h -> TimeUnit.HOURS.toMillis(Math.round(h))).orElse(null)),
-        DeltaLog.tombstoneRetentionMillis(table.snapshot.metadata()));
-  }
-
-  /** Runs VACUUM, and returns how many files it deleted. */
-  public static long vacuum(Table table, Optional<Double> hours) {
-    SparkSession spark = (SparkSession) ((DeltaTableV2) table).spark();
-    SQLMetric deleted = SQLMetrics.createMetric(spark.sparkContext(), "number of files deleted");
-    VacuumCommand$.MODULE$.gc(
-        spark,
-        (DeltaTableV2) table,
-        false,
-        Option.apply(hours.orElse(null)),
-        Option.empty(),
-        Option.empty(),
-        Scalas.scalaMap(Map.of("numDeletedFiles", deleted)),
-        new SystemClock());
-    return deleted.value();
   }
 
   public static boolean isExtensionOn(org.apache.spark.sql.SparkSession session) {
@@ -94,10 +63,5 @@ public final class DeltaTables {
   /** Whether it is OPTIMIZE or REORG. */
   public static boolean rearranges(LogicalPlan plan) {
     return plan instanceof OptimizeTableCommand || plan instanceof DeltaReorgTable;
-  }
-
-  /** Whether it is a VACUUM that deletes. */
-  public static boolean deletesFiles(LogicalPlan plan) {
-    return plan instanceof VacuumTableCommand vacuum && !vacuum.dryRun();
   }
 }

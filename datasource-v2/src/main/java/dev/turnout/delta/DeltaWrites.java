@@ -1,9 +1,7 @@
 package dev.turnout.delta;
 
-import dev.turnout.support.Folder;
 import dev.turnout.support.Scalas;
-import io.delta.tables.execution.VacuumTableCommand;
-import java.time.Duration;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
 import org.apache.hadoop.conf.Configuration;
@@ -37,7 +35,7 @@ import scala.Option;
 public final class DeltaWrites {
   private DeltaWrites() {}
 
-  /** A table that is written, of which nothing has been opened yet. */
+  /** A table that is written, to be opened with the credentials that its statement has. */
   public record Written(
       Path location, Supplier<Configuration> conf, Supplier<DeltaSnapshot> latest) {}
 
@@ -57,9 +55,20 @@ public final class DeltaWrites {
     if (command instanceof SaveIntoDataSourceCommand save
         && save.dataSource() instanceof DeltaDataSource
         && save.options().contains("path")) {
-      return at(new Path(save.options().apply("path")), session);
+      return open(new Path(save.options().apply("path")), Option.empty(), save.options(), session);
     }
+    if (command instanceof ReplaceTableAsSelect replace
+        && replace.name() instanceof ResolvedIdentifier name) {
+      return CatalogV2Util.loadTable(
+                      name.catalog(), name.identifier(), Option.empty(), Option.empty())
+                  .getOrElse(() -> null)
+              instanceof DeltaTableV2 old
+          ? open(old.path(), old.catalogTable(), replace.writeOptions(), session)
+          : Optional.empty();
+    }
+    // Delta refuses to vacuum what is no table, in its own words.
     return tableOf(command) instanceof DeltaTableV2 table
+            && (!Vacuums.isVacuum(command) || table.tableExists())
         ? of(table.deltaLog(), table.catalogTable())
         : Optional.empty();
   }
@@ -74,16 +83,11 @@ public final class DeltaWrites {
     if (command instanceof V2WriteCommand write) {
       return write.table() instanceof DataSourceV2Relation relation ? relation.table() : null;
     }
-    if (command instanceof ReplaceTableAsSelect replace
-        && replace.name() instanceof ResolvedIdentifier name) {
-      return CatalogV2Util.loadTable(
-              name.catalog(), name.identifier(), Option.empty(), Option.empty())
-          .getOrElse(() -> null);
-    }
+
     LogicalPlan named =
         command instanceof DeltaReorgTableCommand reorg
             ? reorg.target()
-            : command instanceof OptimizeTableCommand || DeltaTables.deletesFiles(command)
+            : command instanceof OptimizeTableCommand || Vacuums.isVacuum(command)
                 ? command.children().head()
                 : null;
     return named instanceof ResolvedTable resolved ? resolved.table() : null;
@@ -91,30 +95,29 @@ public final class DeltaWrites {
 
   /** The table that a stream's sink writes. */
   public static Optional<Written> by(Table sink, SparkSession session) {
-    return sink instanceof DeltaSink delta ? at(delta.path(), session) : Optional.empty();
+    return sink instanceof DeltaSink delta
+        ? open(delta.path(), delta.catalogTable(), Scalas.scalaMap(Map.of()), session)
+        : Optional.empty();
   }
 
-  /** How long a VACUUM keeps what has left the table. */
-  public static Duration retention(LogicalPlan vacuum, DeltaSnapshot table) {
-    return retention(
-        Scalas.optional(((VacuumTableCommand) vacuum).horizonHours()).map(Double.class::cast),
+  /** A table that is open already. */
+  public static Written of(DeltaSnapshot table) {
+    return of(table.snapshot.deltaLog(), table.catalogTable).orElseThrow();
+  }
+
+  /**
+   * Opens a log as the write itself is about to. Hadoop keeps the first client made for a store.
+   */
+  private static Optional<Written> open(
+      Path path,
+      Option<CatalogTable> table,
+      scala.collection.immutable.Map<String, String> options,
+      SparkSession session) {
+    return of(
+        table.isDefined()
+            ? DeltaLog.forTable(session, table.get(), options)
+            : DeltaLog.forTable(session, path, options),
         table);
-  }
-
-  public static Duration retention(Optional<Double> hours, DeltaSnapshot table) {
-    return hours
-        .map(own -> Duration.ofHours(Math.round(own)))
-        .orElseGet(
-            () -> Duration.ofMillis(DeltaLog.tombstoneRetentionMillis(table.snapshot.metadata())));
-  }
-
-  private static Optional<Written> at(Path path, SparkSession session) {
-    Configuration conf = session.sessionState().newHadoopConf();
-    return Optional.of(
-        new Written(
-            Folder.at(path, conf).path(),
-            () -> conf,
-            () -> latest(DeltaLog.forTable(session, path), Option.empty())));
   }
 
   private static Optional<Written> of(DeltaLog log, Option<CatalogTable> table) {

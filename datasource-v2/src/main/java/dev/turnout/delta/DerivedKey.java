@@ -20,6 +20,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.UUID;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -30,14 +31,18 @@ import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.TimeZoneAwareExpression;
 import org.apache.spark.sql.catalyst.expressions.objects.Invoke;
+import org.apache.spark.sql.catalyst.expressions.variant.VariantGet;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.classic.ExpressionUtils;
 import org.apache.spark.sql.internal.SQLConf;
+import org.apache.spark.sql.types.AtomicType;
+import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DatetimeType;
 import org.apache.spark.sql.types.StringType;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.types.TimestampType;
+import org.apache.spark.sql.types.VariantType;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,7 +50,8 @@ import org.jspecify.annotations.Nullable;
  * for one, so Turnout tags each file that it writes with the key's bounds.
  *
  * <p>Its column is named by a fingerprint of the expression, the stored columns that it reads and
- * the settings that could change its value. Bounds are thus used only where they still hold.
+ * the settings that could change its value. Bounds are thus used only where they still hold. {@link
+ * KeyGrammar} admits only functions that depend on no other setting.
  *
  * @param expression in the form that the optimizer gives it in a query
  */
@@ -63,7 +69,7 @@ public record DerivedKey(Expression expression, Column column) {
 
   public static List<DerivedKey> of(Definition table, SparkSession spark) {
     return SortKeys.of(table).stream()
-        .flatMap(keys -> keys.expressions().stream())
+        .flatMap(keys -> keys.recognised().stream())
         .filter(key -> !(key instanceof UnresolvedAttribute))
         .flatMap(key -> ofSortKey(key, table, spark).stream())
         .toList();
@@ -97,13 +103,27 @@ public record DerivedKey(Expression expression, Column column) {
     return Exprs.simplified(Exprs.unaliased(plan.expressions().head()));
   }
 
-  /** A text that has only a time of day is cast to that time today. */
+  /** A text that has only a time of day is cast to that time today, also inside another value. */
   private static boolean readsClock(Expression key) {
     return key.exists(
         node ->
-            node instanceof Cast cast
-                && cast.child().dataType() instanceof StringType
-                && cast.dataType() instanceof TimestampType);
+            (node instanceof Cast || node instanceof VariantGet)
+                && holds(node.children().head().dataType(), StringType.class, VariantType.class)
+                && holds(node.dataType(), TimestampType.class)
+                && !(node instanceof Cast cast
+                    && DataType.equalsStructurally(
+                        cast.child().dataType(), cast.dataType(), true)));
+  }
+
+  /** Spark's own test overlooks a timestamp inside a value that is cast to a string. */
+  private static boolean readsZone(Cast cast) {
+    DataType from = cast.child().dataType();
+    return cast.needsTimeZone()
+        || (!(from instanceof AtomicType) && holds(from, TimestampType.class, VariantType.class));
+  }
+
+  private static boolean holds(DataType type, Class<?>... kinds) {
+    return type.existsRecursively(part -> Stream.of(kinds).anyMatch(kind -> kind.isInstance(part)));
   }
 
   /** Empty unless a {@link #resolved} expression sorts, and has one value for each stored row. */
@@ -142,7 +162,7 @@ public record DerivedKey(Expression expression, Column column) {
         key.exists(
             node ->
                 node instanceof Cast cast
-                    ? cast.needsTimeZone()
+                    ? readsZone(cast)
                     : node instanceof TimeZoneAwareExpression
                         || node instanceof Invoke
                         || node.dataType() instanceof DatetimeType);

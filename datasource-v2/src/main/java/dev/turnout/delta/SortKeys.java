@@ -32,7 +32,27 @@ public record SortKeys(String text) {
   private static final ObjectMapper JSON = new ObjectMapper();
 
   public static Optional<SortKeys> of(Definition table) {
-    return Optional.ofNullable(table.properties().get(PROPERTY)).map(SortKeys::new);
+    return Optional.ofNullable(table.properties().get(PROPERTY))
+        .filter(KeyGrammar::isSafeToParse)
+        .map(SortKeys::new);
+  }
+
+  /** Refuses text that would not be read back from storage. */
+  public void checkSize() {
+    if (!KeyGrammar.isSafeToParse(text)) {
+      throw UserError.INVALID_ARGUMENT.of(
+          "The keys are too long or too deeply nested, or hold a variable or a huge number. Use simpler ones, or store their value in a column.");
+    }
+  }
+
+  /** Why one of the keys cannot be used once it is stored. See {@link KeyGrammar}. */
+  public Optional<String> objection() {
+    return expressions().stream().flatMap(key -> KeyGrammar.objectionTo(key).stream()).findFirst();
+  }
+
+  /** The keys to sort by: those before the first that {@link KeyGrammar} refuses. */
+  public List<Expression> recognised() {
+    return expressions().stream().takeWhile(key -> KeyGrammar.objectionTo(key).isEmpty()).toList();
   }
 
   /** With their names unresolved. */

@@ -6,6 +6,7 @@ import dev.turnout.support.Scalas;
 import java.io.IOException;
 import java.net.URI;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -22,11 +23,18 @@ import org.apache.spark.sql.delta.DeltaLog;
 
 /** A table's files as storage has them. */
 public record TableStorage(DeltaSnapshot table) {
+  /** Holds what Turnout stores beside a table that has none of its values. No VACUUM enters it. */
+  public static final String HIDDEN_FOLDER = "_turnout";
+
+  /** Holds copies of values. Every engine's VACUUM enters folders named {@code _delta_index*}. */
+  public static final String VACUUMED_FOLDER = "_delta_index_turnout";
+
   /**
-   * The folders that Delta makes for data: partitions, random prefixes and the change feed's. And
-   * that of indexes.
+   * The folders that Delta makes for data (partitions, random prefixes, the change feed), and
+   * Turnout's.
    */
-  private static final Pattern DATA_FOLDER = Pattern.compile(".+=.*|\\w\\w|_change_data|_turnout");
+  private static final Pattern DATA_FOLDER =
+      Pattern.compile(".+=.*|\\w\\w|_change_data|" + HIDDEN_FOLDER + "|" + VACUUMED_FOLDER);
 
   public Folder folder() {
     return Folder.at(table.location(), table.hadoopConf());
@@ -86,12 +94,17 @@ public record TableStorage(DeltaSnapshot table) {
     Scalas.io(() -> folder.files().delete(new Path(folder.path(), Folder.LOG), true));
   }
 
+  /** The files that have left the table within its retention time. This takes a job. */
+  public List<DataFile> removedFiles() {
+    return table.snapshot.tombstones().collectAsList().stream().map(DataFile::of).toList();
+  }
+
   /** Relative to the folder. An absolute path is another table's. */
   private Set<Path> namedFiles() {
     TableLog log = table.log();
     List<Commit> commits = log.read(log.entriesFrom(0));
     List<DataFile> files = new ArrayList<>(log.liveFiles());
-    table.snapshot.tombstones().collectAsList().forEach(remove -> files.add(DataFile.of(remove)));
+    files.addAll(removedFiles());
     commits.forEach(commit -> commit.changes().forEach(change -> files.add(change.file())));
     Stream<Path> vectors =
         files.stream()
@@ -104,7 +117,7 @@ public record TableStorage(DeltaSnapshot table) {
                     commits.stream().flatMap(Commit::changeFeedPaths))
                 .map(path -> new Path(URI.create(path))),
             vectors)
-        .filter(path -> !path.isAbsolute() && !path.toString().startsWith(".."))
+        .filter(TableStorage::isInside)
         .collect(Collectors.toSet());
   }
 
@@ -118,7 +131,8 @@ public record TableStorage(DeltaSnapshot table) {
       String name = entry.getPath().getName();
       if (entry.isDirectory() && DATA_FOLDER.matcher(name).matches()) {
         tidy(folder.child(entry.getPath()), unlisted);
-      } else if (unlisted && entry.isFile() && Authorship.isSparksName(name)) {
+      } else if (entry.isFile()
+          && (ProxyNotes.isNote(name) || (unlisted && Authorship.isSparksName(name)))) {
         Scalas.io(() -> folder.files().delete(entry.getPath(), false));
       }
     }
@@ -131,18 +145,29 @@ public record TableStorage(DeltaSnapshot table) {
     }
   }
 
-  /** Writes a small file whole or not at all, as Delta commits. False if it exists. */
-  public boolean createFile(Path path, String text) {
-    Configuration conf = table.hadoopConf();
-    try {
-      Scalas.io(() -> path.getFileSystem(conf).mkdirs(path.getParent()));
-      table.snapshot.deltaLog().store().write(path, Scalas.seqOf(text).iterator(), false, conf);
-      return true;
-    } catch (Exception failure) {
-      if (failure instanceof java.nio.file.FileAlreadyExistsException) {
-        return false;
-      }
-      throw failure;
+  /** Deletes some of the files that its log names, unless they lie in another table's folder. */
+  public long deleteFiles(Collection<String> loggedPaths) {
+    Folder folder = folder();
+    return Parallel.filter(
+            loggedPaths.stream()
+                .map(path -> new Path(URI.create(path)))
+                .filter(TableStorage::isInside)
+                .map(path -> new Path(folder.path(), path))
+                .toList(),
+            file -> deleteOrFail(folder, file))
+        .size();
+  }
+
+  /** False if it was gone already. Some file systems report a refusal only by their result. */
+  public static boolean deleteOrFail(Folder folder, Path path) throws IOException {
+    boolean deleted = folder.files().delete(path, true);
+    if (!deleted && folder.files().exists(path)) {
+      throw new IOException("Cannot delete " + path);
     }
+    return deleted;
+  }
+
+  private static boolean isInside(Path logged) {
+    return !logged.isAbsolute() && !logged.toString().startsWith("..");
   }
 }

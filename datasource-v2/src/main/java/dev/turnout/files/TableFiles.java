@@ -188,6 +188,16 @@ public final class TableFiles {
     return files.path(file);
   }
 
+  /** A file's partition values as its log has them. Files of one partition share the map. */
+  public Map<String, String> loggedPartition(int file) {
+    return files.partitions.get(files.partitionOfFile[file]);
+  }
+
+  /** Whether a file lies outside the table's folder, as those of a shallow clone's source do. */
+  public boolean isBorrowed(int file) {
+    return new Path(java.net.URI.create(files.path(file))).isAbsolute();
+  }
+
   public Path path(int file) {
     return DataFile.locate(files.path(file), table.location());
   }

@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.IntToLongFunction;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -29,14 +30,17 @@ public final class Coverage {
   private Coverage(TableFiles files, List<Run> runs) {
     runs.forEach(
         run -> fileAt.put(run, IntStream.range(0, run.files().length).map(place -> -1).toArray()));
+    IntToLongFunction partitionOf = Run.partitionHashes(files);
     for (int file : runs.isEmpty() ? new int[0] : files.all().stream().toArray()) {
       long identity = files.identity(file);
       for (Run run : runs) {
         int place = Arrays.binarySearch(run.files(), identity);
-        if (place >= 0 && run.failed().contains(place)) {
+        if (place < 0 || !run.hasPartition(place, partitionOf.applyAsLong(file))) {
+          continue;
+        }
+        if (run.failed().contains(place)) {
           failed.set(file);
-        } else if (place >= 0
-            && filesOf(run)[place] < 0
+        } else if (filesOf(run)[place] < 0
             && lacksNoLiveRow(run.erased().get(place), files, file)) {
           filesOf(run)[place] = file;
           covered.set(file);
@@ -83,6 +87,26 @@ public final class Coverage {
 
   int[] filesOf(Run run) {
     return Objects.requireNonNull(fileAt.get(run));
+  }
+
+  /** Whether a run has entries of a file that the snapshot lacks, or reads through another run. */
+  boolean hasDeadEntries(Run run) {
+    int[] own = filesOf(run);
+    return IntStream.range(0, own.length)
+        .anyMatch(place -> own[place] < 0 && !run.failed().contains(place));
+  }
+
+  /** Whether a run has entries of rows that are under a deletion vector. */
+  boolean hasDeletedRows(Run run, TableFiles files) {
+    int[] own = filesOf(run);
+    return IntStream.range(0, own.length)
+        .anyMatch(
+            place -> {
+              DeletedRows deleted = own[place] < 0 ? null : files.deletedRows(own[place]);
+              Run.Erased erased = run.erased().get(place);
+              return deleted != null
+                  && (erased == null || erased.positions().length < deleted.count());
+            });
   }
 
   BitSet liveFilesOf(Run run) {

@@ -13,10 +13,8 @@ import dev.turnout.support.Scalas;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Set;
 import java.util.function.Function;
 import java.util.function.IntConsumer;
 import java.util.stream.Collectors;
@@ -48,13 +46,12 @@ record Entries(ReadPlan plan, List<Expression> values) implements Serializable {
   record Input(FileSplit split, int place) implements Serializable {}
 
   static Entries of(Index index, DeltaSnapshot table) {
-    Set<String> needed = new HashSet<>(List.of(index.held().fieldNames()));
-    index.keys().forEach(key -> needed.addAll(Exprs.columnNames(key.value())));
+
     StructType origin = new StructType().add(RowOrigins.POSITION, DataTypes.LongType);
     StructType read =
         new StructType(
                 Arrays.stream(table.schema().fields())
-                    .filter(field -> needed.contains(field.name()))
+                    .filter(field -> index.reads(field.name()))
                     .toArray(StructField[]::new))
             .add(ORIGIN, origin);
     Function<String, Expression> column =

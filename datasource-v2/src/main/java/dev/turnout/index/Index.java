@@ -8,12 +8,16 @@ import dev.turnout.domain.Column;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.KeyType;
 import dev.turnout.read.RowFilter;
+import dev.turnout.support.Exprs;
 import dev.turnout.support.Memory;
 import dev.turnout.support.UserError;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.IntegralType;
@@ -28,6 +32,7 @@ import org.jspecify.annotations.Nullable;
  * @param held the table's columns that its entries hold, by the names that queries use
  * @param schema of its files: those columns by physical name, the hidden keys, file and position
  * @param zone set if it holds a timestamp partition, whose value depends on the reader's zone
+ * @param fromPartitions those of {@code schema}'s columns whose values come from the log
  */
 public record Index(
     IndexDefinition definition,
@@ -35,7 +40,8 @@ public record Index(
     List<IndexKey> keys,
     StructType held,
     StructType schema,
-    String zone) {
+    String zone,
+    Set<String> fromPartitions) {
   static final StructField FILE =
       DataTypes.createStructField("_turnout_file", DataTypes.IntegerType, true);
   static final StructField POSITION =
@@ -65,21 +71,27 @@ public record Index(
   }
 
   private static Index of(IndexDefinition definition, DeltaSnapshot table) {
-    if (definition.format() != IndexDefinition.FORMAT) {
+    if (!definition.isKnownFormat()) {
       throw new IllegalStateException("a later release of Turnout made it");
     }
 
+    SortKeys stored = new SortKeys(definition.keys());
+    stored
+        .objection()
+        .ifPresent(
+            why -> {
+              throw new IllegalStateException("its key " + why);
+            });
     SortKeys text =
-        new SortKeys(definition.keys())
-            .renamed(
-                path ->
-                    table
-                        .columns()
-                        .logicalPath(path)
-                        .orElseThrow(
-                            () ->
-                                new IllegalStateException(
-                                    "a column that its keys read has been dropped")));
+        stored.renamed(
+            path ->
+                table
+                    .columns()
+                    .logicalPath(path)
+                    .orElseThrow(
+                        () ->
+                            new IllegalStateException(
+                                "a column that its keys read has been dropped")));
     List<IndexKey> keys = IndexKey.all(text, table);
     if (!IndexKey.meaningsOf(keys).equals(definition.meanings())) {
       throw new IllegalStateException(
@@ -101,7 +113,16 @@ public record Index(
                           || keys.stream().anyMatch(key -> key.stored().root().equals(physical));
                     })
                 .toArray(StructField[]::new));
-    StructType schema = table.columns().physicalSchema(held).asNullable();
+    StructType schema = StoredJson.schema(table.columns().physicalSchema(held).asNullable().json());
+    Set<String> fromPartitions = new HashSet<>();
+    for (int column = 0; column < held.size(); column++) {
+      if (table.isPartitionColumn(held.apply(column).name())) {
+        fromPartitions.add(schema.apply(column).name());
+      }
+    }
+    keys.stream()
+        .filter(key -> Exprs.columnNames(key.value()).stream().anyMatch(table::isPartitionColumn))
+        .forEach(key -> fromPartitions.add(key.stored().root()));
     for (IndexKey key : keys) {
       schema =
           key.isHidden() ? schema.add(key.stored().root(), key.stored().type().dataType()) : schema;
@@ -114,7 +135,14 @@ public record Index(
         keys,
         held,
         schema.add(FILE).add(POSITION),
-        zoned ? table.zone().getId() : "");
+        zoned ? table.zone().getId() : "",
+        fromPartitions);
+  }
+
+  /** Tells by its logical name whether the index holds a top-level column, or a key reads it. */
+  boolean reads(String column) {
+    return held.getFieldIndex(column).isDefined()
+        || keys.stream().anyMatch(key -> Exprs.columnNames(key.value()).contains(column));
   }
 
   public String name() {
@@ -129,6 +157,8 @@ public record Index(
   boolean canRead(Run run, Collection<String> columns) {
     StructType own = run.fields();
     return run.zone().equals(zone)
+        && (run.partitions() != null || Collections.disjoint(columns, fromPartitions))
+        && run.hasKeysOf(leading().stored().type())
         && columns.stream()
             .allMatch(
                 name ->

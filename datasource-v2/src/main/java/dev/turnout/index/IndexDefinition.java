@@ -1,13 +1,21 @@
 package dev.turnout.index;
 
+import com.google.common.base.Suppliers;
+import dev.turnout.delta.Definition;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.KeyGrammar;
 import dev.turnout.delta.SortKeys;
 import dev.turnout.domain.Column;
 import dev.turnout.support.UserError;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.UUID;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * An index as it is stored. Columns go by their physical names, which no rename changes.
@@ -16,6 +24,7 @@ import java.util.UUID;
  * @param include top-level columns, or just {@link #ALL}
  * @param meanings for each key that is computed, the {@link dev.turnout.delta.DerivedKey
  *     fingerprint} of its value
+ * @param erasure whose VACUUM erases it: {@code any} engine's, or only {@code turnout}'s
  */
 public record IndexDefinition(
     int format,
@@ -24,39 +33,95 @@ public record IndexDefinition(
     String keys,
     List<String> include,
     String upkeep,
-    List<String> meanings) {
-  static final int FORMAT = 2;
+    List<String> meanings,
+    String erasure) {
+  private static final int FORMAT = 3;
+  private static final int FIRST_FORMAT = 2;
+  private static final String ANY = "any";
+  private static final String TURNOUT = "turnout";
   static final List<String> ALL = List.of("*");
   private static final String AUTO = "auto";
 
-  /** A later format may lack these fields. */
+  /** Format 2 lacks {@code erasure}, and a later format may lack any of these fields. */
   public IndexDefinition {
     include = Objects.requireNonNullElse(include, List.of());
     upkeep = Objects.requireNonNullElse(upkeep, "");
+    keys = Objects.requireNonNullElse(keys, "");
+    meanings = Objects.requireNonNullElse(meanings, List.of());
+    erasure = Objects.requireNonNullElse(erasure, ANY);
   }
 
   /** Checks what a user asked for, with columns by the names that the table shows. */
   public static IndexDefinition of(
-      DeltaSnapshot table, String name, SortKeys keys, List<String> include, String upkeep) {
-    String mode = upkeep.strip().toLowerCase(Locale.ROOT);
-    if (!List.of(AUTO, "manual").contains(mode)) {
-      throw UserError.INVALID_OPTION.of(
-          "The option upkeep must be 'auto' or 'manual', not '%s'.", upkeep);
-    }
+      DeltaSnapshot table,
+      String name,
+      SortKeys keys,
+      Map<String, String> options,
+      List<String> include) {
+    String upkeep = choice(options, "upkeep", AUTO, "manual");
+    String erasure = choice(options, "erasure", ANY, TURNOUT);
+    keys.checkSize();
     List<IndexKey> bound = IndexKey.all(keys, table);
+    SortKeys stored =
+        keys.renamed(
+            path -> table.columns().physicalPath(Column.find(path, table.schema()).orElseThrow()));
+    stored.checkSize();
     return new IndexDefinition(
         FORMAT,
         UUID.randomUUID().toString(),
         checkedName(name),
-        keys.renamed(
-                path ->
-                    table.columns().physicalPath(Column.find(path, table.schema()).orElseThrow()))
-            .text(),
+        stored.text(),
         include.contains("*")
             ? ALL
             : include.stream().map(column -> included(column, table)).distinct().toList(),
-        mode,
-        IndexKey.meaningsOf(bound));
+        upkeep,
+        IndexKey.meaningsOf(bound),
+        erasure);
+  }
+
+  private static String choice(
+      Map<String, String> options, String option, String byDefault, String other) {
+    String given = options.getOrDefault(option, byDefault);
+    String choice = given.strip().toLowerCase(Locale.ROOT);
+    if (!List.of(byDefault, other).contains(choice)) {
+      throw UserError.INVALID_OPTION.of(
+          "The option %s must be '%s' or '%s', not '%s'.", option, byDefault, other, given);
+    }
+    return choice;
+  }
+
+  /** Whether what was read from storage is safe to parse, and to make paths of. */
+  boolean isWellFormed() {
+    return id != null
+        && id.matches(IndexStore.UUID_FORM)
+        && format >= FIRST_FORMAT
+        && (!isKnownFormat()
+            || (KeyGrammar.isSafeToParse(keys)
+                && List.of(ANY, TURNOUT).contains(erasure)
+                && Stream.concat(include.stream(), meanings.stream()).allMatch(Objects::nonNull)));
+  }
+
+  boolean isKnownFormat() {
+    return format <= FORMAT;
+  }
+
+  boolean isHiddenFromVacuum() {
+    return erasure.equals(TURNOUT);
+  }
+
+  /** Tells by its logical name whether the index holds a top-level column, or a key reads it. */
+  java.util.function.Predicate<String> columnsReadIn(DeltaSnapshot table) {
+    Supplier<Set<String>> read =
+        Suppliers.memoize(
+            () ->
+                Stream.concat(
+                        include.stream(),
+                        new SortKeys(keys).columns().stream().map(path -> path.get(0)))
+                    .collect(Collectors.toSet()));
+    return column ->
+        include.equals(ALL)
+            || read.get()
+                .contains(Definition.physicalName(table.definition().schema().apply(column)));
   }
 
   /** A name is also a file's, and letter case does not tell two apart. */
@@ -90,6 +155,13 @@ public record IndexDefinition(
   boolean describesSame(IndexDefinition other) {
     return equals(
         new IndexDefinition(
-            other.format, id, other.name, other.keys, other.include, other.upkeep, other.meanings));
+            format,
+            id,
+            other.name,
+            other.keys,
+            other.include,
+            other.upkeep,
+            other.meanings,
+            other.erasure));
   }
 }

@@ -32,6 +32,9 @@ import org.jspecify.annotations.Nullable;
  */
 public record IndexKey(
     Column column, Column stored, Expression value, @Nullable DerivedKey derived) {
+  /** Starts the stored name of a key that is not a top-level column. */
+  static final String HIDDEN = "_turnout_key_";
+
   /** Refuses what cannot be a key. */
   static List<IndexKey> all(SortKeys keys, DeltaSnapshot table) {
     for (List<String> path : keys.columns()) {
@@ -78,8 +81,7 @@ public record IndexKey(
       return new IndexKey(
           column, new Column(table.columns().physicalPath(column), column.type()), value, null);
     }
-    String hidden =
-        "_turnout_key_" + position + (asNumber ? "_" + column.type().dataType().typeName() : "");
+    String hidden = HIDDEN + position + (asNumber ? "_" + column.type().dataType().typeName() : "");
     return new IndexKey(
         column,
         new Column(

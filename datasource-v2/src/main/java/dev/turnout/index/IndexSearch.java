@@ -13,6 +13,7 @@ import dev.turnout.read.FileSplit;
 import dev.turnout.read.ReadPlan;
 import dev.turnout.read.RowFilter;
 import dev.turnout.read.SplitReader;
+import dev.turnout.support.DriverBudget;
 import dev.turnout.support.Scalas;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -36,7 +37,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class IndexSearch {
   /** The driver holds each position that is found, and sends it to a task. */
-  public static final long MAX_HITS = 2_000_000;
+  public static final long MAX_HITS = Math.min(2_000_000, Runtime.getRuntime().maxMemory() / 2_048);
 
   /** Past these, a job reads the index faster than the driver does. */
   private static final int MAX_DRIVER_RANGES = 64;
@@ -55,11 +56,15 @@ public final class IndexSearch {
   private final List<Run> runs;
   private final Map<List<Object>, Optional<Hits>> found = new HashMap<>();
 
-  private IndexSearch(Index index, IndexStore store) {
+  private IndexSearch(Index index, IndexStore store, DeltaSnapshot table) {
     this.index = index;
     this.store = store;
     this.runs = new ArrayList<>(store.runsOf(index.definition()));
-    runs.removeIf(run -> !index.canRead(run, index.keyColumns()));
+    runs.removeIf(
+        run ->
+            !index.canRead(run, index.keyColumns())
+                || store.mayHoldSecrets(index.definition(), run, table));
+    store.reportLoss(index.definition());
   }
 
   /** Of each index that can serve the table. */
@@ -67,7 +72,7 @@ public final class IndexSearch {
     IndexStore store = IndexStore.of(table);
     return store.definitions().values().stream()
         .flatMap(definition -> Stream.ofNullable(Index.bind(definition, table).index()))
-        .map(index -> new IndexSearch(index, store))
+        .map(index -> new IndexSearch(index, store, table))
         .filter(search -> !search.runs.isEmpty())
         .toList();
   }
@@ -112,12 +117,14 @@ public final class IndexSearch {
     }
     ReadPlan plan =
         ReadPlan.ofStored(files.table(), columns(filters.stream().map(RowFilter::column)), filters);
+    boolean small =
+        leading.domain().lastSegment() <= 2 * MAX_DRIVER_RANGES
+            && splits.size() <= MAX_DRIVER_PARTS;
     List<PartProbe> probes =
-        leading.domain().lastSegment() > 2 * MAX_DRIVER_RANGES || splits.size() > MAX_DRIVER_PARTS
-            ? PartProbe.inJob(files.table().session(), plan, splits, limit)
-            : PartProbe.inTurn(plan, splits.iterator(), limit);
+        (small ? PartProbe.onDriver(plan, splits, limit) : Optional.<List<PartProbe>>empty())
+            .orElseGet(() -> PartProbe.inJob(files.table().session(), plan, splits, limit));
     for (int i = 0; i < probes.size(); i++) {
-      Exception failure = probes.get(i).failure();
+      Exception failure = probes.get(i).failureIn(owners.get(i));
       if (failure != null) {
         giveUp(owners.get(i), failure);
       }
@@ -146,6 +153,12 @@ public final class IndexSearch {
 
   /** A value of the leading key that at least {@code count} live rows do not sort after. */
   public synchronized Optional<Key> boundOfFirst(TableFiles files, int count, boolean descending) {
+    return DriverBudget.SHARED
+        .run(0, Long.MAX_VALUE, () -> readBoundOfFirst(files, count, descending))
+        .orElse(Optional.empty());
+  }
+
+  private Optional<Key> readBoundOfFirst(TableFiles files, int count, boolean descending) {
     Column key = index.leading().stored();
     ReadPlan plan = ReadPlan.ofStored(files.table(), columns(Stream.of(key)), List.of());
     Coverage coverage = coverage(files);
@@ -196,7 +209,7 @@ public final class IndexSearch {
 
   /** Its files count as uncovered from here on. */
   private void giveUp(Run run, Exception failure) {
-    if (Thread.currentThread().isInterrupted()) {
+    if (Thread.currentThread().isInterrupted() || failure instanceof DriverBudget.Exceeded) {
       throw Scalas.unchecked(failure);
     }
     runs.remove(run);

@@ -1,103 +1,114 @@
 package dev.turnout.index;
 
-import com.fasterxml.jackson.databind.DeserializationFeature;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import com.google.common.collect.ArrayListMultimap;
-import com.google.common.collect.Maps;
 import com.google.common.collect.Multimap;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.TableStorage;
+import dev.turnout.protection.Encryption;
 import dev.turnout.support.Folder;
 import dev.turnout.support.Memory;
 import dev.turnout.support.Parallel;
-import java.io.ByteArrayOutputStream;
+import dev.turnout.support.Scalas;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
-import java.util.zip.GZIPInputStream;
-import java.util.zip.GZIPOutputStream;
+import java.util.regex.Pattern;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.ChecksumException;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * What a table's {@code _turnout} folder held at one moment. It has no log: an index is its
- * definition and whichever runs are there, since any set of runs gives right answers.
+ * What a table's index folders held at one moment. They have no log: an index is its definition and
+ * whichever runs are there, since any set of runs gives right answers.
+ *
+ * <p>Definitions lie in {@link TableStorage#HIDDEN_FOLDER}, which no VACUUM enters. Runs hold
+ * users' values, so they lie in {@link TableStorage#VACUUMED_FOLDER}, where any engine's VACUUM
+ * deletes them as it does the files that they describe.
  */
 public final class IndexStore {
-  private static final Logger LOG = LoggerFactory.getLogger(IndexStore.class);
-  private static final ObjectMapper JSON =
-      new ObjectMapper().disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES);
-  private static final Duration FRESH = Duration.ofSeconds(55);
+
   static final String DEFINITION = ".index";
   static final String MANIFEST = ".run";
+  static final String RETIRED = ".retired";
+  static final String PUBLISHED = ".published";
+  static final String UUID_FORM = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}";
+
+  /** Every name but a definition's: the id of an index, that of a run if any, and a suffix. */
+  static final Pattern OURS =
+      Pattern.compile(
+          "(%1$s)(?:\\.(%1$s))?(|\\.run|\\.retired|\\.published|\\.building|\\.draft)"
+              .formatted(UUID_FORM));
+
+  private static final Logger LOG = LoggerFactory.getLogger(IndexStore.class);
+  private static final Duration FRESH = Duration.ofSeconds(55);
+
+  private record Version(Path path, long bytes, long modified) {}
 
   private static final Memory.Shelf<Path, IndexStore> LISTED =
       new Memory.Shelf<>(store -> 1024L * store.entries.size());
-  private static final Memory.Shelf<Path, Run> RUNS =
-      new Memory.Shelf<>(
-          run ->
-              8L * run.files().length
-                  + 512L * run.parts().size()
-                  + run.erased().values().stream()
-                      .mapToLong(rows -> 8L * rows.positions().length)
-                      .sum());
+  private static final Memory.Shelf<Version, Run> RUNS = new Memory.Shelf<>(Run::memoryBytes);
 
   /** The files that could not be read, so that each warns once and no query tries it again soon. */
   private static final Memory.Shelf<Path, Long> DAMAGED = new Memory.Shelf<>(time -> 0);
 
-  final Path folder;
-  final Map<String, FileStatus> entries;
+  private static final Memory.Shelf<Path, Boolean> WARNED_OF_LOSS = new Memory.Shelf<>(run -> 0);
+
+  final Folder hidden;
+  final Folder vacuumed;
+  final Map<Path, FileStatus> entries = new TreeMap<>();
   private final long listedAt = System.nanoTime();
   private final Map<String, IndexDefinition> definitions = new TreeMap<>();
   private final Multimap<String, Run> runs = ArrayListMultimap.create();
+  private @Nullable Exception listingFailure;
+  private volatile @Nullable Exception readFailure;
 
-  private IndexStore(Folder storage) {
-    folder = storage.path();
-    entries = Maps.uniqueIndex(entriesOf(storage), entry -> entry.getPath().getName());
+  private IndexStore(Folder table, boolean forQueries) {
+    hidden = table.child(new Path(table.path(), TableStorage.HIDDEN_FOLDER));
+    vacuumed = table.child(new Path(table.path(), TableStorage.VACUUMED_FOLDER));
+    addEntriesOf(hidden);
+    // A table with no index costs its queries one listing.
+    if (!forQueries || !names().isEmpty()) {
+      addEntriesOf(vacuumed);
+    }
     for (String name : names()) {
       read(
-              storage,
-              new Path(folder, name + DEFINITION),
-              in -> JSON.readValue(in, IndexDefinition.class))
-          .filter(definition -> name.equals(definition.name()) && definition.id() != null)
+              new Path(hidden.path(), name + DEFINITION),
+              StoredJson.MAX_DEFINITION_BYTES,
+              stored -> StoredJson.definition(stored, name))
+          .filter(own -> definitions.values().stream().noneMatch(o -> o.id().equals(own.id())))
           .ifPresent(definition -> definitions.put(name, definition));
     }
+    AtomicLong allowance = new AtomicLong(StoredJson.MAX_MANIFEST_BYTES);
     for (IndexDefinition index : definitions.values()) {
-      List<Path> manifests =
-          entries.keySet().stream()
-              .filter(name -> name.startsWith(index.id()) && name.endsWith(MANIFEST))
-              .sorted()
-              .map(name -> new Path(folder, name))
-              .toList();
-      Parallel.map(
-              manifests,
-              path ->
-                  RUNS.find(path)
-                      .or(
-                          () ->
-                              read(storage, path, IndexStore::readRun)
-                                  .map(run -> RUNS.put(path, run))))
-          .forEach(run -> run.ifPresent(found -> runs.put(index.id(), found)));
+      if (index.isKnownFormat()) {
+        Parallel.map(runIds(index, MANIFEST), id -> readRun(index, id, allowance))
+            .forEach(run -> run.ifPresent(found -> runs.put(index.id(), found)));
+      }
     }
   }
 
   /** As it was at most a minute ago, or when this application last changed it. */
   public static IndexStore of(Path table, Supplier<Configuration> conf) {
     return LISTED
-        .find(folderOf(table))
+        .find(table)
         .filter(store -> System.nanoTime() - store.listedAt < FRESH.toNanos())
-        .orElseGet(() -> list(table, conf.get()));
+        .orElseGet(() -> LISTED.put(table, new IndexStore(Folder.at(table, conf.get()), true)));
   }
 
   public static IndexStore of(DeltaSnapshot table) {
@@ -109,27 +120,43 @@ public final class IndexStore {
     return list(table.location(), table.hadoopConf());
   }
 
-  private static IndexStore list(Path table, Configuration conf) {
-    return LISTED.put(folderOf(table), new IndexStore(Folder.at(folderOf(table), conf)));
+  static IndexStore list(Path table, Configuration conf) {
+    return LISTED.put(table, new IndexStore(Folder.at(table, conf), false));
   }
 
-  /** A reader may have the right to the table's files, and none to this folder. */
-  private static List<FileStatus> entriesOf(Folder storage) {
+  /** A reader may have the right to the table's files, and none to these folders. */
+  private void addEntriesOf(Folder folder) {
     try {
-      return storage.entries();
+      folder
+          .entries()
+          .forEach(entry -> entries.put(new Path(folder.path(), entry.getPath().getName()), entry));
     } catch (Exception unreadable) {
-      reportDamage(storage.path(), unreadable);
-      return List.of();
+      listingFailure = unreadable;
+      reportDamage(folder.path(), unreadable);
     }
   }
 
-  private static Path folderOf(Path table) {
-    return new Path(table, "_turnout");
+  /** Throws if a folder could not be listed. Only queries can do without knowing what is there. */
+  IndexStore checkListed() {
+    if (listingFailure != null) {
+      throw Scalas.unchecked(listingFailure);
+    }
+    return this;
+  }
+
+  /** Throws if storage refused a definition or manifest, which may then be sound or not. */
+  void checkRead() {
+    Exception failure = readFailure;
+    if (failure != null) {
+      throw Scalas.unchecked(failure);
+    }
   }
 
   /** Those whose definitions cannot be read too. */
   public List<String> names() {
     return entries.keySet().stream()
+        .filter(path -> hidden.path().equals(path.getParent()))
+        .map(Path::getName)
         .filter(name -> name.matches("\\w+\\" + DEFINITION))
         .map(name -> StringUtils.removeEnd(name, DEFINITION))
         .sorted()
@@ -162,9 +189,67 @@ public final class IndexStore {
     return DAMAGED.find(partsOf(index, run.id())).isPresent();
   }
 
+  /** Where an index's new runs go. */
+  Folder homeOf(IndexDefinition index) {
+    return index.isHiddenFromVacuum() ? hidden : vacuumed;
+  }
+
   /** The folder of a run's parts. Its manifest lies beside it. */
   Path partsOf(IndexDefinition index, String run) {
-    return new Path(folder, index.id() + "." + run);
+    Path old = new Path(hidden.path(), index.id() + "." + run);
+    return entries.containsKey(old.suffix(MANIFEST))
+        ? old
+        : new Path(homeOf(index).path(), old.getName());
+  }
+
+  /** Whether a run is of format 2, which lay hidden and copied files without checking them. */
+  boolean mustMove(IndexDefinition index, Run run) {
+    return !homeOf(index).path().equals(partsOf(index, run.id()).getParent());
+  }
+
+  /** Whether a run of format 2 may hold encrypted columns in the clear, and so must not serve. */
+  boolean mayHoldSecrets(IndexDefinition index, Run run, DeltaSnapshot table) {
+    return mustMove(index, run) && Encryption.isLikelyIn(table);
+  }
+
+  /** The hidden, empty file that outlives a run which another engine's VACUUM deletes. */
+  Path recordOf(IndexDefinition index, String run) {
+    return new Path(hidden.path(), index.id() + "." + run + PUBLISHED);
+  }
+
+  /** The ids of the runs that were published, and are gone though Turnout did not retire them. */
+  List<String> lostRunsOf(IndexDefinition index) {
+    List<String> lost = new ArrayList<>(runIds(index, PUBLISHED));
+    lost.removeAll(runIds(index, MANIFEST));
+    lost.removeAll(runIds(index, RETIRED));
+    return listingFailure == null ? lost : List.of();
+  }
+
+  private List<String> runIds(IndexDefinition index, String suffix) {
+    return entries.keySet().stream()
+        .map(Path::getName)
+        .filter(name -> name.endsWith(suffix) && name.startsWith(index.id()))
+        .map(OURS::matcher)
+        .filter(name -> name.matches() && name.group(2) != null)
+        .map(name -> name.group(2))
+        .distinct()
+        .toList();
+  }
+
+  /** Warns once that an index has lost runs. */
+  void reportLoss(IndexDefinition index) {
+    lostRunsOf(index).stream()
+        .map(run -> recordOf(index, run))
+        .findFirst()
+        .filter(record -> WARNED_OF_LOSS.find(record).isEmpty())
+        .ifPresent(
+            record -> {
+              WARNED_OF_LOSS.put(record, true);
+              LOG.warn(
+                  "A VACUUM without Turnout has deleted runs of the index {} on {}. Queries read the table in their place until CALL turnout.maintain rebuilds them.",
+                  index.name(),
+                  hidden.path().getParent());
+            });
   }
 
   /** Notes that a run's folder, or a file beside it, cannot be read. */
@@ -176,33 +261,47 @@ public final class IndexStore {
           String.valueOf(failure));
     }
     DAMAGED.put(what, System.nanoTime());
-    LISTED.remove(what.getParent());
+    Optional.ofNullable(what.getParent().getParent()).ifPresent(LISTED::remove);
   }
 
-  private static <T> Optional<T> read(
-      Folder storage, Path file, Parallel.Request<InputStream, T> parser) {
-    try (InputStream in = storage.files().open(file)) {
-      return Optional.of(parser.apply(in));
+  private Optional<Run> readRun(IndexDefinition index, String id, AtomicLong allowance) {
+    Path path = partsOf(index, id).suffix(MANIFEST);
+    FileStatus listed = entries.get(path);
+    if (listed == null) {
+      return Optional.empty();
+    }
+    Version version = new Version(path, listed.getLen(), listed.getModificationTime());
+    Optional<Run> known = RUNS.find(version);
+    known.ifPresent(run -> allowance.addAndGet(-run.memoryBytes()));
+    return known.or(
+        () ->
+            read(path, allowance.get() / 2, stored -> StoredJson.manifest(stored, id, allowance))
+                .map(run -> RUNS.put(version, run)));
+  }
+
+  private <T> Optional<T> read(Path file, long maxBytes, Parallel.Request<byte[], T> parser) {
+    FileStatus listed = Objects.requireNonNull(entries.get(file));
+    if (!listed.isFile() || listed.getLen() > maxBytes) {
+      reportDamage(file, new IOException("it is too large, or no file"));
+      return Optional.empty();
+    }
+    byte[] stored;
+    try (InputStream in = hidden.files().open(file)) {
+      stored = in.readNBytes((int) listed.getLen());
     } catch (FileNotFoundException justRemoved) {
       return Optional.empty();
     } catch (IOException | RuntimeException failure) {
+      if (!(failure instanceof ChecksumException)) {
+        readFailure = failure;
+      }
       reportDamage(file, failure);
       return Optional.empty();
     }
-  }
-
-  /** Reading to the end checks gzip's checksum, so a manifest counts whole or not at all. */
-  private static Run readRun(InputStream in) throws IOException {
-    return JSON.readValue(new GZIPInputStream(in).readAllBytes(), Run.class);
-  }
-
-  static byte[] bytesOf(Run run) throws IOException {
-    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-    JSON.writeValue(new GZIPOutputStream(bytes), run);
-    return bytes.toByteArray();
-  }
-
-  static String textOf(IndexDefinition index) {
-    return JSON.valueToTree(index).toString();
+    try {
+      return Optional.of(parser.apply(stored));
+    } catch (Exception malformed) {
+      reportDamage(file, malformed);
+      return Optional.empty();
+    }
   }
 }

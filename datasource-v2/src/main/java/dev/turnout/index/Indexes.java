@@ -3,6 +3,9 @@ package dev.turnout.index;
 import com.google.common.collect.Comparators;
 import dev.turnout.delta.Commit;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.DeltaWrites;
+import dev.turnout.delta.VacuumListing;
+import dev.turnout.delta.Vacuums;
 import dev.turnout.domain.Column;
 import dev.turnout.files.FileLists;
 import dev.turnout.files.TableFiles;
@@ -35,6 +38,7 @@ public final class Indexes {
       long bytes,
       int runs,
       double coverage,
+      boolean canServe,
       @Nullable String problem) {}
 
   private final DeltaSnapshot table;
@@ -59,13 +63,37 @@ public final class Indexes {
     IndexDefinition stored = folder.store().definitions().get(wanted.name());
     if (stored != null
         && (created || (stored.describesSame(wanted) && folder.isBuilding(stored)))) {
-      upkeep(stored, true).ifPresent(work -> work.maintain(Long.MAX_VALUE));
-      folder.sweep(PATIENCE, false);
+      build(stored);
     } else if (!created && !ifNotExists) {
       throw UserError.ALREADY_EXISTS.of(
           "%s already has an index %s. Drop it, or choose another name.",
           table.sql(), wanted.name());
     }
+  }
+
+  /** An index that could cover no file at all is refused. */
+  private void build(IndexDefinition index) {
+    Upkeep work = upkeep(index, true).orElse(null);
+    if (work == null) {
+      LOG.warn(
+          "The index {} on {} is empty and cannot serve, since {}.",
+          index.name(),
+          table.sql(),
+          Index.bind(index, table).problem());
+      return;
+    }
+    work.maintain(Long.MAX_VALUE);
+    if (folder.store().storedRunsOf(index).isEmpty()) {
+      work.refusal()
+          .ifPresent(
+              why -> {
+                drop(index.name(), true);
+                throw UserError.UNSUPPORTED.of(
+                    "An index on %s would be a less protected copy of every file: %s. Index other columns, or cluster the table by the key.",
+                    table.sql(), why);
+              });
+    }
+    folder.sweep(PATIENCE, false);
   }
 
   public void drop(String name, boolean ifExists) {
@@ -83,16 +111,23 @@ public final class Indexes {
     folder.store().names().forEach(name -> drop(name, true));
   }
 
+  /** Where a catalog forbids VACUUM, this also erases as a VACUUM would. */
   public Map<String, Upkeep.Outcome> maintain(long maxBytes) {
+    boolean erases = Vacuums.isForbidden(table);
     Map<String, Upkeep.Outcome> outcomes = new LinkedHashMap<>();
     for (IndexDefinition index : List.copyOf(folder.store().definitions().values())) {
+      Upkeep.Outcome erased =
+          erasure(index)
+              .map(own -> erases ? own.eraseLostRows() : own.withdrawFiles())
+              .orElse(Upkeep.Outcome.NOTHING);
       outcomes.put(
           index.name(),
-          upkeep(index, true)
-              .map(work -> work.maintain(maxBytes))
-              .orElse(new Upkeep.Outcome("skipped", 0, 0, 0)));
+          erased.plus(
+              upkeep(index, true)
+                  .map(work -> work.maintain(maxBytes))
+                  .orElse(new Upkeep.Outcome("skipped", 0, 0, 0))));
     }
-    folder.sweep(PATIENCE, false);
+    folder.sweep(PATIENCE, erases);
     return outcomes;
   }
 
@@ -109,13 +144,8 @@ public final class Indexes {
               .sum();
       for (IndexDefinition index : List.copyOf(own.folder.store().definitions().values())) {
         // An unfinished first build is left to whoever asks for it.
-        if (index.keepsItself()
-            && !own.folder.isBuilding(index)
-            && FileLists.fits(table)
-            && own.upkeep(index, false)
-                .filter(work -> work.afterWrite(written).runsRemoved() > 0)
-                .isPresent()) {
-          own.folder.sweep(PATIENCE, false);
+        if (index.keepsItself() && !own.folder.isBuilding(index) && FileLists.fits(table)) {
+          own.keepUp(index, Upkeep.budgetAfter(written));
         }
       }
     } catch (Exception failure) {
@@ -125,27 +155,51 @@ public final class Indexes {
     }
   }
 
-  /** Clears every row that the table has lost from every index, as part of a VACUUM. */
-  public void erase(Duration retention) {
-    for (IndexDefinition index : List.copyOf(folder.store().definitions().values())) {
-      if (!rewrites(index) && index.format() == IndexDefinition.FORMAT) {
-        // This session cannot compute its entries, so only deleting them erases any.
-        List.copyOf(folder.store().storedRunsOf(index)).forEach(run -> folder.retire(index, run));
-      }
+  private void keepUp(IndexDefinition index, long budget) {
+    erasure(index).ifPresent(own -> own.moveRuns(budget));
+    if (upkeep(index, false)
+        .filter(work -> work.afterWrite(budget).runsRemoved() > 0)
+        .isPresent()) {
+      folder.sweep(PATIENCE, false);
     }
-    folder.sweep(Comparators.min(retention, PATIENCE), true);
   }
 
-  private boolean rewrites(IndexDefinition index) {
-    try {
-      return upkeep(index, true).map(Upkeep::erase).isPresent();
-    } catch (Exception failure) {
-      LOG.warn(
-          "The index {} could not be rewritten, so VACUUM empties it. CALL turnout.maintain fills it again.",
-          index.name(),
-          failure);
-      return false;
+  /**
+   * Runs Delta's VACUUM without letting it take the indexes' runs for litter, and then clears from
+   * them every row that the table has lost. If that cannot be done, this throws.
+   */
+  public static <T> T vacuum(
+      DeltaWrites.Written table, Optional<Double> hours, Supplier<T> deltas) {
+    T result = sparingRuns(table, deltas);
+    // Only the latest version knows all that the VACUUM may have deleted.
+    DeltaSnapshot latest = table.latest().get();
+    Indexes own = new Indexes(latest);
+    own.folder.store().checkRead();
+    for (IndexDefinition index : List.copyOf(own.folder.store().definitions().values())) {
+      own.erasure(index).ifPresent(Erasure::eraseLostRows);
     }
+    own.folder.sweep(Comparators.min(Vacuums.retention(hours, latest), PATIENCE), true);
+    return result;
+  }
+
+  /** Runs Delta's VACUUM, or its dry run, blind to the runs that {@link #vacuum} looks after. */
+  public static <T> T sparingRuns(DeltaWrites.Written table, Supplier<T> deltas) {
+    List<String> spared =
+        IndexStore.list(table.location(), table.conf().get())
+            .checkListed()
+            .definitions()
+            .values()
+            .stream()
+            .filter(IndexDefinition::isKnownFormat)
+            .map(IndexDefinition::id)
+            .toList();
+    return VacuumListing.without(spared, deltas);
+  }
+
+  private Optional<Erasure> erasure(IndexDefinition index) {
+    return folder.store().storedRunsOf(index).isEmpty()
+        ? Optional.empty()
+        : Optional.of(new Erasure(folder, index, FileLists.whole(table)));
   }
 
   private Optional<Upkeep> upkeep(IndexDefinition definition, boolean inspect) {
@@ -160,7 +214,7 @@ public final class Indexes {
   private State stateOf(String name) {
     IndexDefinition definition = folder.store().definitions().get(name);
     if (definition == null) {
-      return new State(name, null, null, 0, 0, 0, "its definition cannot be read; drop it");
+      return new State(name, null, null, 0, 0, 0, false, "its definition cannot be read; drop it");
     }
     Collection<Run> stored = folder.store().storedRunsOf(definition);
     long bytes = stored.stream().mapToLong(Run::bytes).sum();
@@ -174,13 +228,17 @@ public final class Indexes {
           bytes,
           stored.size(),
           0,
+          false,
           binding.problem());
     }
     TableFiles files = FileLists.whole(table);
     List<Run> usable =
         folder.store().runsOf(definition).stream()
             .filter(
-                run -> index.canRead(run, index.keyColumns()) && folder.isWhole(definition, run))
+                run ->
+                    index.canRead(run, index.keyColumns())
+                        && !folder.store().mayHoldSecrets(definition, run, table)
+                        && folder.isWhole(definition, run))
             .toList();
     long all = files.bytes(files.all());
     double share = all == 0 ? 1 : (double) files.bytes(Coverage.of(files, usable).covered()) / all;
@@ -191,10 +249,22 @@ public final class Indexes {
                 .flatMap(column -> table.columns().storedAs(column).stream())
                 .map(Column::toString)
                 .collect(Collectors.joining(", "));
+    boolean fits = FileLists.fits(table);
     String problem =
-        !FileLists.fits(table)
+        !fits
             ? "the table's file list exceeds " + Settings.FILE_LIST_MAX_BYTES.key()
-            : share == 0 ? "it covers none of the table's files; CALL turnout.maintain" : null;
-    return new State(name, index.keyText(), include, bytes, stored.size(), share, problem);
+            : share == 1 ? null : whyUncovered(index, share);
+    return new State(
+        name, index.keyText(), include, bytes, stored.size(), share, fits && share > 0, problem);
+  }
+
+  private @Nullable String whyUncovered(Index index, double share) {
+    if (!folder.store().lostRunsOf(index.definition()).isEmpty()) {
+      return "a VACUUM without Turnout has deleted runs; CALL turnout.maintain";
+    }
+    return new Upkeep(folder, index, table, false)
+        .refusal()
+        .map(why -> "it may not copy every file: " + why)
+        .orElse(share == 0 ? "it covers none of the table's files; CALL turnout.maintain" : null);
   }
 }

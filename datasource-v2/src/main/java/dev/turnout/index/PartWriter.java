@@ -1,11 +1,15 @@
 package dev.turnout.index;
 
+import dev.turnout.delta.SortKeys;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Key;
 import dev.turnout.domain.KeyType;
 import java.io.IOException;
 import java.io.Serializable;
+import java.util.Arrays;
 import java.util.Iterator;
+import java.util.List;
+import java.util.Optional;
 import java.util.UUID;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
@@ -23,6 +27,23 @@ record PartWriter(StructType schema, Column leading, boolean holdsRows) implemen
   static PartWriter of(Index index) {
     return new PartWriter(
         index.schema(), index.leading().stored(), index.held().size() > index.keys().size());
+  }
+
+  /** For more parts like a run's. Empty if the run does not have the index's leading key. */
+  static Optional<PartWriter> like(Run run, IndexDefinition index) {
+    StructType schema = run.fields();
+    SortKeys keys = new SortKeys(index.keys());
+    return Arrays.stream(schema.fields())
+        .filter(field -> field.name().matches(IndexKey.HIDDEN + "0(_.*)?"))
+        .findAny()
+        .or(
+            () ->
+                Arrays.stream(schema.fields())
+                    .filter(field -> keys.columns().indexOf(List.of(field.name())) == 0)
+                    .findAny())
+        .map(key -> new Column(List.of(key.name()), KeyType.of(key.dataType())))
+        .filter(key -> key.type().isOrdered())
+        .map(key -> new PartWriter(schema, key, schema.size() - 2 > keys.expressions().size()));
   }
 
   /** Each attempt of a task writes under a name of its own, so nothing is ever renamed. */

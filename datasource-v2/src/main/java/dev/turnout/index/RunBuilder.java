@@ -107,6 +107,11 @@ final class RunBuilder {
         index.schema().json(),
         index.zone(),
         Longs.toArray(byIdentity.keySet()),
+        table.partitionSchema().isEmpty()
+            ? new long[0]
+            : byIdentity.values().stream()
+                .mapToLong(Run.partitionHashes(files)::applyAsLong)
+                .toArray(),
         Set.copyOf(failed.value()),
         erased,
         List.copyOf(written));

@@ -23,6 +23,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.UUID;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import org.apache.commons.io.FileUtils;
 import org.apache.hadoop.conf.Configuration;
@@ -41,6 +42,8 @@ import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.UnsafeExternalRowSorter;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
+import org.apache.spark.sql.vectorized.ColumnVector;
+import org.apache.spark.sql.vectorized.ColumnarBatch;
 import org.apache.spark.util.TaskCompletionListener;
 import org.apache.spark.util.Utils;
 import org.jspecify.annotations.Nullable;
@@ -57,7 +60,12 @@ public final class RunRows implements IndexEntries {
 
   private final List<RowFilter> filters;
   private final StructType columns;
-  private final boolean hasDeadEntries;
+  private final UUID id = UUID.randomUUID();
+  private final boolean hasDeletedRows;
+
+  /** The places of the files that a VACUUM may have deleted: a clone's, or an older version's. */
+  private final BitSet mayBeVacuumed = new BitSet();
+
   private final Entries entries;
 
   /** By its place in the run, each file that the query reads, with its deletion vector. */
@@ -67,6 +75,7 @@ public final class RunRows implements IndexEntries {
   private final List<String> order;
   private final Map<String, Run.Part> parts;
   private final AtomicReferenceArray<long[]> deleted;
+  private transient @Nullable SourceAccess access;
 
   /**
    * @param chosen the files that the query has not pruned. It may fail on the rows of others.
@@ -89,8 +98,12 @@ public final class RunRows implements IndexEntries {
                 ? null
                 : entries.input(files, fileAt[place], place, true));
     deleted = new AtomicReferenceArray<>(live.length);
-    hasDeadEntries =
-        Arrays.stream(live).anyMatch(file -> file == null || file.split().deletedRows() != null);
+    hasDeletedRows =
+        Arrays.stream(live).anyMatch(file -> file != null && file.split().deletedRows() != null);
+    boolean isPast = !files.table().isLastListed();
+    for (int place = 0; place < live.length; place++) {
+      mayBeVacuumed.set(place, live[place] != null && (isPast || files.isBorrowed(fileAt[place])));
+    }
     filters =
         index.filtersFor(domains).stream().filter(filter -> filter.column().isDerived()).toList();
     StructType keys =
@@ -98,7 +111,7 @@ public final class RunRows implements IndexEntries {
             filters.stream()
                 .map(filter -> index.schema().apply(filter.column().root()))
                 .toArray(StructField[]::new));
-    columns = hasDeadEntries ? keys.add(Index.FILE).add(Index.POSITION) : keys;
+    columns = (hasDeletedRows ? keys.add(Index.POSITION) : keys).add(Index.FILE);
     writer = PartWriter.of(index);
     order = index.keyColumns();
     parts = Maps.uniqueIndex(run.parts(), Run.Part::name);
@@ -137,21 +150,37 @@ public final class RunRows implements IndexEntries {
   }
 
   @Override
-  public boolean hasDeadEntries() {
-    return hasDeadEntries;
+  public int keepLive(ColumnarBatch decoded, int[] kept, int total, Configuration conf)
+      throws IOException {
+    ColumnVector places = decoded.column(decoded.numCols() - 1);
+    ColumnVector positions = hasDeletedRows ? decoded.column(decoded.numCols() - 2) : null;
+    SourceAccess sources = access == null ? new SourceAccess(id) : access;
+    access = sources;
+    int count = 0;
+    for (int i = 0; i < total; i++) {
+      int place = places.getInt(kept[i]);
+      Entries.Input file = live[place];
+      if (file != null
+          && (positions == null || !isDeleted(file, positions.getInt(kept[i]), conf))) {
+        kept[count++] = kept[i];
+        if (!sources.knows(place)) {
+          sources.require(place, file.split(), mayBeVacuumed.get(place));
+        }
+      }
+    }
+    sources.check(conf);
+    return count;
   }
 
-  @Override
-  public boolean isLive(int file, int position, Configuration conf) {
-    Entries.Input input = live[file];
-    DeletedRows vector = input == null ? null : input.split().deletedRows();
+  private boolean isDeleted(Entries.Input file, int position, Configuration conf) {
+    DeletedRows vector = file.split().deletedRows();
     if (vector == null) {
-      return input != null;
+      return false;
     }
-    if (deleted.get(file) == null) {
-      deleted.set(file, vector.load(conf, new Path(entries.plan().location())));
+    if (deleted.get(file.place()) == null) {
+      deleted.set(file.place(), vector.load(conf, new Path(entries.plan().location())));
     }
-    return Arrays.binarySearch(deleted.get(file), position) < 0;
+    return Arrays.binarySearch(deleted.get(file.place()), position) >= 0;
   }
 
   /** A part holds all of its run's entries between its first and last key, and no others. */

@@ -1,7 +1,6 @@
 package dev.turnout.index;
 
 import com.google.common.collect.Iterables;
-import dev.turnout.delta.DeletedRows;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.files.FileLists;
 import dev.turnout.files.TableFiles;
@@ -13,15 +12,15 @@ import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 
 /**
  * Brings one index closer to one version of its table. There is a single step: cover some files
- * with a new run, and retire the runs that this makes needless. Merging, dropping dead entries,
- * erasing and repairing only differ in which files they take.
+ * with a new run, and retire the runs that this makes needless. Merging, dropping dead entries and
+ * repairing only differ in which files they take.
  */
 public final class Upkeep {
   /** Each uncovered file costs a lookup a few milliseconds, and each of its megabytes some more. */
@@ -36,13 +35,29 @@ public final class Upkeep {
   private static final int MAX_BATCHES = 8;
 
   /** What was done. */
-  public record Outcome(String action, int runsAdded, int runsRemoved, long bytesWritten) {}
+  public record Outcome(String action, int runsAdded, int runsRemoved, long bytesWritten) {
+    static final Outcome NOTHING = new Outcome("nothing", 0, 0, 0);
+
+    /** This and what was done after it, under the first action that did anything. */
+    Outcome plus(Outcome later) {
+      return new Outcome(
+          equals(NOTHING) ? later.action : action,
+          runsAdded + later.runsAdded,
+          runsRemoved + later.runsRemoved,
+          bytesWritten + later.bytesWritten);
+    }
+  }
 
   private final IndexFolder folder;
   private final Index index;
   private final TableFiles files;
   private final Coverage coverage;
+  private final CopyableFiles copyable;
   private final BitSet taken = new BitSet();
+
+  /** The files that are known to be copyable, or have been left out of {@link #taken}. */
+  private final BitSet checked = new BitSet();
+
   private final BitSet erasing = new BitSet();
   private final Set<Run> replaced = new HashSet<>();
   private final List<Run> unfit;
@@ -53,6 +68,7 @@ public final class Upkeep {
     this.folder = folder;
     this.index = index;
     this.files = FileLists.whole(table);
+    this.copyable = new CopyableFiles(folder, index.definition(), files, index::reads);
     IndexStore store = folder.store();
     Map<Boolean, List<Run>> fits =
         store.storedRunsOf(index.definition()).stream()
@@ -65,6 +81,7 @@ public final class Upkeep {
                             && (!inspect || folder.isWhole(index.definition(), run))));
     this.coverage = Coverage.of(files, fits.getOrDefault(true, List.of()));
     this.unfit = fits.getOrDefault(false, List.of());
+    checked.or(coverage.covered());
     // What has been erased stays so.
     Set<Long> erased =
         store.storedRunsOf(index.definition()).stream()
@@ -78,24 +95,37 @@ public final class Upkeep {
     }
   }
 
-  /** After a write that added {@code written} bytes, and at about its cost. */
-  Outcome afterWrite(long written) {
+  /** What upkeep may read after a write that added {@code written} bytes. */
+  static long budgetAfter(long written) {
+    return Math.max(SMALL_RUN_BYTES, 2 * written);
+  }
+
+  /** After a write, and at about its cost. */
+  Outcome afterWrite(long budget) {
     BitSet lacking = lacking();
-    if (lacking.cardinality() >= MAX_UNCOVERED_FILES
-        || files.bytes(lacking) >= MAX_UNCOVERED_BYTES) {
-      long budget = Math.max(SMALL_RUN_BYTES, 2 * written);
-      takeNewest(lacking, budget);
-      // As in a binary counter, a row is written again only when its run doubles.
-      absorb(run -> bytesOf(run) <= files.bytes(taken) * 1.5, 2 * budget);
-      return apply();
+    if (!isWorthARun(lacking)) {
+      return Outcome.NOTHING;
     }
-    return new Outcome("nothing", 0, 0, 0);
+    takeNewest(lacking, budget);
+    BitSet refused = copyable.refused(taken);
+    checked.or(taken);
+    taken.andNot(refused);
+    if (!refused.isEmpty() && !isWorthARun(taken)) {
+      return Outcome.NOTHING;
+    }
+    // As in a binary counter, a row is written again only when its run doubles.
+    absorb(run -> bytesOf(run) <= files.bytes(taken) * 1.5, 2 * budget);
+    return apply();
+  }
+
+  private boolean isWorthARun(BitSet some) {
+    return some.cardinality() >= MAX_UNCOVERED_FILES || files.bytes(some) >= MAX_UNCOVERED_BYTES;
   }
 
   /** Covers new files, drops dead entries and merges runs, reading at most {@code budget} bytes. */
   Outcome maintain(long budget) {
     takeNewest(lacking(), budget);
-    absorb(this::hasDeadEntries, budget);
+    absorb(coverage::hasDeadEntries, budget);
     long batch = batchBytes(files.tableBytes());
     absorb(
         run ->
@@ -103,7 +133,7 @@ public final class Upkeep {
                 && bytesOf(run) <= Math.max(SMALL_RUN_BYTES, 4 * files.bytes(taken)),
         budget);
     if (replaced.size() == 1
-        && !hasDeadEntries(replaced.iterator().next())
+        && !coverage.hasDeadEntries(replaced.iterator().next())
         && coverage.uncovered(taken).isEmpty()) {
       replaced.clear();
       taken.clear();
@@ -111,17 +141,12 @@ public final class Upkeep {
     return apply();
   }
 
-  /** Leaves no entry of a row that the table has lost. */
-  Outcome erase() {
-    erasing.or(files.all());
-    // A file on which a key failed has left the entries before that row.
-    absorb(
-        run -> hasDeadEntries(run) || !run.failed().isEmpty() || hasDeletedRows(run),
-        Long.MAX_VALUE);
-    if (!unfit.isEmpty()) {
-      taken.or(lacking());
-    }
-    return apply();
+  /** Why some uncovered file may not be copied, by a look at the first few. */
+  Optional<String> refusal() {
+    BitSet sample = new BitSet();
+    lacking().stream().limit(64).forEach(sample::set);
+    copyable.refused(sample);
+    return copyable.reason();
   }
 
   private BitSet lacking() {
@@ -160,24 +185,6 @@ public final class Upkeep {
     return files.bytes(coverage.liveFilesOf(run));
   }
 
-  private boolean hasDeadEntries(Run run) {
-    int[] own = coverage.filesOf(run);
-    return IntStream.range(0, own.length)
-        .anyMatch(place -> own[place] < 0 && !run.failed().contains(place));
-  }
-
-  private boolean hasDeletedRows(Run run) {
-    int[] own = coverage.filesOf(run);
-    return IntStream.range(0, own.length)
-        .anyMatch(
-            place -> {
-              DeletedRows deleted = files.deletedRows(own[place]);
-              Run.Erased erased = run.erased().get(place);
-              return deleted != null
-                  && (erased == null || erased.positions().length < deleted.count());
-            });
-  }
-
   private long batchBytes(long total) {
     return Math.max(Settings.INDEX_RUN_BYTES.in(files.table().conf()), total / MAX_BATCHES);
   }
@@ -196,33 +203,50 @@ public final class Upkeep {
       filled += files.bytes(file);
     }
     long written = 0;
+    int added = 0;
     for (int number = 0; number < batches.size(); number++) {
       BitSet batch = batches.get(number);
-      String id = UUID.randomUUID().toString();
-      Run run =
-          Progress.step(
-              "indexing %s files for %s (run %s of %s)"
-                  .formatted(batch.cardinality(), index.name(), number + 1, batches.size()),
-              () ->
-                  RunBuilder.build(
-                      index,
-                      files,
-                      batch,
-                      erasing,
-                      id,
-                      folder.store().partsOf(index.definition(), id)));
-      folder.publish(index.definition(), run);
-      written += run.bytes();
+      BitSet refused = copyable.refused(TableFiles.select(batch, file -> !checked.get(file)));
+      batch.andNot(refused);
+      taken.andNot(refused);
+      if (!batch.isEmpty()) {
+        Run run =
+            Progress.step(
+                "indexing %s files for %s (run %s of %s)"
+                    .formatted(batch.cardinality(), index.name(), number + 1, batches.size()),
+                () -> build(batch));
+        folder.publish(index.definition(), run);
+        written += run.bytes();
+        added++;
+      }
     }
     if (coversAll) {
       replaced.addAll(unfit);
-      folder.finishBuilding(index.definition());
+      folder.markComplete(index.definition());
     }
     replaced.forEach(run -> folder.retire(index.definition(), run));
     String action =
         !coverage.uncovered(taken).isEmpty()
             ? "covered"
             : replaced.isEmpty() ? "nothing" : "merged";
-    return new Outcome(action, batches.size(), replaced.size(), written);
+    return new Outcome(action, added, replaced.size(), written);
+  }
+
+  private Run build(BitSet batch) {
+    String id = UUID.randomUUID().toString();
+    Run run =
+        RunBuilder.build(
+            index, files, batch, erasing, id, folder.store().partsOf(index.definition(), id));
+    if (run.failed().isEmpty()) {
+      return run;
+    }
+    // A file in which a key failed has left the entries before that row, which nothing would erase.
+    Run clean =
+        new Erasure(folder, index.definition(), files)
+            .copy(run, batch)
+            .orElseThrow(
+                () -> new IllegalStateException("Cannot read the run that was just written"));
+    folder.abandon(index.definition(), id);
+    return clean;
   }
 }

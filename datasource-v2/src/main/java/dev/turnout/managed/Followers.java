@@ -1,6 +1,7 @@
 package dev.turnout.managed;
 
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.ProxyNotes;
 import dev.turnout.support.Progress;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.UserError;
@@ -122,6 +123,7 @@ public final class Followers {
   private FollowerSync syncOf(String follower) {
     DeltaSnapshot own = targets.open(follower).table();
     DeltaSnapshot primary = targets.openDefault().table();
+    new ProxyNotes(primary).add(fullName.sql());
     return new FollowerSync(
         primary, Owned.layout(follower, fullName.sibling(follower).canonical(), own, primary));
   }

@@ -90,8 +90,13 @@ public final class Neighbours {
     return Folder.at(path, conf);
   }
 
+  /** With the credentials that its catalog gives the target. */
+  private static Folder folderOf(Target target) {
+    return new TableStorage(target.table()).folder();
+  }
+
   private Stream<Use> usesOf(Target target) {
-    Folder folder = folder(target.table().location());
+    Folder folder = folderOf(target);
     return uses.stream().filter(use -> folder.isAt(use.table()));
   }
 
@@ -105,7 +110,7 @@ public final class Neighbours {
 
   /** Refuses a table that takes writes of its own, or follows another primary. */
   void checkMayFollow(Target follower, Target primary) {
-    Folder own = folder(primary.table().location());
+    Folder own = folderOf(primary);
     usesOf(follower)
         .filter(use -> use.primary() != null && !own.isAt(use.primary()))
         .forEach(
@@ -159,7 +164,7 @@ public final class Neighbours {
 
   /** Refuses to delete a table that is still read under another name. */
   void checkUnused(Target target, TableName own, List<Target> siblings) {
-    Folder folder = folder(target.table().location());
+    Folder folder = folderOf(target);
     Stream.concat(
             usesOf(target).map(use -> "proxy " + use.proxy()),
             others(own).filter(other -> folder.isAt(other.getValue())).map(Map.Entry::getKey))
@@ -175,7 +180,7 @@ public final class Neighbours {
 
   /** VACUUM deletes whatever in a folder the table's own log does not need. */
   public void checkMayVacuum(Target target, List<Target> siblings) {
-    Folder folder = folder(target.table().location());
+    Folder folder = folderOf(target);
     tables.entrySet().stream()
         .filter(table -> folder.holds(table.getValue()) && !folder.isAt(table.getValue()))
         .map(table -> "table " + table.getKey().sql())

@@ -41,7 +41,7 @@ public final class SplitReader implements Closeable {
                     ? new long[0]
                     : split.deletedRows().load(file.conf(), new Path(plan.location())));
     List<RowRanges> rows = RowSeeker.seek(plan, file, decoder, sieves, split, vector);
-    entries = plan.entries() != null && plan.entries().hasDeadEntries() ? plan.entries() : null;
+    entries = plan.entries();
     if (plan.entries() != null) {
       checkPages(rows);
     }
@@ -116,7 +116,7 @@ public final class SplitReader implements Closeable {
       count = matcher.thin(decoder, kept, count);
     }
     if (entries != null) {
-      count = keepLiveEntries(entries, decoded, count);
+      count = entries.keepLive(decoded, kept, count, file.conf());
     }
     ColumnarBatch result = count == total ? whole : thinned;
     result.setNumRows(count);
@@ -129,18 +129,6 @@ public final class SplitReader implements Closeable {
     for (int row = 0; row < total; row++) {
       if (nextDeleted == deleted.length || !isDeleted(positions[row])) {
         kept[count++] = row;
-      }
-    }
-    return count;
-  }
-
-  private int keepLiveEntries(IndexEntries index, ColumnarBatch decoded, int total) {
-    ColumnVector files = decoded.column(decoded.numCols() - 2);
-    ColumnVector rows = decoded.column(decoded.numCols() - 1);
-    int count = 0;
-    for (int i = 0; i < total; i++) {
-      if (index.isLive(files.getInt(kept[i]), rows.getInt(kept[i]), file.conf())) {
-        kept[count++] = kept[i];
       }
     }
     return count;

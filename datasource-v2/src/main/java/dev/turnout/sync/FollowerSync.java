@@ -1,6 +1,7 @@
 package dev.turnout.sync;
 
 import com.google.common.base.Throwables;
+import com.google.common.collect.Lists;
 import dev.turnout.delta.Commit;
 import dev.turnout.delta.DataFile;
 import dev.turnout.delta.DeclaredKeys;
@@ -11,6 +12,10 @@ import dev.turnout.delta.TableLog;
 import dev.turnout.delta.TableRewrite;
 import dev.turnout.delta.TableStorage;
 import dev.turnout.domain.Column;
+import dev.turnout.protection.Audience;
+import dev.turnout.protection.CopyGuard;
+import dev.turnout.protection.SourceFile;
+import dev.turnout.support.Folder;
 import dev.turnout.support.Settings;
 import dev.turnout.support.UserError;
 import java.io.FileNotFoundException;
@@ -180,6 +185,7 @@ public final class FollowerSync {
       throw new Unproven("the primary's log does not describe the files that it removed");
     }
     try {
+      checkMayCopy(gained);
       if (!lost.isEmpty()) {
         new RowPatch(primary, follower, rewrite).apply(new ChangedRows(primary, gained, lost));
       } else if (!gained.isEmpty()) {
@@ -251,11 +257,31 @@ public final class FollowerSync {
           "Layout %s cannot take the primary's columns, since %s. Remove it with turnout.remove_layout.",
           name, unproven.why());
     }
+    List<DataFile> files = primary.log().liveFiles();
+    checkMayCopy(files);
     rewrite.remove(follower.log().liveFiles());
     new SortedWriter(rewrite, follower)
-        .writeRun(
-            FileRows.of(primary, primary.log().liveFiles()), primary.bytes(), SortedWriter.BASE);
+        .writeRun(FileRows.of(primary, files), primary.bytes(), SortedWriter.BASE);
     return commit(rewrite, Outcome.Action.RECOPIED);
+  }
+
+  /** Refuses to make the follower a less protected copy of some of the primary's files. */
+  private void checkMayCopy(List<DataFile> files) {
+    if (files.isEmpty()) {
+      return;
+    }
+    Folder folder = new TableStorage(follower).folder();
+    if (LayoutProperties.isBuilt(follower) && follower.fileCount() == 0) {
+      new Audience(folder, primary.hadoopConf()).confineTo(new TableStorage(primary).folder());
+    }
+    new CopyGuard(primary, new Audience(folder, primary.hadoopConf()), column -> true)
+        .refused(Lists.transform(files, file -> SourceFile.of(file, primary)))
+        .forEach(
+            (file, reason) -> {
+              throw UserError.UNSUPPORTED.of(
+                  "Layout %s would be a less protected copy, since %s. Narrow the permissions of its folder if that is the cause, or else remove it with turnout.remove_layout and drop_data.",
+                  name, reason.about(file));
+            });
   }
 
   private Outcome commit(TableRewrite rewrite, Outcome.Action action) {

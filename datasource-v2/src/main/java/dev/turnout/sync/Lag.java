@@ -4,6 +4,7 @@ import dev.turnout.delta.DataFile;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.TableLog;
 import dev.turnout.delta.TableVersion;
+import dev.turnout.protection.Encryption;
 import dev.turnout.support.Memory;
 import java.util.List;
 import java.util.Optional;
@@ -58,6 +59,9 @@ public record Lag(@Nullable Long versionsBehind, List<DataFile> tail, @Nullable 
 
   private static @Nullable String problem(
       DeltaSnapshot primary, DeltaSnapshot follower, Backlog backlog) {
+    if (Encryption.isDeclaredBy(primary) && !Encryption.isDeclaredBy(follower)) {
+      return "the primary is encrypted, and this copy is not";
+    }
     if (backlog.marker().primarySchema() != primary.definition().fingerprint()) {
       return "the primary's columns have changed since the last sync";
     }

@@ -6,7 +6,9 @@ import dev.turnout.delta.TableStorage;
 import dev.turnout.support.Folder;
 import dev.turnout.support.Progress;
 import dev.turnout.support.UserError;
+import java.util.HashSet;
 import java.util.Optional;
+import java.util.Set;
 import org.apache.hadoop.fs.Path;
 
 /**
@@ -107,6 +109,13 @@ public final class Owned {
   /** Deletes its log and the files that the log names. Whatever else is in its folder stays. */
   public void delete() {
     new TableStorage(table).delete(false);
+  }
+
+  /** Deletes now some files that its log has removed, and counts those that were still there. */
+  public long deleteRemoved(Set<String> paths) {
+    Set<String> removed = new HashSet<>(paths);
+    table.log().liveFiles().forEach(file -> removed.remove(file.path()));
+    return new TableStorage(table).deleteFiles(removed);
   }
 
   /** As {@link #delete}, for a table whose folder the caller found empty and failed to fill. */

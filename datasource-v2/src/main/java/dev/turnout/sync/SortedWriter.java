@@ -206,7 +206,7 @@ final class SortedWriter {
   private Column[] order() {
     return Stream.concat(
             partitions.stream().map(SortedWriter::named),
-            keys.expressions().stream().map(ExpressionUtils::column))
+            keys.recognised().stream().map(ExpressionUtils::column))
         .toArray(Column[]::new);
   }
 

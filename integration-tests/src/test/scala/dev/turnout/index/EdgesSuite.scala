@@ -72,7 +72,7 @@ class EdgesSuite extends IndexedSuite {
     sql("ALTER TABLE e ADD COLUMN more INT")
     assert(call("maintain", "e").head.getString(2) == "covered" && holders(13) == 0)
 
-    val folder = folderOf("e").resolve("_turnout")
+    val folder = folderOf("e").resolve("_delta_index_turnout")
     val id = parts("e").head.getParent.getFileName.toString.take(36)
     val spoilt = folder.resolve(s"$id.${java.util.UUID.randomUUID}")
     Files.copy(parts("e").head, Files.createDirectory(spoilt).resolve("part.parquet"))
@@ -81,12 +81,27 @@ class EdgesSuite extends IndexedSuite {
     assert(holders(14) == 0 && Logs.filesIn(folder, ".run").size == 1)
   }
 
+  test("a file that is added again in another partition is no longer covered") {
+    layOut(
+      "q",
+      "SELECT id, id % 7 k, 'draft' AS state FROM range(20)",
+      "id",
+      20,
+      "PARTITIONED BY (state)")
+    sql("CREATE INDEX i ON q (k) OPTIONS (include = '*')")
+    assert(access(same("SELECT * FROM q WHERE k = 3")) == Seq("i covering"))
+    val moved = Logs.edited(folderOf("q")) { case ("add", add) =>
+      add.putObject("partitionValues").put("state", "final")
+    }
+    assert(same(s"SELECT state FROM delta.`$moved` WHERE k = 3").rows == Seq.fill(3)("final"))
+  }
+
   test("an index of a later format is left alone") {
     table("l")
     val definition = Files.createDirectory(folderOf("l").resolve("_turnout")).resolve("n.index")
     Files.writeString(
       definition,
-      s"""{"format":3,"id":"${java.util.UUID.randomUUID}","name":"n"}""")
+      s"""{"format":4,"id":"${java.util.UUID.randomUUID}","name":"n"}""")
     assert(state("l", "n").getAs[String]("reason").contains("later release"))
     sql(s"INSERT INTO l ${events(4000, 4001)}")
     assert(call("maintain", "l").head.getString(2) == "skipped" && Files.exists(definition))

@@ -2,7 +2,7 @@ package dev.turnout.index
 
 import java.nio.file.Path
 
-import dev.turnout.support.{FailingFileSystem, TestSpark}
+import dev.turnout.support.{FailingFileSystem, Logs, TestSpark}
 
 /** Storage that fails in the middle of a statement, or that takes no writes at all. */
 class IndexFailureSuite extends IndexedSuite {
@@ -46,8 +46,12 @@ class IndexFailureSuite extends IndexedSuite {
 
   test("a drop") {
     atEachStep(sql(create), drop)(
-      // The log store leaves its own temporary files.
-      assert(folder.resolve("_turnout").toFile.list().forall(_.endsWith(".tmp"))))
+      // A definition that a failed build was drafting is given time to be finished.
+      assert(
+        Logs
+          .filesIn(folder, "")
+          .filter(_.getParent.toString.contains("_turnout"))
+          .forall(_.toString.matches(".*\\.(draft|building)"))))
   }
 
   test("a read-only folder: queries use the index, and nothing tries to write") {

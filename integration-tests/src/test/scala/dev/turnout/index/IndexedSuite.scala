@@ -35,5 +35,5 @@ abstract class IndexedSuite extends TurnoutSuite {
     ran.lines("Index").map(_.replaceAll("Index: name=(\\w+), access=(\\w+).*", "$1 $2")).sorted
 
   protected def parts(table: String): Seq[Path] =
-    Logs.filesIn(folderOf(table).resolve("_turnout"), ".parquet")
+    Logs.filesIn(folderOf(table).resolve("_delta_index_turnout"), ".parquet")
 }

@@ -2,7 +2,7 @@ package dev.turnout.index
 
 import org.apache.commons.io.FileUtils
 
-import dev.turnout.support.TestSpark
+import dev.turnout.support.{Logs, TestSpark}
 
 /** Opens indexes as they were first stored. Later releases add fixtures, and change none. */
 class StoredIndexSuite extends IndexedSuite {
@@ -23,6 +23,8 @@ class StoredIndexSuite extends IndexedSuite {
       val ran = same(query)
       assert(ran.rows == rows && access(ran) == Seq(index), query)
     }
-    assert(call("maintain", old).map(_.getString(2)) == Seq("nothing", "nothing"))
+    assert(call("maintain", old).map(_.getString(2)) == Seq("moved", "moved"))
+    assert(Logs.filesIn(copy.resolve("_turnout"), ".parquet").isEmpty)
+    assert(access(same(s"SELECT id FROM $old WHERE user = 1")) == Seq("by_user covering"))
   }
 }

@@ -52,7 +52,7 @@ class UpkeepSuite extends IndexedSuite {
       "spark.databricks.delta.retentionDurationCheck.enabled" -> false,
       "spark.sql.sources.parallelPartitionDiscovery.parallelism" -> 2)(
       twin.run("VACUUM w RETAIN 0 HOURS"))
-    assert(coverage("w", "by_email") == 1)
+    assert(coverage("w", "by_email") == 0)
     checkAnswers("w")
     twin.run(s"REPLACE TABLE w USING delta AS SELECT * FROM (${events(1, 3000)})")
     checkAnswers("w")
@@ -120,17 +120,17 @@ class UpkeepSuite extends IndexedSuite {
       call("maintain", "d")
       assert(coverage("d", "by_email") == 1 && coverage("d", "by_user") == 1)
     }
-    val folder = folderOf("d").resolve("_turnout")
+    val folders = Seq("_delta_index_turnout", "_turnout").map(folderOf("d").resolve)
     for (suffix <- Seq(".run", ".index")) {
-      Logs.filesIn(folder, suffix).foreach(Files.writeString(_, "{"))
+      Logs.filesIn(folderOf("d"), suffix).foreach(Files.writeString(_, "{"))
       val copy = TestSpark.newDirectory()
       FileUtils.copyDirectory(folderOf("d").toFile, copy.toFile)
       checkAnswers(s"delta.`$copy`")
     }
     sql("DROP INDEX by_email ON d", "DROP INDEX by_user ON d")
-    assert(folder.toFile.list().isEmpty)
+    assert(folders.forall(_.toFile.list().isEmpty))
     sql("CREATE INDEX by_email ON d (email)")
-    FileUtils.deleteDirectory(folder.toFile)
+    folders.foreach(folder => FileUtils.deleteDirectory(folder.toFile))
     checkAnswers("d")
     assert(sql("DESCRIBE HISTORY d").count() == 2)
   }

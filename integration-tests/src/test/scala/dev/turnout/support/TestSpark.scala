@@ -32,6 +32,8 @@ object TestSpark {
     .setMaster("local[2]")
     .set("spark.sql.extensions", LocalSpark.DELTA_EXTENSION)
     .set("spark.sql.shuffle.partitions", "3")
+    // Or each VACUUM would list its table in 10,000 tasks.
+    .set("spark.sql.sources.parallelPartitionDiscovery.parallelism", "2")
     .set("spark.sql.session.timeZone", "UTC")
     .set("spark.sql.codegen.cache.maxEntries", "2000")
     // Or each session would compile the same code again.

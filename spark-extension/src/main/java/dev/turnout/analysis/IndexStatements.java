@@ -27,7 +27,7 @@ import scala.collection.immutable.Seq;
  * Plans CREATE INDEX and DROP INDEX, which Spark parses and resolves, on Delta tables and proxies.
  */
 public final class IndexStatements extends SparkStrategy {
-  private static final Set<String> OPTIONS = Set.of("include", "upkeep");
+  private static final Set<String> OPTIONS = Set.of("include", "upkeep", "erasure");
 
   @Override
   public Seq<SparkPlan> apply(LogicalPlan plan) {
@@ -47,7 +47,7 @@ public final class IndexStatements extends SparkStrategy {
           }
         };
     return Scalas.seqOf(
-        new ThenExec(
+        ThenExec.after(
             plan.nodeName(),
             work,
             new LocalTableScanExec(Scalas.seqOf(), Scalas.seqOf(), Option.empty())));
@@ -60,7 +60,7 @@ public final class IndexStatements extends SparkStrategy {
         || !statement.indexType().isEmpty()
         || statement.columns().exists(column -> column._2().nonEmpty())) {
       throw UserError.INVALID_OPTION.of(
-          "An index takes the options include and upkeep, with no USING and no options on a column, but was given %s.",
+          "An index takes the options include, upkeep and erasure, with no USING and no options on a column, but was given %s.",
           Sets.union(Sets.difference(options.keySet(), OPTIONS), Set.of(statement.indexType()))
               .stream()
               .filter(name -> !name.isEmpty())
@@ -78,8 +78,8 @@ public final class IndexStatements extends SparkStrategy {
                 table,
                 statement.indexName(),
                 keys,
-                ProxyDefinition.splitList(options.getOrDefault("include", "")),
-                options.getOrDefault("upkeep", "auto")),
+                options,
+                ProxyDefinition.splitList(options.getOrDefault("include", ""))),
             statement.ignoreIfExists());
   }
 }

@@ -1,26 +1,23 @@
 package dev.turnout.analysis;
 
-import dev.turnout.delta.DeltaSnapshot;
-import dev.turnout.delta.DeltaTables;
 import dev.turnout.delta.DeltaWrites;
+import dev.turnout.delta.Vacuums;
 import dev.turnout.index.IndexDefinition;
 import dev.turnout.index.IndexStore;
 import dev.turnout.index.Indexes;
 import dev.turnout.support.Settings;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.Row;
+import java.util.Optional;
+import java.util.function.Supplier;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.plans.logical.Command;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.rules.Rule;
-import org.apache.spark.sql.connector.catalog.Table;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.command.ExecutedCommandExec;
-import org.apache.spark.sql.execution.streaming.Sink;
 import org.apache.spark.sql.internal.SQLConf;
 
 /**
- * Follows each write to an indexed table with upkeep, and each VACUUM with erasure.
+ * Follows each write to an indexed table with upkeep.
  *
  * <pre>{@code
  * Execute MergeIntoCommand   ==>   Then keep up indexes
@@ -43,52 +40,34 @@ public final class KeepIndexes extends Rule<SparkPlan> {
         plan instanceof ExecutedCommandExec executed
             ? (LogicalPlan) executed.cmd()
             : plan.logicalLink().getOrElse(() -> null);
-    DeltaWrites.Written table =
-        command instanceof Command && !(plan instanceof ThenExec)
-            ? DeltaWrites.by(command, session).orElse(null)
-            : null;
-    if (table == null) {
+    if (!(command instanceof Command) || plan instanceof ThenExec || Vacuums.isVacuum(command)) {
       return plan;
     }
-    if (DeltaTables.deletesFiles(command)) {
-      // Erasure cannot wait a minute to notice an index, nor be switched off.
-      return new ThenExec("erase from indexes", () -> erase(table.latest().get(), command), plan);
-    }
-    return wantsUpkeep(table, session)
-        ? new ThenExec("keep up indexes", () -> Indexes.keepUp(table.latest()), plan)
-        : plan;
+    return wantingUpkeep(() -> DeltaWrites.by(command, session), session)
+        .<SparkPlan>map(
+            table -> ThenExec.after("keep up indexes", () -> Indexes.keepUp(table.latest()), plan))
+        .orElse(plan);
   }
 
-  private static void erase(DeltaSnapshot table, LogicalPlan vacuum) {
-    new Indexes(table).erase(DeltaWrites.retention(vacuum, table));
-  }
-
-  private static boolean wantsUpkeep(DeltaWrites.Written table, SparkSession session) {
+  /**
+   * The written table, if it has an index that keeps itself up. Switched off, this opens nothing.
+   */
+  static Optional<DeltaWrites.Written> wantingUpkeep(
+      Supplier<Optional<DeltaWrites.Written>> written, SparkSession session) {
     SQLConf conf = session.sessionState().conf();
-    return Settings.ENABLED.in(conf)
-        && Settings.INDEXES.in(conf)
-        && IndexStore.of(table.location(), table.conf()).definitions().values().stream()
-            .anyMatch(IndexDefinition::keepsItself);
-  }
-
-  /** A stream's sink, followed by upkeep if it writes an indexed table. */
-  static Table following(Table sink, SparkSession session) {
-    return DeltaWrites.by(sink, session)
-        .filter(table -> wantsUpkeep(table, session))
-        .<Table>map(table -> new KeepingSink((Sink) sink, table))
-        .orElse(sink);
-  }
-
-  private record KeepingSink(Sink delta, DeltaWrites.Written table) implements Sink {
-    @Override
-    public void addBatch(long batchId, Dataset<Row> batch) {
-      delta.addBatch(batchId, batch);
-      Indexes.keepUp(table.latest());
+    if (!Settings.ENABLED.in(conf) || !Settings.INDEXES.in(conf)) {
+      return Optional.empty();
     }
-
-    @Override
-    public String toString() {
-      return delta.toString();
+    try {
+      return written
+          .get()
+          .filter(
+              table ->
+                  IndexStore.of(table.location(), table.conf()).definitions().values().stream()
+                      .anyMatch(IndexDefinition::keepsItself));
+    } catch (Exception unreachable) {
+      // The write meets the same failure, and reports it as it would without Turnout.
+      return Optional.empty();
     }
   }
 }

@@ -41,7 +41,7 @@ final class ProxySink implements Sink {
             ? Scalas.javaMap(write.writeOptions())
             : Map.of();
     ((Sink)
-            KeepIndexes.following(
+            KeepIndexesOfStreams.following(
                 DeltaTables.sink(proxy.loadPrimary(), mode, options), batch.sparkSession()))
         .addBatch(batchId, batch);
     if (proxy.targets().definition().syncsAtOnce()) {

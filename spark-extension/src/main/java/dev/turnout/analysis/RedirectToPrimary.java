@@ -3,6 +3,7 @@ package dev.turnout.analysis;
 import com.google.common.collect.Maps;
 import dev.turnout.catalog.ProxyStore;
 import dev.turnout.delta.DeltaTables;
+import dev.turnout.delta.Vacuums;
 import dev.turnout.support.Internals;
 import dev.turnout.support.Scalas;
 import dev.turnout.table.ProxyTable;
@@ -13,7 +14,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.TimeTravel;
 import org.apache.spark.sql.catalyst.analysis.NamedRelation;
 import org.apache.spark.sql.catalyst.analysis.ResolvedTable;
@@ -112,10 +112,10 @@ public final class RedirectToPrimary extends Rule<LogicalPlan> {
       children.set(0, primary(only(children.get(0)), named));
       LogicalPlan redirected = node.withNewChildren(Scalas.seq(children));
       written.addAll(DeltaTables.rearranges(node) ? named : List.of());
-      // A follower that lags needs the files that VACUUM is about to delete.
-      return named.isEmpty() || !DeltaTables.deletesFiles(node)
-          ? redirected
-          : SyncAfter.before(named, redirected);
+      if (!named.isEmpty() && Vacuums.isVacuum(node)) {
+        redirected.setTagValue(EraseWithVacuum.PROXY, named.get(0));
+      }
+      return redirected;
     }
     if (node instanceof UnresolvedRelation name
         && (name.isStreaming()
@@ -131,18 +131,12 @@ public final class RedirectToPrimary extends Rule<LogicalPlan> {
                           name.isStreaming())))
           .orElse(node);
     }
-    if (node instanceof WriteToStreamStatement stream) {
-      if (stream.sink() instanceof ProxyTable proxy
-          && (!proxy.isManaged() || stream.catalogAndIdent().isEmpty())) {
+    if (node instanceof WriteToStreamStatement stream
+        && stream.sink() instanceof ProxyTable proxy) {
+      if (!proxy.isManaged() || stream.catalogAndIdent().isEmpty()) {
         throw proxy.readOnly();
       }
-      Table sink =
-          stream.sink() instanceof ProxyTable proxy
-              ? new ProxySink(proxy, stream.outputMode())
-              : KeepIndexes.following(stream.sink(), SparkSession.active());
-      if (sink.equals(stream.sink())) {
-        return node;
-      }
+      Table sink = new ProxySink(proxy, stream.outputMode());
       WriteToStreamStatement unnamed =
           Internals.copy(
               Internals.copy(stream, "catalogAndIdent", Option.empty()),

@@ -27,11 +27,6 @@ public final class SyncAfter extends Nodes.Command implements RunnableCommand {
     return new SyncAfter(proxies, new OneRowRelation(), command);
   }
 
-  /** {@code command}, once the followers have caught up. */
-  static LogicalPlan before(List<ProxyTable> proxies, LogicalPlan command) {
-    return new SyncAfter(List.of(), of(proxies, new OneRowRelation()), command);
-  }
-
   /** Spark runs a command's children first, in order, so by now each is only its result. */
   @Override
   public Seq<Row> run(org.apache.spark.sql.SparkSession session) {

@@ -9,20 +9,30 @@ import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.execution.SparkPlan;
 
-/** Runs a command, then some work on the driver, and returns the command's result. */
+/** Runs a command with some work on the driver round it, and returns the command's result. */
 public final class ThenExec extends Nodes.Physical {
   private static final long serialVersionUID = 1L;
   private final transient Supplier<InternalRow[]> result;
 
-  public ThenExec(String label, Runnable work, SparkPlan command) {
+  /** Work that runs the command once, and returns its rows. */
+  public interface Work {
+    InternalRow[] around(Supplier<InternalRow[]> command);
+  }
+
+  public ThenExec(String label, Work work, SparkPlan command) {
     super(label, work, command);
-    result =
-        Suppliers.memoize(
-            () -> {
-              InternalRow[] rows = command.executeCollect();
-              work.run();
-              return rows;
-            });
+    result = Suppliers.memoize(() -> work.around(command::executeCollect));
+  }
+
+  static ThenExec after(String label, Runnable work, SparkPlan command) {
+    return new ThenExec(
+        label,
+        own -> {
+          InternalRow[] rows = own.get();
+          work.run();
+          return rows;
+        },
+        command);
   }
 
   @Override

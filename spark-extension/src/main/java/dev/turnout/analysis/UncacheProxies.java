@@ -42,7 +42,7 @@ public final class UncacheProxies extends SparkStrategy {
 
   private static Seq<SparkPlan> byName(UncacheTable statement, Seq<String> name, boolean cascade) {
     return Scalas.seqOf(
-        new ThenExec(
+        ThenExec.after(
             statement.nodeName(),
             () -> Catalyst.uncache(SparkSession.active(), name, cascade),
             // Spark 4.0 cannot find a temporary view by name.

@@ -249,6 +249,7 @@ final class AddLayout {
   }
 
   private static SortKeys checked(SortKeys keys, DeltaSnapshot primary) {
+    keys.checkSize();
     org.apache.spark.sql.Column[] columns =
         keys.expressions().stream()
             .map(ExpressionUtils::column)

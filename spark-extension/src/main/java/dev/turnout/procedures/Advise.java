@@ -19,6 +19,7 @@ import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Collectors;
@@ -92,7 +93,10 @@ final class Advise {
                 StringUtils.strip(wish.key().toLowerCase(Locale.ROOT).replaceAll("\\W+", "_"), "_"),
                 100);
     try {
-      wanted = IndexDefinition.of(table, name, new SortKeys(wish.key()), List.of(), "auto");
+      wanted = IndexDefinition.of(table, name, new SortKeys(wish.key()), Map.of(), List.of());
+      if (Index.bind(wanted, table).index() == null) {
+        return Optional.empty();
+      }
       sample =
           table
               .rows()

@@ -13,7 +13,9 @@ import dev.turnout.table.ProxyDefinition;
 import dev.turnout.table.ProxyTable;
 import dev.turnout.table.Targets;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.connector.catalog.Table;
@@ -30,7 +32,8 @@ public final class IndexCalls {
               Procedure.required("name"),
               Procedure.required("keys"),
               Procedure.optional("include", DataTypes.StringType),
-              Procedure.optional("upkeep", DataTypes.StringType)),
+              Procedure.optional("upkeep", DataTypes.StringType),
+              Procedure.optional("erasure", DataTypes.StringType)),
           IndexCalls.STATE,
           IndexCalls::add);
 
@@ -83,6 +86,10 @@ public final class IndexCalls {
   private static List<Row> add(Arguments arguments) {
     DeltaSnapshot table = indexed(arguments.table());
     Authorization.checkMayMaintain(table);
+    Map<String, String> options = new HashMap<>();
+    for (String option : List.of("upkeep", "erasure")) {
+      arguments.optionalText(option).ifPresent(value -> options.put(option, value));
+    }
     IndexDefinition wanted =
         arguments.parsed(
             "keys",
@@ -92,8 +99,8 @@ public final class IndexCalls {
                     table,
                     arguments.text("name"),
                     new SortKeys(keys),
-                    ProxyDefinition.splitList(arguments.optionalText("include").orElse("")),
-                    arguments.optionalText("upkeep").orElse("auto")));
+                    options,
+                    ProxyDefinition.splitList(arguments.optionalText("include").orElse(""))));
     Indexes indexes = new Indexes(table);
     indexes.create(wanted, false);
     return indexes.states().stream()
@@ -110,7 +117,7 @@ public final class IndexCalls {
         state.bytes(),
         state.runs(),
         state.coverage(),
-        state.problem() == null,
+        state.canServe(),
         state.problem());
   }
 

@@ -20,7 +20,7 @@ public final class Procedures implements ProcedureCatalog {
           RemoveLayout.PROCEDURE,
           Maintenance.SYNC,
           Maintenance.RECLUSTER,
-          Maintenance.VACUUM,
+          TableVacuum.PROCEDURE,
           IndexCalls.ADD,
           IndexCalls.LIST,
           IndexCalls.MAINTAIN,
