@@ -20,7 +20,7 @@ class IndexesTest(unittest.TestCase):
             return submit + [HERE / "index_job.py", role, directory]
 
         def files(pattern):
-            return list(directory.glob(f"table/_turnout/{pattern}"))
+            return list(directory.glob(f"table/*_turnout/{pattern}"))
 
         first = subprocess.Popen(
             job("first"), cwd=directory, env=ENVIRONMENT, stderr=subprocess.DEVNULL, start_new_session=True

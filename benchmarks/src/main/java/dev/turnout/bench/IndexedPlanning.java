@@ -5,6 +5,7 @@ import com.google.common.base.Verify;
 import com.google.common.collect.Iterables;
 import dev.turnout.delta.DeltaRelations;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.TableStorage;
 import dev.turnout.files.FileLists;
 import dev.turnout.files.TableFiles;
 import dev.turnout.index.IndexStore;
@@ -43,7 +44,7 @@ final class IndexedPlanning {
         DeltaRelations.pin(
             (LogicalRelation)
                 bench.stock.table(table).queryExecution().analyzed().collectLeaves().head());
-    File folder = new File(snapshot.location().toUri().getPath(), "_turnout");
+    File folder = new File(snapshot.location().toUri().getPath(), TableStorage.HIDDEN_FOLDER);
     FileUtils.deleteQuietly(folder);
     Memory.clear();
     IndexScale.planningMillis(bench.turnout, "SELECT * FROM " + table + " WHERE chat_id > 'h'");
@@ -82,9 +83,12 @@ final class IndexedPlanning {
     bench.turnout.sql(
         "CREATE TABLE %s USING delta AS SELECT '' AS trace_id, '0' || sha1(string(id)) AS chat_id FROM range(0, 100000, 1, 1)"
             .formatted(name));
-    bench.turnout.sql("CREATE INDEX by_chat ON %s (chat_id)".formatted(name));
+    bench.turnout.sql(
+        "CREATE INDEX by_chat ON %s (chat_id) OPTIONS (erasure = 'turnout')".formatted(name));
     FileUtils.copyDirectory(
-        small.resolve("_turnout").toFile(), folder, file -> !file.getName().endsWith(".crc"));
+        small.resolve(TableStorage.HIDDEN_FOLDER).toFile(),
+        folder,
+        file -> !file.getName().endsWith(".crc"));
     File manifest =
         Iterables.getOnlyElement(FileUtils.listFiles(folder, new String[] {"run"}, false));
     ObjectMapper json = new ObjectMapper();

@@ -147,11 +147,6 @@ public final class DeltaSnapshot {
         || snapshot.metadata().coordinatedCommitsCoordinatorName().isDefined();
   }
 
-  /** Whether this application's last look at the log found this version. */
-  public boolean isLastListed() {
-    return snapshot.equals(snapshot.deltaLog().unsafeVolatileSnapshot());
-  }
-
   public TableId tableId() {
     return new TableId(location().toString(), snapshot.metadata().id());
   }

@@ -1,5 +1,11 @@
 package dev.turnout.index
 
+import java.util.concurrent.atomic.AtomicLong
+
+import scala.collection.mutable
+
+import org.apache.spark.scheduler.{SparkListener, SparkListenerJobStart, SparkListenerTaskEnd}
+
 import org.apache.spark.sql.execution.SortExec
 
 import dev.turnout.support.Spans
@@ -104,6 +110,29 @@ class ServingSuite extends IndexedSuite {
     assert(
       access(withSettings("spark.turnout.indexes.enabled" -> false)(same(wide.format("")))).isEmpty)
     assert(access(same(s"SELECT * FROM $t WHERE upper(email) = 'X'")).isEmpty)
+  }
+
+  test("a search in a job sends the driver no more entries than it would use") {
+    val sent = new AtomicLong
+    val listener = new SparkListener {
+      private val searches = mutable.Set[Int]()
+      override def onJobStart(job: SparkListenerJobStart): Unit =
+        if (job.properties.getProperty("turnout.suite") == suiteName)
+          searches ++= job.stageInfos.filter(_.name.contains("PartProbe")).map(_.stageId)
+      override def onTaskEnd(task: SparkListenerTaskEnd): Unit =
+        if (searches(task.stageId)) sent.addAndGet(task.taskMetrics.resultSize): Unit
+    }
+    val wide = s"SELECT * FROM $t WHERE user IN (${(0 until 400 by 2).mkString(", ")})"
+    spark.sparkContext.addSparkListener(listener)
+    try assert(jobsIn(assert(access(gated(run(wide))).isEmpty)) > 1)
+    finally spark.sparkContext.removeSparkListener(listener)
+    assert(sent.get > 0 && sent.get < 1000 * 8)
+    // Nearly all of these lie in one task's parts, which is more than its share.
+    val emails = run(s"SELECT email FROM $t").rows
+    val skewed = (emails.take(300).grouped(2).map(_.head).toSeq :+ emails.last).mkString("', '")
+    assert(gated(
+      same(
+        s"SELECT * FROM $t WITH (index = 'by_email') WHERE email IN ('$skewed')")).rowsRead == 151)
   }
 
   test("an expression is served only under the settings that it was indexed with") {

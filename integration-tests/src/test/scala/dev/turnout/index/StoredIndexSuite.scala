@@ -1,16 +1,40 @@
 package dev.turnout.index
 
+import java.nio.file.Path
+
 import org.apache.commons.io.FileUtils
 
 import dev.turnout.support.{Logs, TestSpark}
 
 /** Opens indexes as they were first stored. Later releases add fixtures, and change none. */
 class StoredIndexSuite extends IndexedSuite {
-  test("format 2: definitions, runs and erased rows are understood") {
+  private def copyOf(fixture: String): Path = {
     val copy = TestSpark.newDirectory()
     FileUtils.copyDirectory(
-      TestSpark.root.resolve("integration-tests/fixtures/format-2").toFile,
+      TestSpark.root.resolve(s"integration-tests/fixtures/$fixture").toFile,
       copy.toFile)
+    copy
+  }
+
+  test("format 3: both places, partitions and erased rows are understood") {
+    val old = s"delta.`${copyOf("format-3")}`"
+    val covering = same(s"SELECT id, p FROM $old WHERE user = 1")
+    assert(covering.rows == Seq("1 | 1", "4 | 0") && access(covering) == Seq("by_user covering"))
+    val fetch = same(s"SELECT id FROM $old WHERE lower(email) = 'u4'")
+    assert(fetch.rows == Seq("4") && access(fetch) == Seq("by_email fetch"))
+    assert(same(s"SELECT id FROM $old VERSION AS OF 0 WHERE user = 1").rows == Seq("1", "4", "7"))
+    assert(call("maintain", old).map(_.getString(2)) == Seq("nothing", "nothing"))
+  }
+
+  test("format 2: the next write moves the runs") {
+    val copy = copyOf("format-2")
+    sql(s"INSERT INTO delta.`$copy` VALUES (10, 1, 'U10')")
+    assert(Logs.filesIn(copy.resolve("_turnout"), ".parquet").isEmpty)
+    assert(access(same(s"SELECT id FROM delta.`$copy` WHERE user = 1")) == Seq("by_user covering"))
+  }
+
+  test("format 2: definitions, runs and erased rows are understood") {
+    val copy = copyOf("format-2")
     val old = s"delta.`$copy`"
     for ((query, index, rows) <- Seq(
         (s"SELECT id FROM $old WHERE lower(email) = 'u4'", "by_email fetch", Seq("4")),
