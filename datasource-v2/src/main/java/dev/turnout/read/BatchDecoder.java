@@ -8,12 +8,15 @@ import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.hadoop.mapred.JobConf;
 import org.apache.hadoop.mapreduce.TaskAttemptID;
 import org.apache.hadoop.mapreduce.task.TaskAttemptContextImpl;
 import org.apache.parquet.column.ColumnDescriptor;
 import org.apache.parquet.column.page.PageReadStore;
-import org.apache.parquet.hadoop.ParquetFileReader;
+import org.apache.parquet.hadoop.metadata.ColumnPath;
 import org.apache.parquet.hadoop.metadata.FileMetaData;
 import org.apache.parquet.hadoop.metadata.ParquetMetadata;
 import org.apache.parquet.hadoop.util.HadoopInputFile;
@@ -23,6 +26,7 @@ import org.apache.parquet.schema.MessageType;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.execution.datasources.parquet.ParquetColumn;
 import org.apache.spark.sql.execution.datasources.parquet.VectorizedParquetRecordReader;
+import org.apache.spark.sql.types.NullType;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
@@ -34,6 +38,7 @@ final class BatchDecoder extends VectorizedParquetRecordReader {
 
   private final ParquetFile source;
   private List<RowRanges> rows = List.of();
+  private Set<ColumnPath> paths = Set.of();
   private int group = -1;
   private @Nullable PageReadStore pages;
   private Iterator<RowRanges.Range> ranges = Collections.emptyIterator();
@@ -63,6 +68,7 @@ final class BatchDecoder extends VectorizedParquetRecordReader {
           stream,
           new ParquetMetadata(metadata, List.of()),
           new TaskAttemptContextImpl(conf, new TaskAttemptID()));
+      paths = requestedSchema.getPaths().stream().map(ColumnPath::get).collect(Collectors.toSet());
       Internals.feed(this, this::nextPages, this::releasePages);
     } catch (InterruptedException e) {
       throw Scalas.unchecked(e);
@@ -72,6 +78,27 @@ final class BatchDecoder extends VectorizedParquetRecordReader {
   /** The file's columns that this decoder reads. */
   MessageType columns() {
     return requestedSchema;
+  }
+
+  /** The paths of {@link #columns}. */
+  Set<ColumnPath> paths() {
+    return paths;
+  }
+
+  /** The paths of the columns that it reads as VOID. */
+  Set<ColumnPath> voidPaths() {
+    return voidPaths(parquetColumn).collect(Collectors.toSet());
+  }
+
+  private static Stream<ColumnPath> voidPaths(ParquetColumn column) {
+    return column.sparkType() instanceof NullType
+        ? Scalas.optional(column.descriptor()).stream().map(leaf -> ColumnPath.get(leaf.getPath()))
+        : Scalas.list(column.children()).stream().flatMap(BatchDecoder::voidPaths);
+  }
+
+  /** Whether any of its columns is in the file, so that decoding a row reads a page. */
+  boolean readsPages() {
+    return requestedSchema.getPaths().stream().anyMatch(fileSchema::containsPath);
   }
 
   /** The file's own column for a field of the read schema, if it has one. */
@@ -130,12 +157,10 @@ final class BatchDecoder extends VectorizedParquetRecordReader {
     do {
       group++;
     } while (rows.get(group).rowCount() == 0);
-    ParquetFileReader groups = source.rowGroups();
-    groups.setRequestedSchema(requestedSchema);
     ranges = rows.get(group).getRanges().iterator();
     position = rangeEnd;
-    groupStart = groups.getRowGroups().get(group).getRowIndexOffset();
-    pages = groups.readFilteredRowGroup(group, rows.get(group));
+    groupStart = source.rowGroups().getRowGroups().get(group).getRowIndexOffset();
+    pages = source.pages(this, group, rows.get(group));
     return pages;
   }
 

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * @param covered which of the task's row filters, by position, every row of this file passes
  * @param least in a task with an order, a key that no row sorts before, if one is known
  * @param rank set if the task needs only its first rows
- * @param positions if set, the only rows that can match, ascending
+ * @param positions if set, the only rows that the reader returns, ascending
  */
 @SuppressWarnings("ArrayRecordComponent")
 public record FileSplit(

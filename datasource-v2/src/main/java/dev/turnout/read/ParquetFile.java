@@ -6,18 +6,24 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.mapred.JobConf;
 import org.apache.parquet.HadoopReadOptions;
 import org.apache.parquet.ParquetReadOptions;
+import org.apache.parquet.column.page.PageReadStore;
 import org.apache.parquet.filter2.compat.FilterCompat;
 import org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.parquet.hadoop.metadata.BlockMetaData;
+import org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
+import org.apache.parquet.hadoop.metadata.ColumnPath;
 import org.apache.parquet.hadoop.metadata.FileMetaData;
 import org.apache.parquet.hadoop.metadata.ParquetMetadata;
 import org.apache.parquet.hadoop.util.HadoopInputFile;
+import org.apache.parquet.internal.filter2.columnindex.RowRanges;
 import org.apache.parquet.io.SeekableInputStream;
 import org.jspecify.annotations.Nullable;
 
@@ -27,15 +33,27 @@ final class ParquetFile implements Closeable {
   private final HadoopInputFile input;
   private final SeekableInputStream stream;
   private final ParquetMetadata footer;
+  private final FileWriter writer;
   private final Closer resources = Closer.create();
   private @Nullable ParquetFileReader rowGroups;
 
+  /**
+   * Whether the footer or a page has come from the file itself, which shows that it may be read.
+   */
+  private boolean wasRead;
+
   private ParquetFile(
-      ReadPlan plan, HadoopInputFile input, SeekableInputStream stream, ParquetMetadata footer) {
+      ReadPlan plan,
+      HadoopInputFile input,
+      SeekableInputStream stream,
+      ParquetMetadata footer,
+      boolean wasRead) {
     this.plan = plan;
     this.input = input;
     this.stream = resources.register(stream);
     this.footer = footer;
+    this.writer = FileWriter.of(footer.getFileMetaData());
+    this.wasRead = wasRead;
   }
 
   static ParquetFile open(ReadPlan plan, FileSplit split) throws IOException {
@@ -47,15 +65,21 @@ final class ParquetFile implements Closeable {
     SeekableInputStream stream =
         seeksRemotely(plan, split) ? new RemoteStream(input) : input.newStream();
     try {
-      Footer known = Footer.of(plan, split, input, stream, () -> options(input).build());
+      Footer cached = Footer.cached(plan, split, input, stream).orElse(null);
+      Footer known =
+          cached != null ? cached : Footer.read(plan, split, input, stream, options(input).build());
       if (stream instanceof RemoteStream remote) {
         remote.endsWith(known.tail());
       }
       ParquetMetadata footer = known.metadata();
       List<BlockMetaData> groups =
-          footer.getBlocks().stream().filter(group -> belongsTo(split, group)).toList();
+          footer.getBlocks().stream().filter(group -> belongsTo(split, group, known)).toList();
       return new ParquetFile(
-          plan, input, stream, new ParquetMetadata(footer.getFileMetaData(), groups));
+          plan,
+          input,
+          stream,
+          new ParquetMetadata(footer.getFileMetaData(), groups),
+          cached == null);
     } catch (IOException | RuntimeException e) {
       stream.close();
       throw e;
@@ -68,13 +92,13 @@ final class ParquetFile implements Closeable {
         && (split.positions() != null || plan.rowFilters().stream().anyMatch(RowFilter::isLookup));
   }
 
-  private static boolean belongsTo(FileSplit split, BlockMetaData group) {
+  private static boolean belongsTo(FileSplit split, BlockMetaData group, Footer footer) {
     if (group.getRowCount() == 0
         || split.length() == split.fileBytes()
         || group.getColumns().isEmpty()) {
       return group.getRowCount() > 0 && split.start() == 0;
     }
-    long middle = group.getStartingPos() + group.getCompressedSize() / 2;
+    long middle = footer.middleOf(group, split.fileBytes());
     return middle >= split.start() && middle < split.start() + split.length();
   }
 
@@ -90,6 +114,28 @@ final class ParquetFile implements Closeable {
     return footer.getFileMetaData();
   }
 
+  FileWriter writer() {
+    return writer;
+  }
+
+  /** A row group's chunks of some columns. Asking any other chunk may need a key. */
+  static Stream<ColumnChunkMetaData> chunks(BlockMetaData group, Set<ColumnPath> columns) {
+    return group.getColumns().stream().filter(chunk -> columns.contains(chunk.getPath()));
+  }
+
+  /**
+   * Fails if the file is gone or this user may not read it. A reader that will decode no page must
+   * call this: its answer may come from a cached footer alone, and opening a file in an object
+   * store sends no request.
+   */
+  void checkAccess() throws IOException {
+    if (!wasRead
+        && RemoteStream.isRemote(input.getPath().toUri())
+        && !(stream instanceof RemoteStream remote && remote.hasFetched())) {
+      RemoteStream.Piece.fetch(input, input.getLength() - 1, input.getLength());
+    }
+  }
+
   /** A decoder for the columns in {@code schemaJson}. */
   BatchDecoder decoder(String schemaJson) throws IOException {
     BatchDecoder decoder = resources.register(new BatchDecoder(this, plan.settings()));
@@ -98,15 +144,15 @@ final class ParquetFile implements Closeable {
   }
 
   /** Keeps the row groups that Parquet's statistics, dictionaries and Bloom filters let pass. */
-  ParquetFileReader selectRowGroups(FilterCompat.Filter filter, boolean probed) throws IOException {
+  void selectRowGroups(FilterCompat.Filter filter, BatchDecoder decoder, boolean probed)
+      throws IOException {
     ParquetReadOptions.Builder options = options(input).withRecordFilter(filter);
     if (stream instanceof RemoteStream remote) {
       options.withUseHadoopVectoredIo(true);
       if (FilterCompat.isFilteringRequired(filter)) {
         // A search returns to a row group: for its dictionaries, its keys and then its rows.
         for (BlockMetaData group : footer.getBlocks()) {
-          remote.coalesce(
-              group.getStartingPos(), group.getStartingPos() + group.getCompressedSize());
+          coalesce(remote, group);
         }
       }
     } else {
@@ -120,7 +166,28 @@ final class ParquetFile implements Closeable {
       }
     }
     rowGroups = resources.register(ParquetReaders.open(input, footer, options.build(), stream));
-    return rowGroups;
+    rowGroups.setRequestedSchema(decoder.columns());
+  }
+
+  /** Spans the row group, but for encrypted chunks at its ends, whose places need a key. */
+  private static void coalesce(RemoteStream remote, BlockMetaData group) {
+    long start = Long.MAX_VALUE;
+    long end = 0;
+    for (ColumnChunkMetaData chunk : group.getColumns()) {
+      if (!chunk.isEncrypted()) {
+        start = Math.min(start, chunk.getStartingPos());
+        end = Math.max(end, chunk.getStartingPos() + chunk.getTotalSize());
+      }
+    }
+    remote.coalesce(start, end);
+  }
+
+  /** The pages that hold some rows of a selected row group, for a decoder's columns. */
+  PageReadStore pages(BatchDecoder decoder, int group, RowRanges rows) throws IOException {
+    rowGroups().setRequestedSchema(decoder.columns());
+    PageReadStore pages = rowGroups().readFilteredRowGroup(group, rows);
+    wasRead = wasRead || decoder.readsPages();
+    return pages;
   }
 
   /** The result of {@link #selectRowGroups}. */

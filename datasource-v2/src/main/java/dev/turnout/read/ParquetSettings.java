@@ -65,8 +65,8 @@ record ParquetSettings(
     return int96Zone == null || file.getCreatedBy().startsWith("parquet-mr") ? null : int96Zone;
   }
 
-  /** The predicates that stock Spark would give Parquet for this file. */
-  List<FilterPredicate> stockPredicates(List<Filter> filters, FileMetaData file) {
+  /** Some filters as predicates on this file, translated as stock Spark does. */
+  List<FilterPredicate> predicates(List<Filter> filters, FileMetaData file) {
     if (filters.isEmpty()) {
       return List.of();
     }

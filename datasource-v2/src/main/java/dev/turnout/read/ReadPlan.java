@@ -13,9 +13,7 @@ import org.apache.commons.lang3.ArrayUtils;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
-import org.apache.spark.sql.sources.Filter;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
@@ -44,7 +42,7 @@ public record ReadPlan(
     StructType partitionSchema,
     @Nullable StructType origins,
     List<Integer> outputOrder,
-    List<Filter> stockFilters,
+    SourceFilters pushed,
     List<RowFilter> rowFilters,
     RowTest test,
     @Nullable String repair,
@@ -53,14 +51,14 @@ public record ReadPlan(
 
   /** Each of {@code rowFilters} must be on a data column within {@code output}. */
   public static ReadPlan of(DeltaSnapshot table, StructType output, List<RowFilter> rowFilters) {
-    return of(table, output, List.of(), rowFilters, RowTest.NONE, null);
+    return of(table, output, SourceFilters.NONE, rowFilters, RowTest.NONE, null);
   }
 
   /** As above, for a scan with a filter. */
   public static ReadPlan of(
       DeltaSnapshot table,
       StructType output,
-      List<Expression> predicates,
+      SourceFilters pushed,
       List<RowFilter> rowFilters,
       RowTest test,
       @Nullable String repair) {
@@ -87,7 +85,7 @@ public record ReadPlan(
                             data.getFieldIndex(name)
                                 .getOrElse(() -> (Object) (data.size() + partitions.size())))
             .toList(),
-        SourceFilters.of(predicates, data, table),
+        pushed,
         rowFilters,
         test,
         repair,
@@ -115,7 +113,7 @@ public record ReadPlan(
         new StructType(),
         null,
         IntStream.range(0, columns.size()).boxed().toList(),
-        List.of(),
+        SourceFilters.NONE,
         rowFilters,
         RowTest.NONE,
         null,
@@ -137,7 +135,7 @@ public record ReadPlan(
         partitionSchema,
         null,
         outputOrder,
-        stockFilters,
+        pushed,
         Stream.concat(rowFilters.stream(), index.moreFilters().stream()).toList(),
         test,
         null,

@@ -88,6 +88,11 @@ public final class RemoteStream extends DelegatingSeekableInputStream {
     source.tail = tail;
   }
 
+  /** Whether the store has answered a request of this stream's. */
+  boolean hasFetched() {
+    return source.hasFetched;
+  }
+
   /** Has the bytes from {@code start} to {@code end} read together, unless they are too many. */
   void coalesce(long start, long end) {
     if (start < end && end - start <= MAX_SPAN_BYTES) {
@@ -114,9 +119,7 @@ public final class RemoteStream extends DelegatingSeekableInputStream {
     pieces.addAll(
         Parallel.map(
             missing.asRanges(),
-            span ->
-                Piece.fetch(
-                    source.file, span.lowerEndpoint(), span.upperEndpoint() - MAX_GAP_BYTES)));
+            span -> source.fetch(span.lowerEndpoint(), span.upperEndpoint() - MAX_GAP_BYTES)));
     for (ParquetFileRange range : ranges) {
       Piece piece =
           Iterables.find(
@@ -145,6 +148,7 @@ public final class RemoteStream extends DelegatingSeekableInputStream {
     private long position;
     private Piece tail = Piece.NONE;
     private Piece held = Piece.NONE;
+    private volatile boolean hasFetched;
 
     Source(InputFile file) {
       this.file = file;
@@ -165,16 +169,19 @@ public final class RemoteStream extends DelegatingSeekableInputStream {
       if (piece == null) {
         // Parquet reads headers a byte at a time.
         piece =
-            Piece.fetch(
-                file,
-                position,
-                Math.min(file.getLength(), position + Math.max(length, MAX_GAP_BYTES)));
+            fetch(position, Math.min(file.getLength(), position + Math.max(length, MAX_GAP_BYTES)));
         held = piece;
       }
       int count = (int) Math.min(length, piece.end() - position);
       System.arraycopy(piece.bytes, (int) (position - piece.start), buffer, offset, count);
       position += count;
       return count;
+    }
+
+    Piece fetch(long start, long end) throws IOException {
+      Piece piece = Piece.fetch(file, start, end);
+      hasFetched = true;
+      return piece;
     }
 
     /** One that is held, or else the chosen span that has these bytes. */
@@ -185,7 +192,7 @@ public final class RemoteStream extends DelegatingSeekableInputStream {
       if (known.isPresent() || span == null || until > span.getValue()) {
         return known;
       }
-      held = Piece.fetch(file, span.getKey(), span.getValue());
+      held = fetch(span.getKey(), span.getValue());
       return Optional.of(held);
     }
   }

@@ -6,7 +6,6 @@ import java.io.IOException;
 import java.util.List;
 import java.util.function.Supplier;
 import org.apache.hadoop.fs.Path;
-import org.apache.parquet.column.page.PageReadStore;
 import org.apache.parquet.internal.filter2.columnindex.RowRanges;
 import org.apache.spark.sql.vectorized.ColumnVector;
 import org.apache.spark.sql.vectorized.ColumnarBatch;
@@ -18,6 +17,10 @@ public final class SplitReader implements Closeable {
   private final BatchDecoder decoder;
   private final List<RowMatcher> matchers;
   private final long[] deleted;
+
+  /** If set, the only rows to return. A row group that cannot be sought decodes others too. */
+  private final long @Nullable [] wanted;
+
   private final @Nullable IndexEntries entries;
   private final int[] kept;
   private final long[] positions;
@@ -25,6 +28,7 @@ public final class SplitReader implements Closeable {
   private final ColumnarBatch whole;
   private final ColumnarBatch thinned;
   private int nextDeleted;
+  private int nextWanted;
   private long rowsRead;
   private boolean isDecoded;
 
@@ -40,16 +44,21 @@ public final class SplitReader implements Closeable {
                 split.deletedRows() == null
                     ? new long[0]
                     : split.deletedRows().load(file.conf(), new Path(plan.location())));
-    List<RowRanges> rows = RowSeeker.seek(plan, file, decoder, sieves, split, vector);
+    wanted = split.positions();
+    RowSeeker seeker = new RowSeeker(plan, file, decoder);
+    List<RowRanges> rows = wanted == null ? seeker.seek(sieves, vector) : seeker.at(wanted);
     entries = plan.entries();
     if (plan.entries() != null) {
       checkPages(rows);
     }
     decoder.start(rows, plan.partitionSchema(), split.partitionValues());
     boolean empty = rows.stream().allMatch(ranges -> ranges.rowCount() == 0);
+    if (empty || !decoder.readsPages()) {
+      file.checkAccess();
+    }
     deleted = empty ? new long[0] : vector.get();
     kept = new int[plan.settings().batchRows()];
-    positions = new long[deleted.length > 0 || plan.origins() != null ? kept.length : 0];
+    positions = new long[dropsPositions() || plan.origins() != null ? kept.length : 0];
     origins = plan.origins() == null ? null : new RowOrigins(plan.origins(), split, kept.length);
     ColumnarBatch decoded = decoder.resultBatch();
     whole =
@@ -66,11 +75,9 @@ public final class SplitReader implements Closeable {
 
   /** An index's file can be replaced only before any of its rows has been returned. */
   private void checkPages(List<RowRanges> rows) throws IOException {
-    file.rowGroups().setRequestedSchema(decoder.columns());
     for (int group = 0; group < rows.size(); group++) {
       if (rows.get(group).rowCount() > 0) {
-        PageReadStore pages = file.rowGroups().readFilteredRowGroup(group, rows.get(group));
-        pages.close();
+        file.pages(decoder, group, rows.get(group)).close();
       }
     }
   }
@@ -111,7 +118,7 @@ public final class SplitReader implements Closeable {
       origins.setPositions(positions, total);
     }
     int count =
-        deleted.length > 0 || entries != null || !matchers.isEmpty() ? keepLive(total) : total;
+        dropsPositions() || entries != null || !matchers.isEmpty() ? keepLive(total) : total;
     for (RowMatcher matcher : matchers) {
       count = matcher.thin(decoder, kept, count);
     }
@@ -123,15 +130,27 @@ public final class SplitReader implements Closeable {
     return result;
   }
 
-  /** Fills {@code kept} with the batch's rows that are not deleted, and counts them. */
+  private boolean dropsPositions() {
+    return deleted.length > 0 || wanted != null;
+  }
+
+  /** Fills {@code kept} with the batch's rows that are wanted and not deleted, and counts them. */
   private int keepLive(int total) {
     int count = 0;
     for (int row = 0; row < total; row++) {
-      if (nextDeleted == deleted.length || !isDeleted(positions[row])) {
+      if ((wanted == null || isWanted(wanted, positions[row]))
+          && (nextDeleted == deleted.length || !isDeleted(positions[row]))) {
         kept[count++] = row;
       }
     }
     return count;
+  }
+
+  private boolean isWanted(long[] rows, long position) {
+    while (nextWanted < rows.length && rows[nextWanted] < position) {
+      nextWanted++;
+    }
+    return nextWanted < rows.length && rows[nextWanted] == position;
   }
 
   private boolean isDeleted(long position) {

@@ -9,6 +9,7 @@ import dev.turnout.read.ReadTask;
 import dev.turnout.read.Readers;
 import dev.turnout.read.RowFilter;
 import dev.turnout.read.RowTest;
+import dev.turnout.read.SourceFilters;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -34,6 +35,11 @@ record Execution(
             .map(key -> ScanFilter.ofKeys(key.column(), key.domain()))
             .reduce(plan.request().layouts().filterOf(predicates), ScanFilter::and);
     ScanFilter filter = plan.request().filter().and(learnt);
+    List<Expression> stated = new ArrayList<>(plan.request().stated().expressions());
+    found.stream()
+        .filter(RuntimeFilter.Found::isStated)
+        .flatMap(f -> f.predicates().stream())
+        .forEach(p -> stated.add(ScanFilter.anonymous(p, plan.request().layouts().schema())));
 
     boolean reroute = plan.mayReroute() && !learnt.conjuncts().isEmpty();
     Route route = reroute ? Route.of(plan.request().withFilter(filter)) : planned.get();
@@ -49,7 +55,7 @@ record Execution(
           ReadPlan.of(
               table,
               plan.request().output(),
-              filter.expressions(),
+              SourceFilters.of(filter, stated, table, plan.request().output()),
               rowFilters(plan, part, keys),
               RowTest.of(plan.request().tested(filter, table)),
               repair);

@@ -13,11 +13,16 @@ public interface RuntimeFilter {
    * What was learnt.
    *
    * @param predicates conjuncts that every needed row passes
+   * @param isStated whether stock Spark would give its own scan these very predicates
    * @param keys values that every needed row has
    * @param keyCount how many distinct keys were seen
    */
-  record Found(List<Expression> predicates, List<RowFilter> keys, long keyCount) {
-    public static final Found NOTHING = new Found(List.of(), List.of(), 0);
+  record Found(List<Expression> predicates, boolean isStated, List<RowFilter> keys, long keyCount) {
+    public static final Found NOTHING = ofKeys(List.of(), 0);
+
+    public static Found ofKeys(List<RowFilter> keys, long keyCount) {
+      return new Found(List.of(), false, keys, keyCount);
+    }
   }
 
   /** The columns that it may narrow. */

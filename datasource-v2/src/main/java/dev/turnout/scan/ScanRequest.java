@@ -27,12 +27,14 @@ import org.apache.spark.sql.types.StructType;
  *
  * @param output the columns to produce
  * @param zone the session's, in which partition values are read
+ * @param stated the filter as the query put it, before any rule changed it
  */
 public record ScanRequest(
     LayoutSet layouts,
     StructType output,
     ZoneId zone,
     ScanFilter filter,
+    ScanFilter stated,
     Goal goal,
     List<RuntimeFilter> runtimeFilters) {
 
@@ -43,25 +45,21 @@ public record ScanRequest(
   }
 
   public static ScanRequest of(LayoutSet layouts, StructType output, List<Expression> predicates) {
+    ScanFilter filter = layouts.filterOf(predicates);
     return new ScanRequest(
-        layouts,
-        output,
-        layouts.table().zone(),
-        layouts.filterOf(predicates),
-        Goal.ALL_ROWS,
-        List.of());
+        layouts, output, layouts.table().zone(), filter, filter, Goal.ALL_ROWS, List.of());
   }
 
   public ScanRequest withFilter(ScanFilter other) {
-    return new ScanRequest(layouts, output, zone, other, goal, runtimeFilters);
+    return new ScanRequest(layouts, output, zone, other, stated, goal, runtimeFilters);
   }
 
   public ScanRequest withGoal(Goal other) {
-    return new ScanRequest(layouts, output, zone, filter, other, runtimeFilters);
+    return new ScanRequest(layouts, output, zone, filter, stated, other, runtimeFilters);
   }
 
   public ScanRequest withOutput(StructType columns) {
-    return new ScanRequest(layouts, columns, zone, filter, goal, runtimeFilters);
+    return new ScanRequest(layouts, columns, zone, filter, stated, goal, runtimeFilters);
   }
 
   public ScanRequest adding(RuntimeFilter added) {
@@ -70,6 +68,7 @@ public record ScanRequest(
         output,
         zone,
         filter,
+        stated,
         goal,
         Stream.concat(runtimeFilters.stream(), Stream.of(added)).toList());
   }

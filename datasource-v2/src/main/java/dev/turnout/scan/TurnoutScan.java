@@ -145,7 +145,7 @@ public final class TurnoutScan
                   .map(column.type()::encode)
                   .toList();
           RowFilter filter = RowFilter.of(column, Domain.of(keys), RowFilter.Duty.SKIP_PAGES);
-          found.add(new RuntimeFilter.Found(List.of(), List.of(filter), keys.size()));
+          found.add(RuntimeFilter.Found.ofKeys(List.of(filter), keys.size()));
         }
       }
     }

@@ -90,14 +90,21 @@ public final class DelimitByScalars {
 
     @Override
     public Found resolve() {
-      Expression known = Exprs.replace(conjunct, Deferred::evaluated);
-      return ScanFilter.isRowLocal(known) ? new Found(List.of(known), List.of(), 1) : Found.NOTHING;
+      // Stock Spark fills in the values too, but does not fold what is around them.
+      Expression filled = Exprs.replace(conjunct, Deferred::filled);
+      Expression known = Exprs.replace(filled, Deferred::folded);
+      return ScanFilter.isRowLocal(known)
+          ? new Found(List.of(known), known.equals(filled), List.of(), 1)
+          : Found.NOTHING;
     }
 
-    private static Expression evaluated(Expression node) {
-      if (node instanceof ScalarSubquery subquery && subquery.plan() instanceof Capture capture) {
-        return ((Value) capture.captured()).literal().orElse(node);
-      }
+    private static Expression filled(Expression node) {
+      return node instanceof ScalarSubquery subquery && subquery.plan() instanceof Capture capture
+          ? ((Value) capture.captured()).literal().orElse(node)
+          : node;
+    }
+
+    private static Expression folded(Expression node) {
       try {
         return node.foldable()
                 || (node instanceof GetStructField field && field.child() instanceof Literal)

@@ -108,7 +108,7 @@ record Delimiter(KeySource source, List<Link> links, boolean required, OptionalL
         keys += summary.count();
       }
     }
-    return new Found(List.of(), filters, keys);
+    return Found.ofKeys(filters, keys);
   }
 
   @Override
