@@ -1,4 +1,4 @@
-"""Compares Turnout with stock Spark on tables that delta-rs writes. Arguments: a folder, a seed."""
+"""Compares Turnout with stock Spark on what other programs write. Arguments: a folder, a seed."""
 
 import datetime as dt
 import os
@@ -9,6 +9,8 @@ from decimal import Decimal
 import pyarrow as pa
 from deltalake import DeltaTable, write_deltalake
 from pyspark.sql import SparkSession
+
+import parquet_writers
 
 directory, dice = sys.argv[1], random.Random(int(sys.argv[2]))
 NOON = dt.datetime(2025, 1, 1, 12)
@@ -106,4 +108,5 @@ for name, partitions, half in [("plain", None, KEYS[::2]), ("partitioned", ["par
     compare(path, dice.sample(KEYS, few))
     DeltaTable(path).optimize.compact()
     compare(path, dice.sample(KEYS, few))
+parquet_writers.check(spark, directory, dice)
 print("all checks passed")
