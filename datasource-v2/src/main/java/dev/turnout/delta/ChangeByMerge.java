@@ -68,12 +68,12 @@ final class ChangeByMerge {
     DeltaLog log = steps.targetDeltaLog();
     Seq<Row> result =
         steps.runWithMaterializedSourceLostRetries(
-            spark,
-            log,
-            steps.metrics(),
-            same -> log.withNewTransaction(steps.catalogTable(), Option.empty(), this::run));
+            spark, log, steps.metrics(), same -> MergeAliases.inTransaction(steps, this::run));
     steps.sendDriverMetrics(spark, steps.metrics());
-    spark.sharedState().cacheManager().recacheByPlan(spark, steps.target());
+    spark
+        .sharedState()
+        .cacheManager()
+        .recacheByPlan(spark, new WrittenTable(steps.target()).relation());
     return result;
   }
 
@@ -121,7 +121,13 @@ final class ChangeByMerge {
     if (files.nonEmpty()) {
       boolean copies = !merge.writesVectors(spark, transaction);
       actions.addAll(
-          Scalas.list(steps.writeAllChanges(spark, transaction, files, touched._2(), copies)));
+          Scalas.list(
+              steps.writeAllChanges(
+                  MergeAliases.writingSession(spark, transaction),
+                  transaction,
+                  files,
+                  touched._2(),
+                  copies)));
       actions.addAll(
           Scalas.list(
               copies

@@ -9,6 +9,7 @@ import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.plans.logical.DeleteFromTable;
 import org.apache.spark.sql.catalyst.plans.logical.DeltaDelete;
 import org.apache.spark.sql.catalyst.plans.logical.DeltaMergeAction;
 import org.apache.spark.sql.catalyst.plans.logical.DeltaMergeIntoMatchedClause;
@@ -18,6 +19,7 @@ import org.apache.spark.sql.catalyst.plans.logical.DeltaUpdateTable;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.TargetOnlyStructFieldBehavior;
+import org.apache.spark.sql.catalyst.plans.logical.UpdateTable;
 import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.delta.PreprocessTableUpdate;
 import org.apache.spark.sql.delta.commands.DeleteCommand;
@@ -27,6 +29,7 @@ import org.apache.spark.sql.delta.commands.UpdateCommand;
 import org.apache.spark.sql.delta.files.TahoeFileIndex;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
+import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 import scala.Option;
 import scala.collection.immutable.Seq;
 
@@ -37,6 +40,20 @@ import scala.collection.immutable.Seq;
  */
 public record RowChange(
     LogicalPlan target, Expression condition, List<Expression> columns, List<Expression> values) {
+
+  /** Whether a plan is one, in Spark's form or Delta's, resolved or not. */
+  public static boolean isStatement(LogicalPlan plan) {
+    return plan instanceof DeltaDelete
+        || plan instanceof DeltaUpdateTable
+        || ((plan instanceof DeleteFromTable || plan instanceof UpdateTable)
+            && plan.childrenResolved()
+            && plan.collectLeaves()
+                .forall(
+                    leaf ->
+                        DeltaRelations.isUnprepared(leaf)
+                            || (leaf instanceof DataSourceV2Relation relation
+                                && DeltaTables.locationOf(relation.table()).isPresent())));
+  }
 
   /** One that is resolved, but that Delta has not checked yet. */
   public static Optional<RowChange> unchecked(LogicalPlan plan) {
@@ -74,6 +91,27 @@ public record RowChange(
     return Scalas.optional(condition).orElse(Literal.TrueLiteral());
   }
 
+  /** A statement that needs the same rights on the target, and that Delta itself could run. */
+  public LogicalPlan withoutSubqueries() {
+    return deletes()
+        ? new DeltaDelete(target, Option.empty())
+        : new DeltaUpdateTable(target, Scalas.seq(columns), Scalas.seq(columns), Option.empty());
+  }
+
+  /**
+   * The target, such that Spark's cache does not stand in for it. The cache may lack other writers'
+   * commits, which Delta's own DELETE and UPDATE see.
+   */
+  public LogicalPlan uncachedTarget(SparkSession spark) {
+    return spark.sharedState().cacheManager().isEmpty() ? target : uncached(target);
+  }
+
+  private static LogicalPlan uncached(LogicalPlan node) {
+    return node.children().isEmpty()
+        ? DeltaRelations.withOption(node, "turnout.uncached", "true", table -> {})
+        : node.mapChildren(RowChange::uncached);
+  }
+
   boolean deletes() {
     return columns.isEmpty();
   }
@@ -96,10 +134,10 @@ public record RowChange(
     return new Merge(
         new MergeIntoCommand(
             source,
-            table,
+            MergeAliases.target(table),
             table.catalogTable(),
             (TahoeFileIndex) ((HadoopFsRelation) table.relation()).location(),
-            written.overRelation(on),
+            MergeAliases.condition(table, written.overRelation(on)),
             Scalas.seqOf(clause),
             Scalas.seqOf(),
             Scalas.seqOf(),

@@ -1,5 +1,6 @@
 package dev.turnout.writes
 
+import org.apache.commons.io.FileUtils
 import io.delta.tables.DeltaTable
 
 /** DELETE and UPDATE with subqueries, beside the statements without that stock can run. */
@@ -72,6 +73,58 @@ class SubqueryWritesSuite extends TwinWritesSuite {
     refused("DELETE FROM shaped WHERE k IN (SELECT missing FROM shaped)", "UNRESOLVED_COLUMN")
     sql("ALTER TABLE shaped SET TBLPROPERTIES (delta.appendOnly = true)")
     refused("DELETE FROM shaped WHERE k IN (SELECT 2)", "DELTA_CANNOT_MODIFY_APPEND_ONLY")
+  }
+
+  test("SQL functions in conditions and values") {
+    sql(
+      "CREATE TABLE called USING delta AS SELECT id AS k, id AS v FROM range(0, 4, 1, 1)",
+      "CREATE TEMPORARY FUNCTION twice(x BIGINT) RETURNS BIGINT RETURN x * 2",
+      "CREATE TEMPORARY FUNCTION below(x BIGINT) RETURNS BIGINT RETURN SELECT count(*) FROM range(9) WHERE id < x",
+      "CREATE TEMPORARY FUNCTION drawn() RETURNS DOUBLE NOT DETERMINISTIC RETURN rand()",
+      "DELETE FROM called WHERE twice(k) IN (SELECT 2)",
+      "UPDATE called SET v = twice(v + 1) + below(k) WHERE twice(k + 1) > 2 AND k IN (SELECT id FROM range(3))"
+    )
+    assert(run("SELECT * FROM called").rows == Seq("0 | 0", "2 | 8", "3 | 3"))
+    refusedAs("UNSUPPORTED", "UPDATE called SET v = drawn() WHERE k IN (SELECT 2)", "random")
+    refused("DELETE FROM called WHERE twice(missing) IN (SELECT 2)", "UNRESOLVED_COLUMN")
+  }
+
+  test("columns named like those that Delta's MERGE adds") {
+    val names = Seq(
+      "_row_id_",
+      "_FILE_NAME_",
+      "_source_row_present_",
+      "_target_row_present_",
+      "_row_dropped_",
+      "_target_row_index_")
+    val columns = names.zipWithIndex.map { case (name, n) => s"id + $n AS $name" }.mkString(", ")
+    for ((clauses, n) <- Seq("", s"PARTITIONED BY (_FILE_NAME_) $vectorsAndFeed").zipWithIndex) {
+      sql(
+        s"CREATE TABLE private$n USING delta $clauses AS SELECT * EXCEPT (_FILE_NAME_), _FILE_NAME_ DIV 9 AS _FILE_NAME_ FROM (SELECT $columns FROM range(0, 3, 1, 1))")
+      assert(
+        run(
+          s"DELETE FROM private$n WHERE _row_dropped_ > 4 AND _row_id_ IN (SELECT 1)").rows == Seq(
+          "1"))
+      sql(
+        s"UPDATE private$n SET _row_id_ = _row_id_ + _row_dropped_ WHERE _file_name_ = 0 AND _target_row_present_ IN (SELECT 5)")
+      assert(
+        run(s"SELECT * FROM private$n").rows == Seq(
+          "0 | 2 | 3 | 4 | 5 | 0",
+          "8 | 4 | 5 | 6 | 7 | 0"))
+    }
+  }
+
+  test("a cached table's rows are taken from its log") {
+    sql(
+      "CREATE TABLE cached USING delta AS SELECT id AS k FROM range(0, 2, 1, 1)",
+      "CACHE TABLE cached")
+    // Another application's commit is made on a copy, and moved over.
+    val (own, other) = (folderOf("cached"), copyOf(folderOf("cached")))
+    sql(s"INSERT INTO ${name(other)} VALUES (7), (8)")
+    FileUtils.copyDirectory(other.toFile, own.toFile)
+    assert(run("DELETE FROM cached WHERE k IN (SELECT 7)").rows == Seq("1"))
+    assert(run("SELECT * FROM cached").rows == Seq("0", "1", "8"))
+    sql("UNCACHE TABLE cached")
   }
 
   test("through views, which lose no column, and beside a guard") {

@@ -8,8 +8,10 @@ import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.UserError;
 import dev.turnout.sync.RowHash;
+import dev.turnout.table.Authorization;
 import java.util.ArrayList;
 import java.util.List;
+import org.apache.spark.sql.catalyst.analysis.SQLFunctionExpression;
 import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
@@ -54,6 +56,7 @@ final class ChosenRows {
           "The condition %s is random outside its uncorrelated subqueries. Choose the rows in one of those.",
           change.condition().sql());
     }
+    Authorization.checkMayRun(spark, change.withoutSubqueries());
     return new ChosenRows().merge(change, spark);
   }
 
@@ -64,7 +67,9 @@ final class ChosenRows {
     for (Expression conjunct : Exprs.conjuncts(change.condition())) {
       // A conjunct may rely on those before it to keep it from failing.
       boolean mayRepeat =
-          Exprs.isRepeatable(conjunct) && (once.isEmpty() || Exprs.cannotFail(conjunct));
+          Exprs.isRepeatable(conjunct)
+              && !SqlFunctions.isCalledIn(conjunct)
+              && (once.isEmpty() || Exprs.cannotFail(conjunct));
       (mayRepeat ? on : once).add(conjunct);
     }
     once.addAll(hoisted);
@@ -88,7 +93,8 @@ final class ChosenRows {
         new Aggregate(
             Scalas.seq(groups),
             Scalas.seq(results),
-            new Project(Scalas.seq(computed), new Filter(change.condition(), change.target())),
+            new Project(
+                Scalas.seq(computed), new Filter(change.condition(), change.uncachedTarget(spark))),
             Option.empty());
     return change.asMerge(spark, source, Exprs.and(on), values);
   }
@@ -109,16 +115,22 @@ final class ChosenRows {
   }
 
   /**
-   * Has the source compute a value's subqueries. What is random stays, and is drawn for each row.
+   * Has the source compute a value's subqueries and SQL functions. What is random stays, and is
+   * drawn for each row.
    */
   private Expression hoist(Expression value) {
-    if (!SubqueryExpression.hasSubquery(value)) {
+    if (!SubqueryExpression.hasSubquery(value) && !SqlFunctions.isCalledIn(value)) {
       return value;
     }
     if (!isDecidedByRow(value)) {
       if (value instanceof SubqueryExpression || value instanceof InSubquery) {
         throw UserError.UNSUPPORTED.of(
             "The subquery in %s is both correlated and random. Use a MERGE.", value.sql());
+      }
+      if (value instanceof SQLFunctionExpression call) {
+        throw UserError.UNSUPPORTED.of(
+            "The call of the SQL function %s is random. Use a MERGE, and call it in the source.",
+            call.name());
       }
       return value.mapChildren(this::hoist);
     }
@@ -132,12 +144,13 @@ final class ChosenRows {
 
   /** An uncorrelated subquery is evaluated once, so it may be random. */
   private static boolean isDecidedByRow(Expression expression) {
-    return Exprs.replace(
-            expression,
-            node ->
-                node instanceof SubqueryExpression subquery && !subquery.isCorrelated()
-                    ? subquery.withNewPlan(Exprs.relation(Plans.output(subquery.plan())))
-                    : node)
-        .deterministic();
+    return SqlFunctions.areDeterministicIn(expression)
+        && Exprs.replace(
+                expression,
+                node ->
+                    node instanceof SubqueryExpression subquery && !subquery.isCorrelated()
+                        ? subquery.withNewPlan(Exprs.relation(Plans.output(subquery.plan())))
+                        : node)
+            .deterministic();
   }
 }

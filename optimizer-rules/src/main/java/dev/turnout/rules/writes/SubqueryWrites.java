@@ -87,16 +87,23 @@ public final class SubqueryWrites {
     return plan.resolveOperatorsUp(
         Scalas.total(
             node ->
-                RowChange.unchecked(node)
-                    .filter(change -> isRefused(change) && NarrowWrites.isOn(planning))
-                    .<LogicalPlan>map(
-                        change ->
-                            new Claimed(
-                                change.target(),
-                                change.condition(),
-                                Scalas.seq(change.columns()),
-                                Scalas.seq(change.values())))
-                    .orElse(node)));
+                RowChange.isStatement(node) && NarrowWrites.isOn(planning) ? claim(node) : node));
+  }
+
+  private static LogicalPlan claim(LogicalPlan statement) {
+    LogicalPlan free = SqlFunctions.release(statement);
+    RowChange change = RowChange.unchecked(free).orElse(null);
+    if (change == null) {
+      return SqlFunctions.hold(free);
+    }
+    return isRefused(change)
+        ? SqlFunctions.hold(
+            new Claimed(
+                change.target(),
+                change.condition(),
+                Scalas.seq(change.columns()),
+                Scalas.seq(change.values())))
+        : free;
   }
 
   /** Delta itself can SET the value of an uncorrelated scalar subquery. */
@@ -112,7 +119,7 @@ public final class SubqueryWrites {
             node ->
                 node instanceof Claimed claimed
                     ? new Statement(
-                        claimed.checked(),
+                        ((Claimed) SqlFunctions.release(claimed)).checked(),
                         Exprs.attribute(
                             "num_affected_rows", DataTypes.LongType, NamedExpression.newExprId()))
                     : node));
