@@ -55,6 +55,11 @@ public final class Commit {
     return changes.stream().anyMatch(Change::changesRows);
   }
 
+  /** As DESCRIBE HISTORY shows it; empty if the writer gave none. */
+  public String operation() {
+    return header.operation();
+  }
+
   public boolean isBySpark() {
     return header.isBySpark();
   }

@@ -67,6 +67,12 @@ public record Definition(
     return new Definition(schema, partitionColumns, all, comment);
   }
 
+  public Definition withoutProperty(String name) {
+    Map<String, String> rest = new HashMap<>(properties);
+    rest.remove(name);
+    return new Definition(schema, partitionColumns, rest, comment);
+  }
+
   /** The name under which files hold a field. A rename keeps it, and a new field has a new one. */
   public static String physicalName(StructField field) {
     return DeltaColumnMapping.getPhysicalName(field);

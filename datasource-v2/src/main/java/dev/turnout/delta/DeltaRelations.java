@@ -3,11 +3,13 @@ package dev.turnout.delta;
 import dev.turnout.support.Internals;
 import dev.turnout.support.Scalas;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 import org.apache.spark.sql.catalyst.FileSourceOptions;
+import org.apache.spark.sql.catalyst.catalog.CatalogTable;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.optimizer.ConstantFolding$;
@@ -108,20 +110,16 @@ public final class DeltaRelations {
         relation.stream());
   }
 
-  /**
-   * A read of one version under the table's catalog name, by which other extensions know it. The
-   * catalog's statistics are left out, since they would outweigh the size of the chosen files.
-   */
+  /** A read of one version under the table's catalog name, by which other extensions know it. */
   public static LogicalRelation named(DeltaSnapshot table, List<AttributeReference> columns) {
     LogicalRelation own = table.toPlan();
-    return own.copy(
-        own.relation(),
-        Scalas.seq(columns),
-        table.catalogTable.map(
-            entry ->
-                entry.stats().isEmpty() ? entry : Internals.copy(entry, "stats", Option.empty())),
-        false,
-        own.stream());
+    return own.copy(own.relation(), Scalas.seq(columns), catalogEntry(table), false, own.stream());
+  }
+
+  /** Without the catalog's statistics, which would outweigh the size of the chosen files. */
+  public static Option<CatalogTable> catalogEntry(DeltaSnapshot table) {
+    return table.catalogTable.map(
+        entry -> entry.stats().isEmpty() ? entry : Internals.copy(entry, "stats", Option.empty()));
   }
 
   /** A Delta relation's name, for messages. */
@@ -140,6 +138,18 @@ public final class DeltaRelations {
             .map(txn -> txn.getDeltaScanGenerator(index).snapshotToScan())
             .orElseGet(index::getSnapshot);
     return new DeltaSnapshot(snapshot, index.catalogTableOpt());
+  }
+
+  /** The version of an unprepared relation's table that was seen last, which takes no listing. */
+  public static DeltaSnapshot lastSeen(LogicalRelation relation) {
+    TahoeLogFileIndex index = unprepared(relation);
+    return new DeltaSnapshot(index.deltaLog().unsafeVolatileSnapshot(), index.catalogTableOpt());
+  }
+
+  /** The table properties of that version. */
+  public static Map<String, String> properties(LogicalRelation relation) {
+    return Scalas.javaMap(
+        unprepared(relation).deltaLog().unsafeVolatileSnapshot().metadata().configuration());
   }
 
   /** Whether the relation's columns are still exactly those of {@code table}. */

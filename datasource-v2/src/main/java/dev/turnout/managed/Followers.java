@@ -6,6 +6,7 @@ import dev.turnout.support.Progress;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.UserError;
 import dev.turnout.sync.FollowerSync;
+import dev.turnout.sync.FollowerSync.Rebuild;
 import dev.turnout.sync.Outcome;
 import dev.turnout.sync.Owned;
 import dev.turnout.sync.Recluster;
@@ -41,6 +42,17 @@ public final class Followers {
     }
   }
 
+  /**
+   * For after a write through a proxy: fails if the table that it wrote is no longer the primary.
+   */
+  public static void checkStillPrimary(ProxyTable written) {
+    if (!written.current().hasPrimaryOf(written)) {
+      throw UserError.CONCURRENT_CHANGE.of(
+          "The primary of proxy %s changed while this statement wrote to %s, so the proxy may lack the change. Look whether it has it, and else run the statement again.",
+          written.name(), written.targets().defaultName());
+    }
+  }
+
   /** Does {@code work} for each follower, and only then reports those for which it failed. */
   public Map<String, Outcome> forEach(Function<String, Outcome> work) {
     Map<String, Outcome> outcomes = new LinkedHashMap<>();
@@ -62,7 +74,11 @@ public final class Followers {
 
   /** {@code follower} need not be listed in the proxy yet. */
   public Outcome sync(String follower, boolean rebuild) {
-    if (rebuild) {
+    return sync(follower, rebuild ? Rebuild.KEEPING_COMMITS : Rebuild.NO);
+  }
+
+  public Outcome sync(String follower, Rebuild rebuild) {
+    if (rebuild != Rebuild.NO) {
       new Neighbours(fullName).checkMayFollow(targets.open(follower), targets.openDefault());
     }
     return Progress.step(

@@ -1,6 +1,7 @@
 package dev.turnout.managed;
 
 import com.google.common.base.Suppliers;
+import dev.turnout.delta.Commit;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.scan.Target;
 import dev.turnout.support.Progress;
@@ -8,6 +9,7 @@ import dev.turnout.support.UserError;
 import dev.turnout.sync.FollowerSync;
 import dev.turnout.sync.Owned;
 import dev.turnout.sync.RowDigest;
+import dev.turnout.table.Authorization;
 import dev.turnout.table.ProxyTable;
 import dev.turnout.table.Targets;
 import java.util.List;
@@ -23,8 +25,7 @@ public final class Redefinition {
   public static void prepare(@Nullable ProxyTable before, ProxyTable after) {
     Targets next = after.targets();
     Targets old = before != null && before.isManaged() ? before.targets() : null;
-    boolean samePrimary =
-        after.isManaged() && old != null && old.primaryName().sameAs(next.primaryName());
+    boolean samePrimary = before != null && after.hasPrimaryOf(before);
     List<String> joining =
         next.followerNames().stream()
             .filter(name -> old == null || !samePrimary || old.find(name).isEmpty())
@@ -38,6 +39,32 @@ public final class Redefinition {
     if (after.isManaged()) {
       // Nothing kept the markers of an external proxy's targets true.
       enrol(next, joining, before != null && old == null);
+    }
+  }
+
+  /**
+   * Stores a new definition by {@code store}, and takes it back by {@code undo} if the old primary
+   * has been written to meanwhile. A writer looks at the definition after its commit ({@link
+   * Followers#checkStillPrimary}), and this at the log after storing, so one of the two sees the
+   * other.
+   */
+  public static void replace(ProxyTable before, ProxyTable after, Runnable store, Runnable undo) {
+    Targets old = before.isManaged() && !after.hasPrimaryOf(before) ? before.targets() : null;
+    Target start = old == null ? null : old.stateOf(old.defaultName()).target();
+    prepare(before, after);
+    store.run();
+    Target now = old == null ? null : old.stateOf(old.defaultName()).target();
+    if (start != null
+        && now != null
+        && !now.table()
+            .log()
+            .commitsSince(start.table().version())
+            .filter(commits -> commits.stream().noneMatch(Commit::changesRows))
+            .isPresent()) {
+      undo.run();
+      throw UserError.CONCURRENT_CHANGE.of(
+          "%s was written to during this statement, so it stays the primary of proxy %s. Run the statement again, with the writers paused.",
+          start.name(), before.name());
     }
   }
 
@@ -82,16 +109,23 @@ public final class Redefinition {
                                     && followers.stream()
                                         .anyMatch(target -> follows(target, candidate)))
                         .findFirst());
+    if (!followers.isEmpty()) {
+      // The followers will be read under their own names, without the primary's policies.
+      primary.ifPresent(source -> checkMayCopy(source.table()));
+    }
     boolean proven = true;
     for (Target target : staying) {
       DeltaSnapshot source = primary.map(Target::table).orElse(null);
       if (source != null && followers.contains(target) && follows(target, primary.get())) {
-        FollowerSync.run(
+        Supplier<FollowerSync> sync =
             () ->
                 new FollowerSync(
                     source,
-                    Owned.follower(target.name(), next.open(target.name()).table(), source)),
-            false);
+                    Owned.follower(target.name(), next.open(target.name()).table(), source));
+        FollowerSync.run(sync, FollowerSync.Rebuild.NO);
+        if (!after.isManaged() || target.name().equals(next.defaultName())) {
+          sync.get().release();
+        }
       } else {
         proven &= source != null && source.tableId().equals(target.table().tableId());
       }
@@ -99,6 +133,11 @@ public final class Redefinition {
     if (!after.isManaged() && !proven) {
       verified(next.openDefault(), next.openOthers(next.defaultName()));
     }
+  }
+
+  private static void checkMayCopy(DeltaSnapshot table) {
+    Authorization.checkSeesEverything(table);
+    Authorization.checkMayMaintain(table);
   }
 
   private static boolean follows(Target target, Target primary) {
@@ -119,6 +158,10 @@ public final class Redefinition {
   }
 
   private static List<Owned> verified(Target primary, List<Target> copies) {
+    if (!copies.isEmpty()) {
+      checkMayCopy(primary.table());
+      copies.forEach(copy -> checkMayCopy(copy.table()));
+    }
     Supplier<RowDigest> expected =
         Suppliers.memoize(
             () ->

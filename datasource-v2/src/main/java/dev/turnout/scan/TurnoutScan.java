@@ -198,7 +198,11 @@ public final class TurnoutScan
 
   @Override
   public PartitionReaderFactory createReaderFactory() {
-    return execution().readers();
+    Execution planned = execution();
+    Target target = planned.route().target();
+    return target.repair() == null
+        ? planned.readers()
+        : FollowerReaders.of(planned.readers(), target.table());
   }
 
   /** Saying so here keeps Spark from planning tasks before the run-time filters are known. */

@@ -15,6 +15,7 @@ import dev.turnout.domain.Column;
 import dev.turnout.protection.Audience;
 import dev.turnout.protection.CopyGuard;
 import dev.turnout.protection.SourceFile;
+import dev.turnout.scan.DamagedFollowers;
 import dev.turnout.support.Folder;
 import dev.turnout.support.Settings;
 import dev.turnout.support.UserError;
@@ -31,6 +32,14 @@ import org.apache.spark.sql.types.StructType;
 
 /** Brings one version of a follower up to one version of its primary, in a single commit. */
 public final class FollowerSync {
+  /** Whether a sync may copy the whole table. One that may also looks for damage that needs it. */
+  public enum Rebuild {
+    NO,
+    /** Unless someone else has committed to the follower. */
+    KEEPING_COMMITS,
+    DISCARDING_COMMITS
+  }
+
   private static final String OPERATION = "TURNOUT SYNC";
 
   private final Owned owned;
@@ -73,9 +82,24 @@ public final class FollowerSync {
     }
   }
 
-  /** Records that the two hold the same rows, which the caller has verified. */
+  /** Takes the primary's name off a follower that is about to stand on its own. */
+  public void release() {
+    Definition own = follower.definition();
+    if (own.properties().containsKey(LayoutProperties.FOLLOWS)) {
+      TableRewrite rewrite = owned.rewrite();
+      rewrite.redefine(own.withoutProperty(LayoutProperties.FOLLOWS));
+      rewrite.commitRearrangement(OPERATION);
+    }
+  }
+
+  /**
+   * Records that the two hold the same rows, which the caller has verified. The commit also sets a
+   * property, so Delta fails each write to the table that is in flight, as to a former primary.
+   */
   public void markEqual() {
     TableRewrite rewrite = owned.rewrite();
+    rewrite.redefine(
+        follower.definition().withProperties(Map.of(LayoutProperties.FOLLOWS, primary.sql())));
     Marker.record(rewrite, primary, follower);
     rewrite.commit(OPERATION);
   }
@@ -112,12 +136,8 @@ public final class FollowerSync {
     }
   }
 
-  /**
-   * Syncs the latest versions that {@code opened} gives, again if it loses a race.
-   *
-   * @param rebuild allows a whole copy, and looks for damage that needs one
-   */
-  public static Outcome run(Supplier<FollowerSync> opened, boolean rebuild) {
+  /** Syncs the latest versions that {@code opened} gives, again if it loses a race. */
+  public static Outcome run(Supplier<FollowerSync> opened, Rebuild rebuild) {
     return Outcome.retrying(
         () -> {
           FollowerSync sync = opened.get();
@@ -125,18 +145,21 @@ public final class FollowerSync {
         });
   }
 
-  private Outcome run(boolean rebuild) {
+  private Outcome run(Rebuild rebuild) {
     try {
       Backlog backlog = Backlog.of(primary, follower, TableLog::commitsSince);
-      return rebuild && isDamaged() ? recopy() : catchUp(backlog);
+      return rebuild != Rebuild.NO && isDamaged() ? recopy() : catchUp(backlog);
     } catch (Unproven unproven) {
+      if (rebuild != Rebuild.DISCARDING_COMMITS) {
+        DirectCommits.checkNone(name, follower, primary);
+      }
       // A change of every row, which a follower that nothing else has touched simply copies.
       boolean replaced =
           Marker.in(follower, primary).isEmpty()
               && Marker.predecessor(follower, primary)
                   .filter(then -> isProven(then, follower))
                   .isPresent();
-      if (!rebuild && !replaced) {
+      if (rebuild == Rebuild.NO && !replaced) {
         throw UserError.LAYOUT_NEEDS_REBUILD.of(
             "Layout %s can only be recopied whole, since %s. Call turnout.sync with rebuild => true.",
             name, unproven.why());
@@ -147,8 +170,13 @@ public final class FollowerSync {
 
   /** Only reading shows a file that is spoilt but has its size. */
   private boolean isDamaged() {
-    return new TableStorage(follower).damage().isPresent()
-        || RowDigest.ifReadable(follower, "true").isEmpty();
+    boolean damaged =
+        new TableStorage(follower).damage().isPresent()
+            || RowDigest.ifReadable(follower, "true").isEmpty();
+    if (!damaged) {
+      DamagedFollowers.forget(follower);
+    }
+    return damaged;
   }
 
   private Outcome catchUp(Backlog backlog) throws Unproven {

@@ -5,10 +5,14 @@ import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.SortKeys;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** The table properties of a layout that Turnout builds. */
 public final class LayoutProperties {
+  /** The primary's name as SQL, by which its policies guard a direct read of the layout. */
+  public static final String FOLLOWS = "turnout.follows";
+
   private static final String BUILT_FROM = "turnout.built_from";
 
   /** LIKE and CLONE copy properties to another name, which this one gives away. */
@@ -44,6 +48,7 @@ public final class LayoutProperties {
     properties.put(SortKeys.PROPERTY, keys.text());
     properties.put(BUILT_FROM, primary.tableId().id());
     properties.put(BUILT_AS, fullName);
+    properties.put(FOLLOWS, primary.sql());
     if (primary.definition().fieldCount() > INDEXED_LEAVES) {
       properties.put("delta.dataSkippingNumIndexedCols", "-1");
     }
@@ -76,7 +81,15 @@ public final class LayoutProperties {
     return SortKeys.of(table.definition()).isPresent();
   }
 
-  /** What a layout has yet to enable to take any schema and any change of its primary. */
+  /** The name of the primary that a layout which Turnout built claims to follow. */
+  public static Optional<String> followedName(DeltaSnapshot table) {
+    return Optional.ofNullable(table.definition().properties().get(FOLLOWS))
+        .filter(name -> isBuilt(table));
+  }
+
+  /**
+   * What a layout has yet to set to name its primary, and to take any schema and any change of it.
+   */
   static Map<String, String> lacking(DeltaSnapshot primary, DeltaSnapshot follower) {
     Map<String, String> lacking = new HashMap<>(features(primary));
     lacking.keySet().removeAll(features(follower).keySet());
@@ -84,6 +97,11 @@ public final class LayoutProperties {
     if (primary.supportsFeature("deletionVectors")
         && !follower.definition().properties().containsKey(VECTORS)) {
       lacking.put(VECTORS, "true");
+    }
+    // A path does not replace a name, since policies go by the name.
+    if (!primary.sql().startsWith("delta.")
+        && !followedName(follower).equals(Optional.of(primary.sql()))) {
+      lacking.put(FOLLOWS, primary.sql());
     }
     return isBuilt(follower) ? lacking : Map.of();
   }

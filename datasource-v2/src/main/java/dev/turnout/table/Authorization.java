@@ -5,6 +5,8 @@ import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.support.Extensions;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.UserError;
+import dev.turnout.sync.LayoutProperties;
+import dev.turnout.sync.Owned;
 import java.util.List;
 import java.util.Optional;
 import org.apache.spark.sql.SparkSession;
@@ -40,18 +42,43 @@ public final class Authorization {
     checkMayRun(table.session(), "VACUUM " + table.sql());
   }
 
+  /** An ALTER TABLE. */
+  public static void checkMayAlter(SparkSession session, TableName table) {
+    checkMayRun(
+        session, "ALTER TABLE %s SET TBLPROPERTIES ('turnout.probe' = '')".formatted(table.sql()));
+  }
+
   /** A read of every column, to which row filters and masks may apply. */
   public static void checkMayRead(DeltaSnapshot table) {
     if (Extensions.hasOthers(table.session())) {
       checkMayRun(table.session(), selectAll(table));
+      checkMayReadLayout(table);
     }
   }
 
   /** For what copies or describes the stored values: a read with no row filter and no mask. */
   public static void checkSeesEverything(DeltaSnapshot table) {
     if (Extensions.hasOthers(table.session())) {
-      checkUnrestricted(table, submit(table.session(), analyze(table.session(), selectAll(table))));
+      checkReadsAsStored(table);
+      checkMayReadLayout(table);
     }
+  }
+
+  /**
+   * A layout holds all of its primary's values under a name that no policy knows, so only a user
+   * who sees everything in the primary may read it other than through the proxy. Any other table
+   * passes.
+   */
+  public static void checkMayReadLayout(DeltaSnapshot table) {
+    LayoutProperties.followedName(table)
+        .flatMap(name -> TableName.of(name).load())
+        .flatMap(DeltaSnapshot::latestOf)
+        .filter(primary -> Owned.doubt(table, primary).isEmpty())
+        .ifPresent(Authorization::checkReadsAsStored);
+  }
+
+  private static void checkReadsAsStored(DeltaSnapshot table) {
+    checkUnrestricted(table, submit(table.session(), analyze(table.session(), selectAll(table))));
   }
 
   /** Refuses if the session's analysis gives the table a row filter or a mask. */

@@ -1,6 +1,7 @@
 package dev.turnout.table;
 
 import com.google.common.base.Suppliers;
+import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.scan.AccessPath;
 import dev.turnout.scan.LayoutSet;
 import dev.turnout.scan.ScanPlan;
@@ -52,8 +53,10 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
   private final Map<String, String> options;
   private final Map<String, String> otherProperties;
   private final Supplier<Optional<Target>> analysed;
+  private final Supplier<Optional<String>> analysedName;
   private final Supplier<StructType> schema;
   private final @Nullable LayoutSet source;
+  private final boolean isPinned;
 
   /** {@code storedSchema} is shown while the default target cannot be opened. */
   public ProxyTable(
@@ -65,8 +68,10 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
     this.options = options;
     this.otherProperties = otherProperties;
     this.analysed = Suppliers.memoize(this::openDefault);
+    this.analysedName = Suppliers.memoize(() -> analysed.get().map(target -> target.table().sql()));
     this.schema = Suppliers.memoize(() -> analysed.get().map(ProxySchema::of).orElse(storedSchema));
     this.source = null;
+    this.isPinned = false;
   }
 
   private ProxyTable(ProxyTable unpinned, Map<String, String> options, @Nullable LayoutSet source) {
@@ -74,9 +79,11 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
     this.options = options;
     this.otherProperties = unpinned.otherProperties;
     this.schema = unpinned.schema;
+    this.analysedName = unpinned.analysedName;
     // Spark's cache hands a copy to later statements, for which the name may mean another table.
     this.analysed = Optional::empty;
     this.source = source;
+    this.isPinned = true;
   }
 
   public TableName fullName() {
@@ -86,6 +93,16 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
   /** The options as stored, by lower-case name, which may not be valid. */
   public Map<String, String> options() {
     return options;
+  }
+
+  /** The default target as analysis saw it. Empty if that failed, and for a pinned copy. */
+  public Optional<Target> analysedDefault() {
+    return analysed.get();
+  }
+
+  /** Whether analysis took this table for the default target, which may have changed since. */
+  public boolean wasAnalysedAs(DeltaSnapshot table) {
+    return analysedName.get().equals(Optional.of(table.sql()));
   }
 
   /** Opens and checks every target. */
@@ -115,6 +132,11 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
     return new ProxyTable(this, options, versions);
   }
 
+  /** False for the proxy as its catalog gave it, which no query has taken a copy of. */
+  public boolean isPinned() {
+    return isPinned;
+  }
+
   /** The proxy as its catalog defines it now. A DataFrame or a view may hold an older one. */
   public ProxyTable current() {
     return name.name().equals(ProxyProvider.ANONYMOUS)
@@ -140,6 +162,13 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
     } catch (Exception invalid) {
       return false;
     }
+  }
+
+  /** Whether both are managed, and write to the same table. */
+  public boolean hasPrimaryOf(ProxyTable other) {
+    return isManaged()
+        && other.isManaged()
+        && targets().primaryName().sameAs(other.targets().primaryName());
   }
 
   /** The default target, as its catalog gives it. */
@@ -220,11 +249,21 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
   }
 
   /**
-   * Spark asks only where Turnout's rules do not run. The scan then reads the default target whole.
+   * Spark asks where Turnout's rules do not run, and for the copy of a write's query that is never
+   * executed. The scan reads the default target whole.
    */
   @Override
   public ScanBuilder newScanBuilder(CaseInsensitiveStringMap scanOptions) {
     LayoutSet layouts = pinned(null).layouts(scanOptions);
+    if (source == null
+        || layouts
+            .table()
+            .conf()
+            .optimizerExcludedRules()
+            .exists(rules -> rules.contains("dev.turnout"))) {
+      // No rule has shown the read to the session's authorization.
+      Authorization.checkSeesEverything(defaultTable());
+    }
     return () -> new TurnoutScan(ScanPlan.of(ScanRequest.of(layouts, schema(), List.of())));
   }
 
@@ -246,8 +285,16 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
             .orElseThrow(
                 () ->
                     UserError.UNUSABLE_TARGET.of(
-                        "Target %s of proxy %s cannot serve reads now: %s. Call turnout.sync, or leave out the option 'target'.",
-                        listed, name(), layouts.passedOver().get(listed))));
+                        "Target %s of proxy %s cannot serve reads now: %s. %s out the option 'target'.",
+                        listed,
+                        name(),
+                        layouts.passedOver().get(listed),
+                        isManaged() ? "Call turnout.sync, or leave" : "Leave")));
+  }
+
+  /** The default target at the version that a read sees, whichever target it forces. */
+  public DeltaSnapshot defaultTable() {
+    return source != null ? source.table() : targets().openDefault().table();
   }
 
   /** Whether an option, in lower case, is about one read and not about the proxy. */

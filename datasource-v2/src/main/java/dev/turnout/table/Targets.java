@@ -4,6 +4,7 @@ import com.google.common.collect.Lists;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.TableStorage;
 import dev.turnout.scan.AccessPath;
+import dev.turnout.scan.DamagedFollowers;
 import dev.turnout.scan.LayoutSet;
 import dev.turnout.scan.Target;
 import dev.turnout.scan.TargetAndTail;
@@ -91,8 +92,21 @@ public final class Targets {
                     proxy.name(), difference);
               });
     }
-    return new LayoutSet(
-        proxy.name(), List.copyOf(targets), byDefault, definition.sync(), false, Map.of(), null);
+    // Nothing proves that these hold the default's rows, so its grants say nothing of them.
+    return usable(
+        targets.stream()
+            .map(
+                target ->
+                    new TargetState(
+                        target.name(),
+                        target,
+                        null,
+                        target.equals(byDefault)
+                                || Authorization.passes(
+                                    () -> Authorization.checkSeesEverything(target.table()))
+                            ? null
+                            : "you may not read all of it"))
+            .toList());
   }
 
   private LayoutSet usable(List<TargetState> states) {
@@ -163,7 +177,7 @@ public final class Targets {
     boolean follows = definition.isManaged() && !state.name().equals(defaultName());
     return storage
         .damage()
-        .map(damage -> follows ? damage + ", so queries fail on it until " + rebuildCall() : damage)
+        .map(damage -> follows ? damage + ", which needs " + rebuildCall() : damage)
         .or(
             () ->
                 Optional.of(storage.folder())
@@ -201,7 +215,11 @@ public final class Targets {
               ? follower
               : new TargetAndTail(follower, byDefault.table(), lag.tail()),
           lag.versionsBehind(),
-          lag.problem());
+          lag.problem() != null
+              ? lag.problem()
+              : DamagedFollowers.problem(other.table())
+                  .map(damage -> damage + ", so queries go round it until " + rebuildCall())
+                  .orElse(null));
     } catch (Exception unreadable) {
       return new TargetState(other.name(), other, null, unreadable.toString());
     }

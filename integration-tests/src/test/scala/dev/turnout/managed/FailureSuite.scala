@@ -79,6 +79,44 @@ class FailureSuite extends ManagedSuite {
     assert(steps.size == 4 && checkRoutes(proxy) == 3)
   }
 
+  test("a write in flight while the primary changes fails, and no rebuild discards it unasked") {
+    managed("m", sync = "deferred")
+    def promote(target: String) = sql(s"ALTER TABLE m SET TBLPROPERTIES (default = '$target')")
+    // Delta allows a thread one transaction at a time, and would hold a lock against another's.
+    spark.conf.set("spark.databricks.delta.commitLock.enabled", false)
+    def elsewhere(body: => Any) =
+      Await.result(Future(spark.withActive(body))(ExecutionContext.global), 5.minutes)
+    val insert = "INSERT INTO m VALUES (-1, 'late', 0)"
+
+    // The write has begun its transaction.
+    failsWith("METADATA_CHANGED")(
+      FaultyLogStore.beforeCommit(elsewhere(promote("m_by_c")))(sql(insert)))
+    assert(checkRoutes("m") == 2)
+
+    // The write lands while the primary is being changed.
+    failsWith("stays the primary")(
+      FaultyLogStore.beforeCommit(elsewhere(sql(insert)))(
+        sql("ALTER TABLE m SET TBLPROPERTIES (default = 'm_main', targets = 'm_main')")))
+    assert(run("SELECT * FROM m WHERE k = -1").rows.size == 1)
+
+    // The write has only been analysed.
+    val analysed =
+      spark.sessionState.executePlan(spark.sessionState.sqlParser.parsePlan(insert)).analyzed
+    promote("m_main")
+    failsWith("primary of proxy m changed")(
+      spark.sessionState.executePlan(analysed).commandExecuted)
+    val last = sql("DESCRIBE HISTORY m_by_c LIMIT 1").head().getLong(0)
+    refusedAs(
+      "LAYOUT_NEEDS_REBUILD",
+      "CALL turnout.sync('m', true)",
+      s"directly: version $last (WRITE).",
+      "discard_commits")
+    assert(run("SELECT * FROM m_by_c WHERE k = -1").rows.size == 2)
+    assert(sync("m", "rebuild => true", "discard_commits => true") == "recopied")
+    checkCurrent("m")
+    spark.conf.unset("spark.databricks.delta.commitLock.enabled")
+  }
+
   test("a writer process that is killed between the primary's commit and the follower's") {
     managed("k")
     val Seq(primary, follower) = Seq("k_main", "k_by_c").map(table =>

@@ -108,7 +108,7 @@ class ModelSuite extends ManagedSuite {
     def repair(): Unit = withClue(history.mkString("", "\n", "\n")) {
       history :+= "-- repair"
       // An expired log can take with it the proof that the follower is Turnout's.
-      val rebuilt = Try(inSmallFiles(sync(proxy, "rebuild => true")))
+      val rebuilt = Try(inSmallFiles(sync(proxy, "rebuild => true", "discard_commits => true")))
       if (rebuilt.isSuccess) history :+= "-- " + rebuilt.get
       else {
         val unproven = history.exists(_.endsWith("expires")) && rebuilt.failed.get.getMessage

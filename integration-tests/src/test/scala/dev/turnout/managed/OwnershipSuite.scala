@@ -138,7 +138,7 @@ class OwnershipSuite extends ManagedSuite {
     assert(version("kept") == 0 && sql("DESCRIBE HISTORY twin").count() == 1)
   }
 
-  test("a damaged follower is reported, named in the error, and rebuilt") {
+  test("a damaged follower is reported, named in the error, gone round, and rebuilt") {
     managed("g")
     val damages = Seq[java.nio.file.Path => Any](
       Files.delete,
@@ -153,9 +153,26 @@ class OwnershipSuite extends ManagedSuite {
         "SELECT * FROM g WITH (target = 'g_by_c')",
         "turnout.sync",
         "rebuild => true")
+      assert(problem("g").contains("could not read its file"))
+      // An ordinary sync is no repair.
+      sql(s"INSERT INTO g VALUES (-1, 'c1', $kind)")
+      assert(same("SELECT * FROM g WHERE c = 'c1'").route("target") == Seq("g_main"))
       assert(sync("g", "rebuild => true") == "recopied")
       checkCurrent("g")
     }
     assert(sync("g", "rebuild => true") == "nothing")
+
+    // A lookup runs on the driver, and a file that is put back needs no rebuild.
+    val lookup = "SELECT * FROM g WHERE c = 'c1'"
+    val files = spark
+      .table("g_by_c")
+      .inputFiles
+      .toSeq
+      .map(file => java.nio.file.Path.of(new java.net.URI(file)))
+    files.foreach(file => Files.move(file, file.resolveSibling(s"_${file.getFileName}")))
+    refusedAs("LAYOUT_DAMAGED", lookup)
+    assert(same(lookup).route("target") == Seq("g_main"))
+    files.foreach(file => Files.move(file.resolveSibling(s"_${file.getFileName}"), file))
+    assert(same(lookup).route("target") == Seq("g_by_c"))
   }
 }

@@ -103,7 +103,7 @@ class WritesSuite extends ManagedSuite {
     assert(problem("x").contains("written to directly") && checkRoutes("x") == 1)
     assert(call("verify", "x").map(_.getAs[Boolean]("matches")) == Seq(true, false))
     refused("CALL turnout.sync(table => 'x')", "x_by_c", "rebuild => true")
-    assert(sync("x", "rebuild => true") == "recopied")
+    assert(sync("x", "rebuild => true", "discard_commits => true") == "recopied")
     checkCurrent("x")
   }
 

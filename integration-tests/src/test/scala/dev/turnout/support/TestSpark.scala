@@ -1,5 +1,7 @@
 package dev.turnout.support
 
+import org.apache.spark.sql.SparkSessionExtensions
+import com.example.authz.Warden
 import dev.turnout.bench.CountingFileSystem
 import java.nio.file.{Files, Path}
 
@@ -58,6 +60,18 @@ object TestSpark {
 
   lazy val base: SparkSession =
     SparkSession.builder().config(conf).withExtensions(new TurnoutExtension).create()
+
+  /**
+   * A session that also has the mock of an authorization extension, listed before or after Turnout.
+   * It shares only tables at paths.
+   */
+  def newGuardedSession(guardFirst: Boolean): SparkSession = {
+    assert(base != null)
+    val both = Seq[SparkSessionExtensions => Unit](new Warden, new TurnoutExtension)
+    (if (guardFirst) both else both.reverse)
+      .foldLeft(SparkSession.builder())(_.withExtensions(_))
+      .create()
+  }
 
   /** A session with Delta and its own catalog alone. It shares only tables at paths. */
   def newStockSession(): SparkSession = {

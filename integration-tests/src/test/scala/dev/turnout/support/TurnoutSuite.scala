@@ -14,8 +14,12 @@ import org.scalatest.funsuite.AnyFunSuite
 
 /** Gives a suite its own session and database, and ways to compare Turnout with stock Spark. */
 abstract class TurnoutSuite extends AnyFunSuite {
+
+  /** The session whose extensions and catalog this suite's own has. */
+  protected def parent: SparkSession = TestSpark.base
+
   protected lazy val spark: SparkSession = {
-    val session = TestSpark.base.newSession()
+    val session = parent.newSession()
     session.withActive {
       session.sql(s"CREATE DATABASE $suiteName")
       session.sql(s"USE $suiteName")

@@ -1,6 +1,7 @@
 package dev.turnout.rules;
 
 import dev.turnout.rules.adopt.AdoptScans;
+import dev.turnout.rules.adopt.ProxyPolicies;
 import dev.turnout.rules.adopt.RecalledFollowers;
 import dev.turnout.rules.adopt.ResolveTables;
 import dev.turnout.rules.aligned.AlignScans;
@@ -68,6 +69,8 @@ public final class Pipeline {
   public static void inject(SparkSessionExtensions extensions) {
     extensions.injectResolutionRule(
         session -> new Stage("ClaimWrites", session, SubqueryWrites::claim));
+    extensions.injectResolutionRule(
+        session -> new Stage("ProxyPolicies", session, ProxyPolicies::apply));
     extensions.injectPostHocResolutionRule(
         session -> new Stage("SealWrites", session, SubqueryWrites::seal));
     extensions.injectPlanNormalizationRule(

@@ -1,5 +1,6 @@
 package dev.turnout.analysis;
 
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Maps;
 import dev.turnout.catalog.ProxyStore;
 import dev.turnout.delta.DeltaTables;
@@ -67,7 +68,7 @@ public final class RedirectToPrimary extends Rule<LogicalPlan> {
   public LogicalPlan apply(LogicalPlan plan) {
     List<ProxyTable> written = new ArrayList<>();
     LogicalPlan redirected = plan.resolveOperatorsUp(Scalas.total(node -> redirect(node, written)));
-    written.removeIf(proxy -> !proxy.targets().definition().syncsAtOnce());
+
     return written.isEmpty() ? redirected : SyncAfter.of(written, redirected);
   }
 
@@ -149,6 +150,14 @@ public final class RedirectToPrimary extends Rule<LogicalPlan> {
 
   /** The primary in place of a managed proxy, which is noted. Any other table as it is. */
   private static LogicalPlan primary(LogicalPlan table, List<ProxyTable> written) {
+    if (table instanceof SubqueryAlias alias && withoutAlias(alias).children().isEmpty()) {
+      LogicalPlan leaf = withoutAlias(alias);
+      LogicalPlan primary = withoutAlias(primary(leaf, written));
+      return primary.equals(leaf)
+          ? table
+          : new SubqueryAlias(
+              alias.identifier(), underOwnName(Iterables.getLast(written), primary));
+    }
     if (table instanceof SubqueryAlias || table instanceof View || table instanceof Project) {
       return table.mapChildren(child -> primary(child, written));
     }
@@ -261,7 +270,12 @@ public final class RedirectToPrimary extends Rule<LogicalPlan> {
   }
 
   private static LogicalPlan aliased(ProxyTable proxy, LogicalPlan primary) {
-    return SubqueryAlias$.MODULE$.apply(proxy.fullName().parts(), primary);
+    return SubqueryAlias$.MODULE$.apply(proxy.fullName().parts(), underOwnName(proxy, primary));
+  }
+
+  /** Kyuubi takes the table that a DELETE, UPDATE or MERGE writes from its second alias. */
+  private static LogicalPlan underOwnName(ProxyTable proxy, LogicalPlan primary) {
+    return SubqueryAlias$.MODULE$.apply(proxy.targets().primaryName().parts(), primary);
   }
 
   private static LogicalPlan withoutAlias(LogicalPlan table) {

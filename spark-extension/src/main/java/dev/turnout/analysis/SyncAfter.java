@@ -32,7 +32,12 @@ public final class SyncAfter extends Nodes.Command implements RunnableCommand {
   public Seq<Row> run(org.apache.spark.sql.SparkSession session) {
     List<Row> result =
         Dataset$.MODULE$.ofRows((SparkSession) session, children().last()).collectAsList();
-    proxies.forEach(proxy -> new Followers(proxy).syncOrWarn());
+    for (ProxyTable proxy : proxies) {
+      Followers.checkStillPrimary(proxy);
+      if (proxy.targets().definition().syncsAtOnce()) {
+        new Followers(proxy).syncOrWarn();
+      }
+    }
     return Scalas.seq(result);
   }
 

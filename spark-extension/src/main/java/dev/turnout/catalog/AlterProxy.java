@@ -2,10 +2,12 @@ package dev.turnout.catalog;
 
 import dev.turnout.managed.Followers;
 import dev.turnout.support.Scalas;
+import dev.turnout.table.Authorization;
 import dev.turnout.table.ProxyTable;
 import dev.turnout.table.TableName;
 import java.util.List;
 import java.util.Locale;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
 import org.apache.spark.sql.connector.catalog.CatalogV2Util$;
 import org.apache.spark.sql.connector.catalog.TableCatalog;
@@ -27,6 +29,9 @@ public final class AlterProxy {
                     proxy.isManaged()
                         && (isDeltas(change) || property(change).equals(TableCatalog.PROP_COMMENT)))
             .toList();
+    if (!passed.isEmpty()) {
+      Authorization.checkMayAlter(SparkSession.active(), proxy.targets().primaryName());
+    }
     if (!own.isEmpty()) {
       ProxyStore.alter(proxy, own);
     }

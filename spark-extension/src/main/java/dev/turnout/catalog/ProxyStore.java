@@ -5,6 +5,7 @@ import dev.turnout.scan.LayoutSet;
 import dev.turnout.support.Catalyst;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.Tables;
+import dev.turnout.table.Authorization;
 import dev.turnout.table.ProxyDefinition;
 import dev.turnout.table.ProxyProvider;
 import dev.turnout.table.ProxySchema;
@@ -101,7 +102,10 @@ public final class ProxyStore {
         .forEach(key -> options.put(key, ""));
 
     ProxyDefinition definition = ProxyDefinition.parse(options);
-    LayoutSet source = new Targets(name, definition).open();
+    Targets targets = new Targets(name, definition);
+    // The proxy would show its targets' columns, and so would an error.
+    targets.authorize(Authorization::checkMayRead);
+    LayoutSet source = targets.open();
     ProxySchema.checkDeclared(declared, source);
     definition
         .options()
@@ -127,8 +131,12 @@ public final class ProxyStore {
   }
 
   public static void replace(CatalogTable proxy) {
-    Redefinition.prepare(load(stored(proxy.identifier())), load(proxy));
-    metastore().alterTable(proxy);
+    CatalogTable old = stored(proxy.identifier());
+    Redefinition.replace(
+        load(old),
+        load(proxy),
+        () -> metastore().alterTable(proxy),
+        () -> metastore().alterTable(old));
   }
 
   /** Edits the list of targets as it stands now. A metastore offers no lock across drivers. */

@@ -14,6 +14,7 @@ import dev.turnout.managed.Followers;
 import dev.turnout.managed.Neighbours;
 import dev.turnout.predicate.ScanFilter;
 import dev.turnout.support.Catalyst;
+import dev.turnout.support.Exprs;
 import dev.turnout.support.Folder;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.Tables;
@@ -22,6 +23,7 @@ import dev.turnout.sync.FollowerSync;
 import dev.turnout.sync.LayoutProperties;
 import dev.turnout.sync.Outcome;
 import dev.turnout.sync.Owned;
+import dev.turnout.table.Authorization;
 import dev.turnout.table.ProxyDefinition;
 import dev.turnout.table.ProxyTable;
 import dev.turnout.table.TableName;
@@ -79,6 +81,10 @@ final class AddLayout {
     proxy = arguments.storedProxy();
     followers = new Followers(proxy);
     primary = proxy.targets().openDefault().table();
+    // The copy is a new table of the caller's, to which none of the primary's policies extend.
+    Authorization.checkSeesEverything(primary);
+    Authorization.checkMayMaintain(primary);
+    Authorization.checkMayAlter(primary.session(), proxy.fullName());
     name = arguments.text("name");
     table = proxy.fullName().sibling(name);
     checkName(table);
@@ -107,6 +113,11 @@ final class AddLayout {
           "%s is already a target of proxy %s. Choose another name, or call turnout.remove_layout first.",
           name, proxy.name());
     }
+    Authorization.checkMayRun(
+        primary.session(),
+        "CREATE TABLE %s (probe INT) USING delta %s"
+            .formatted(
+                table.sql(), location.map(path -> "LOCATION " + Exprs.quoted(path)).orElse("")));
     Neighbours neighbours = new Neighbours(proxy.fullName());
     Optional<DeltaSnapshot> existing = table.load().flatMap(DeltaSnapshot::latestOf);
     Optional<Folder> folder =

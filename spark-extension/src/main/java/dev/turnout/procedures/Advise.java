@@ -12,6 +12,7 @@ import dev.turnout.index.IndexStore;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Workload;
 import dev.turnout.support.Exprs;
+import dev.turnout.table.Authorization;
 import dev.turnout.table.TableName;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -65,6 +66,7 @@ final class Advise {
     }
     Optional<DeltaSnapshot> only =
         arguments.optionalText("table").map(name -> IndexCalls.indexed(arguments.table()));
+    only.ifPresent(Authorization::checkSeesEverything);
     List<Row> rows = new ArrayList<>();
     workload
         .demands()
@@ -77,6 +79,10 @@ final class Advise {
                         table ->
                             only.map(wanted -> wanted.tableId().equals(table.tableId()))
                                 .orElse(true))
+                    // The workload is every user's, and the estimates come from the stored values.
+                    .filter(
+                        table ->
+                            Authorization.passes(() -> Authorization.checkSeesEverything(table)))
                     .flatMap(table -> weigh(table, wish, demand))
                     .ifPresent(rows::add));
     rows.sort(Comparator.comparingLong(row -> -row.getLong(4)));

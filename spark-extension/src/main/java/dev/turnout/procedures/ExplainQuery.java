@@ -1,5 +1,6 @@
 package dev.turnout.procedures;
 
+import dev.turnout.delta.DeltaRelations;
 import dev.turnout.predicate.SignedZeros;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
@@ -11,9 +12,12 @@ import dev.turnout.scan.Candidate;
 import dev.turnout.scan.Route;
 import dev.turnout.scan.ScanRequest;
 import dev.turnout.scan.TurnoutScan;
+import dev.turnout.support.Extensions;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.Settings;
 import dev.turnout.support.UserError;
+import dev.turnout.table.Authorization;
+import dev.turnout.table.ProxyTable;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -33,6 +37,8 @@ import org.apache.spark.sql.catalyst.plans.logical.UpdateTable;
 import org.apache.spark.sql.catalyst.plans.logical.V2CreateTableAsSelectPlan;
 import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.execution.CommandExecutionMode;
+import org.apache.spark.sql.execution.datasources.LogicalRelation;
+import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 
 /** {@code CALL turnout.explain(query => '...')}. */
 final class ExplainQuery {
@@ -51,6 +57,12 @@ final class ExplainQuery {
     SparkSession session = SparkSession.active();
     Set<Planning.Decision> decisions = new LinkedHashSet<>();
     Planning planning = new Planning(session, decisions, new Workload());
+    if (Extensions.hasOthers(session)) {
+      checkSeesEverything(analyze(query, session));
+      if (changesRows(query)) {
+        checkSeesEverything(queryOfWrite(query, planning));
+      }
+    }
     List<Row> rows = new ArrayList<>();
     Plans.nodes(optimize(query, planning)).stream()
         .flatMap(node -> TurnoutRelation.scanOf(node).stream())
@@ -68,6 +80,22 @@ final class ExplainQuery {
     return rows;
   }
 
+  /** Counts of files and index entries tell of rows that a filter or a mask would hide. */
+  private static void checkSeesEverything(LogicalPlan plan) {
+    for (LogicalPlan node : Plans.nodes(plan)) {
+      if (DeltaRelations.isUnprepared(node)) {
+        Authorization.checkSeesEverything(DeltaRelations.lastSeen((LogicalRelation) node));
+      } else if (node instanceof DataSourceV2Relation relation
+          && relation.table() instanceof ProxyTable proxy) {
+        Authorization.checkSeesEverything(proxy.current().defaultTable());
+      }
+      // A command, or an extension's marker for a view, keeps plans out of the tree.
+      Scalas.<Object>list(node.productIterator().toSeq()).stream()
+          .filter(part -> part instanceof LogicalPlan && !node.children().contains(part))
+          .forEach(part -> checkSeesEverything((LogicalPlan) part));
+    }
+  }
+
   static LogicalPlan optimize(LogicalPlan statement, Planning planning) {
     LogicalPlan query = changesRows(statement) ? queryOfWrite(statement, planning) : statement;
     return planning
@@ -75,6 +103,10 @@ final class ExplainQuery {
         .sessionState()
         .executePlan(new Planning.Listener(() -> planning, query), CommandExecutionMode.SKIP())
         .optimizedPlan();
+  }
+
+  private static LogicalPlan analyze(LogicalPlan statement, SparkSession session) {
+    return session.sessionState().executePlan(statement, CommandExecutionMode.SKIP()).analyzed();
   }
 
   private static boolean changesRows(LogicalPlan statement) {
@@ -86,13 +118,7 @@ final class ExplainQuery {
   }
 
   private static LogicalPlan queryOfWrite(LogicalPlan statement, Planning planning) {
-    return Plans.nodes(
-            planning
-                .session()
-                .sessionState()
-                .executePlan(statement, CommandExecutionMode.SKIP())
-                .analyzed())
-        .stream()
+    return Plans.nodes(analyze(statement, planning.session())).stream()
         .flatMap(command -> WriteStatements.explain(command, planning).stream())
         .findFirst()
         .orElseThrow(

@@ -8,6 +8,7 @@ import dev.turnout.scan.LayoutSet;
 import dev.turnout.scan.ScanRequest;
 import dev.turnout.scan.Target;
 import dev.turnout.support.UserError;
+import dev.turnout.table.Authorization;
 import dev.turnout.table.ProxyTable;
 import dev.turnout.table.TargetState;
 import java.util.Comparator;
@@ -31,6 +32,7 @@ final class ListLayouts {
   private ListLayouts() {}
 
   private static List<TargetState> states(Arguments arguments) {
+    arguments.authorize(Authorization::checkMayRead);
     Table table = arguments.table();
     if (table instanceof ProxyTable proxy) {
       return proxy.targets().inspect();

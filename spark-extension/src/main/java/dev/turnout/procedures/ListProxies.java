@@ -2,12 +2,15 @@ package dev.turnout.procedures;
 
 import com.google.common.collect.Iterables;
 import dev.turnout.catalog.ProxyStore;
+import dev.turnout.support.Extensions;
+import dev.turnout.table.Authorization;
 import dev.turnout.table.ProxyDefinition;
 import dev.turnout.table.ProxyTable;
 import dev.turnout.table.TableName;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.connector.catalog.CatalogManager;
 
 /** {@code CALL turnout.proxies()}. */
@@ -18,7 +21,8 @@ final class ListProxies {
           "Lists the proxies in the current database.",
           List.of(),
           "name STRING, targets STRING, default_target STRING, sync STRING",
-          arguments -> proxies().stream().map(ListProxies::describe).toList());
+          arguments ->
+              proxies().stream().filter(ListProxies::mayShow).map(ListProxies::describe).toList());
 
   private ListProxies() {}
 
@@ -27,6 +31,19 @@ final class ListProxies {
     return here.catalog().equals(CatalogManager.SESSION_CATALOG_NAME())
         ? ProxyStore.list(here.namespace().get(0))
         : List.of();
+  }
+
+  /** A broken proxy has no target to ask about, and goes by its own name alone. */
+  private static boolean mayShow(ProxyTable proxy) {
+    return Authorization.passes(
+            () ->
+                Authorization.checkMayRun(
+                    SparkSession.active(), "SHOW TBLPROPERTIES " + proxy.fullName().sql()))
+        && (!Extensions.hasOthers(SparkSession.active())
+            || proxy.analysedDefault().stream()
+                .allMatch(
+                    target ->
+                        Authorization.passes(() -> Authorization.checkMayRead(target.table()))));
   }
 
   /** From the stored text alone, so that a broken proxy is listed too. */

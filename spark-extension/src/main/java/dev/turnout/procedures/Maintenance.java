@@ -2,9 +2,9 @@ package dev.turnout.procedures;
 
 import dev.turnout.delta.DataFile;
 import dev.turnout.managed.Followers;
+import dev.turnout.sync.FollowerSync.Rebuild;
 import dev.turnout.sync.Outcome;
 import dev.turnout.table.Authorization;
-import dev.turnout.table.ProxyTable;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.sql.Row;
@@ -20,7 +20,9 @@ final class Maintenance {
           "sync",
           "Brings every follower of a managed proxy up to its primary.",
           List.of(
-              Procedure.required("table"), Procedure.optional("rebuild", DataTypes.BooleanType)),
+              Procedure.required("table"),
+              Procedure.optional("rebuild", DataTypes.BooleanType),
+              Procedure.optional("discard_commits", DataTypes.BooleanType)),
           OUTCOME,
           Maintenance::sync);
 
@@ -49,12 +51,14 @@ final class Maintenance {
 
   private static List<Row> sync(Arguments arguments) {
     arguments.authorize(Authorization::checkMayMaintain);
-    return rows(sync(arguments.proxy(), arguments.flag("rebuild")));
-  }
-
-  private static Map<String, Outcome> sync(ProxyTable proxy, boolean rebuild) {
-    Followers followers = new Followers(proxy);
-    return followers.forEach(follower -> followers.sync(follower, rebuild));
+    Followers followers = new Followers(arguments.proxy());
+    Rebuild rebuild =
+        !arguments.flag("rebuild")
+            ? Rebuild.NO
+            : arguments.flag("discard_commits")
+                ? Rebuild.DISCARDING_COMMITS
+                : Rebuild.KEEPING_COMMITS;
+    return rows(followers.forEach(follower -> followers.sync(follower, rebuild)));
   }
 
   private static List<Row> recluster(Arguments arguments) {

@@ -4,10 +4,12 @@ import dev.turnout.catalog.ProxyStore;
 import dev.turnout.managed.Disposal;
 import dev.turnout.support.UserError;
 import dev.turnout.sync.Owned;
+import dev.turnout.table.Authorization;
 import dev.turnout.table.ProxyTable;
 import java.util.List;
 import java.util.Optional;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.DataTypes;
 
 /** {@code CALL turnout.remove_layout}. */
@@ -25,6 +27,16 @@ final class RemoveLayout {
 
   private RemoveLayout() {}
 
+  private static void authorize(ProxyTable proxy, String name, boolean dropsData) {
+    SparkSession session = SparkSession.active();
+    proxy.targets().authorize(Authorization::checkMayMaintain);
+    Authorization.checkMayAlter(session, proxy.fullName());
+    if (dropsData) {
+      Authorization.checkMayRun(
+          session, "DROP TABLE IF EXISTS " + proxy.fullName().sibling(name).sql());
+    }
+  }
+
   private static List<Row> remove(Arguments arguments) {
     ProxyTable proxy = arguments.storedProxy();
     String name = proxy.targets().named(arguments.text("name"), "name");
@@ -33,6 +45,7 @@ final class RemoveLayout {
           "%s is the default target of proxy %s. Make another one the default first, with ALTER TABLE ... SET TBLPROPERTIES (default = ...).",
           name, proxy.name());
     }
+    authorize(proxy, name, arguments.flag("drop_data"));
     Optional<Owned> data =
         arguments.flag("drop_data") ? Disposal.approve(proxy, name) : Optional.empty();
     ProxyStore.changeTargets(proxy.fullName(), targets -> targets.remove(name));

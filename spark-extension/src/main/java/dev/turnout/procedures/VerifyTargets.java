@@ -2,11 +2,13 @@ package dev.turnout.procedures;
 
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.TableStorage;
+import dev.turnout.scan.DamagedFollowers;
 import dev.turnout.scan.TargetAndTail;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Progress;
 import dev.turnout.sync.Lag;
 import dev.turnout.sync.RowDigest;
+import dev.turnout.table.Authorization;
 import dev.turnout.table.ProxyTable;
 import dev.turnout.table.SchemaDifference;
 import dev.turnout.table.TargetState;
@@ -55,6 +57,7 @@ final class VerifyTargets {
   }
 
   private static List<Row> verify(ProxyTable proxy, String predicate) {
+    proxy.targets().authorize(Authorization::checkSeesEverything);
     // It refuses targets that cannot stand in for one another.
     proxy.open();
     List<TargetState> states = proxy.targets().states();
@@ -88,6 +91,9 @@ final class VerifyTargets {
                       digests.computeIfAbsent(
                           table, unused -> digest(state.name(), table, predicate)))
               .toList();
+      if (predicate.equals("true") && both.get(0).isPresent()) {
+        DamagedFollowers.forget(own);
+      }
       boolean sameColumns =
           SchemaDifference.between("", own.schema(), "", expected.schema()).isEmpty();
       rows.add(

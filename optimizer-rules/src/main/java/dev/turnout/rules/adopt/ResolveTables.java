@@ -10,6 +10,7 @@ import dev.turnout.rules.plan.Resolution;
 import dev.turnout.scan.LayoutSet;
 import dev.turnout.support.Catalyst;
 import dev.turnout.support.Exprs;
+import dev.turnout.support.Extensions;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.Settings;
 import dev.turnout.table.ProxyTable;
@@ -87,7 +88,8 @@ public final class ResolveTables {
         });
   }
 
-  public static LogicalPlan apply(LogicalPlan plan, Planning planning) {
+  public static LogicalPlan apply(LogicalPlan unchecked, Planning planning) {
+    LogicalPlan plan = AuthorizeReads.apply(unchecked, planning);
     // Such a write optimises its query again, inside its transaction.
     if (plan instanceof V2WriteCommand write
         && write.table() instanceof DataSourceV2Relation target
@@ -145,7 +147,10 @@ public final class ResolveTables {
         own.copy(
             own.relation(),
             Scalas.map(own.output(), column -> shown.getOrDefault(column.name(), column)),
-            own.catalogTable(),
+            // Other extensions go by the name, and would take a relation without one for a path.
+            Extensions.hasOthers(layouts.table().session())
+                ? DeltaRelations.catalogEntry(proxy.defaultTable())
+                : own.catalogTable(),
             false,
             own.stream());
     LogicalPlan deferred = new Resolution(layouts, relation).deferring(renamed, List.of());
