@@ -11,7 +11,6 @@ import dev.turnout.table.Authorization;
 import dev.turnout.table.ProxyTable;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
@@ -51,7 +50,7 @@ final class AuthorizeReads {
   }
 
   private static void check(LogicalPlan plan) {
-    Map<LogicalPlan, AttributeSet> read = new IdentityHashMap<>();
+    IdentityHashMap<LogicalPlan, AttributeSet> read = new IdentityHashMap<>();
     // Parents come before their children.
     for (LogicalPlan node : Plans.nodes(plan)) {
       AttributeSet wanted = read.remove(node);
