@@ -44,6 +44,9 @@ public final class KeyGrammar {
   /** The parser would write out every digit of {@code 1e99999999BD}. */
   private static final Pattern HUGE_NUMBER = Pattern.compile("(?i)[\\d.]+e[+-]?0*[1-9]\\d{3,}\\w*");
 
+  /** A field 100 or more wide, or a time, which Java formats in the JVM's own zone. */
+  private static final Pattern UNSAFE_FORMAT = Pattern.compile("%[^a-zA-Z%]*(\\d{3}|[tT])");
+
   /** By class name, since some exist only in later Sparks. */
   private static final Set<String> OPERATORS =
       words(
@@ -63,22 +66,29 @@ public final class KeyGrammar {
           << >> >>> abs add_months array array_contains array_distinct array_max array_min
           array_position array_size ascii bigint bin binary bit_count bit_length boolean btrim
           cardinality char char_length character_length chr coalesce concat contains conv
-          convert_timezone crc32 date date_add date_diff date_format date_from_unix_date date_part
-          date_sub date_trunc dateadd datediff datepart day dayofmonth dayofweek dayofyear decimal
-          div double element_at endswith equal_null exp extract float from_unixtime
-          from_utc_timestamp get get_json_object greatest hash hour if ifnull initcap instr int
-          is_variant_null isnan isnotnull isnull last_day lcase least left len length ln locate log
-          log10 log2 lower ltrim make_date map map_contains_key map_keys map_values md5 minute mod
-          month named_struct nanvl negative nvl nvl2 octet_length overlay parse_json parse_url pmod
-          position positive pow power quarter reverse rtrim second sha sha1 sha2 shiftleft
-          shiftright shiftrightunsigned sign signum size slice smallint sort_array soundex
-          split_part sqrt startswith string struct substr substring substring_index timestamp
-          timestamp_micros timestamp_millis timestamp_seconds tinyint to_date to_timestamp
-          to_timestamp_ltz to_timestamp_ntz to_unix_timestamp to_utc_timestamp translate trim trunc
-          try_add try_divide try_element_at try_mod try_multiply try_parse_json try_parse_url
-          try_subtract try_to_date try_to_timestamp try_variant_get ucase unbase64 unhex unix_date
-          unix_micros unix_millis unix_seconds unix_timestamp upper url_decode variant_get weekday
-          weekofyear width_bucket xxhash64 year zeroifnull""");
+          convert_timezone crc32 date date_add date_diff date_format date_from_unix_date
+          date_sub date_trunc dateadd datediff day dayofmonth dayofweek dayofyear decimal div
+          double element_at endswith exp float from_unixtime from_utc_timestamp get
+          get_json_object greatest hash hour if initcap instr int is_variant_null isnan
+          isnotnull isnull last_day lcase least left len length ln locate log log10 log2 lower
+          ltrim make_date map map_contains_key map_keys map_values md5 minute mod month
+          named_struct nanvl negative octet_length overlay parse_json pmod position positive pow
+          power quarter reverse rtrim second sha sha1 sha2 shiftleft shiftright
+          shiftrightunsigned sign signum size slice smallint sort_array soundex split_part sqrt
+          startswith string struct substr substring substring_index timestamp timestamp_micros
+          timestamp_millis timestamp_seconds tinyint to_date to_timestamp to_timestamp_ltz
+          to_timestamp_ntz to_unix_timestamp to_utc_timestamp translate trim trunc
+          try_parse_json try_variant_get ucase unbase64 unhex unix_date unix_micros unix_millis
+          unix_seconds unix_timestamp upper url_decode variant_get weekday weekofyear
+          width_bucket xxhash64 year""");
+
+  /** Functions whose node holds each argument twice, so that nesting doubles Spark's planning. */
+  private static final Set<String> DOUBLING =
+      words(
+          """
+          date_part datepart equal_null extract ifnull nvl nvl2 try_add try_divide
+          try_element_at try_mod try_multiply try_subtract try_to_date try_to_timestamp
+          zeroifnull""");
 
   /** Functions that return, or are rewritten to evaluate, a few times their argument. */
   private static final Set<String> EXPANDING =
@@ -88,8 +98,8 @@ public final class KeyGrammar {
   private static final Set<String> MATCHING =
       words(
           """
-          ilike like regexp regexp_count regexp_extract regexp_instr regexp_like regexp_replace
-          regexp_substr rlike split str_to_map""");
+          ilike like parse_url regexp regexp_count regexp_extract regexp_instr regexp_like
+          regexp_replace regexp_substr rlike split str_to_map try_parse_url""");
 
   /** Functions whose second argument is a length, a count or a scale. */
   private static final Set<String> SIZED =
@@ -156,7 +166,7 @@ public final class KeyGrammar {
     Preconditions.checkArgument(
         matches
             || OPERATORS.contains(kind)
-            || Stream.of(PLAIN, EXPANDING, SIZED, REPLACING, JOINING)
+            || Stream.of(PLAIN, DOUBLING, EXPANDING, SIZED, REPLACING, JOINING)
                 .anyMatch(known -> known.contains(function)),
         "uses %s, which Turnout does not know to depend on the row alone",
         function.isEmpty() ? kind : function);
@@ -186,8 +196,8 @@ public final class KeyGrammar {
     if (function.equals("format_string")) {
       Preconditions.checkArgument(
           arguments.get(0) instanceof Literal format
-              && !Pattern.compile("%[^a-zA-Z%]*\\d{3}").matcher(format.toString()).find(),
-          "calls format_string with a format that is computed, or 100 or more wide");
+              && !UNSAFE_FORMAT.matcher(format.toString()).find(),
+          "calls format_string with a format that is computed, has a time, or is 100 or more wide");
       return sizes[0] * (total + COLUMN_BYTES);
     }
     if (JOINING.contains(function)) {
@@ -195,6 +205,9 @@ public final class KeyGrammar {
     }
     if (REPLACING.contains(function) && sizes.length > 2) {
       return (sizes[0] + 1) * sizes[2] + sizes[1];
+    }
+    if (DOUBLING.contains(function)) {
+      return 2 * total;
     }
     return EXPANDING.contains(function) ? 4 * total + COLUMN_BYTES : total + 1;
   }

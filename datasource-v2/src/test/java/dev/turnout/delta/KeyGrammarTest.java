@@ -43,7 +43,9 @@ class KeyGrammarTest {
             "-id DIV 7",
             "format_string('%05d-%s', id, s)",
             "concat_ws('|', a, b, c)",
+            "parse_url(url, 'QUERY', 'id')",
             "ts + INTERVAL 1 DAY",
+            nested("nvl(", "a", ", b)", 8),
             "regexp_replace(s, '[^0-9]', '')",
             nested("replace(", "phone", ", '-', '')", 8))) {
       assertEquals(Optional.empty(), objection(key), key);
@@ -61,6 +63,7 @@ class KeyGrammarTest {
             "db.lower(s)",
             "mine(s)",
             "to_json(s)",
+            "format_string('%1$tH', id)",
             "IDENTIFIER('a' || 'b')(s)",
             "max(id) OVER ()",
             "transform(xs, x -> x)",
@@ -81,9 +84,11 @@ class KeyGrammarTest {
             "round(1BD, -999999999)",
             "format_string('%999999999d', id)",
             "regexp_extract('aaaaaaaaaaaaaaaaaaaa', '(a+)+b')",
+            "s || parse_url('http://a/?aaaaaaaaaaaaaaaaaaaa', 'QUERY', '(.*a){20}b')",
             nested("repeat(", "'x'", ", 1000)", 3),
             nested("hex(", "'x'", ")", 30),
             nested("replace(", "'a'", ", 'a', 'aaaaaaaaaa')", 9),
+            nested("nvl(", "s", ", 'x')", 30),
             nested("nullif(", "s", ", 1)", 20),
             nested("CASE ", "k", " WHEN 1 THEN 1 WHEN 2 THEN 2 END", 12))) {
       assertTrue(objection(key).isPresent(), key);
