@@ -4,6 +4,7 @@ import dev.turnout.catalog.AlterProxy;
 import dev.turnout.catalog.HoldsProxies;
 import dev.turnout.catalog.ProxyStore;
 import dev.turnout.catalog.StagedProxy;
+import dev.turnout.managed.Redefinition;
 import dev.turnout.support.UserError;
 import dev.turnout.table.ProxyProvider;
 import dev.turnout.table.ProxyTable;
@@ -14,6 +15,8 @@ import java.util.Map;
 import java.util.Set;
 import org.apache.spark.sql.catalyst.analysis.AsOfTimestamp;
 import org.apache.spark.sql.catalyst.analysis.AsOfVersion;
+import org.apache.spark.sql.catalyst.analysis.NoSuchTableException;
+import org.apache.spark.sql.catalyst.analysis.TableAlreadyExistsException;
 import org.apache.spark.sql.catalyst.analysis.TimeTravelSpec;
 import org.apache.spark.sql.catalyst.catalog.CatalogTable;
 import org.apache.spark.sql.connector.catalog.CatalogV2Util;
@@ -139,6 +142,16 @@ public class TurnoutCatalog extends DeltaCatalog implements HoldsProxies {
     }
     AlterProxy.apply(proxy, List.of(changes));
     return loadTable(name);
+  }
+
+  @Override
+  public void renameTable(Identifier from, Identifier to)
+      throws NoSuchTableException, TableAlreadyExistsException {
+    boolean isProxy = loadTable(from) instanceof ProxyTable;
+    super.renameTable(from, to);
+    if (isProxy && loadTable(to) instanceof ProxyTable proxy) {
+      Redefinition.leaveNote(proxy);
+    }
   }
 
   private static boolean asksForProxy(Map<String, String> properties) {

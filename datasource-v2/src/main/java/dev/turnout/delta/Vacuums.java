@@ -16,11 +16,16 @@ import org.apache.spark.sql.delta.catalog.DeltaTableV2;
 import org.apache.spark.sql.delta.commands.VacuumCommand$;
 import org.apache.spark.sql.execution.metric.SQLMetric;
 import org.apache.spark.sql.execution.metric.SQLMetrics;
+import org.apache.spark.sql.internal.SQLConf$;
 import org.apache.spark.util.SystemClock;
 import scala.Option;
 
 /** Delta's VACUUM, and how long it keeps what has left a table. */
 public final class Vacuums {
+  /** By name, since not every Delta has this setting. */
+  private static final String IGNORES_HOURS =
+      "spark.databricks.delta.vacuum.retentionWindowIgnore.enabled";
+
   private Vacuums() {}
 
   public static boolean isVacuum(LogicalPlan plan) {
@@ -35,6 +40,14 @@ public final class Vacuums {
   /** The hours that a VACUUM says to retain. */
   public static Optional<Double> hoursOf(LogicalPlan vacuum) {
     return Scalas.optional(((VacuumTableCommand) vacuum).horizonHours()).map(Double.class::cast);
+  }
+
+  /** The hours that Delta goes by. It may ignore any but 0, and use the table's own retention. */
+  public static Optional<Double> honoured(Optional<Double> hours, DeltaSnapshot table) {
+    boolean ignores =
+        SQLConf$.MODULE$.containsConfigKey(IGNORES_HOURS)
+            && Boolean.parseBoolean(table.conf().getConfString(IGNORES_HOURS).strip());
+    return hours.filter(given -> !ignores || Math.round(given) == 0);
   }
 
   /** Whether the table's catalog keeps VACUUM to itself. */

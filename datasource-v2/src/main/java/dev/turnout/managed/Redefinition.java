@@ -3,6 +3,7 @@ package dev.turnout.managed;
 import com.google.common.base.Suppliers;
 import dev.turnout.delta.Commit;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.ProxyNotes;
 import dev.turnout.scan.Target;
 import dev.turnout.support.Progress;
 import dev.turnout.support.UserError;
@@ -39,6 +40,16 @@ public final class Redefinition {
     if (after.isManaged()) {
       // Nothing kept the markers of an external proxy's targets true.
       enrol(next, joining, before != null && old == null);
+    }
+    leaveNote(after);
+  }
+
+  /** Lets a VACUUM of a managed proxy's primary find its followers before their first sync. */
+  public static void leaveNote(ProxyTable proxy) {
+    Targets targets = proxy.targets();
+    if (proxy.isManaged() && !targets.followerNames().isEmpty()) {
+      Optional.ofNullable(targets.stateOf(targets.defaultName()).target())
+          .ifPresent(primary -> new ProxyNotes(primary.table()).add(proxy.fullName().sql()));
     }
   }
 

@@ -7,7 +7,7 @@ import java.util.Optional
 import io.delta.tables.DeltaTable
 import org.apache.commons.io.FileUtils
 
-import dev.turnout.delta.{DeltaSnapshot, DeltaWrites}
+import dev.turnout.delta.{DeltaSnapshot, DeltaWrites, ProxyNotes}
 import dev.turnout.index.{IndexedSuite, Indexes}
 import dev.turnout.support.{Copies, GuardedFileSystem, Logs, TestSpark}
 import dev.turnout.table.TableName
@@ -138,8 +138,25 @@ class ErasureSuite extends IndexedSuite {
     val lastWeek = System.currentTimeMillis - Duration.ofDays(8).toMillis
     for (commit <- Logs.filesIn(folderOf("aged").resolve("_delta_log"), ".json").take(2))
       Files.setLastModifiedTime(commit, java.nio.file.attribute.FileTime.fromMillis(lastWeek))
-    sql("VACUUM aging")
+    // Delta ignores any hours but 0, and goes by the table's seven days.
+    sql("VACUUM aging RETAIN 1000 HOURS")
+    withSettings("spark.databricks.delta.retentionDurationCheck.enabled" -> true)(
+      sql("VACUUM aged RETAIN 1 HOURS"))
     assert(copies("aged_by_note", 0).isEmpty && copies("aged_by_note", 9).nonEmpty)
+  }
+
+  test("VACUUM of a primary finds a proxy that has not synced since it was made or renamed") {
+    people("led")
+    sql(
+      "CREATE TABLE twin USING delta AS SELECT * FROM led",
+      "CREATE TABLE made USING proxy OPTIONS (targets = 'led, twin', sync = 'deferred')")
+    val primary = DeltaSnapshot.latestOf(TableName.of("led").load().get).get
+    assert(new ProxyNotes(primary).names().contains(TableName.of("made").sql()))
+    sql(
+      "ALTER TABLE made RENAME TO renamed",
+      "DELETE FROM led WHERE id = 0",
+      "VACUUM led RETAIN 0 HOURS")
+    assert(copies("twin", 0).isEmpty && copies("twin", 1).nonEmpty)
   }
 
   test("format 2: a VACUUM moves the runs to where every engine's reaches them") {

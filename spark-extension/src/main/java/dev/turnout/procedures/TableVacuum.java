@@ -50,10 +50,10 @@ public final class TableVacuum {
    * @param named the proxy through which the statement reached the table, if any
    */
   public TableVacuum(
-      DeltaWrites.Written table, Optional<Double> hours, Optional<ProxyTable> named) {
+      DeltaWrites.Written table, Optional<Double> asked, Optional<ProxyTable> named) {
     this.table = table;
-    this.hours = hours;
     DeltaSnapshot primary = table.latest().get();
+    this.hours = Vacuums.honoured(asked, primary);
     Map<String, ProxyTable> proxies = new LinkedHashMap<>();
     Stream.concat(
             named.stream(),
