@@ -39,6 +39,7 @@
     <!-- The profiles spark-4.0 and spark-4.2 replace these. -->
     <spark.line>4.1</spark.line>
     <spark.version>4.1.4</spark.version>
+    <hadoop.version>3.4.2</hadoop.version>
     <scala.version>2.13.17</scala.version>
     <extension.pom>pom.xml</extension.pom>
     <sources.4.1>since-4.1</sources.4.1>
@@ -148,6 +149,7 @@
       <properties>
         <spark.line>4.0</spark.line>
         <spark.version>4.0.5</spark.version>
+        <hadoop.version>3.4.1</hadoop.version>
         <scala.version>2.13.16</scala.version>
         <extension.pom>pom-4.0.xml</extension.pom>
         <sources.4.1>before-4.1</sources.4.1>
@@ -159,6 +161,7 @@
       <properties>
         <spark.line>4.2</spark.line>
         <spark.version>4.2.1</spark.version>
+        <hadoop.version>3.5.0</hadoop.version>
         <scala.version>2.13.18</scala.version>
         <extension.pom>pom-4.2.xml</extension.pom>
         <sources.4.2>since-4.2</sources.4.2>

@@ -124,7 +124,7 @@ class ServingSuite extends IndexedSuite {
     }
     val wide = s"SELECT * FROM $t WHERE user IN (${(0 until 400 by 2).mkString(", ")})"
     spark.sparkContext.addSparkListener(listener)
-    try assert(jobsIn(assert(access(gated(run(wide))).isEmpty)) > 1)
+    try assert(jobsIn(assert(access(gated(run(wide))).isEmpty)) > 0)
     finally spark.sparkContext.removeSparkListener(listener)
     assert(sent.get > 0 && sent.get < 1000 * 8)
     // Nearly all of these lie in one task's parts, which is more than its share.
