@@ -9,8 +9,10 @@ import dev.turnout.delta.Vacuums;
 import dev.turnout.domain.Column;
 import dev.turnout.files.FileLists;
 import dev.turnout.files.TableFiles;
+import dev.turnout.support.Folder;
 import dev.turnout.support.Settings;
 import dev.turnout.support.UserError;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -258,12 +260,23 @@ public final class Indexes {
         name, index.keyText(), include, bytes, stored.size(), share, fits && share > 0, problem);
   }
 
+  /** A description writes nothing, and does not fail for a file that its user cannot open. */
+  private Optional<String> refusal(Index index) {
+    Folder home = folder.store().homeOf(index.definition());
+    try {
+      return home.files().exists(home.path())
+          ? new Upkeep(folder, index, table, false).refusal()
+          : Optional.empty();
+    } catch (IOException unreadable) {
+      return Optional.empty();
+    }
+  }
+
   private @Nullable String whyUncovered(Index index, double share) {
     if (!folder.store().lostRunsOf(index.definition()).isEmpty()) {
       return "a VACUUM without Turnout has deleted runs; CALL turnout.maintain";
     }
-    return new Upkeep(folder, index, table, false)
-        .refusal()
+    return refusal(index)
         .map(why -> "it may not copy every file: " + why)
         .orElse(share == 0 ? "it covers none of the table's files; CALL turnout.maintain" : null);
   }

@@ -87,6 +87,10 @@ public final class Audience {
     } catch (NoSuchFileException | FileNotFoundException gone) {
       // Whoever goes on to read the file reports that.
       return true;
+    } catch (org.apache.hadoop.security.AccessControlException
+        | java.nio.file.AccessDeniedException shutOut) {
+      // This user can reach the copy, and not the file.
+      return false;
     } catch (IOException e) {
       throw Scalas.unchecked(e);
     }

@@ -23,7 +23,8 @@ class HdfsSuite extends IndexedSuite {
   private def withCluster(body: FileSystem => Any): Unit = {
     val conf = new Configuration
     conf.setInt("dfs.replication", 1)
-    val cluster = as("admin")(new MiniDFSCluster.Builder(conf, TestSpark.newDirectory().toFile).build())
+    val cluster =
+      as("admin")(new MiniDFSCluster.Builder(conf, TestSpark.newDirectory().toFile).build())
     try body(as("admin")(cluster.getFileSystem)): Unit
     finally cluster.shutdown()
   }
@@ -32,9 +33,13 @@ class HdfsSuite extends IndexedSuite {
   private def reveals(user: String, value: String, folder: Path): Boolean = as(user) {
     val files = FileSystem.get(folder.toUri, new Configuration)
     val loot = TestSpark.newDirectory()
-    def take(path: Path): Unit = Try(files.listStatus(path)).toOption.toSeq.flatten.foreach { entry =>
-      if (entry.isDirectory) take(entry.getPath)
-      else Using(files.open(entry.getPath))(java.nio.file.Files.copy(_, loot.resolve(s"${entry.getPath.hashCode}-${entry.getPath.getName}")))
+    def take(path: Path): Unit = Try(files.listStatus(path)).toOption.toSeq.flatten.foreach {
+      entry =>
+        if (entry.isDirectory) take(entry.getPath)
+        else
+          Using(files.open(entry.getPath))(
+            java.nio.file.Files
+              .copy(_, loot.resolve(s"${entry.getPath.hashCode}-${entry.getPath.getName}")))
     }
     take(folder)
     Copies.of(value, loot).nonEmpty
@@ -49,7 +54,7 @@ class HdfsSuite extends IndexedSuite {
       AclEntry.parseAclSpec(s"user:$user:---", true))
     admin.setPermission(root, new FsPermission("777"))
     sql(s"""CREATE TABLE $name USING delta PARTITIONED BY (p) AS
-        |SELECT id, concat('N', id, '!') AS note, id % 3 AS p FROM range(0, 30, 1, 1)""".stripMargin)
+      |SELECT id, concat('N', id, '!') AS note, id % 3 AS p FROM range(0, 30, 1, 1)""".stripMargin)
     val index = new Path(table, "_delta_index_turnout")
 
     shutOut("eve", "p=1")
@@ -65,7 +70,9 @@ class HdfsSuite extends IndexedSuite {
 
     admin.setOwner(new Path(table, "p=2"), "admin", null)
     shutOut(UserGroupInformation.getCurrentUser.getShortUserName, "p=2")
-    assert(Try(run(s"SELECT * FROM $name WHERE note = 'N5!'")).failed.get.getCause.getMessage.contains("denied"))
+    assert(
+      Try(run(s"SELECT * FROM $name WHERE note = 'N5!'")).failed.get.getCause.getMessage
+        .contains("denied"))
     call("maintain", name, "max_bytes => 0")
     assert(reveals("eve", "N3!", index) && !reveals("eve", "N5!", index))
   })
