@@ -2,6 +2,7 @@
 
 import datetime as dt
 import os
+import pathlib
 import random
 import sys
 from decimal import Decimal
@@ -92,6 +93,18 @@ def compare(path, keys):
         assert right, (path, query, actual)
 
 
+def check_that_a_full_vacuum_erases_indexes(path):
+    write_deltalake(path, pa.table({"id": [1, 2], "note": ["erased", "kept"]}))
+    spark.conf.set("spark.turnout.enabled", True)
+    spark.sql(f"CREATE INDEX by_note ON delta.`{path}` (note)")
+    runs = pathlib.Path(path, "_delta_index_turnout")
+    assert list(runs.glob("*/*.parquet"))
+    DeltaTable(path).delete("id = 1")
+    DeltaTable(path).vacuum(retention_hours=0, enforce_retention_duration=False, dry_run=False, full=True)
+    assert not list(runs.glob("*/*.parquet")) and not list(runs.glob("*.run"))
+    assert answer("SELECT id FROM T WHERE note = 'kept'", f"delta.`{path}`", True) == ["Row(id=2)"]
+
+
 spark = SparkSession.builder.config("spark.sql.session.timeZone", "UTC").getOrCreate()
 is_long = "TURNOUT_CAMPAIGN" in os.environ
 few = 6 if is_long else 3
@@ -108,5 +121,6 @@ for name, partitions, half in [("plain", None, KEYS[::2]), ("partitioned", ["par
     compare(path, dice.sample(KEYS, few))
     DeltaTable(path).optimize.compact()
     compare(path, dice.sample(KEYS, few))
+check_that_a_full_vacuum_erases_indexes(f"{directory}/erased")
 parquet_writers.check(spark, directory, dice)
 print("all checks passed")

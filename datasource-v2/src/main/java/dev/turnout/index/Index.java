@@ -21,6 +21,7 @@ import java.util.Set;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.IntegralType;
+import org.apache.spark.sql.types.NullType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.types.TimestampType;
@@ -108,8 +109,10 @@ public record Index(
                               .physicalPath(
                                   new Column(List.of(field.name()), KeyType.of(field.dataType())))
                               .get(0);
-                      return definition.include().equals(IndexDefinition.ALL)
-                          || definition.include().contains(physical)
+                      // No file stores VOID, and Spark's reader cannot seek past its values.
+                      boolean included = (definition.include().equals(IndexDefinition.ALL) || definition.include().contains(physical))
+                          && !field.dataType().existsRecursively(NullType.class::isInstance);
+                      return included
                           || keys.stream().anyMatch(key -> key.stored().root().equals(physical));
                     })
                 .toArray(StructField[]::new));
