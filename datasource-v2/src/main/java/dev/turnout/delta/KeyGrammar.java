@@ -54,6 +54,7 @@ public final class KeyGrammar {
           Add And BitwiseAnd BitwiseNot BitwiseOr BitwiseXor CaseWhen Cast Concat CreateNamedStruct
           Divide EqualNullSafe EqualTo GreaterThan GreaterThanOrEqual In IntegralDivide IsNotNull
           IsNull LessThan LessThanOrEqual Multiply Not Or Overlay Remainder SemiStructuredExtract
+          ShiftLeft ShiftRight ShiftRightUnsigned
           StringLocate StringTrim StringTrimLeft StringTrimRight Substring Subtract TimestampAdd
           TimestampDiff UnaryMinus UnaryPositive UnresolvedExtractValue""");
 
@@ -63,7 +64,7 @@ public final class KeyGrammar {
   private static final Set<String> PLAIN =
       words(
           """
-          << >> >>> abs add_months array array_contains array_distinct array_max array_min
+          abs add_months array array_contains array_distinct array_max array_min
           array_position array_size ascii bigint bin binary bit_count bit_length boolean btrim
           cardinality char char_length character_length chr coalesce concat contains conv
           convert_timezone crc32 date date_add date_diff date_format date_from_unix_date

@@ -110,8 +110,10 @@ public record Index(
                                   new Column(List.of(field.name()), KeyType.of(field.dataType())))
                               .get(0);
                       // No file stores VOID, and Spark's reader cannot seek past its values.
-                      boolean included = (definition.include().equals(IndexDefinition.ALL) || definition.include().contains(physical))
-                          && !field.dataType().existsRecursively(NullType.class::isInstance);
+                      boolean included =
+                          (definition.include().equals(IndexDefinition.ALL)
+                                  || definition.include().contains(physical))
+                              && !field.dataType().existsRecursively(NullType.class::isInstance);
                       return included
                           || keys.stream().anyMatch(key -> key.stored().root().equals(physical));
                     })

@@ -14,6 +14,7 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Random;
 import java.util.Set;
@@ -115,7 +116,8 @@ class StoredJsonTest {
         assertEquals(read.id(), UUID.fromString(read.id()).toString());
         assertTrue(
             !read.isKnownFormat()
-                || (read.keys().length() < 9_000 && !read.include().contains(null)));
+                || (read.keys().length() < 9_000
+                    && read.include().stream().allMatch(Objects::nonNull)));
       }
     }
     assertTrue(accepted > 100 && accepted < 2_000, "accepted " + accepted);
