@@ -51,11 +51,11 @@ public final class KeyGrammar {
   private static final Set<String> OPERATORS =
       words(
           """
-          Add And BitwiseAnd BitwiseNot BitwiseOr BitwiseXor CaseWhen Cast Concat CreateNamedStruct
-          Divide EqualNullSafe EqualTo GreaterThan GreaterThanOrEqual In IntegralDivide IsNotNull
-          IsNull LessThan LessThanOrEqual Multiply Not Or Overlay Remainder SemiStructuredExtract
-          ShiftLeft ShiftRight ShiftRightUnsigned
-          StringLocate StringTrim StringTrimLeft StringTrimRight Substring Subtract TimestampAdd
+          Add And BitwiseAnd BitwiseNot BitwiseOr BitwiseXor CaseWhen Cast Concat
+          CreateNamedStruct Divide EqualNullSafe EqualTo GreaterThan GreaterThanOrEqual In
+          IntegralDivide IsNotNull IsNull LessThan LessThanOrEqual Multiply Not Or Overlay
+          Remainder SemiStructuredExtract ShiftLeft ShiftRight ShiftRightUnsigned StringLocate
+          StringTrim StringTrimLeft StringTrimRight Substring Subtract TimestampAdd
           TimestampDiff UnaryMinus UnaryPositive UnresolvedExtractValue""");
 
   private static final Set<String> PATTERN_OPERATORS = words("ILike Like RLike");
@@ -64,24 +64,23 @@ public final class KeyGrammar {
   private static final Set<String> PLAIN =
       words(
           """
-          abs add_months array array_contains array_distinct array_max array_min
-          array_position array_size ascii bigint bin binary bit_count bit_length boolean btrim
-          cardinality char char_length character_length chr coalesce concat contains conv
-          convert_timezone crc32 date date_add date_diff date_format date_from_unix_date
-          date_sub date_trunc dateadd datediff day dayofmonth dayofweek dayofyear decimal div
-          double element_at endswith exp float from_unixtime from_utc_timestamp get
-          get_json_object greatest hash hour if initcap instr int is_variant_null isnan
-          isnotnull isnull last_day lcase least left len length ln locate log log10 log2 lower
-          ltrim make_date map map_contains_key map_keys map_values md5 minute mod month
-          named_struct nanvl negative octet_length overlay parse_json pmod position positive pow
-          power quarter reverse rtrim second sha sha1 sha2 shiftleft shiftright
-          shiftrightunsigned sign signum size slice smallint sort_array soundex split_part sqrt
-          startswith string struct substr substring substring_index timestamp timestamp_micros
-          timestamp_millis timestamp_seconds tinyint to_date to_timestamp to_timestamp_ltz
-          to_timestamp_ntz to_unix_timestamp to_utc_timestamp translate trim trunc
-          try_parse_json try_variant_get ucase unbase64 unhex unix_date unix_micros unix_millis
-          unix_seconds unix_timestamp upper url_decode variant_get weekday weekofyear
-          width_bucket xxhash64 year""");
+          abs add_months array array_contains array_distinct array_max array_min array_position
+          array_size ascii bigint bin binary bit_count bit_length boolean btrim cardinality char
+          char_length character_length chr coalesce concat contains conv convert_timezone crc32
+          date date_add date_diff date_format date_from_unix_date date_sub date_trunc dateadd
+          datediff day dayofmonth dayofweek dayofyear decimal div double element_at endswith exp
+          float from_unixtime from_utc_timestamp get get_json_object greatest hash hour if
+          initcap instr int is_variant_null isnan isnotnull isnull last_day lcase least left len
+          length ln locate log log10 log2 lower ltrim make_date map map_contains_key map_keys
+          map_values md5 minute mod month named_struct nanvl negative octet_length overlay
+          parse_json pmod position positive pow power quarter reverse rtrim second sha sha1 sha2
+          shiftleft shiftright shiftrightunsigned sign signum size slice smallint sort_array
+          soundex split_part sqrt startswith string struct substr substring substring_index
+          timestamp timestamp_micros timestamp_millis timestamp_seconds tinyint to_date
+          to_timestamp to_timestamp_ltz to_timestamp_ntz to_unix_timestamp to_utc_timestamp
+          translate trim trunc try_parse_json try_variant_get ucase unbase64 unhex unix_date
+          unix_micros unix_millis unix_seconds unix_timestamp upper url_decode variant_get
+          weekday weekofyear width_bucket xxhash64 year""");
 
   /** Functions whose node holds each argument twice, so that nesting doubles Spark's planning. */
   private static final Set<String> DOUBLING =

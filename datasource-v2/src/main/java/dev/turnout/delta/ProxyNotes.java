@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.charset.StandardCharsets;
+import java.time.Duration;
 import java.util.List;
 import org.apache.hadoop.fs.Path;
 import org.slf4j.Logger;
@@ -28,8 +29,9 @@ public record ProxyNotes(DeltaSnapshot table) {
 
   /** Notes a proxy by its name as SQL. A user who may not write beside the table leaves no note. */
   public void add(String proxy) {
+    // Writing it again each hour makes good a folder that was deleted.
     WRITTEN.get(
-        List.of(table.tableId(), proxy),
+        List.of(table.tableId(), proxy, Duration.ofNanos(System.nanoTime()).toHours()),
         () -> {
           Folder folder = folder();
           Path note =

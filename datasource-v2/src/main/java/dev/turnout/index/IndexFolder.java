@@ -185,8 +185,9 @@ final class IndexFolder {
             ? (allKnown || erasing) && !isBeingDefined(name.group(1))
             : index.isKnownFormat()
                 && name.group(2) != null
-                && !name.group(3).equals(IndexStore.PUBLISHED)
-                && isLitter(index, path.getParent(), name.group(2), patience, erasing)) {
+                && (name.group(3).equals(IndexStore.PUBLISHED)
+                    ? isRecordOfLitter(index, name.group(2), patience, erasing)
+                    : isLitter(index, path.getParent(), name.group(2), patience, erasing))) {
           litter.add(path);
         }
       }
@@ -200,6 +201,14 @@ final class IndexFolder {
   private boolean isBeingDefined(String id) {
     FileStatus draft = store.entries.get(hiddenPath(id + DRAFT));
     return draft != null && !isOlder(draft, READERS_GRACE);
+  }
+
+  /** A run that a sweep deletes is not lost, so its record goes with it. */
+  private boolean isRecordOfLitter(
+      IndexDefinition index, String run, Duration patience, boolean erasing) {
+    Path parts = store.partsOf(index, run);
+    return store.entries.containsKey(parts.suffix(IndexStore.MANIFEST))
+        && isLitter(index, parts.getParent(), run, patience, erasing);
   }
 
   private boolean isLitter(

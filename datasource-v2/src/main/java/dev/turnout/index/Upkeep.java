@@ -81,7 +81,9 @@ public final class Upkeep {
                             && (!inspect || folder.isWhole(index.definition(), run))));
     this.coverage = Coverage.of(files, fits.getOrDefault(true, List.of()));
     this.unfit = fits.getOrDefault(false, List.of());
-    checked.or(coverage.covered());
+    coverage.runs().stream()
+        .filter(run -> !store.mustMove(index.definition(), run))
+        .forEach(run -> checked.or(coverage.liveFilesOf(run)));
     // What has been erased stays so.
     Set<Long> erased =
         store.storedRunsOf(index.definition()).stream()
