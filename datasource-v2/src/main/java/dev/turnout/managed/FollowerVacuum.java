@@ -63,6 +63,11 @@ public final class FollowerVacuum {
             ErasedFiles.upTo(Vacuums.lastExpiredVersion(primary, hours), primary, latest(name)));
     long purged = purge(name, overdue);
     DeltaSnapshot follower = latest(name);
+    if (Vacuums.isForbidden(follower)) {
+      // Only its catalog may delete the files that the purge has replaced.
+      new Indexes(follower).maintain(0);
+      return new Result(purged, 0);
+    }
     long deleted = Owned.follower(name, follower, primary).deleteRemoved(overdue);
     // A follower may ask for a longer retention than its primary. That now delays only its litter.
     Optional<Double> own = hours.filter(given -> allows(follower, hours));

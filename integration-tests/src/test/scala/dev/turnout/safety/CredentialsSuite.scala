@@ -70,5 +70,12 @@ class CredentialsSuite extends IndexedSuite {
     assert(call("maintain", "owned", "max_bytes => 0").head.getString(2) == "erased")
     assert(Copies.of("mail3!", folder).map(_.getParent) == Seq(folder))
     assert(access(run("SELECT * FROM owned WHERE email = 'mail4!'")) == Seq("i fetch"))
+    sql(
+      "ALTER TABLE owned SET TBLPROPERTIES (delta.deletedFileRetentionDuration = '0 seconds')",
+      "CREATE TABLE owned_proxy USING proxy OPTIONS (targets = 'owned', sync = 'deferred')")
+    call("add_layout", "owned_proxy", "name => 'owned_copy'", "sorted_by => 'email'")
+    sql("DELETE FROM owned WHERE id = 4")
+    call("maintain", "owned_proxy")
+    assert(Seq(4, 5).map(id => Copies.of(s"mail$id!", folderOf("owned_copy")).size) == Seq(0, 1))
   }
 }

@@ -1,5 +1,8 @@
 package dev.turnout.procedures;
 
+import dev.turnout.delta.Vacuums;
+import dev.turnout.managed.FollowerVacuum;
+import java.util.Optional;
 import dev.turnout.delta.DataFile;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.DeltaTables;
@@ -146,6 +149,10 @@ public final class IndexCalls {
                                   "follower",
                                   outcome.action().toString(),
                                   DataFile.totalBytes(outcome.added())))));
+      // The catalog's own VACUUM of the primary never passes through Turnout.
+      if (Vacuums.isForbidden(targets.openDefault().table())) {
+        new FollowerVacuum(proxy, Optional.empty()).run();
+      }
     }
     targets
         .openOthers(targets.defaultName())
