@@ -78,7 +78,7 @@ public final class TableLog {
   private Optional<List<Commit>> readIfWhole(List<FileStatus> entries, long count, long maxBytes) {
     // Delta passes over a gap in silence, and the log may have been replaced since the snapshot.
     return entries.size() != count
-            || entries.stream().anyMatch(table.tableVersion()::contradicts)
+            || entries.stream().anyMatch(table.tableVersion()::contradictsSegment)
             || entries.stream().mapToLong(FileStatus::getLen).sum() > maxBytes
         ? Optional.empty()
         : Optional.of(read(entries));

@@ -72,6 +72,15 @@ public final class TableVersion {
     return new LogFile(file).contradicts(logFiles.get(file.getPath().getName()));
   }
 
+  /**
+   * As {@link #contradicts(FileStatus)}, but not for a commit that a checkpoint stands in for.
+   * Delta keeps its snapshot, and so the old time, when that commit's file is stored again.
+   */
+  boolean contradictsSegment(FileStatus file) {
+    LogFile known = logFiles.get(file.getPath().getName());
+    return known != null && known.bytes != UNKNOWN && contradicts(file);
+  }
+
   /** True if the two were read from different log files of one name. */
   boolean contradicts(TableVersion other) {
     return logFiles.entrySet().stream()

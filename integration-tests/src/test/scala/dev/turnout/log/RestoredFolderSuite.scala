@@ -5,7 +5,7 @@ import java.nio.file.Path
 import org.apache.commons.io.FileUtils
 
 import dev.turnout.managed.ManagedSuite
-import dev.turnout.support.TestSpark
+import dev.turnout.support.{Logs, TestSpark}
 
 /** A table's folder is replaced by a copy that has other commits under the same numbers. */
 class RestoredFolderSuite extends ManagedSuite {
@@ -41,6 +41,16 @@ class RestoredFolderSuite extends ManagedSuite {
     val checkpointed = vectors.replace(")", ", delta.checkpointInterval = 2)")
     withSettings("spark.databricks.delta.writeChecksumFile.enabled" -> false)(assert(
       restoredAfter(checkpointed, delete, "INSERT INTO %s VALUES (7)") == Seq("0", "1", "3", "7")))
+  }
+
+  test("a checkpointed commit whose file gets a later time is still synced") {
+    managed("touched", clauses = "TBLPROPERTIES (delta.checkpointInterval = 1)")
+    stock(sql(s"INSERT INTO touched_main ${rows(0, 1)}"))
+    sql("FROM touched_main")
+    val commit = Logs.filesIn(folderOf("touched_main"), ".json").last.toFile
+    assert(commit.setLastModified(commit.lastModified + 5000))
+    sync("touched")
+    checkCurrent("touched")
   }
 
   test("a follower of the old history does not serve, until it is rebuilt") {
