@@ -16,6 +16,7 @@ import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** What one access path would read for a scan. Nothing is worked out until it is asked for. */
@@ -96,6 +97,22 @@ public final class Candidate implements Router.Candidate {
   /** Whether every row in the files to read passes a conjunct. */
   public boolean covers(Conjunct conjunct) {
     return parts().stream().allMatch(part -> part.covered(List.of(conjunct)).equals(part.chosen()));
+  }
+
+  /**
+   * Whether it gives the rows that another on its path does, for an equal request. The files that
+   * {@link Totals} leaves to be read depend on which had been proved when the scan was planned.
+   */
+  boolean hasSameRowsAs(Candidate other) {
+    return this == other || unsettledFiles().equals(other.unsettledFiles());
+  }
+
+  private Set<String> unsettledFiles() {
+    return request.goal() instanceof Totals
+        ? parts().stream()
+            .flatMap(part -> part.chosen().stream().mapToObj(part.files()::loggedPath))
+            .collect(Collectors.toSet())
+        : Set.of();
   }
 
   public boolean isPartitionedBy(Column column) {

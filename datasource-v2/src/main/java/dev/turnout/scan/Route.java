@@ -76,10 +76,12 @@ public record Route(Candidate candidate, Reason reason) {
     return candidate.target();
   }
 
-  /** Within equal scans, the path decides the rest. */
+  /** Spark reuses an equal scan's rows, so equal routes must give the same ones. */
   @Override
   public boolean equals(Object other) {
-    return other instanceof Route route && path().equals(route.path());
+    return other instanceof Route route
+        && path().equals(route.path())
+        && candidate.hasSameRowsAs(route.candidate);
   }
 
   @Override
