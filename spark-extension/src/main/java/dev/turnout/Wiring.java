@@ -3,6 +3,7 @@ package dev.turnout;
 import dev.turnout.analysis.CheckProxyUse;
 import dev.turnout.analysis.CreateLikeTarget;
 import dev.turnout.analysis.EraseWithVacuum;
+import dev.turnout.analysis.GuardExplain;
 import dev.turnout.analysis.IndexStatements;
 import dev.turnout.analysis.KeepIndexes;
 import dev.turnout.analysis.KeepIndexesOfStreams;
@@ -50,6 +51,7 @@ final class Wiring {
     extensions.injectResolutionRule(session -> new RedirectToPrimary());
     extensions.injectResolutionRule(session -> new CheckProxyUse());
     extensions.injectPostHocResolutionRule(KeepIndexesOfStreams::new);
+    extensions.injectPostHocResolutionRule(GuardExplain::new);
     extensions.injectPreCBORule(session -> new VacuumListing());
     extensions.injectPlannerStrategy(session -> new IndexStatements());
     extensions.injectPlannerStrategy(session -> new UncacheProxies());

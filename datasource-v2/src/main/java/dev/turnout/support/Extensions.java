@@ -13,9 +13,12 @@ import org.apache.spark.sql.catalyst.rules.Rule;
 
 /** The rules that extensions other than Delta and Turnout have added to a session. */
 public final class Extensions {
-  /** Third parties put classes in Spark's packages too, so the jar's name must agree. */
-  private static final String STOCK_JAR =
-      ".*[/_](spark-(sql|catalyst|hive|connect)|delta-spark)[-_][^/]*\\.jar";
+  /** These go by package, since an application may bundle them in a jar of any name. */
+  private static final List<String> KNOWN_PACKAGES =
+      List.of("dev.turnout.", "io.delta.", "org.apache.spark.sql.delta.");
+
+  /** Third parties put classes in Spark's packages too, so Spark's own go by their jar. */
+  private static final String SPARK_JAR = ".*[/_]spark-(sql|catalyst|hive|connect)[-_][^/]*\\.jar";
 
   private static final Map<SparkSession, Boolean> HAS_OTHERS = new MapMaker().weakKeys().makeMap();
 
@@ -53,7 +56,7 @@ public final class Extensions {
 
   private static boolean isOthers(Object rule) {
     CodeSource jar = rule.getClass().getProtectionDomain().getCodeSource();
-    return !rule.getClass().getName().startsWith("dev.turnout.")
-        && (jar == null || !String.valueOf(jar.getLocation()).matches(STOCK_JAR));
+    return KNOWN_PACKAGES.stream().noneMatch(rule.getClass().getName()::startsWith)
+        && (jar == null || !String.valueOf(jar.getLocation()).matches(SPARK_JAR));
   }
 }

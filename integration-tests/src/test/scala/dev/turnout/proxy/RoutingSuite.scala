@@ -161,6 +161,7 @@ class RoutingSuite extends TurnoutSuite {
       .select("target", "outcome", "files")
     assert(scans.collect().map(_.mkString(" ")).contains("by_chat chosen 1") && scans.count() == 3)
     refused(s"CALL turnout.explain(query => 'DROP TABLE ${Spans.proxy}')", "takes a query")
+    refused("CALL turnout.explain(query => 'EXECUTE IMMEDIATE \"DROP TABLE t\"')", "takes a query")
     refused("CALL turnout.explian()", "explian", "explain")
   }
 

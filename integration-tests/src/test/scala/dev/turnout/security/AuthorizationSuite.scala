@@ -2,6 +2,8 @@ package dev.turnout.security
 
 import org.apache.spark.sql.classic.SparkSession
 
+import io.delta.bundled.BundledRule
+
 import dev.turnout.managed.ManagedSuite
 import dev.turnout.support.{Extensions, TestSpark}
 
@@ -63,11 +65,13 @@ abstract class AuthorizationSuite(guardFirst: Boolean) extends ManagedSuite {
       assert(run("SELECT k FROM p WHERE c = 'c1'").route("target") == Seq("p_by_c"))
       denied("SELECT v FROM p", "SELECT k FROM p WHERE v = 1")
     }
-    sql("CREATE VIEW shown AS SELECT k FROM p WHERE c = 'c1'")
+    sql("CREATE VIEW shown AS SELECT k FROM p WHERE c = 'c1'", "CREATE TABLE taken (k BIGINT) USING delta")
     val expected = run("SELECT k FROM p_main WHERE c = 'c1'").rows
     under("deny.p_main" -> "select") {
       assert(run("SELECT * FROM shown").rows == expected)
-      denied("SELECT * FROM shown JOIN p USING (k)")
+      sql("INSERT INTO taken SELECT * FROM shown")
+      assert(run("SELECT * FROM taken").rows == expected)
+      denied("SELECT * FROM shown JOIN p USING (k)", "INSERT INTO taken SELECT k FROM shown JOIN p USING (k)")
     }
   }
 
@@ -132,6 +136,18 @@ class GuardLastSuite extends AuthorizationSuite(guardFirst = false)
 class GuardFirstSuite extends AuthorizationSuite(guardFirst = true) {
   test("a session with no other extension is never asked") {
     assert(Extensions.hasOthers(spark) && !Extensions.hasOthers(TestSpark.base))
+    val bundling = TestSpark.base.newSession()
+    bundling.experimental.extraOptimizations = Seq(BundledRule)
+    assert(!Extensions.hasOthers(bundling))
+  }
+
+  test("EXPLAIN searches no index for a user who may not see every row") {
+    def plans = Seq("p_main", "p", "p_main WITH (index = 'by_v')", "p WITH (index = 'by_v')")
+      .map(table => sql(s"EXPLAIN SELECT * FROM $table WHERE v = 1").head().getString(0))
+    under()(plans.foreach(plan => assert(plan.contains("by_v"), plan)))
+    under("filter.p_main" -> "k < 9") {
+      plans.foreach(plan => assert(plan.contains("Scan") && !plan.contains("by_v"), plan))
+    }
   }
 
   test("each right that a procedure uses is asked for") {

@@ -41,7 +41,7 @@ import org.apache.spark.sql.execution.datasources.LogicalRelation;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 
 /** {@code CALL turnout.explain(query => '...')}. */
-final class ExplainQuery {
+public final class ExplainQuery {
   static final Procedure PROCEDURE =
       new Procedure(
           "explain",
@@ -78,6 +78,19 @@ final class ExplainQuery {
               verdict.rule(), verdict.table(), outcome, null, null, null, verdict.reason()));
     }
     return rows;
+  }
+
+  /** Whether the session's user has an unrestricted read of each table that a statement reads. */
+  public static boolean seesEverythingIn(LogicalPlan statement, SparkSession session) {
+    return !statement.exists(ExplainQuery::runsInAnalysis)
+        && Authorization.passes(() -> checkSeesEverything(analyze(statement, session)));
+  }
+
+  /** The class of EXECUTE IMMEDIATE has another name in each line of Spark. */
+  private static boolean runsInAnalysis(LogicalPlan node) {
+    return node instanceof ExecutableDuringAnalysis
+        || node instanceof CompoundBody
+        || node.nodeName().contains("ExecuteImmediate");
   }
 
   /** Counts of files and index entries tell of rows that a filter or a mask would hide. */
@@ -142,8 +155,7 @@ final class ExplainQuery {
             node ->
                 node instanceof Command
                     || node instanceof ParsedStatement
-                    || node instanceof ExecutableDuringAnalysis
-                    || node instanceof CompoundBody)) {
+                    || runsInAnalysis(node))) {
       throw UserError.INVALID_ARGUMENT.of(
           "turnout.explain takes a query, an INSERT, MERGE, UPDATE or DELETE, or a CREATE TABLE AS, not %s.",
           plan.nodeName());

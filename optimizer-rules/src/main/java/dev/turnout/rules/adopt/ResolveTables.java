@@ -94,7 +94,9 @@ public final class ResolveTables {
     if (plan instanceof V2WriteCommand write
         && write.table() instanceof DataSourceV2Relation target
         && target.table().capabilities().contains(TableCapability.V1_BATCH_WRITE)) {
-      return plan;
+      // A proxy that an extension hid under a view would be checked again as Spark builds its scan,
+      // this time without the view's grant.
+      return Plans.bottomUp(plan, node -> isUnpinned(node) ? resolveProxy(node, plan) : node);
     }
     LogicalPlan result = Plans.bottomUp(plan, node -> resolveProxy(node, plan));
     List<LogicalPlan> nodes = Plans.nodes(result);
@@ -108,6 +110,12 @@ public final class ResolveTables {
     return wanted
         ? planning.guarded(AdoptScans.NAME, result, whole -> resolvePlain(whole, nodes, planning))
         : result;
+  }
+
+  private static boolean isUnpinned(LogicalPlan node) {
+    return node instanceof DataSourceV2Relation relation
+        && relation.table() instanceof ProxyTable proxy
+        && !proxy.isPinned();
   }
 
   private static boolean namesFiles(LogicalPlan plan) {
