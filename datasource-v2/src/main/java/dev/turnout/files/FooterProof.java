@@ -37,8 +37,6 @@ import org.apache.spark.util.SerializableConfiguration;
  * It must also agree with the log, since another engine may have logged a file that Spark wrote.
  */
 final class FooterProof {
-  private static final String SPARKS_KEY = "org.apache.spark.version";
-
   /** More footers than this are read by a job. */
   private static final int MAX_ON_DRIVER = 64;
 
@@ -87,7 +85,7 @@ final class FooterProof {
   private static boolean confirms(ParquetMetadata footer, FileList files, int file) {
     long rows = footer.getBlocks().stream().mapToLong(BlockMetaData::getRowCount).sum();
     DeletedRows deleted = files.deletedRows.get(file);
-    if (!footer.getFileMetaData().getKeyValueMetaData().containsKey(SPARKS_KEY)
+    if (FileWriter.of(footer.getFileMetaData()) != FileWriter.SPARK
         || rows != files.rows[file] + (deleted == null ? 0 : deleted.count())) {
       return false;
     }

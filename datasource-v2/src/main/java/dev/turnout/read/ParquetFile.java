@@ -1,6 +1,7 @@
 package dev.turnout.read;
 
 import com.google.common.io.Closer;
+import dev.turnout.files.FileWriter;
 import dev.turnout.support.ParquetReaders;
 import java.io.Closeable;
 import java.io.IOException;

@@ -1,6 +1,7 @@
 package dev.turnout.read;
 
 import com.google.common.primitives.ImmutableLongArray;
+import dev.turnout.files.FileWriter;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -59,6 +59,26 @@ class ExpiredCommitsSuite extends TurnoutSuite {
     assert(same(rows).files == 1)
   }
 
+  test("Spark's key proves nothing in a footer that another library wrote") {
+    val table = expired(few)
+    val foreign = Logs.filesIn(table, ".parquet").filter(_.getParent == table).head
+    Files.writeString(
+      foreign,
+      Files.readString(foreign, ISO_8859_1).replace("parquet-mr version", "parquet-rs version"),
+      ISO_8859_1)
+    assert(same(countOf(table)).files == 1)
+  }
+
+  test("a scan is not reused by an equal one that was planned after more files were proved") {
+    val table = s"delta.`${expired(few)}`"
+    val totals = s"SELECT count(*), max(s) FROM $table"
+    val query = s"$totals UNION ALL SELECT count(v), '' FROM $table UNION ALL $totals"
+    withSettings("spark.turnout.driver.maxBytes" -> 0, "spark.sql.adaptive.enabled" -> false) {
+      assert(run(query).rows == Seq("7 | ", "8 | s7", "8 | s7"))
+      assert(run(query).plan.toString.contains("ReusedExchange"))
+    }
+  }
+
   test("a footer is read once, and only by a query that gains by it")(TestSpark.countingCalls {
     val table = s"counted:${expired(few)}"
     def opened(query: String) = CountingFileSystem.callsIn(() => run(query): Unit).count(Call.OPEN)

@@ -10,6 +10,7 @@ import org.apache.parquet.hadoop.ParquetFileReader
 import org.apache.parquet.io.LocalInputFile
 import org.apache.spark.SPARK_VERSION
 
+import dev.turnout.files.FileWriter
 import dev.turnout.support.{TestSpark, TurnoutSuite}
 
 /** Parquet metadata as other programs write it. The distribution tests run those programs. */

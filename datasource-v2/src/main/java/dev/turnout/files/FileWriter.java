@@ -1,4 +1,4 @@
-package dev.turnout.read;
+package dev.turnout.files;
 
 import com.google.common.base.Strings;
 import java.util.Map;
@@ -10,7 +10,7 @@ import org.apache.parquet.hadoop.metadata.FileMetaData;
  * Stock Spark consults statistics, dictionaries and page indexes only under a filter that it pushes
  * down, so a writer can get them wrong for years and still be read correctly.
  */
-enum FileWriter {
+public enum FileWriter {
   /** Spark's own writer, which also writes indexes and layouts. All its metadata is right. */
   SPARK,
 
@@ -30,7 +30,7 @@ enum FileWriter {
   /** Parquet's rewriter adds this key, and carries over the others and the old statistics. */
   private static final String REWRITTEN_FROM = "original.created.by";
 
-  static FileWriter of(FileMetaData file) {
+  public static FileWriter of(FileMetaData file) {
     String library = Strings.nullToEmpty(file.getCreatedBy());
     Map<String, String> keys = file.getKeyValueMetaData();
     if (keys.containsKey(REWRITTEN_FROM)) {

@@ -1,4 +1,4 @@
-package dev.turnout.read;
+package dev.turnout.files;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
