@@ -35,8 +35,9 @@ import org.apache.spark.sql.execution.datasources.LogicalRelation;
  * }</pre>
  *
  * Sound because the scan skips only rows that the filter right above it drops, or that {@link
- * SourceKeys} has shown this step to ignore. A step that copies a file's other rows has neither.
- * Delta recorded the listed files as read before, so conflicts are as in stock.
+ * SourceKeys} has shown this step to ignore. A MERGE's step that may copy a file's other rows, or
+ * that is not recognised, is left alone. Delta recorded the listed files as read before, so
+ * conflicts are as in stock.
  */
 public final class NarrowWrites {
   public static final String NAME = "writes";
@@ -76,12 +77,15 @@ public final class NarrowWrites {
         .flatMap(node -> WriteScan.of(node, merge.isPresent()).stream())
         .filter(scan -> objection(scan.table(), planning).or(scan::reasonToLeave).isEmpty())
         .forEach(scan -> scans.put(scan.relation(), scan));
-    if (scans.isEmpty()) {
+    if (scans.isEmpty()
+        || merge
+            .filter(keys -> !keys.stepOf(plan, scans::containsKey).ignoresOtherRows())
+            .isPresent()) {
       return plan;
     }
     // Unguarded, since a source that fails or is cancelled must end the statement.
     Optional<SourceKeys.Wanted> wanted =
-        merge.flatMap(keys -> keys.wantedBy(plan, scans.values().iterator().next().table()));
+        merge.flatMap(keys -> keys.wantedOf(scans.values().iterator().next().table()));
     LogicalPlan narrowed =
         planning.guarded(NAME, plan, whole -> narrow(whole, scans, wanted, planning));
     return narrowed.fastEquals(plan)

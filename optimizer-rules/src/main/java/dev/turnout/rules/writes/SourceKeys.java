@@ -3,6 +3,7 @@ package dev.turnout.rules.writes;
 import com.google.common.collect.Lists;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.Merge;
+import dev.turnout.delta.MergeStep;
 import dev.turnout.delta.MergeSteps;
 import dev.turnout.delta.WrittenTable;
 import dev.turnout.domain.Column;
@@ -22,6 +23,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.function.Predicate;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
@@ -137,11 +139,23 @@ final class SourceKeys {
         : Optional.empty();
   }
 
-  /** The only target rows that a step needs. The first step to ask runs the job that finds them. */
+  /** Which of the MERGE's steps a plan is. */
+  MergeStep stepOf(LogicalPlan plan, Predicate<LogicalPlan> isTarget) {
+    return MergeStep.of(
+        plan,
+        isTarget,
+        Lists.transform(keys, key -> overTable(key.right())),
+        merge.whenUnmatched().filter(this::isOnTarget).map(this::overTable));
+  }
+
+  /**
+   * The only target rows that a clause could apply to. The first step to ask runs the job that
+   * finds them.
+   */
   @SuppressWarnings("ReferenceEquality") // An equal plan of a retry may hold other rows.
-  Optional<Wanted> wantedBy(LogicalPlan step, DeltaSnapshot target) {
+  Optional<Wanted> wantedOf(DeltaSnapshot target) {
     MergeSteps steps = new MergeSteps(merge);
-    if (keys.isEmpty() || !steps.ignoresOtherRows(step, target)) {
+    if (keys.isEmpty()) {
       return Optional.empty();
     }
     if (found == null || found.source != steps.source()) {
@@ -195,7 +209,7 @@ final class SourceKeys {
 
   private Constraint unmatched(LayoutSet layouts) {
     Expression condition = merge.whenUnmatched().orElseThrow();
-    if (!condition.references().subsetOf(merge.target().outputSet())) {
+    if (!isOnTarget(condition)) {
       return Constraint.TRUE;
     }
     ScanFilter filter =
@@ -213,6 +227,10 @@ final class SourceKeys {
     return rows.leaves().allMatch(leaf -> leaf.column().type().isReliable())
         ? rows
         : Constraint.TRUE;
+  }
+
+  private boolean isOnTarget(Expression condition) {
+    return condition.references().subsetOf(merge.target().outputSet());
   }
 
   private Expression overTable(Expression expression) {
