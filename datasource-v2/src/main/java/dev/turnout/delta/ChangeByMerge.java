@@ -10,6 +10,7 @@ import java.util.concurrent.TimeUnit;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.classic.SparkSession;
+import org.apache.spark.sql.delta.DeltaConfigs;
 import org.apache.spark.sql.delta.DeltaErrors;
 import org.apache.spark.sql.delta.DeltaLog;
 import org.apache.spark.sql.delta.DeltaOperations;
@@ -79,7 +80,10 @@ final class ChangeByMerge {
 
   private Seq<Row> run(OptimisticTransaction transaction) {
     long start = System.nanoTime();
-    DeltaLog.assertRemovable(transaction.snapshot());
+    if ((Boolean) DeltaConfigs.IS_APPEND_ONLY().fromMetaData(transaction.metadata())) {
+      throw Scalas.unchecked(
+          DeltaErrors.modifyAppendOnlyTableException(transaction.metadata().name()));
+    }
     if (steps.hasBeenExecuted(transaction, spark, Option.empty())) {
       return Scalas.seqOf();
     }

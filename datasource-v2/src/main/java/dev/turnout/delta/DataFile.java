@@ -1,10 +1,12 @@
 package dev.turnout.delta;
 
 import com.google.common.collect.Maps;
+import dev.turnout.support.Internals;
 import dev.turnout.support.Scalas;
 import java.net.URI;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.OptionalLong;
@@ -12,7 +14,6 @@ import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.delta.actions.AddFile;
 import org.apache.spark.sql.delta.actions.RemoveFile;
 import org.jspecify.annotations.Nullable;
-import scala.Option;
 
 /** One file of a table, with all that its log says of it. */
 public record DataFile(AddFile action) {
@@ -21,20 +22,19 @@ public record DataFile(AddFile action) {
   static DataFile of(RemoveFile remove) {
     boolean described = remove.size().isDefined() && remove.partitionValues() != null;
     return new DataFile(
-        new AddFile(
-            remove.path(),
-            Scalas.scalaMap(orEmpty(remove.partitionValues())),
-            described ? (Long) remove.size().get() : -1,
-            0,
-            remove.dataChange(),
-            remove.stats(),
-            remove.tags(),
-            remove.deletionVector(),
-            remove.baseRowId(),
-            remove.defaultRowCommitVersion(),
-            Option.empty(),
-            Option.empty(),
-            Option.empty()));
+        (AddFile)
+            DeltaCalls.NEW_ADD_FILE.on(
+                null,
+                remove.path(),
+                Scalas.scalaMap(orEmpty(remove.partitionValues())),
+                described ? (Long) remove.size().get() : -1L,
+                0L,
+                remove.dataChange(),
+                remove.stats(),
+                remove.tags(),
+                remove.deletionVector(),
+                remove.baseRowId(),
+                remove.defaultRowCommitVersion()));
   }
 
   public static long totalBytes(Collection<DataFile> files) {
@@ -126,20 +126,7 @@ public record DataFile(AddFile action) {
 
   private AddFile copy(
       String path, boolean changesRows, scala.collection.immutable.Map<String, String> tags) {
-    return action.copy(
-        path,
-        action.partitionValues(),
-        action.size(),
-        action.modificationTime(),
-        changesRows,
-        action.stats(),
-        tags,
-        action.deletionVector(),
-        action.baseRowId(),
-        action.defaultRowCommitVersion(),
-        action.clusteringProvider(),
-        action.backReference(),
-        action.amtPassthrough());
+    return Internals.copy(action, List.of("path", "dataChange", "tags"), path, changesRows, tags);
   }
 
   private static Map<String, String> orEmpty(scala.collection.@Nullable Map<String, String> map) {

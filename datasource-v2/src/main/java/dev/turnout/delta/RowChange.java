@@ -2,23 +2,24 @@ package dev.turnout.delta;
 
 import com.google.common.collect.Lists;
 import dev.turnout.support.Exprs;
+import dev.turnout.support.Internals;
 import dev.turnout.support.Scalas;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
+import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.plans.logical.DeleteFromTable;
 import org.apache.spark.sql.catalyst.plans.logical.DeltaDelete;
-import org.apache.spark.sql.catalyst.plans.logical.DeltaMergeAction;
+import org.apache.spark.sql.catalyst.plans.logical.DeltaMergeIntoClause$;
 import org.apache.spark.sql.catalyst.plans.logical.DeltaMergeIntoMatchedClause;
 import org.apache.spark.sql.catalyst.plans.logical.DeltaMergeIntoMatchedDeleteClause;
 import org.apache.spark.sql.catalyst.plans.logical.DeltaMergeIntoMatchedUpdateClause;
 import org.apache.spark.sql.catalyst.plans.logical.DeltaUpdateTable;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
-import org.apache.spark.sql.catalyst.plans.logical.TargetOnlyStructFieldBehavior;
 import org.apache.spark.sql.catalyst.plans.logical.UpdateTable;
 import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.delta.PreprocessTableUpdate;
@@ -176,13 +177,16 @@ public record RowChange(
         Option.empty(),
         Scalas.seq(
             IntStream.range(0, resolved.size())
-                .mapToObj(
-                    i ->
-                        new DeltaMergeAction(
-                            Scalas.seqOf(both.get(i).name()),
-                            Exprs.unaliased(resolved.get(i)),
-                            TargetOnlyStructFieldBehavior.TARGET_ALIGNED(),
-                            true))
+                .mapToObj(i -> assignment(both.get(i).name(), Exprs.unaliased(resolved.get(i))))
                 .toList()));
+  }
+
+  /** Delta's own factory, since an action's constructor differs between releases. */
+  private static Expression assignment(String column, Expression value) {
+    Expression action =
+        DeltaMergeIntoClause$.MODULE$
+            .toActions(Scalas.seqOf(UnresolvedAttribute.quoted(column)), Scalas.seqOf(value), false)
+            .head();
+    return Internals.copy(action, "targetColNameResolved", true);
   }
 }

@@ -24,7 +24,6 @@ import org.apache.spark.sql.delta.actions.SetTransaction;
 import org.apache.spark.sql.delta.storage.ClosableIterator;
 import org.apache.spark.sql.delta.storage.LogStore;
 import org.apache.spark.sql.delta.util.FileNames;
-import scala.Option;
 import scala.Tuple2;
 import scala.collection.immutable.Seq;
 
@@ -85,16 +84,15 @@ public final class TableLog {
   }
 
   /** The entries from a version on that the log still has. */
-  @SuppressWarnings(
-      "deprecation") // Its replacements do not tell a commit's size before reading it.
+  @SuppressWarnings("unchecked")
   List<FileStatus> entriesFrom(long first) {
-    return Lists.transform(
-        Scalas.list(
-            snapshot
-                .deltaLog()
-                .getChangeLogFiles(first, table.version(), table.catalogTable, false)
-                .toList()),
-        Tuple2::_2);
+    // Delta deprecates this call, but its replacements do not tell a commit's size before reading
+    // it.
+    var entries =
+        (scala.collection.Iterator<Tuple2<Object, FileStatus>>)
+            DeltaCalls.GET_CHANGE_LOG_FILES.on(
+                snapshot.deltaLog(), first, table.version(), table.catalogTable, false);
+    return Lists.transform(Scalas.list(entries.toList()), Tuple2::_2);
   }
 
   List<Commit> read(List<FileStatus> entries) {
@@ -161,7 +159,9 @@ public final class TableLog {
     try {
       return Optional.of(
           new DeltaSnapshot(
-              snapshot.deltaLog().getSnapshotAt(version, Option.empty(), table.catalogTable, false),
+              (Snapshot)
+                  DeltaCalls.GET_SNAPSHOT_AT.on(
+                      snapshot.deltaLog(), version, table.catalogTable, false),
               table.catalogTable));
     } catch (Exception expired) {
       return Optional.empty();

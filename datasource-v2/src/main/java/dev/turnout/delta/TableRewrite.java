@@ -15,9 +15,9 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.delta.DeltaLog;
 import org.apache.spark.sql.delta.DeltaOperations;
 import org.apache.spark.sql.delta.DeltaOptions;
-import org.apache.spark.sql.delta.DummySnapshot;
 import org.apache.spark.sql.delta.GeneratedColumn;
 import org.apache.spark.sql.delta.OptimisticTransaction;
+import org.apache.spark.sql.delta.Snapshot;
 import org.apache.spark.sql.delta.actions.Action;
 import org.apache.spark.sql.delta.actions.AddFile;
 import org.apache.spark.sql.delta.actions.SetTransaction;
@@ -67,12 +67,13 @@ public final class TableRewrite {
     DeltaLog log = transaction.deltaLog();
     return FileRows.of(
         table.session(),
-        new DummySnapshot(
-            log.logPath(),
-            log,
-            transaction.metadata(),
-            Option.empty(),
-            Option.apply(transaction.protocol())),
+        (Snapshot)
+            DeltaCalls.NEW_DUMMY_SNAPSHOT.on(
+                null,
+                log.logPath(),
+                log,
+                transaction.metadata(),
+                Option.apply(transaction.protocol())),
         files);
   }
 
