@@ -118,6 +118,7 @@
           <argLine>-Xms3g -Xmx4g -Xss4m -XX:+UseParallelGC ${jit} -XX:ReservedCodeCacheSize=512m "${spark.jvm.options}"</argLine>
           <systemProperties>
             <turnout.campaign>${campaign}</turnout.campaign>
+            <turnout.twinTests>true</turnout.twinTests>
             <turnout.seed>${seed}</turnout.seed>
             <turnout.root>${maven.multiModuleProjectDirectory}</turnout.root>
           </systemProperties>

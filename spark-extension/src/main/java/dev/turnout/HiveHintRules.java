@@ -1,6 +1,7 @@
 package dev.turnout;
 
 import com.google.common.base.Suppliers;
+import dev.turnout.support.Installed;
 import dev.turnout.support.Internals;
 import dev.turnout.support.Scalas;
 import java.util.List;
@@ -19,12 +20,7 @@ final class HiveHintRules {
   private HiveHintRules() {}
 
   static boolean mayBeMissing() {
-    return org.apache
-        .spark
-        .package$
-        .MODULE$
-        .SPARK_VERSION()
-        .matches("4\\.(0\\..*|1\\.[0-3](\\D.*)?)");
+    return Installed.spark().matches("4\\.(0\\..*|1\\.[0-3](\\D.*)?)");
   }
 
   static ParserInterface addingOnFirstUse(

@@ -5,6 +5,7 @@ import dev.turnout.catalog.HoldsProxies;
 import dev.turnout.catalog.ProxyStore;
 import dev.turnout.catalog.StagedProxy;
 import dev.turnout.managed.Redefinition;
+import dev.turnout.support.Feature;
 import dev.turnout.support.UserError;
 import dev.turnout.table.ProxyProvider;
 import dev.turnout.table.ProxyTable;
@@ -38,7 +39,10 @@ public class TurnoutCatalog extends DeltaCatalog implements HoldsProxies {
   @Override
   public Table loadTable(Identifier name) {
     Table table = super.loadTable(name);
-    return table instanceof V1Table stored && ProxyStore.isProxy(stored.catalogTable())
+    // While Turnout is off, a proxy stays a table of its provider, which then says why.
+    return Feature.CORE.isOn()
+            && table instanceof V1Table stored
+            && ProxyStore.isProxy(stored.catalogTable())
         ? ProxyStore.load(stored.catalogTable())
         : table;
   }
@@ -155,7 +159,11 @@ public class TurnoutCatalog extends DeltaCatalog implements HoldsProxies {
   }
 
   private static boolean asksForProxy(Map<String, String> properties) {
-    return ProxyProvider.isNamedBy(properties.getOrDefault(PROP_PROVIDER, ""));
+    boolean asks = ProxyProvider.isNamedBy(properties.getOrDefault(PROP_PROVIDER, ""));
+    if (asks) {
+      Feature.CORE.require();
+    }
+    return asks;
   }
 
   private CatalogTable describe(

@@ -1,16 +1,25 @@
 package dev.turnout;
 
+import dev.turnout.analysis.RefuseVacuum;
+import dev.turnout.support.Feature;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.SparkSessionExtensionsProvider;
 import scala.runtime.BoxedUnit;
 
 /** The entry point: name this class in {@code spark.sql.extensions}, beside Delta's. */
 public final class TurnoutExtension implements SparkSessionExtensionsProvider {
-  /** It touches no other class of Turnout's before the versions are known to link. */
+  /** Never fails. It loads the rules only once the versions are known to link. */
   @Override
   public BoxedUnit apply(SparkSessionExtensions extensions) {
-    Versions.checkInstalled();
-    Wiring.inject(extensions);
+    Startup.checkOnce();
+    if (Feature.CORE.isOn()) {
+      Wiring.inject(extensions);
+    } else {
+      Standby.inject(extensions);
+    }
+    if (!Feature.ERASURE.isOn()) {
+      extensions.injectCheckRule(RefuseVacuum::new);
+    }
     return BoxedUnit.UNIT;
   }
 }

@@ -1,91 +1,85 @@
 package dev.turnout;
 
-import com.google.common.base.Throwables;
-import com.google.common.io.Resources;
-import dev.turnout.support.Internals;
-import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.nio.charset.StandardCharsets;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
-import org.apache.spark.SparkThrowable;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
-/** Refuses a Spark or Delta whose internals Turnout was not built for. */
-final class Versions {
-  /** The Spark that this jar was built for, such as 4.1. */
-  static final String SPARK_LINE = builtFor();
+/**
+ * What is known of a Spark and a Delta from their versions alone.
+ *
+ * @param line the Spark that the jar was built for, such as 4.1
+ */
+record Versions(String line, String spark, Optional<String> delta) {
+  /** For each Spark that has a jar, the first Delta that works with it. */
+  private static final Map<String, String> OLDEST_DELTAS =
+      Map.of("4.0", "4.0.1", "4.1", "4.1.0", "4.2", "4.4.0");
 
-  private static final List<String> SPARK_LINES = List.of("4.0", "4.1", "4.2");
+  /** The releases in which every reference of the jar is known to resolve. */
+  private static final Set<String> LINKED_SPARKS =
+      Set.of("4.0.5", "4.1.1", "4.1.2", "4.1.4", "4.2.1");
 
-  /** Made of nothing that another Spark could lack. */
-  private static final class Unsupported extends IllegalStateException implements SparkThrowable {
-    private static final long serialVersionUID = 1L;
-    private static final String CONDITION = "TURNOUT_INVALID_SETUP";
-    private static final String SQL_STATE = "56038";
+  private static final Set<String> LINKED_DELTAS =
+      Set.of("4.0.1", "4.1.0", "4.2.0", "4.3.0", "4.3.1", "4.4.0", "4.4.1");
 
-    Unsupported(String text) {
-      super("[%s] %s SQLSTATE: %s".formatted(CONDITION, text, SQL_STATE));
-    }
+  /** The releases on which the twin tests of writes have passed. See docs/testing.md. */
+  private static final List<String> TWIN_TESTED_DELTAS = List.of("4.2.0", "4.4.1");
 
-    @Override
-    public String getCondition() {
-      return CONDITION;
-    }
+  private static final Pattern NUMBER = Pattern.compile("(\\d{1,3})\\.(\\d{1,3})\\.(\\d{1,3})");
 
-    @Override
-    public String getSqlState() {
-      return SQL_STATE;
-    }
-  }
-
-  private Versions() {}
-
-  static void checkInstalled() {
-    check(org.apache.spark.package$.MODULE$.SPARK_VERSION(), installedDelta());
-    try {
-      Internals.check();
-    } catch (LinkageError changed) {
-      throw new Unsupported(
-          "This Spark's internals are not those that Turnout knows: %s. Run it on the latest Spark %s."
-              .formatted(Throwables.getRootCause(changed), SPARK_LINE));
-    }
-  }
-
-  static void check(String spark, Optional<String> delta) {
-    String line = spark.replaceFirst("^(\\d+\\.\\d+).*", "$1");
-    if (!line.equals(SPARK_LINE)) {
-      throw new Unsupported(
+  /** Why nothing of Turnout may run, if that is so. */
+  Optional<String> objection() {
+    String running = spark.replaceFirst("^(\\d+\\.\\d+).*", "$1");
+    if (!running.equals(line)) {
+      return Optional.of(
           "This Turnout jar needs Spark %s, but this is Spark %s. %s"
               .formatted(
-                  SPARK_LINE,
+                  line,
                   spark,
-                  SPARK_LINES.contains(line)
-                      ? "Use dev.turnout:turnout-spark-" + line + "_2.13 in its place."
+                  OLDEST_DELTAS.containsKey(running)
+                      ? "Use dev.turnout:turnout-spark-" + running + "_2.13 in its place."
                       : "There are jars for Spark "
-                          + String.join(", ", SPARK_LINES)
+                          + String.join(", ", new TreeSet<>(OLDEST_DELTAS.keySet()))
                           + ". Run one of those, or take dev.turnout.TurnoutExtension out of spark.sql.extensions."));
     }
-    if (delta.filter(version -> version.startsWith("4.4.")).isEmpty()) {
-      throw new Unsupported(
-          "Turnout needs Delta Lake 4.4, but found %s. Start Spark with --packages io.delta:delta-spark_%s_2.13:4.4.1."
-              .formatted(delta.orElse("none"), SPARK_LINE));
+    String oldest = Objects.requireNonNull(OLDEST_DELTAS.get(line));
+    if (delta.filter(version -> rank(version) >= rank(oldest)).isEmpty()) {
+      return Optional.of(
+          "Turnout needs Delta Lake %s or later, but found %s. Start Spark with --packages io.delta:delta-spark_%s_2.13:4.4.1."
+              .formatted(oldest, delta.orElse("none"), line));
     }
+    return Optional.empty();
   }
 
-  private static String builtFor() {
-    try {
-      return Resources.toString(
-          Resources.getResource(Versions.class, "spark-line"), StandardCharsets.UTF_8);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+  /** Keyed writes run inside Delta's commands, so it is not enough that they link. */
+  Optional<String> objectionToWrites() {
+    return delta
+        .filter(version -> !TWIN_TESTED_DELTAS.contains(version))
+        .map(
+            version ->
+                "Keyed writes have been tested on Delta Lake %s, but this is %s."
+                    .formatted(String.join(", ", TWIN_TESTED_DELTAS), version));
   }
 
-  private static Optional<String> installedDelta() {
-    try {
-      return Optional.of(io.delta.package$.MODULE$.VERSION());
-    } catch (NoClassDefFoundError missing) {
-      return Optional.empty();
+  boolean isSparkKnown() {
+    return LINKED_SPARKS.contains(spark);
+  }
+
+  boolean isDeltaKnown() {
+    return delta.filter(LINKED_DELTAS::contains).isPresent();
+  }
+
+  /** Orders versions by their first three numbers, whatever a vendor adds to them. */
+  private static int rank(String version) {
+    Matcher parts = NUMBER.matcher(version);
+    int rank = 0;
+    for (int i = 1; i <= 3 && parts.lookingAt(); i++) {
+      rank = rank * 1_000 + Integer.parseInt(parts.group(i));
     }
+    return rank;
   }
 }

@@ -14,6 +14,7 @@ import dev.turnout.analysis.ResolveScanOptions;
 import dev.turnout.analysis.UncacheProxies;
 import dev.turnout.delta.VacuumListing;
 import dev.turnout.rules.Pipeline;
+import dev.turnout.support.Feature;
 import dev.turnout.support.Settings;
 import java.util.List;
 import java.util.function.Function;
@@ -52,11 +53,13 @@ final class Wiring {
     extensions.injectResolutionRule(session -> new CheckProxyUse());
     extensions.injectPostHocResolutionRule(KeepIndexesOfStreams::new);
     extensions.injectPostHocResolutionRule(GuardExplain::new);
-    extensions.injectPreCBORule(session -> new VacuumListing());
     extensions.injectPlannerStrategy(session -> new IndexStatements());
     extensions.injectPlannerStrategy(session -> new UncacheProxies());
     afterPlanning(extensions, KeepIndexes::new);
-    afterPlanning(extensions, EraseWithVacuum::new);
+    if (Feature.ERASURE.isOn()) {
+      extensions.injectPreCBORule(session -> new VacuumListing());
+      afterPlanning(extensions, EraseWithVacuum::new);
+    }
     Pipeline.inject(extensions);
   }
 

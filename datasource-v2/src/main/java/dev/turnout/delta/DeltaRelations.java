@@ -1,5 +1,6 @@
 package dev.turnout.delta;
 
+import dev.turnout.support.Feature;
 import dev.turnout.support.Internals;
 import dev.turnout.support.Scalas;
 import java.util.List;
@@ -50,7 +51,7 @@ public final class DeltaRelations {
   public static Optional<String> reasonToLeave(LogicalRelation relation) {
     TahoeLogFileIndex index = unprepared(relation);
     if (transaction().filter(txn -> txn.deltaLog().isSameLogAs(index.deltaLog())).isPresent()
-        && !ChangeByMerge.isChoosingRows()) {
+        && !(Feature.KEYED_WRITES.isOn() && ChangeByMerge.isChoosingRows())) {
       return Optional.of("the statement writes this table, and Delta must see what it reads");
     }
     if (!(Boolean) relation.conf().getConf(DeltaSQLConf.DELTA_STATS_SKIPPING())) {

@@ -9,6 +9,7 @@ import dev.turnout.delta.Vacuums;
 import dev.turnout.domain.Column;
 import dev.turnout.files.FileLists;
 import dev.turnout.files.TableFiles;
+import dev.turnout.support.Feature;
 import dev.turnout.support.Folder;
 import dev.turnout.support.Settings;
 import dev.turnout.support.UserError;
@@ -47,6 +48,7 @@ public final class Indexes {
   private final IndexFolder folder;
 
   public Indexes(DeltaSnapshot table) {
+    Feature.INDEXES.require();
     this.table = table;
     this.folder = new IndexFolder(table);
   }

@@ -25,13 +25,17 @@ public final class Settings {
       flag("enabled", true, "If false, Delta tables get the stock plan and proxies their default.");
 
   public static final Setting<Boolean> RANGES =
-      flag("ranges.enabled", true, "Turns predicates into key ranges.");
+      switchOf(Feature.RANGES, "ranges.enabled", "Turns predicates into key ranges.");
 
   public static final Setting<Boolean> DELIMITER =
-      flag("delimiter.enabled", true, "Prunes one side of a join by the keys of the other.");
+      switchOf(
+          Feature.DELIMITER,
+          "delimiter.enabled",
+          "Prunes one side of a join by the keys of the other.");
 
   public static final Setting<Boolean> ALIGNED =
-      flag("aligned.enabled", true, "Drops shuffles that the layout has made needless.");
+      switchOf(
+          Feature.ALIGNED, "aligned.enabled", "Drops shuffles that the layout has made needless.");
 
   public static final Setting<Boolean> COST_GATES =
       flag("costGates.enabled", true, "If false, every sound rewrite applies, however small.");
@@ -64,7 +68,8 @@ public final class Settings {
       size("layout.fileBytes", "32m", 1, "The size of the files that Turnout writes.");
 
   public static final Setting<Boolean> INDEXES =
-      flag("indexes.enabled", true, "Reads and keeps up the indexes of Delta tables.");
+      switchOf(
+          Feature.INDEXES, "indexes.enabled", "Reads and keeps up the indexes of Delta tables.");
   public static final Setting<Long> INDEX_RUN_BYTES =
       size(
           "indexes.runBytes",
@@ -73,16 +78,34 @@ public final class Settings {
           "How much of a table a build covers before it saves its work.");
 
   public static final Setting<Boolean> WRITES =
-      flag(
-          "writes.enabled", true, "Narrows MERGE, UPDATE and DELETE, and allows their subqueries.");
+      switchOf(
+          Feature.KEYED_WRITES,
+          "writes.enabled",
+          "Narrows MERGE, UPDATE and DELETE, and allows their subqueries.");
 
   public static final Setting<Long> DRIVER_MAX_BYTES =
-      size("driver.maxBytes", "8m", 0, "The most that a scan may read on the driver, with no job.");
+      new Setting<>(
+          bytes(
+              "driver.maxBytes",
+              "8m",
+              0,
+              "The most that a scan may read on the driver, with no job."),
+          value -> Feature.DRIVER.isOn() ? (Long) value : 0L,
+          Feature.DRIVER);
 
-  /** One setting. */
-  public record Setting<T>(ConfigEntry<?> entry, Function<Object, T> convert) {
+  /** One setting. It reads as off while its feature is. */
+  public record Setting<T>(ConfigEntry<?> entry, Function<Object, T> convert, Feature feature) {
     public Setting {
       ENTRIES.add(entry);
+    }
+
+    Setting(ConfigEntry<?> entry, Function<Object, T> convert) {
+      this(entry, convert, Feature.CORE);
+    }
+
+    /** For a flag that reads as false. */
+    public String whyOff() {
+      return feature.whyOff().orElse(key() + " is false");
     }
 
     public T in(SQLConf conf) {
@@ -112,6 +135,13 @@ public final class Settings {
         declare(name, doc).booleanConf().createWithDefault(byDefault), Boolean.class::cast);
   }
 
+  private static Setting<Boolean> switchOf(Feature feature, String name, String doc) {
+    return new Setting<>(
+        declare(name, doc).booleanConf().createWithDefault(true),
+        value -> (Boolean) value && feature.isOn(),
+        feature);
+  }
+
   private static Setting<Integer> count(String name, int byDefault, String doc) {
     return new Setting<>(
         declare(name, doc)
@@ -122,13 +152,15 @@ public final class Settings {
   }
 
   private static Setting<Long> size(String name, String byDefault, long least, String doc) {
-    return new Setting<>(
-        declare(name, doc)
-            .bytesConf(ByteUnit.BYTE)
-            .checkValue(
-                value -> (Long) value >= least && (Long) value < Integer.MAX_VALUE,
-                "It must be at least " + least + " and under 2g.")
-            .createWithDefaultString(byDefault),
-        Long.class::cast);
+    return new Setting<>(bytes(name, byDefault, least, doc), Long.class::cast);
+  }
+
+  private static ConfigEntry<?> bytes(String name, String byDefault, long least, String doc) {
+    return declare(name, doc)
+        .bytesConf(ByteUnit.BYTE)
+        .checkValue(
+            value -> (Long) value >= least && (Long) value < Integer.MAX_VALUE,
+            "It must be at least " + least + " and under 2g.")
+        .createWithDefaultString(byDefault);
   }
 }

@@ -3,6 +3,7 @@ package dev.turnout.sync;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.TableRewrite;
 import dev.turnout.delta.TableStorage;
+import dev.turnout.support.Feature;
 import dev.turnout.support.Folder;
 import dev.turnout.support.Progress;
 import dev.turnout.support.UserError;
@@ -103,6 +104,7 @@ public final class Owned {
   }
 
   TableRewrite rewrite() {
+    Feature.FOLLOWERS.require();
     return new TableRewrite(table);
   }
 

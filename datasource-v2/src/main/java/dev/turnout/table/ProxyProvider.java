@@ -1,5 +1,6 @@
 package dev.turnout.table;
 
+import dev.turnout.support.Feature;
 import dev.turnout.support.UserError;
 import java.util.HashMap;
 import java.util.Map;
@@ -35,6 +36,7 @@ public final class ProxyProvider implements TableProvider, DataSourceRegister, R
 
   @Override
   public Table getTable(StructType declared, Transform[] partitioning, Map<String, String> given) {
+    Feature.CORE.require();
     Map<String, String> options = new HashMap<>(new CaseInsensitiveStringMap(given));
     options.keySet().removeIf(ProxyTable::isScanOption);
     ProxyTable proxy =
@@ -49,6 +51,7 @@ public final class ProxyProvider implements TableProvider, DataSourceRegister, R
   public BaseRelation createRelation(
       org.apache.spark.sql.SQLContext context,
       scala.collection.immutable.Map<String, String> options) {
+    Feature.CORE.require();
     throw needsCatalog();
   }
 

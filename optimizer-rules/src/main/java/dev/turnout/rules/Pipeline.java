@@ -25,6 +25,7 @@ import dev.turnout.rules.ranges.ReadFirstRows;
 import dev.turnout.rules.ranges.SplitDisjunctions;
 import dev.turnout.rules.writes.NarrowWrites;
 import dev.turnout.rules.writes.SubqueryWrites;
+import dev.turnout.support.Feature;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.Settings;
 import java.util.List;
@@ -67,12 +68,14 @@ public final class Pipeline {
   private Pipeline() {}
 
   public static void inject(SparkSessionExtensions extensions) {
-    extensions.injectResolutionRule(
-        session -> new Stage("ClaimWrites", session, SubqueryWrites::claim));
+    if (Feature.KEYED_WRITES.isOn()) {
+      extensions.injectResolutionRule(
+          session -> new Stage("ClaimWrites", session, SubqueryWrites::claim));
+      extensions.injectPostHocResolutionRule(
+          session -> new Stage("SealWrites", session, SubqueryWrites::seal));
+    }
     extensions.injectResolutionRule(
         session -> new Stage("ProxyPolicies", session, ProxyPolicies::apply));
-    extensions.injectPostHocResolutionRule(
-        session -> new Stage("SealWrites", session, SubqueryWrites::seal));
     extensions.injectPlanNormalizationRule(
         session -> new Stage("PinProxies", session, ResolveTables::pinProxies));
     extensions.injectOptimizerRule(
@@ -84,9 +87,12 @@ public final class Pipeline {
         });
     extensions.injectPreCBORule(session -> new Stage("SizeTables", session, ResolveTables::size));
     extensions.injectPlannerStrategy(TurnoutStrategy::new);
-    for (Rule<SparkPlan> rule :
-        List.of(
-            new FuseAggregates(), new StreamAggregates(), new SiftGroups(), new SortByPrefix())) {
+    List<Rule<SparkPlan>> aligned =
+        Feature.ALIGNED.isOn()
+            ? List.of(
+                new FuseAggregates(), new StreamAggregates(), new SiftGroups(), new SortByPrefix())
+            : List.of();
+    for (Rule<SparkPlan> rule : aligned) {
       // The first hook runs only with adaptive execution, and the second too late for its EXPLAIN.
       extensions.injectQueryStagePrepRule(session -> rule);
       extensions.injectColumnar(
@@ -111,9 +117,11 @@ public final class Pipeline {
   }
 
   private static LogicalPlan planScans(LogicalPlan plan, Planning planning) {
-    return plan instanceof Subquery
-        ? plan
-        : NarrowWrites.apply(planReads(plan, planning), planning);
+    if (plan instanceof Subquery) {
+      return plan;
+    }
+    LogicalPlan planned = planReads(plan, planning);
+    return Feature.KEYED_WRITES.isOn() ? NarrowWrites.apply(planned, planning) : planned;
   }
 
   private static LogicalPlan planReads(LogicalPlan plan, Planning planning) {
@@ -144,7 +152,7 @@ public final class Pipeline {
 
   private static LogicalPlan run(Step step, LogicalPlan plan, Planning planning) {
     if (!planning.get(step.family())) {
-      planning.declined(step.name(), "", step.family().key() + " is false");
+      planning.declined(step.name(), "", step.family().whyOff());
       return plan;
     }
     return planning.guarded(step.name(), plan, whole -> step.rewrite().apply(whole, planning));

@@ -5,6 +5,7 @@ import dev.turnout.rules.keys.Capture;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.rules.writes.WriteStatements;
+import dev.turnout.support.Feature;
 import dev.turnout.support.Scalas;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.planning.PhysicalOperation;
@@ -35,7 +36,7 @@ public final class TurnoutStrategy extends SparkStrategy {
     if (plan instanceof Sliced sliced) {
       return Scalas.seqOf(sliced.plan(planLater(plan.children().head())));
     }
-    if (plan instanceof Command) {
+    if (plan instanceof Command && Feature.KEYED_WRITES.isOn()) {
       return Scalas.seq(WriteStatements.plan(plan, Planning.of(session, plan)).stream().toList());
     }
     return endsInScan(plan) ? scans.apply(withV2Leaf(plan)) : Scalas.seqOf();

@@ -1,6 +1,7 @@
 package dev.turnout.procedures;
 
 import com.google.common.collect.Lists;
+import dev.turnout.support.Feature;
 import dev.turnout.support.UserError;
 import java.util.List;
 import org.apache.spark.sql.connector.catalog.Identifier;
@@ -10,25 +11,28 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 
 /** The catalog of {@code CALL turnout.*}. */
 public final class Procedures implements ProcedureCatalog {
-  private static final List<Procedure> ALL =
-      List.of(
-          ListProxies.PROCEDURE,
-          ListLayouts.PROCEDURE,
-          ExplainQuery.PROCEDURE,
-          VerifyTargets.PROCEDURE,
-          AddLayout.PROCEDURE,
-          RemoveLayout.PROCEDURE,
-          Maintenance.SYNC,
-          Maintenance.RECLUSTER,
-          TableVacuum.PROCEDURE,
-          IndexCalls.ADD,
-          IndexCalls.LIST,
-          IndexCalls.MAINTAIN,
-          Advise.PROCEDURE);
+  /** A method, so that nothing loads a procedure's classes while Turnout is off. */
+  private static List<Procedure> all() {
+    Feature.CORE.require();
+    return List.of(
+        ListProxies.PROCEDURE,
+        ListLayouts.PROCEDURE,
+        ExplainQuery.PROCEDURE,
+        VerifyTargets.PROCEDURE,
+        AddLayout.PROCEDURE,
+        RemoveLayout.PROCEDURE,
+        Maintenance.SYNC,
+        Maintenance.RECLUSTER,
+        TableVacuum.PROCEDURE,
+        IndexCalls.ADD,
+        IndexCalls.LIST,
+        IndexCalls.MAINTAIN,
+        Advise.PROCEDURE);
+  }
 
   @Override
   public UnboundProcedure loadProcedure(Identifier name) {
-    return ALL.stream()
+    return all().stream()
         .filter(procedure -> procedure.name().equalsIgnoreCase(name.name()))
         .findAny()
         .orElseThrow(
@@ -39,7 +43,7 @@ public final class Procedures implements ProcedureCatalog {
   }
 
   public static List<String> names() {
-    return Lists.transform(ALL, Procedure::name);
+    return Lists.transform(all(), Procedure::name);
   }
 
   @SuppressWarnings("MissingOverride") // Spark 4.0 does not ask.

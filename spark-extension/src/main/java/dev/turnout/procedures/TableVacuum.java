@@ -11,6 +11,7 @@ import dev.turnout.index.Indexes;
 import dev.turnout.managed.FollowerVacuum;
 import dev.turnout.managed.Followers;
 import dev.turnout.managed.Neighbours;
+import dev.turnout.support.Feature;
 import dev.turnout.support.Progress;
 import dev.turnout.support.UserError;
 import dev.turnout.table.Authorization;
@@ -95,6 +96,7 @@ public final class TableVacuum {
   }
 
   private static List<Row> call(Arguments arguments) {
+    Feature.ERASURE.require();
     arguments.authorize(Authorization::checkMayVacuum);
     Optional<Double> hours = arguments.amount("retain_hours").map(Number::doubleValue);
     Optional<ProxyTable> proxy =

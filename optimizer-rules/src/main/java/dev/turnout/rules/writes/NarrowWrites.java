@@ -55,8 +55,7 @@ public final class NarrowWrites {
   static Optional<String> objection(DeltaSnapshot table, Planning planning) {
     if (!isOn(planning)) {
       return Optional.of(
-          (planning.get(Settings.ENABLED) ? Settings.WRITES : Settings.ENABLED).key()
-              + " is false");
+          (planning.get(Settings.ENABLED) ? Settings.WRITES : Settings.ENABLED).whyOff());
     }
     return Optional.of("the table is small")
         .filter(why -> planning.get(Settings.COST_GATES) && table.bytes() < MIN_TABLE_BYTES);

@@ -1,0 +1,83 @@
+package dev.turnout;
+
+import dev.turnout.analysis.ResolveProcedures;
+import dev.turnout.support.Feature;
+import dev.turnout.support.Installed;
+import dev.turnout.support.Internals;
+import java.util.List;
+import java.util.Set;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.SparkSessionExtensions;
+import org.apache.spark.sql.catalyst.analysis.ResolvedTable;
+import org.apache.spark.sql.catalyst.parser.ParserInterface;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.slf4j.LoggerFactory;
+import scala.runtime.BoxedUnit;
+
+/**
+ * All that a session gets of a Turnout that is off: its own statements say why. No plan changes,
+ * and nothing here needs Delta or a class that differs between the Sparks that have a jar.
+ */
+final class Standby {
+  private static final String CATALOG = "spark.sql.catalog.spark_catalog";
+  private static final Set<String> INDEX_STATEMENTS = Set.of("CreateIndex", "DropIndex");
+
+  private Standby() {}
+
+  static void inject(SparkSessionExtensions extensions) {
+    extensions.injectCheckRule(
+        session -> {
+          leaveOutCatalogWithoutDelta(session);
+          return Standby::refuseIndexes;
+        });
+    try {
+      extensions.injectHintResolutionRule(session -> new ResolveProcedures());
+      if (canWrapParser()) {
+        extensions.injectParser(Standby::parser);
+      }
+    } catch (LinkageError noProcedures) {
+      LoggerFactory.getLogger(Standby.class).debug("This Spark has no CALL.", noProcedures);
+    }
+  }
+
+  /** Turnout's catalog extends Delta's, so with no Delta it would not load for any table. */
+  private static void leaveOutCatalogWithoutDelta(SparkSession session) {
+    if (Installed.delta().isEmpty()
+        && session.conf().get(CATALOG, "").equals("dev.turnout.TurnoutCatalog")) {
+      session.conf().unset(CATALOG);
+    }
+  }
+
+  private static BoxedUnit refuseIndexes(LogicalPlan plan) {
+    if (INDEX_STATEMENTS.contains(plan.nodeName())
+        && plan.children().head() instanceof ResolvedTable named
+        && named.table().getClass().getSimpleName().equals("DeltaTableV2")) {
+      Feature.CORE.require();
+    }
+    return BoxedUnit.UNIT;
+  }
+
+  /** A later Spark's parser may have calls that this jar would not pass on. */
+  private static boolean canWrapParser() {
+    String line = Installed.spark().replaceFirst("^(\\d+\\.\\d+).*", "$1");
+    return line.startsWith("4.")
+        && line.length() == 3
+        && line.compareTo(Installed.sparkLineOfJar()) <= 0;
+  }
+
+  private static ParserInterface parser(SparkSession session, ParserInterface parser) {
+    return new ShowIndexes(
+        HiveHintRules.mayBeMissing() && canReachAnalyzer()
+            ? HiveHintRules.addingOnFirstUse(session, parser, List.of(new ResolveProcedures()))
+            : parser);
+  }
+
+  private static boolean canReachAnalyzer() {
+    try {
+      Internals.check();
+      return true;
+    } catch (LinkageError changed) {
+      return false;
+    }
+  }
+}

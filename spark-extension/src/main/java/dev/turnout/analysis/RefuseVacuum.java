@@ -1,0 +1,73 @@
+package dev.turnout.analysis;
+
+import dev.turnout.delta.TableStorage;
+import dev.turnout.support.Feature;
+import dev.turnout.support.SetupError;
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.Map;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.analysis.ResolvedTable;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.connector.catalog.TableCatalog;
+import scala.runtime.AbstractFunction1;
+import scala.runtime.BoxedUnit;
+
+/**
+ * Stands in for {@link EraseWithVacuum} where that cannot run. It fails the VACUUM of a table that
+ * may have an index or a follower, before anything is deleted. It uses no class of Delta's.
+ */
+public final class RefuseVacuum extends AbstractFunction1<LogicalPlan, BoxedUnit> {
+  private final SparkSession session;
+
+  public RefuseVacuum(SparkSession session) {
+    this.session = session;
+  }
+
+  @Override
+  public BoxedUnit apply(LogicalPlan plan) {
+    if (plan.nodeName().startsWith("Vacuum") && !isDryRun(plan) && mayHaveCopies(plan)) {
+      throw new SetupError(
+          "VACUUM would leave deleted rows in this table's indexes or followers, since Turnout cannot erase them here. "
+              + Feature.ERASURE.whyOff().orElseThrow());
+    }
+    return BoxedUnit.UNIT;
+  }
+
+  private static boolean isDryRun(LogicalPlan vacuum) {
+    int at = vacuum.productElementNames().indexOf("dryRun");
+    return at >= 0 && Boolean.TRUE.equals(vacuum.productElement(at));
+  }
+
+  /** An index's definition and a proxy's note are both in the table's hidden folder. */
+  private boolean mayHaveCopies(LogicalPlan vacuum) {
+    if (vacuum.children().isEmpty()
+        || !(vacuum.children().head() instanceof ResolvedTable named)
+        || (Feature.CORE.isOn() && vacuum.getTagValue(EraseWithVacuum.PROXY).isDefined())) {
+      return true;
+    }
+    Map<String, String> properties = named.table().properties();
+    String location = properties.get(TableCatalog.PROP_LOCATION);
+    if (location == null) {
+      return true;
+    }
+    Configuration conf = session.sessionState().newHadoopConf();
+    properties.forEach(
+        (key, value) -> {
+          if (key.startsWith(TableCatalog.OPTION_PREFIX + "fs.")) {
+            conf.set(key.substring(TableCatalog.OPTION_PREFIX.length()), value);
+          }
+        });
+    Path hidden = new Path(location, TableStorage.HIDDEN_FOLDER);
+    try {
+      return hidden.getFileSystem(conf).listStatus(hidden).length > 0;
+    } catch (FileNotFoundException none) {
+      return false;
+    } catch (IOException unknown) {
+      throw new UncheckedIOException(unknown);
+    }
+  }
+}
