@@ -28,6 +28,10 @@ public final class Installed {
     }
   }
 
+  public static String turnout() {
+    return resource("version").orElse("unknown");
+  }
+
   /** The Spark that this jar was built for, such as 4.1. */
   public static String sparkLineOfJar() {
     return resource("spark-line").orElseThrow();

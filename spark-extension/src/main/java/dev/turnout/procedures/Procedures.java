@@ -27,11 +27,15 @@ public final class Procedures implements ProcedureCatalog {
         IndexCalls.ADD,
         IndexCalls.LIST,
         IndexCalls.MAINTAIN,
-        Advise.PROCEDURE);
+        Advise.PROCEDURE,
+        Status.PROCEDURE);
   }
 
   @Override
   public UnboundProcedure loadProcedure(Identifier name) {
+    if (name.name().equalsIgnoreCase(Status.PROCEDURE.name())) {
+      return Status.PROCEDURE;
+    }
     return all().stream()
         .filter(procedure -> procedure.name().equalsIgnoreCase(name.name()))
         .findAny()
