@@ -29,7 +29,7 @@ class ForwardingParser extends WrappingParser {
 
   @Override
   public LogicalPlan parsePlan(String text) throws ParseException {
-    return wrapped().parsePlan(text);
+    return wrapped().parsePlan(restated(text));
   }
 
   @Override

@@ -8,9 +8,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.antlr.v4.runtime.Token;
 import org.apache.commons.lang3.StringUtils;
-import org.apache.spark.sql.catalyst.parser.ParseException;
 import org.apache.spark.sql.catalyst.parser.ParserInterface;
-import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 
 /**
  * Reads {@code SHOW INDEXES ON t}, which Spark's grammar lacks, as a call of {@code
@@ -24,9 +22,8 @@ final class ShowIndexes extends ForwardingParser {
   }
 
   @Override
-  public LogicalPlan parsePlan(String text) throws ParseException {
-    return super.parsePlan(
-        StringUtils.containsIgnoreCase(text, "index") ? asCall(text).orElse(text) : text);
+  protected String restated(String text) {
+    return StringUtils.containsIgnoreCase(text, "index") ? asCall(text).orElse(text) : text;
   }
 
   private static Optional<String> asCall(String text) {

@@ -9,9 +9,14 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 public abstract class WrappingParser implements ParserInterface {
   protected abstract ParserInterface wrapped();
 
+  /** The text to parse in place of a statement's, by whichever call that arrives. */
+  protected String restated(String statement) {
+    return statement;
+  }
+
   @Override
   public LogicalPlan parsePlanWithParameters(String text, ParameterContext parameters)
       throws ParseException {
-    return wrapped().parsePlanWithParameters(text, parameters);
+    return wrapped().parsePlanWithParameters(restated(text), parameters);
   }
 }
