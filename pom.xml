@@ -35,6 +35,7 @@
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
+    <delta.artifact>delta-spark_${spark.line}_2.13</delta.artifact>
     <delta.version>4.4.1</delta.version>
     <!-- The profiles spark-4.0 and spark-4.2 replace these. -->
     <spark.line>4.1</spark.line>
@@ -60,7 +61,7 @@
     </dependency>
     <dependency>
       <groupId>io.delta</groupId>
-      <artifactId>delta-spark_${spark.line}_2.13</artifactId>
+      <artifactId>${delta.artifact}</artifactId>
       <version>${delta.version}</version>
       <scope>provided</scope>
     </dependency>

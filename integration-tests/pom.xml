@@ -148,5 +148,41 @@
         <jit>-XX:TieredStopAtLevel=1</jit>
       </properties>
     </profile>
+    <profile>
+      <!-- The jar is built as ever, and only this module gets the other Spark or Delta. -->
+      <id>pair-spark</id>
+      <activation>
+        <property>
+          <name>pair.spark</name>
+        </property>
+      </activation>
+      <properties>
+        <spark.version>${pair.spark}</spark.version>
+      </properties>
+    </profile>
+    <profile>
+      <id>pair-delta</id>
+      <activation>
+        <property>
+          <name>pair.delta</name>
+        </property>
+      </activation>
+      <properties>
+        <delta.version>${pair.delta}</delta.version>
+      </properties>
+    </profile>
+    <profile>
+      <!-- This release does not name its Spark. -->
+      <id>pair-delta-4.0.1</id>
+      <activation>
+        <property>
+          <name>pair.delta</name>
+          <value>4.0.1</value>
+        </property>
+      </activation>
+      <properties>
+        <delta.artifact>delta-spark_2.13</delta.artifact>
+      </properties>
+    </profile>
   </profiles>
 </project>
