@@ -62,6 +62,13 @@ class ShellsTest(unittest.TestCase):
                 statement = "CREATE TABLE p USING proxy OPTIONS (targets = 't')"
                 self.assertIn(fix, shell(statement, new_directory(), options, succeeds=False))
 
+    def test_without_delta_other_tables_work_and_status_says_why(self):
+        script = "CREATE TABLE t USING parquet AS SELECT 41 + 1 AS k; SELECT k FROM t; CALL turnout.status()"
+        printed = shell(script, new_directory(), ["--jars", JAR] + conf()).splitlines()
+        self.assertIn("42", printed)
+        self.assertIn("delta\tnone\tNULL\tNULL", printed)
+        self.assertTrue(any(line.startswith("core\tNULL\tfalse\tTurnout needs Delta") for line in printed), printed)
+
     def test_spark_connect(self):
         from pyspark.sql import SparkSession
 
@@ -78,6 +85,7 @@ class ShellsTest(unittest.TestCase):
                 spark.sql(statement).collect()
             self.assertEqual(spark.sql("DELETE FROM p WHERE k < 2").first()[0], 2)
             self.assertEqual([row.k for row in spark.table("p").where("c > 6").collect()], [2])
+            self.assertEqual(spark.sql("SHOW INDEXES ON by_k").count(), 0)
             verified = spark.sql("CALL turnout.verify(table => 'p')").collect()
             self.assertEqual([(row.rows, row.matches) for row in verified], [(7, True)] * 2)
             spark.stop()

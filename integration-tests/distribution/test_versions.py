@@ -3,7 +3,7 @@
 import os
 import unittest
 
-from support import DELTA_JARS, ROOT, SETTINGS, SPARK, built_jar, conf, maven, new_directory, run
+from support import DELTA_JARS, HERE, ROOT, SETTINGS, SPARK, built_jar, conf, maven, new_directory, run
 
 OUTPUT = {"4.0": "target/spark-4.0", "4.1": "target", "4.2": "target/spark-4.2"}
 
@@ -43,9 +43,9 @@ class VersionsTest(unittest.TestCase):
             for sign, count in [("| found 3", 3), ("by_k, access=covering", 1), ("by_lower, access=", 1)]:
                 self.assertEqual(printed.count(sign), count * len(reads), f"{sign} on {line}: {printed}")
 
-    def test_the_wrong_jar_names_the_right_one(self):
+    def test_the_wrong_jar_leaves_tables_to_stock_and_names_the_right_one(self):
         for line in ["4.0", "4.2"]:
             jars = ",".join([str(built_jar(OUTPUT[line])), *DELTA_JARS])
             settings = conf(SETTINGS | {"spark.sql.catalogImplementation": "in-memory"})
-            shell = [SPARK / "bin/spark-sql", "--master", "local", "--jars", jars, *settings, "-e", "SELECT 1"]
-            self.assertIn("Use dev.turnout:turnout-spark-4.1_2.13", run(shell, new_directory(), succeeds=False))
+            submit = [SPARK / "bin/spark-submit", "--master", "local", "--jars", jars, *settings]
+            run(submit + [HERE / "wrong_jar_job.py", ROOT / "integration-tests/fixtures/format-3"], new_directory())
