@@ -1,5 +1,8 @@
 package dev.turnout;
 
+import dev.turnout.table.ProxyProvider;
+import org.apache.spark.sql.catalyst.catalog.CatalogTable;
+import org.apache.spark.sql.catalyst.plans.logical.TableSpecBase;
 import dev.turnout.analysis.ResolveProcedures;
 import dev.turnout.support.Feature;
 import dev.turnout.support.Installed;
@@ -28,7 +31,7 @@ final class Standby {
     extensions.injectCheckRule(
         session -> {
           leaveOutCatalogWithoutDelta(session);
-          return Standby::refuseIndexes;
+          return Standby::refuseOwnStatements;
         });
     try {
       extensions.injectHintResolutionRule(session -> new ResolveProcedures());
@@ -48,13 +51,29 @@ final class Standby {
     }
   }
 
-  private static BoxedUnit refuseIndexes(LogicalPlan plan) {
-    if (INDEX_STATEMENTS.contains(plan.nodeName())
-        && plan.children().head() instanceof ResolvedTable named
-        && named.table().getClass().getSimpleName().equals("DeltaTableV2")) {
+  private static BoxedUnit refuseOwnStatements(LogicalPlan plan) {
+    if (changesIndex(plan) || createsProxy(plan)) {
       Feature.CORE.require();
     }
     return BoxedUnit.UNIT;
+  }
+
+  private static boolean changesIndex(LogicalPlan plan) {
+    return INDEX_STATEMENTS.contains(plan.nodeName())
+        && plan.children().head() instanceof ResolvedTable named
+        && named.table().getClass().getSimpleName().equals("DeltaTableV2");
+  }
+
+  /** Spark's own catalog would store the table without asking its provider. */
+  private static boolean createsProxy(LogicalPlan plan) {
+    return plan.nodeName().startsWith("Create")
+        && plan.productIterator()
+            .exists(
+                part ->
+                    (part instanceof TableSpecBase spec
+                            && spec.provider().exists(ProxyProvider::isNamedBy))
+                        || (part instanceof CatalogTable table
+                            && table.provider().exists(ProxyProvider::isNamedBy)));
   }
 
   /** A later Spark's parser may have calls that this jar would not pass on. */
