@@ -1,19 +1,19 @@
 package dev.turnout;
 
-import dev.turnout.table.ProxyProvider;
-import org.apache.spark.sql.catalyst.catalog.CatalogTable;
-import org.apache.spark.sql.catalyst.plans.logical.TableSpecBase;
 import dev.turnout.analysis.ResolveProcedures;
 import dev.turnout.support.Feature;
 import dev.turnout.support.Installed;
 import dev.turnout.support.Internals;
+import dev.turnout.table.ProxyProvider;
 import java.util.List;
 import java.util.Set;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.catalyst.analysis.ResolvedTable;
+import org.apache.spark.sql.catalyst.catalog.CatalogTable;
 import org.apache.spark.sql.catalyst.parser.ParserInterface;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.TableSpecBase;
 import org.slf4j.LoggerFactory;
 import scala.runtime.BoxedUnit;
 

@@ -72,7 +72,8 @@ class CredentialsSuite extends IndexedSuite {
     assert(access(run("SELECT * FROM owned WHERE email = 'mail4!'")) == Seq("i fetch"))
     sql(
       "ALTER TABLE owned SET TBLPROPERTIES (delta.deletedFileRetentionDuration = '0 seconds')",
-      "CREATE TABLE owned_proxy USING proxy OPTIONS (targets = 'owned', sync = 'deferred')")
+      "CREATE TABLE owned_proxy USING proxy OPTIONS (targets = 'owned', sync = 'deferred')"
+    )
     call("add_layout", "owned_proxy", "name => 'owned_copy'", "sorted_by => 'email'")
     sql("DELETE FROM owned WHERE id = 4")
     call("maintain", "owned_proxy")

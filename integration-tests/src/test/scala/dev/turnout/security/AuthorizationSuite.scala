@@ -65,13 +65,17 @@ abstract class AuthorizationSuite(guardFirst: Boolean) extends ManagedSuite {
       assert(run("SELECT k FROM p WHERE c = 'c1'").route("target") == Seq("p_by_c"))
       denied("SELECT v FROM p", "SELECT k FROM p WHERE v = 1")
     }
-    sql("CREATE VIEW shown AS SELECT k FROM p WHERE c = 'c1'", "CREATE TABLE taken (k BIGINT) USING delta")
+    sql(
+      "CREATE VIEW shown AS SELECT k FROM p WHERE c = 'c1'",
+      "CREATE TABLE taken (k BIGINT) USING delta")
     val expected = run("SELECT k FROM p_main WHERE c = 'c1'").rows
     under("deny.p_main" -> "select") {
       assert(run("SELECT * FROM shown").rows == expected)
       sql("INSERT INTO taken SELECT * FROM shown")
       assert(run("SELECT * FROM taken").rows == expected)
-      denied("SELECT * FROM shown JOIN p USING (k)", "INSERT INTO taken SELECT k FROM shown JOIN p USING (k)")
+      denied(
+        "SELECT * FROM shown JOIN p USING (k)",
+        "INSERT INTO taken SELECT k FROM shown JOIN p USING (k)")
     }
   }
 

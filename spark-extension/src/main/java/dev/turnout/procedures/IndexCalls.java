@@ -1,14 +1,13 @@
 package dev.turnout.procedures;
 
-import dev.turnout.delta.Vacuums;
-import dev.turnout.managed.FollowerVacuum;
-import java.util.Optional;
 import dev.turnout.delta.DataFile;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.DeltaTables;
 import dev.turnout.delta.SortKeys;
+import dev.turnout.delta.Vacuums;
 import dev.turnout.index.IndexDefinition;
 import dev.turnout.index.Indexes;
+import dev.turnout.managed.FollowerVacuum;
 import dev.turnout.managed.Followers;
 import dev.turnout.support.UserError;
 import dev.turnout.table.Authorization;
@@ -19,6 +18,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.connector.catalog.Table;
