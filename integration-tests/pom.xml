@@ -39,6 +39,13 @@
       <artifactId>spark-hive_2.13</artifactId>
       <version>${spark.version}</version>
       <scope>test</scope>
+      <exclusions>
+        <!-- No suite uses it, and not every Spark has published it. -->
+        <exclusion>
+          <groupId>org.apache.spark</groupId>
+          <artifactId>spark-pipelines_2.13</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <!-- Holds Spark's own subquery suite. -->

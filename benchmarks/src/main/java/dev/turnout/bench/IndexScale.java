@@ -1,6 +1,7 @@
 package dev.turnout.bench;
 
 import com.google.common.base.Verify;
+import dev.turnout.rules.plan.Rewritten;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.scan.ScanPlan;
 import dev.turnout.scan.ScanRequest;
@@ -100,7 +101,9 @@ final class IndexScale {
   private static double listingMillis(SparkSession session, String query) {
     ScanRequest planned =
         TurnoutRelation.scanOf(
-                session.sql(query).queryExecution().optimizedPlan().collectLeaves().head())
+                Rewritten.toRun(session.sql(query).queryExecution().optimizedPlan())
+                    .collectLeaves()
+                    .head())
             .orElseThrow()
             .plan()
             .request();

@@ -5,9 +5,10 @@ import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
 import java.util.List;
 import java.util.Set;
-import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -22,22 +23,28 @@ import scala.collection.immutable.Seq;
  * lists files as Delta would, so a plan in which it is left behind is still right.
  */
 public final class DeferredFiles extends TahoeFileIndexWithSnapshotDescriptor {
-  private final Object owner;
+  /** What the rules know of a table. Each answer is about the files that may pass the filters. */
+  public interface Owner {
+    long bytes(List<Expression> filters);
+
+    Stream<Path> paths(List<Expression> filters);
+  }
+
+  private final Owner owner;
   private final DeltaSnapshot table;
   private final List<Expression> filters;
   private final Supplier<Long> bytes;
 
-  DeferredFiles(Object owner, DeltaSnapshot table, List<Expression> filters, LongSupplier bytes) {
+  DeferredFiles(Owner owner, DeltaSnapshot table, List<Expression> filters) {
     super(
         table.relation.sparkSession(), table.snapshot.deltaLog(), table.location(), table.snapshot);
     this.owner = owner;
     this.table = table;
     this.filters = filters;
-    this.bytes = Suppliers.memoize(bytes::getAsLong);
+    this.bytes = Suppliers.memoize(() -> owner.bytes(filters));
   }
 
-  /** What the rules know of the table. */
-  public Object owner() {
+  public Owner owner() {
     return owner;
   }
 
@@ -48,11 +55,10 @@ public final class DeferredFiles extends TahoeFileIndexWithSnapshotDescriptor {
     return Scalas.seq(table.log().addsMatching(all));
   }
 
+  /** A lineage listener asks this for each event, and Delta's answer would take a job each time. */
   @Override
   public String[] inputFiles() {
-    return table.log().addsMatching(filters).stream()
-        .map(add -> absolutePath(add.path()).toString())
-        .toArray(String[]::new);
+    return owner.paths(filters).map(Path::toString).toArray(String[]::new);
   }
 
   @Override

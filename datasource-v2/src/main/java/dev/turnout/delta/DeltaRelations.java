@@ -8,7 +8,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
-import java.util.function.LongSupplier;
 import org.apache.spark.sql.catalyst.FileSourceOptions;
 import org.apache.spark.sql.catalyst.catalog.CatalogTable;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
@@ -158,14 +157,13 @@ public final class DeltaRelations {
     return unprepared(relation).schema().equals(table.snapshot.schema());
   }
 
-  /** {@code bytes} is asked only if a rule wants the size of what passes {@code filters}. */
+  /** {@code filters} are those right above the relation. */
   public static LogicalRelation defer(
       LogicalRelation relation,
-      Object owner,
+      DeferredFiles.Owner owner,
       DeltaSnapshot table,
-      List<Expression> filters,
-      LongSupplier bytes) {
-    return withIndex(relation, new DeferredFiles(owner, table, filters, bytes));
+      List<Expression> filters) {
+    return withIndex(relation, new DeferredFiles(owner, table, filters));
   }
 
   public static Optional<DeferredFiles> deferred(LogicalPlan plan) {

@@ -1,5 +1,11 @@
 package dev.turnout.rules
 
+import org.apache.spark.sql.types.StringType
+import org.apache.spark.sql.catalyst.expressions.Literal
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
+import org.apache.spark.sql.catalyst.rules.Rule
+import scala.jdk.CollectionConverters._
+import dev.turnout.rules.plan.Plans
 import io.delta.sql.DeltaSparkSessionExtension
 import org.apache.spark.sql.classic.SparkSession
 import org.apache.spark.sql.delta.DeltaLog
@@ -25,6 +31,43 @@ class AdoptionSuite extends TurnoutSuite {
         assert(same(s"SELECT * FROM $table WHERE $twoTraces").files == 2)
     }
     assert(spark.read.format("delta").load(path).where(twoTraces).inputFiles.length == 2)
+  }
+
+  test("the optimized plan is stock's for those who walk it, and Turnout's for the planner") {
+    def operators(session: SparkSession, query: String) = session.withActive(
+      Plans.nodes(session.sql(query).queryExecution.optimizedPlan).asScala.map(_.nodeName))
+    val table = s"delta.`$path`"
+    val stockSession = TestSpark.newStockSession()
+    for (query <- Seq(
+        s"SELECT * FROM $table WHERE $twoTraces",
+        s"SELECT id FROM $table WHERE trace_id > 't1' ORDER BY trace_id, id LIMIT 3",
+        s"SELECT count(*) FROM $table WHERE trace_id >= 't'",
+        s"SELECT b.ms FROM $table a JOIN $table b USING (trace_id) WHERE a.id = 7",
+        s"SELECT (SELECT max(id) FROM $table WHERE $twoTraces), (SELECT sum(ms) FROM $table WHERE $twoTraces)"
+      ))
+      withClue(query) {
+        val (own, others) = operators(spark, query).partition(_ == "Rewritten")
+        assert(own.size == 1 && others == operators(stockSession, query))
+        assert(!same(query).plan.toString.contains("FileScan"))
+        assert(sql(query).queryExecution.optimizedPlan.toJSON.contains("LogicalRelation"))
+      }
+    val lookup = sql(s"SELECT id FROM $table WHERE $twoTraces")
+    assert(jobsIn(assert(lookup.inputFiles.length == 2)) == 0)
+    assert(lookup.queryExecution.toString.contains("RelationV2"))
+  }
+
+  test("a rule that runs after Turnout's is obeyed") {
+    val session = spark.newSession()
+    val query = s"SELECT id FROM delta.`$path` WHERE $twoTraces"
+    session.withActive {
+      assert(new Ran(session.sql(query)).files == 2)
+      session.experimental.extraOptimizations :+= new Rule[LogicalPlan] {
+        def apply(plan: LogicalPlan): LogicalPlan = plan.transformAllExpressions {
+          case Literal(text, StringType) if text.toString == "t199" => Literal("t000")
+        }
+      }
+      assert(new Ran(session.sql(query)).rows.size == 10)
+    }
   }
 
   test("in either extension order, with Delta's own catalog") {

@@ -1,5 +1,6 @@
 package dev.turnout.rules
 
+import dev.turnout.rules.plan.Rewritten
 import scala.jdk.CollectionConverters._
 
 import org.apache.spark.sql.catalyst.plans.logical.OneRowRelation
@@ -28,7 +29,10 @@ class PlanningSuite extends TurnoutSuite {
 
   test("a scan plan refuses promises that it could not keep") {
     val leaf =
-      sql(s"SELECT id FROM ${Spans.byTrace} WHERE trace_id > 't1'").queryExecution.optimizedPlan
+      Rewritten
+        .toRun(
+          sql(
+            s"SELECT id FROM ${Spans.byTrace} WHERE trace_id > 't1'").queryExecution.optimizedPlan)
         .collectLeaves()
         .head
     val scan = TurnoutRelation.scanOf(leaf).get

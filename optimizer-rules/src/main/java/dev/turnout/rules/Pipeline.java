@@ -18,6 +18,7 @@ import dev.turnout.rules.keys.RunNestedInPlace;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.Resolution;
+import dev.turnout.rules.plan.Rewritten;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.rules.ranges.AnswerFromStatistics;
 import dev.turnout.rules.ranges.DropCoveredFilters;
@@ -38,6 +39,7 @@ import org.apache.spark.sql.catalyst.plans.logical.Subquery;
 import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.execution.ColumnarRule;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.datasources.LogicalRelation;
 
 /** Every step that Turnout takes with a query, in order, and where in Spark each runs. */
 public final class Pipeline {
@@ -117,11 +119,21 @@ public final class Pipeline {
   }
 
   private static LogicalPlan planScans(LogicalPlan plan, Planning planning) {
-    if (plan instanceof Subquery) {
+    if (plan instanceof Subquery || plan.exists(Rewritten.class::isInstance)) {
       return plan;
     }
-    LogicalPlan planned = planReads(plan, planning);
-    return Feature.KEYED_WRITES.isOn() ? NarrowWrites.apply(planned, planning) : planned;
+    LogicalPlan read = planReads(plan, planning);
+    LogicalPlan planned = Feature.KEYED_WRITES.isOn() ? NarrowWrites.apply(read, planning) : read;
+    return planned.fastEquals(plan) || isHandedBack(planned, plan)
+        ? planned
+        : Rewritten.of(plan, planned);
+  }
+
+  /** Whether Delta reads every table of {@code stock} again, so that nothing is hidden. */
+  private static boolean isHandedBack(LogicalPlan planned, LogicalPlan stock) {
+    return Plans.nodes(planned).stream().allMatch(node -> TurnoutRelation.scanOf(node).isEmpty())
+        && Plans.all(planned, LogicalRelation.class).size()
+            == Plans.all(stock, LogicalRelation.class).size();
   }
 
   private static LogicalPlan planReads(LogicalPlan plan, Planning planning) {
@@ -132,7 +144,7 @@ public final class Pipeline {
     LogicalPlan planned =
         RecalledFollowers.confirming(
             asSparksLeaves(plan, scan -> true), deferred -> applyRules(deferred, planning));
-    // Other tools know a proxy by Spark's own leaf. A plain table must still list its input files.
+    // Other extensions' planners know a proxy by Spark's own leaf.
     return asSparksLeaves(AdoptScans.trim(planned), scan -> scan.request().layouts().isProxy());
   }
 

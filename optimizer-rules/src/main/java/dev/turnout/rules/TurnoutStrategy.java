@@ -3,6 +3,7 @@ package dev.turnout.rules;
 import dev.turnout.rules.aligned.Sliced;
 import dev.turnout.rules.keys.Capture;
 import dev.turnout.rules.plan.Planning;
+import dev.turnout.rules.plan.Rewritten;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.rules.writes.WriteStatements;
 import dev.turnout.support.Feature;
@@ -30,6 +31,10 @@ public final class TurnoutStrategy extends SparkStrategy {
 
   @Override
   public Seq<SparkPlan> apply(LogicalPlan plan) {
+    if (plan instanceof Rewritten) {
+      // Only a caller that plans an optimized tree without cloning it gets here.
+      return Scalas.seqOf(planLater(plan.children().head()));
+    }
     if (plan instanceof Capture capture) {
       return Scalas.seqOf(capture.plan(planLater(plan.children().head())));
     }

@@ -4,6 +4,7 @@ import dev.turnout.delta.DeltaRelations;
 import dev.turnout.predicate.SignedZeros;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
+import dev.turnout.rules.plan.Rewritten;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.rules.plan.Workload;
 import dev.turnout.rules.writes.WriteStatements;
@@ -111,11 +112,12 @@ public final class ExplainQuery {
 
   static LogicalPlan optimize(LogicalPlan statement, Planning planning) {
     LogicalPlan query = changesRows(statement) ? queryOfWrite(statement, planning) : statement;
-    return planning
-        .session()
-        .sessionState()
-        .executePlan(new Planning.Listener(() -> planning, query), CommandExecutionMode.SKIP())
-        .optimizedPlan();
+    return Rewritten.toRun(
+        planning
+            .session()
+            .sessionState()
+            .executePlan(new Planning.Listener(() -> planning, query), CommandExecutionMode.SKIP())
+            .optimizedPlan());
   }
 
   private static LogicalPlan analyze(LogicalPlan statement, SparkSession session) {

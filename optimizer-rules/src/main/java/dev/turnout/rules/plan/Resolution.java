@@ -1,5 +1,6 @@
 package dev.turnout.rules.plan;
 
+import dev.turnout.delta.DeferredFiles;
 import dev.turnout.delta.DeltaRelations;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.files.FileLists;
@@ -9,6 +10,8 @@ import dev.turnout.scan.ScanRequest;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
+import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.connector.catalog.Table;
@@ -23,7 +26,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param proxy the relation that it stands in for, if that is a proxy's
  */
-public record Resolution(LayoutSet layouts, @Nullable DataSourceV2Relation proxy) implements Table {
+public record Resolution(LayoutSet layouts, @Nullable DataSourceV2Relation proxy)
+    implements Table, DeferredFiles.Owner {
   /** That of a relation whose listing has been deferred. */
   public static Optional<Resolution> of(LogicalPlan node) {
     return DeltaRelations.deferred(node).map(files -> (Resolution) files.owner());
@@ -31,11 +35,20 @@ public record Resolution(LayoutSet layouts, @Nullable DataSourceV2Relation proxy
 
   /** {@code filters} are those right above the relation, which its size allows for. */
   public LogicalRelation deferring(LogicalRelation relation, List<Expression> filters) {
-    return DeltaRelations.defer(
-        relation, this, layouts.table(), filters, () -> matchingBytes(filters));
+    return DeltaRelations.defer(relation, this, layouts.table(), filters);
   }
 
-  private long matchingBytes(List<Expression> filters) {
+  @Override
+  public Stream<Path> paths(List<Expression> filters) {
+    return ScanRequest.of(layouts, layouts.schema(), filters)
+        .via(layouts.byDefault())
+        .matching()
+        .stream()
+        .flatMap(part -> part.chosen().stream().mapToObj(part.files()::path));
+  }
+
+  @Override
+  public long bytes(List<Expression> filters) {
     DeltaSnapshot table = layouts.table();
     try {
       ScanRequest request = ScanRequest.of(layouts, table.schema(), filters);

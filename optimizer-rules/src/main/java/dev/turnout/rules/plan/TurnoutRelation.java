@@ -3,7 +3,6 @@ package dev.turnout.rules.plan;
 import dev.turnout.delta.DeltaRelations;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.KeyType;
-import dev.turnout.scan.IndexCovering;
 import dev.turnout.scan.Route;
 import dev.turnout.scan.ScanPlan;
 import dev.turnout.scan.ScanRequest;
@@ -22,7 +21,6 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Statistics;
 import org.apache.spark.sql.connector.read.Scan;
-import org.apache.spark.sql.execution.FileRelation;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2ScanRelation;
@@ -32,9 +30,9 @@ import scala.collection.immutable.Seq;
 
 /**
  * The one leaf that the rules work on. It is planned as Spark's own leaf for a V2 scan, which Java
- * cannot extend, and adds what {@code Dataset.inputFiles} asks of it.
+ * cannot extend.
  */
-public final class TurnoutRelation extends Nodes.Logical implements FileRelation {
+public final class TurnoutRelation extends Nodes.Logical {
   /** The relation that the scan stands in for, kept out of the tree. */
   public record Deferred(LogicalRelation relation) {}
 
@@ -126,16 +124,6 @@ public final class TurnoutRelation extends Nodes.Logical implements FileRelation
                 Optional.of(expression)
                     .filter(own -> own.references().subsetOf(outputSet()))
                     .flatMap(request().layouts()::derivedAs));
-  }
-
-  @Override
-  public String[] inputFiles() {
-    Route own = route();
-    return (own.path() instanceof IndexCovering ? request().via(own.target()) : own.candidate())
-        .parts().stream()
-            .flatMap(
-                part -> part.chosen().stream().mapToObj(file -> part.files().path(file).toString()))
-            .toArray(String[]::new);
   }
 
   @Override
