@@ -122,8 +122,9 @@ public final class Pipeline {
     if (plan instanceof Subquery || plan.exists(Rewritten.class::isInstance)) {
       return plan;
     }
-    LogicalPlan read = planReads(plan, planning);
-    LogicalPlan planned = Feature.KEYED_WRITES.isOn() ? NarrowWrites.apply(read, planning) : read;
+    // A write's step is recognised only as Delta made it, so it is narrowed before any other rule.
+    LogicalPlan narrowed = Feature.KEYED_WRITES.isOn() ? NarrowWrites.apply(plan, planning) : plan;
+    LogicalPlan planned = planReads(narrowed, planning);
     return planned.fastEquals(plan) || isHandedBack(planned, plan)
         ? planned
         : Rewritten.of(plan, planned);
