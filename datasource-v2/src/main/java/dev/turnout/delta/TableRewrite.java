@@ -111,9 +111,11 @@ public final class TableRewrite {
     removed.addAll(files);
   }
 
+  /** Rows under a deletion vector are erased by a purge, which a table's catalog may forbid. */
   public boolean mayWriteVectors() {
-    return DeletionVectorUtils$.MODULE$.deletionVectorsWritable(
-        table.snapshot, Option.empty(), Option.empty());
+    return !Vacuums.isForbidden(table)
+        && DeletionVectorUtils$.MODULE$.deletionVectorsWritable(
+            table.snapshot, Option.empty(), Option.empty());
   }
 
   /** Deletes the rows at some positions of some files, by deletion vectors. */

@@ -50,7 +50,7 @@ public final class Vacuums {
     return hours.filter(given -> !ignores || Math.round(given) == 0);
   }
 
-  /** Whether the table's catalog keeps VACUUM to itself. */
+  /** Whether the table's catalog keeps VACUUM, OPTIMIZE and REORG to itself. */
   public static boolean isForbidden(DeltaSnapshot table) {
     return table.snapshot.isCatalogOwned();
   }

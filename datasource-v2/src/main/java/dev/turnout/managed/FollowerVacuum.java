@@ -57,17 +57,17 @@ public final class FollowerVacuum {
   }
 
   private Result vacuum(String name) {
+    if (Vacuums.isForbidden(latest(name))) {
+      // Only its catalog may purge it, and delete the files that syncs have replaced.
+      new Indexes(latest(name)).maintain(0);
+      return new Result(0, 0);
+    }
     DeltaSnapshot primary = proxy.targets().openDefault().table();
     Set<String> overdue =
         new HashSet<>(
             ErasedFiles.upTo(Vacuums.lastExpiredVersion(primary, hours), primary, latest(name)));
     long purged = purge(name, overdue);
     DeltaSnapshot follower = latest(name);
-    if (Vacuums.isForbidden(follower)) {
-      // Only its catalog may delete the files that the purge has replaced.
-      new Indexes(follower).maintain(0);
-      return new Result(purged, 0);
-    }
     long deleted = Owned.follower(name, follower, primary).deleteRemoved(overdue);
     // A follower may ask for a longer retention than its primary. That now delays only its litter.
     Optional<Double> own = hours.filter(given -> allows(follower, hours));

@@ -6,6 +6,7 @@ import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.DerivedKey;
 import dev.turnout.delta.SortKeys;
 import dev.turnout.delta.TableRewrite;
+import dev.turnout.delta.Vacuums;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Domain;
 import dev.turnout.files.ColumnStats;
@@ -44,7 +45,7 @@ public final class Recluster {
   /** Rewrites at most {@code maxBytes}. Throws Delta's own exception if it loses a race. */
   public static Outcome run(Owned owned, long maxBytes) {
     DeltaSnapshot layout = owned.table();
-    if (!LayoutProperties.isBuilt(layout)) {
+    if (!LayoutProperties.isBuilt(layout) || Vacuums.isForbidden(layout)) {
       return Outcome.NOTHING;
     }
     Recluster plan = new Recluster(layout, maxBytes);
