@@ -1,6 +1,7 @@
 package dev.turnout.delta;
 
 import com.google.common.hash.Hashing;
+import dev.turnout.support.Cancellation;
 import dev.turnout.support.Folder;
 import dev.turnout.support.Memory;
 import dev.turnout.support.Parallel;
@@ -40,6 +41,7 @@ public record ProxyNotes(DeltaSnapshot table) {
           try (OutputStream out = folder.files().create(note, true)) {
             out.write(name);
           } catch (IOException readOnly) {
+            Cancellation.passOn(readOnly);
             LOG.warn(
                 "Cannot write {}, so only a VACUUM of {} by that name reaches its followers.",
                 note,

@@ -2,6 +2,7 @@ package dev.turnout.delta;
 
 import com.google.common.collect.Iterators;
 import com.google.common.collect.Lists;
+import dev.turnout.support.Cancellation;
 import dev.turnout.support.Parallel;
 import dev.turnout.support.Scalas;
 import java.io.FileNotFoundException;
@@ -164,6 +165,7 @@ public final class TableLog {
                       snapshot.deltaLog(), version, table.catalogTable, false),
               table.catalogTable));
     } catch (Exception expired) {
+      Cancellation.passOn(expired);
       return Optional.empty();
     }
   }

@@ -9,6 +9,7 @@ import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.Key;
 import dev.turnout.domain.KeyType;
+import dev.turnout.support.Cancellation;
 import dev.turnout.support.Parallel;
 import java.io.IOException;
 import java.net.URI;
@@ -76,6 +77,7 @@ final class FooterProof {
                   HadoopReadOptions.builder(conf, path).build())) {
             return confirms(reader.getFooter(), files, file);
           } catch (IOException | RuntimeException unreadable) {
+            Cancellation.passOn(unreadable);
             // If the query needs the file, its own read reports the error.
             return false;
           }

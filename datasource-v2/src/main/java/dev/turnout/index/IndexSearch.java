@@ -13,6 +13,7 @@ import dev.turnout.read.FileSplit;
 import dev.turnout.read.ReadPlan;
 import dev.turnout.read.RowFilter;
 import dev.turnout.read.SplitReader;
+import dev.turnout.support.Cancellation;
 import dev.turnout.support.DriverBudget;
 import dev.turnout.support.Scalas;
 import java.io.IOException;
@@ -209,7 +210,7 @@ public final class IndexSearch {
 
   /** Its files count as uncovered from here on. */
   private void giveUp(Run run, Exception failure) {
-    if (Thread.currentThread().isInterrupted() || failure instanceof DriverBudget.Exceeded) {
+    if (Cancellation.caused(failure) || failure instanceof DriverBudget.Exceeded) {
       throw Scalas.unchecked(failure);
     }
     runs.remove(run);

@@ -5,6 +5,7 @@ import com.google.common.collect.Multimap;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.TableStorage;
 import dev.turnout.protection.Encryption;
+import dev.turnout.support.Cancellation;
 import dev.turnout.support.Folder;
 import dev.turnout.support.Memory;
 import dev.turnout.support.Parallel;
@@ -131,6 +132,7 @@ public final class IndexStore {
           .entries()
           .forEach(entry -> entries.put(new Path(folder.path(), entry.getPath().getName()), entry));
     } catch (Exception unreadable) {
+      Cancellation.passOn(unreadable);
       listingFailure = unreadable;
       reportDamage(folder.path(), unreadable);
     }
@@ -291,6 +293,7 @@ public final class IndexStore {
     } catch (FileNotFoundException justRemoved) {
       return Optional.empty();
     } catch (IOException | RuntimeException failure) {
+      Cancellation.passOn(failure);
       if (!(failure instanceof ChecksumException)) {
         readFailure = failure;
       }

@@ -9,6 +9,7 @@ import dev.turnout.delta.Vacuums;
 import dev.turnout.domain.Column;
 import dev.turnout.files.FileLists;
 import dev.turnout.files.TableFiles;
+import dev.turnout.support.Cancellation;
 import dev.turnout.support.Feature;
 import dev.turnout.support.Folder;
 import dev.turnout.support.Settings;
@@ -270,6 +271,7 @@ public final class Indexes {
           ? new Upkeep(folder, index, table, false).refusal()
           : Optional.empty();
     } catch (IOException unreadable) {
+      Cancellation.passOn(unreadable);
       return Optional.empty();
     }
   }

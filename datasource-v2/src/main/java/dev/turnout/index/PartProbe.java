@@ -6,6 +6,7 @@ import dev.turnout.read.FileSplit;
 import dev.turnout.read.ReadPlan;
 import dev.turnout.read.RemoteStream;
 import dev.turnout.read.SplitReader;
+import dev.turnout.support.Cancellation;
 import dev.turnout.support.DriverBudget;
 import dev.turnout.support.Parallel;
 import java.io.IOException;
@@ -134,6 +135,7 @@ record PartProbe(long[] entries, @Nullable Exception failure) implements Seriali
     } catch (DriverBudget.Exceeded tooLarge) {
       throw tooLarge;
     } catch (IOException | RuntimeException failure) {
+      Cancellation.passOn(failure);
       return new PartProbe(new long[0], new IOException(failure.toString()));
     }
   }

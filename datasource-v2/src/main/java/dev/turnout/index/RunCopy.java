@@ -9,6 +9,7 @@ import dev.turnout.files.TableFiles;
 import dev.turnout.read.FileSplit;
 import dev.turnout.read.ReadPlan;
 import dev.turnout.read.SplitRows;
+import dev.turnout.support.Cancellation;
 import java.io.IOException;
 import java.io.Serializable;
 import java.net.URI;
@@ -174,6 +175,7 @@ final class RunCopy {
         }
       } catch (Exception unreadable) {
         TaskContext.get().killTaskIfInterrupted();
+        Cancellation.passOn(unreadable);
         damaged = true;
       }
       return endOfData();

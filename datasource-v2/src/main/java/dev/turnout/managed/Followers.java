@@ -2,6 +2,7 @@ package dev.turnout.managed;
 
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.ProxyNotes;
+import dev.turnout.support.Cancellation;
 import dev.turnout.support.Progress;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.UserError;
@@ -61,6 +62,7 @@ public final class Followers {
       try {
         outcomes.put(follower, work.apply(follower));
       } catch (Exception failure) {
+        Cancellation.passOn(failure);
         failures.put(follower, failure);
       }
     }

@@ -3,6 +3,7 @@ package dev.turnout.managed;
 import dev.turnout.delta.DeltaTables;
 import dev.turnout.delta.TableStorage;
 import dev.turnout.scan.Target;
+import dev.turnout.support.Cancellation;
 import dev.turnout.support.Folder;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.UserError;
@@ -61,6 +62,7 @@ public final class Neighbours {
           }
         }
       } catch (Exception notOursToSee) {
+        Cancellation.passOn(notOursToSee);
         LOG.debug("Cannot list the database {}.", database, notOursToSee);
       }
     }
@@ -76,6 +78,7 @@ public final class Neighbours {
             .ifPresent(table -> uses.add(new Use(proxy.name(), table, primary)));
       }
     } catch (Exception broken) {
+      Cancellation.passOn(broken);
       LOG.debug("Cannot find the targets of {}.", proxy, broken);
     }
   }

@@ -1,5 +1,6 @@
 package dev.turnout.protection;
 
+import dev.turnout.support.Cancellation;
 import dev.turnout.support.Folder;
 import dev.turnout.support.Scalas;
 import java.io.FileNotFoundException;
@@ -59,6 +60,7 @@ public final class Audience {
     try {
       return Permissions.of(above, files);
     } catch (IOException notShown) {
+      Cancellation.passOn(notShown);
       return Optional.empty();
     }
   }
@@ -124,6 +126,7 @@ public final class Audience {
           narrower.get(0).group(),
           new FsPermission(FsAction.ALL, narrower.get(0).mode().getGroupAction(), FsAction.NONE));
     } catch (IOException notInThatGroup) {
+      Cancellation.passOn(notInThatGroup);
       // The check below then shuts every group out.
     }
     Audience narrowed = new Audience(folder, conf);

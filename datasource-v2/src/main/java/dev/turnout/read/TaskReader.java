@@ -1,5 +1,6 @@
 package dev.turnout.read;
 
+import dev.turnout.support.Cancellation;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.UserError;
 import java.io.IOException;
@@ -156,6 +157,7 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
       } catch (TaskKilledException killed) {
         throw killed;
       } catch (Exception e) {
+        Cancellation.passOn(e);
         String repair = plans.get(split.plan()).repair();
         if (repair != null && !TaskContext.get().isInterrupted()) {
           throw UserError.LAYOUT_DAMAGED.causedBy(
@@ -177,6 +179,7 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
         return SplitReader.open(plan, split, needed);
       } catch (IOException | RuntimeException failure) {
         TaskContext.get().killTaskIfInterrupted();
+        Cancellation.passOn(failure);
         if (plan.entries() == null) {
           throw failure;
         }

@@ -82,6 +82,7 @@ public record Folder(Path path, FileSystem files) {
     try {
       return files.exists(new Path(table, LOG));
     } catch (IOException notOursToSee) {
+      Cancellation.passOn(notOursToSee);
       return false;
     }
   }

@@ -3,6 +3,7 @@ package dev.turnout.sync;
 import com.google.common.base.Throwables;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.domain.KeyType;
+import dev.turnout.support.Cancellation;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.util.Arrays;
@@ -52,6 +53,7 @@ public record RowDigest(long rows, @Nullable BigDecimal hashes) {
     try {
       return Optional.of(of(table, predicate));
     } catch (Exception failure) {
+      Cancellation.passOn(failure);
       boolean ofStorage =
           Throwables.getCausalChain(failure).stream()
               .anyMatch(

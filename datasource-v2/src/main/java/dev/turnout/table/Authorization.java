@@ -2,6 +2,7 @@ package dev.turnout.table;
 
 import dev.turnout.delta.DeltaRelations;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.support.Cancellation;
 import dev.turnout.support.Extensions;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.UserError;
@@ -138,6 +139,7 @@ public final class Authorization {
       check.run();
       return true;
     } catch (Exception refusal) {
+      Cancellation.passOn(refusal);
       return false;
     }
   }

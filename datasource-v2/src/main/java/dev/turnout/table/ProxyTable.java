@@ -8,6 +8,7 @@ import dev.turnout.scan.ScanPlan;
 import dev.turnout.scan.ScanRequest;
 import dev.turnout.scan.Target;
 import dev.turnout.scan.TurnoutScan;
+import dev.turnout.support.Cancellation;
 import dev.turnout.support.Settings;
 import dev.turnout.support.UserError;
 import java.util.EnumSet;
@@ -202,6 +203,7 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
     try {
       return Optional.of(targets().openDefault());
     } catch (Exception broken) {
+      Cancellation.passOn(broken);
       // A read opens the targets again, and reports it then.
       return Optional.empty();
     }

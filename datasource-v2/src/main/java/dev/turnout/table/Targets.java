@@ -8,6 +8,7 @@ import dev.turnout.scan.DamagedFollowers;
 import dev.turnout.scan.LayoutSet;
 import dev.turnout.scan.Target;
 import dev.turnout.scan.TargetAndTail;
+import dev.turnout.support.Cancellation;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Extensions;
 import dev.turnout.support.Folder;
@@ -221,6 +222,7 @@ public final class Targets {
                   .map(damage -> damage + ", so queries go round it until " + rebuildCall())
                   .orElse(null));
     } catch (Exception unreadable) {
+      Cancellation.passOn(unreadable);
       return new TargetState(other.name(), other, null, unreadable.toString());
     }
   }
@@ -229,6 +231,7 @@ public final class Targets {
     try {
       return new TargetState(name, open(name), null, null);
     } catch (Exception broken) {
+      Cancellation.passOn(broken);
       return new TargetState(name, null, null, UserError.textOf(broken));
     }
   }

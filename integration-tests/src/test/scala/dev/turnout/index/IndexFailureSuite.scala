@@ -1,5 +1,7 @@
 package dev.turnout.index
 
+import org.apache.commons.io.FileUtils
+import scala.util.Try
 import java.nio.file.Path
 
 import dev.turnout.support.{FailingFileSystem, Logs, TestSpark}
@@ -52,6 +54,25 @@ class IndexFailureSuite extends IndexedSuite {
           .filesIn(folder, "")
           .filter(_.getParent.toString.contains("_turnout"))
           .forall(_.toString.matches(".*\\.(draft|building)"))))
+  }
+
+  test("an interrupt at any read ends the query, and is not remembered as damage") {
+    assert(expected.nonEmpty)
+    sql(create)
+    for (columns <- Seq("id", "*")) {
+      val reads = Iterator.from(0).indexWhere { read =>
+        // Nothing about a copy has been cached.
+        val copy = TestSpark.newDirectory()
+        FileUtils.copyDirectory(folder.toFile, copy.toFile)
+        def lookup = run(s"SELECT $columns FROM delta.`failing:$copy` WHERE user = 21")
+        var failed = false
+        val interrupted = withSettings("spark.turnout.failOnRuleError" -> false)(
+          FailingFileSystem.interruptedAt(read) { failed = Try(lookup).isFailure })
+        assert(failed == interrupted && access(lookup).size == 1, s"$columns, read $read")
+        !interrupted
+      }
+      assert(reads >= 4)
+    }
   }
 
   test("a read-only folder: queries use the index, and nothing tries to write") {

@@ -1,13 +1,13 @@
 package dev.turnout.support
 
-import java.io.{IOException, OutputStream}
+import java.io.{IOException, InterruptedIOException, OutputStream}
 import java.net.URI
 import java.util.concurrent.atomic.AtomicInteger
 
-import org.apache.hadoop.fs.{FileStatus, Path, RawLocalFileSystem}
+import org.apache.hadoop.fs.{FSDataInputStream, FileStatus, Path, RawLocalFileSystem}
 import org.apache.hadoop.fs.permission.FsPermission
 
-/** The local files under `failing:`, where a test can make writes and deletions fail. */
+/** The local files under `failing:`, where a test can make calls fail. */
 final class FailingFileSystem extends RawLocalFileSystem {
   override def getScheme: String = "failing"
 
@@ -25,6 +25,12 @@ final class FailingFileSystem extends RawLocalFileSystem {
       own.getPath)
   }
 
+  override def listStatus(path: Path): Array[FileStatus] =
+    FailingFileSystem.read(path)(super.listStatus(path))
+
+  override def open(path: Path, bufferSize: Int): FSDataInputStream =
+    FailingFileSystem.read(path)(super.open(path, bufferSize))
+
   override def delete(path: Path, recursive: Boolean): Boolean =
     FailingFileSystem.step(super.delete(path, recursive))
 
@@ -37,6 +43,22 @@ final class FailingFileSystem extends RawLocalFileSystem {
 
 object FailingFileSystem {
   private val stepsLeft = new AtomicInteger(Int.MaxValue)
+
+  private val readsLeft = new AtomicInteger(-1)
+
+  private def read[T](path: Path)(call: => T): T =
+    if (path.toString.contains("_turnout") && readsLeft.getAndDecrement() == 0)
+      throw new InterruptedIOException("injected interrupt")
+    else call
+
+  /** Interrupts one read or listing in Turnout's folders, and returns whether `body` made it. */
+  def interruptedAt(read: Int)(body: => Any): Boolean = synchronized {
+    readsLeft.set(read)
+    try {
+      body
+      readsLeft.get < 0
+    } finally readsLeft.set(-1)
+  }
 
   private def step[T](change: => T): T = {
     def pass(): Unit =

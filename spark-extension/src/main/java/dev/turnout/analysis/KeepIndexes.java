@@ -5,6 +5,7 @@ import dev.turnout.delta.Vacuums;
 import dev.turnout.index.IndexDefinition;
 import dev.turnout.index.IndexStore;
 import dev.turnout.index.Indexes;
+import dev.turnout.support.Cancellation;
 import dev.turnout.support.Settings;
 import java.util.Optional;
 import java.util.function.Supplier;
@@ -66,6 +67,7 @@ public final class KeepIndexes extends Rule<SparkPlan> {
                   IndexStore.of(table.location(), table.conf()).definitions().values().stream()
                       .anyMatch(IndexDefinition::keepsItself));
     } catch (Exception unreachable) {
+      Cancellation.passOn(unreachable);
       // The write meets the same failure, and reports it as it would without Turnout.
       return Optional.empty();
     }

@@ -11,6 +11,7 @@ import dev.turnout.index.IndexDefinition;
 import dev.turnout.index.IndexStore;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Workload;
+import dev.turnout.support.Cancellation;
 import dev.turnout.support.Exprs;
 import dev.turnout.table.Authorization;
 import dev.turnout.table.TableName;
@@ -72,9 +73,7 @@ final class Advise {
         .demands()
         .forEach(
             (wish, demand) ->
-                TableName.of(wish.table())
-                    .load()
-                    .flatMap(DeltaSnapshot::latestOf)
+                open(wish.table())
                     .filter(
                         table ->
                             only.map(wanted -> wanted.tableId().equals(table.tableId()))
@@ -87,6 +86,16 @@ final class Advise {
                     .ifPresent(rows::add));
     rows.sort(Comparator.comparingLong(row -> -row.getLong(4)));
     return rows;
+  }
+
+  /** The workload is every session's, so it may name a table that this one cannot reach. */
+  private static Optional<DeltaSnapshot> open(String table) {
+    try {
+      return TableName.of(table).load().flatMap(DeltaSnapshot::latestOf);
+    } catch (Exception unreachable) {
+      Cancellation.passOn(unreachable);
+      return Optional.empty();
+    }
   }
 
   private static Optional<Row> weigh(
@@ -112,6 +121,7 @@ final class Advise {
               .selectExpr("count(*)", "count(DISTINCT k)", "coalesce(avg(length(string(k))), 0D)")
               .head();
     } catch (Exception noLongerAKey) {
+      Cancellation.passOn(noLongerAKey);
       return Optional.empty();
     }
     IndexStore store = IndexStore.list(table);

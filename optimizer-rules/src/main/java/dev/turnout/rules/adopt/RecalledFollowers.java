@@ -7,6 +7,7 @@ import dev.turnout.scan.IndexCovering;
 import dev.turnout.scan.LayoutSet;
 import dev.turnout.scan.Target;
 import dev.turnout.scan.TargetAndTail;
+import dev.turnout.support.Cancellation;
 import dev.turnout.table.ProxyTable;
 import java.util.HashMap;
 import java.util.List;
@@ -35,6 +36,7 @@ public final class RecalledFollowers {
         return result;
       }
     } catch (Exception perhapsDropped) {
+      Cancellation.passOn(perhapsDropped);
       // Any other failure comes again below.
     }
     Map<Resolution, Resolution> reopened = new HashMap<>();

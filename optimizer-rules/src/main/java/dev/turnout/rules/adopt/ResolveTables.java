@@ -8,6 +8,7 @@ import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.Resolution;
 import dev.turnout.scan.LayoutSet;
+import dev.turnout.support.Cancellation;
 import dev.turnout.support.Catalyst;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Extensions;
@@ -76,6 +77,7 @@ public final class ResolveTables {
                     List.of(proxy.fullName(), proxy.options()),
                     key -> recall ? proxy.openForQuery() : proxy.open());
           } catch (Exception broken) {
+            Cancellation.passOn(broken);
             // RENAME and UNCACHE come here too, and must work. A read opens it again, and fails
             // then.
           }
@@ -155,10 +157,12 @@ public final class ResolveTables {
         own.copy(
             own.relation(),
             Scalas.map(own.output(), column -> shown.getOrDefault(column.name(), column)),
-            // Other extensions go by the name, and would take a relation without one for a path.
-            Extensions.hasOthers(layouts.table().session())
-                ? DeltaRelations.catalogEntry(proxy.defaultTable())
-                : own.catalogTable(),
+            // Other extensions and listeners go by the name, and would take a relation without one
+            // for a path.
+            DeltaRelations.catalogEntry(
+                Extensions.hasOthers(layouts.table().session())
+                    ? proxy.defaultTable()
+                    : layouts.table()),
             false,
             own.stream());
     LogicalPlan deferred = new Resolution(layouts, relation).deferring(renamed, List.of());

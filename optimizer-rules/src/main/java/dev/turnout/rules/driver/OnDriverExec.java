@@ -1,6 +1,7 @@
 package dev.turnout.rules.driver;
 
 import dev.turnout.scan.TurnoutScan;
+import dev.turnout.support.Cancellation;
 import dev.turnout.support.DriverBudget;
 import dev.turnout.support.Nodes;
 import dev.turnout.support.Scalas;
@@ -53,9 +54,7 @@ public final class OnDriverExec extends Nodes.Physical {
         DriverBudget.SHARED.admit(0, MAX_EXPANSION * maxBytes).orElse(null)) {
       return Optional.ofNullable(lease).map(held -> DriverTask.collect(rdd, most, maxBytes, held));
     } catch (Exception | LinkageError | org.apache.spark.memory.SparkOutOfMemoryError failure) {
-      if (failure instanceof InterruptedException) {
-        throw Scalas.unchecked(failure);
-      }
+      Cancellation.passOn(failure);
       // The job either succeeds, or reports the error as Spark does.
       LOG.debug("The driver leaves a small query to a job.", failure);
 

@@ -1,6 +1,7 @@
 package dev.turnout.rules.plan;
 
 import com.google.common.base.Preconditions;
+import dev.turnout.support.Cancellation;
 import dev.turnout.support.Nodes;
 import dev.turnout.support.Settings;
 import java.util.Set;
@@ -74,7 +75,7 @@ public record Planning(SparkSession session, @Nullable Set<Decision> decisions, 
           result.resolved() || !plan.resolved(), "It left the plan unresolved.");
       return result;
     } catch (Exception | LinkageError failure) {
-      if (get(Settings.FAIL_ON_RULE_ERROR) || Thread.currentThread().isInterrupted()) {
+      if (get(Settings.FAIL_ON_RULE_ERROR) || Cancellation.caused(failure)) {
         throw failure;
       }
       LOG.warn("Turnout's rule {} failed, so the query runs without it.", rule, failure);

@@ -7,6 +7,7 @@ import dev.turnout.files.FileLists;
 import dev.turnout.scan.LayoutSet;
 import dev.turnout.scan.Route;
 import dev.turnout.scan.ScanRequest;
+import dev.turnout.support.Cancellation;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -56,6 +57,7 @@ public record Resolution(LayoutSet layouts, @Nullable DataSourceV2Relation proxy
           ? Route.of(request).candidate().bytes()
           : table.bytes();
     } catch (Exception followerIsGone) {
+      Cancellation.passOn(followerIsGone);
       return table.bytes();
     }
   }

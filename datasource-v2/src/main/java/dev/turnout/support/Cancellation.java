@@ -1,0 +1,35 @@
+package dev.turnout.support;
+
+import com.google.common.base.Throwables;
+import java.io.InterruptedIOException;
+import java.nio.channels.ClosedByInterruptException;
+import org.apache.spark.SparkThrowable;
+
+/**
+ * Tells a cancelled statement from a fault. Spark Connect cancels by one interrupt, so code that
+ * recovers from it would carry on with the statement, and might remember a sound file as damaged.
+ */
+public final class Cancellation {
+  private Cancellation() {}
+
+  /** Throws {@code failure} if it comes of cancelling. Call it before any recovery. */
+  public static void passOn(Throwable failure) {
+    if (caused(failure)) {
+      throw Scalas.unchecked(failure);
+    }
+  }
+
+  public static boolean caused(Throwable failure) {
+    return Thread.currentThread().isInterrupted()
+        || Throwables.getCausalChain(failure).stream().anyMatch(Cancellation::isSignal);
+  }
+
+  /** The subclasses of {@link InterruptedIOException} are timeouts. */
+  private static boolean isSignal(Throwable cause) {
+    return cause instanceof InterruptedException
+        || cause instanceof ClosedByInterruptException
+        || cause.getClass() == InterruptedIOException.class
+        || (cause instanceof SparkThrowable error
+            && "SPARK_JOB_CANCELLED".equals(error.getCondition()));
+  }
+}
