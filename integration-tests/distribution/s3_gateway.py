@@ -1,13 +1,17 @@
 """Stands between S3A and the S3 server, to count requests, delay them and spoil some."""
 
 import http.client
+import io
 import re
 import threading
 import time
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-SLOW_DOWN = b"<Error><Code>SlowDown</Code><Message>Reduce your request rate.</Message></Error>"
+REFUSALS = {
+    "throttle": (503, b"<Error><Code>SlowDown</Code><Message>Reduce your request rate.</Message></Error>"),
+    "deny": (403, b"<Error><Code>AccessDenied</Code><Message>Access Denied</Message></Error>"),
+}
 
 
 @dataclass
@@ -28,12 +32,23 @@ def in_a_row(requests):
     return count
 
 
+def unsigned(headers, body):
+    if headers.get("x-amz-content-sha256", "").startswith("STREAMING"):
+        chunks, body = io.BytesIO(body), b""
+        while size := int(chunks.readline().partition(b";")[0], 16):
+            body += chunks.read(size + 2)[:-2]
+    kept = ("range", "content-type", "if-", "x-amz-copy-source")
+    return {name: value for name, value in headers.items() if name.lower().startswith(kept)}, body
+
+
 class Gateway(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self, store_port):
+    def __init__(self, store_port, signed=True):
+        """Unless `signed`, the store admits anyone and knows no key, and only `fault` refuses requests."""
         super().__init__(("127.0.0.1", 0), Relay)
         self.store_port = store_port
+        self.signed = signed
         self.requests = []
         self.delay = 0
         self.fault = lambda request: None
@@ -59,13 +74,15 @@ class Relay(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         fault = self.server.fault(request)
         time.sleep(20 if fault == "stall" else self.server.delay)
-        if fault == "throttle":
-            self.answer(503, [("Content-Length", len(SLOW_DOWN))])
-            self.wfile.write(SLOW_DOWN)
+        if fault in REFUSALS:
+            status, error = REFUSALS[fault]
+            self.answer(status, [("Content-Length", len(error))])
+            self.wfile.write(b"" if self.command == "HEAD" else error)
             return
         store = http.client.HTTPConnection("127.0.0.1", self.server.store_port)
         try:
-            store.request(self.command, self.path, body or None, dict(self.headers))
+            headers, body = (dict(self.headers), body) if self.server.signed else unsigned(self.headers, body)
+            store.request(self.command, self.path, body or None, headers)
             response = store.getresponse()
             request.answered = time.monotonic()
             self.pass_back(response, fault == "drop")

@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import os
+import re
 import shutil
 import signal
 import socket
@@ -40,10 +41,12 @@ SETTINGS = {
     "spark.turnout.failOnRuleError": "true",
     "spark.turnout.costGates.enabled": "false",
     "spark.ui.enabled": "false",
+    "spark.log.level": "WARN",
     "spark.sql.shuffle.partitions": "2",
     "spark.sql.sources.parallelPartitionDiscovery.parallelism": "2",
     "spark.databricks.delta.snapshotPartitions": "1",
 }
+STOCK = {"spark.sql.extensions": DELTA_EXTENSION, "spark.sql.catalog.spark_catalog": DELTA_CATALOG}
 JARS = ["--jars", ",".join([JAR, *DELTA_JARS])]
 IVY = ["--conf", f"spark.jars.ivy={SCRATCH}/ivy"]
 PACKAGES = IVY + [
@@ -54,6 +57,7 @@ PACKAGES = IVY + [
 # These programs are short-lived, so the optimizing compiler would only slow them down.
 ENVIRONMENT = os.environ | {
     "SPARK_LOCAL_IP": "127.0.0.1",
+    "AWS_EC2_METADATA_DISABLED": "true",
     "PATH": os.pathsep.join([os.environ["PATH"], os.path.dirname(sys.executable)]),
     "PYSPARK_PYTHON": sys.executable,
     "PYSPARK_SUBMIT_ARGS": " ".join([*IVY, "pyspark-shell"]),
@@ -72,12 +76,17 @@ def conf(settings=SETTINGS):
     return [word for key, value in settings.items() for word in ("--conf", f"{key}={value}")]
 
 
+def without_frames(text):
+    """Keeps only the first lines of each stack trace, so that the messages can be found."""
+    return re.sub(r"(?m)((?:^\t+at .*\n){6})(?:\t+at .*\n)+", r"\1", text)
+
+
 def run(command, directory, succeeds=True):
     """Returns what a program printed: its output, and if it should fail, its errors too."""
     done = subprocess.run(
         command, cwd=directory, env=ENVIRONMENT, capture_output=True, text=True, timeout=900
     )
-    assert (done.returncode == 0) == succeeds, done.stderr[-8000:] + done.stdout
+    assert (done.returncode == 0) == succeeds, without_frames(done.stderr)[-8000:] + without_frames(done.stdout)
     return done.stdout if succeeds else done.stdout + done.stderr
 
 
@@ -93,6 +102,21 @@ def libraries(*artifacts):
     return [str(jar) for jar in directory.iterdir()]
 
 
+def class_path(artifact):
+    """The jars of these Maven coordinates, with all that they depend on."""
+    group, name, version = artifact.split(":")
+    pom = new_directory() / "pom.xml"
+    pom.write_text(
+        f"""<project><modelVersion>4.0.0</modelVersion>
+        <groupId>test</groupId><artifactId>test</artifactId><version>1</version>
+        <dependencies><dependency>
+          <groupId>{group}</groupId><artifactId>{name}</artifactId><version>{version}</version>
+        </dependency></dependencies></project>"""
+    )
+    maven("--file", pom, "dependency:build-classpath", "-Dmdep.outputFile=path")
+    return pom.with_name("path").read_text()
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -100,9 +124,9 @@ def free_port():
 
 
 @contextlib.contextmanager
-def server(command, port):
+def server(command, port, directory=None):
     """Runs a program, and all that it starts, while the block runs."""
-    directory = new_directory()
+    directory = directory or new_directory()
     with open(directory / "log", "w") as log:
         process = subprocess.Popen(
             command, cwd=directory, env=ENVIRONMENT, stdout=log, stderr=log, start_new_session=True

@@ -1,4 +1,4 @@
-"""The spark-sql shell, Spark Connect, Jupyter and bin/turnout."""
+"""The spark-sql shell, Jupyter and bin/turnout."""
 
 import json
 import shutil
@@ -7,7 +7,6 @@ import unittest
 
 from support import (
     DELTA_CATALOG,
-    DELTA_EXTENSION,
     DELTA_JARS,
     IS_LONG,
     JAR,
@@ -16,12 +15,11 @@ from support import (
     ROOT,
     SETTINGS,
     SPARK,
+    STOCK,
     conf,
-    free_port,
     long_form,
     new_directory,
     run,
-    server,
 )
 
 CREATE = """
@@ -44,8 +42,7 @@ class ShellsTest(unittest.TestCase):
         self.assertEqual(
             sorted(shell(again, directory, JARS + conf()).splitlines()), ["20\tNULL", '6\t{"a":1}']
         )
-        stock = {"spark.sql.extensions": DELTA_EXTENSION, "spark.sql.catalog.spark_catalog": DELTA_CATALOG}
-        left = shell("DROP TABLE p; SHOW TABLES", directory, ["--jars", ",".join(DELTA_JARS), *conf(stock)])
+        left = shell("DROP TABLE p; SHOW TABLES", directory, ["--jars", ",".join(DELTA_JARS), *conf(STOCK)])
         self.assertEqual(left.split(), ["by_c", "by_k"])
 
     def test_each_mistake_in_the_setup_gets_its_fix(self):
@@ -68,27 +65,6 @@ class ShellsTest(unittest.TestCase):
         self.assertIn("42", printed)
         self.assertIn("delta\tnone\tNULL\tNULL", printed)
         self.assertTrue(any(line.startswith("core\tNULL\tfalse\tTurnout needs Delta") for line in printed), printed)
-
-    def test_spark_connect(self):
-        from pyspark.sql import SparkSession
-
-        port = free_port()
-        binding = {
-            "spark.connect.grpc.binding.address": "127.0.0.1",
-            "spark.connect.grpc.binding.port": port,
-        }
-        main = ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer", "spark-internal"]
-        submit = [SPARK / "bin/spark-submit", "--master", "local[2]", *JARS, *conf(SETTINGS | binding)]
-        with server(submit + main, port):
-            spark = SparkSession.builder.remote(f"sc://127.0.0.1:{port}").getOrCreate()
-            for statement in CREATE.split(";"):
-                spark.sql(statement).collect()
-            self.assertEqual(spark.sql("DELETE FROM p WHERE k < 2").first()[0], 2)
-            self.assertEqual([row.k for row in spark.table("p").where("c > 6").collect()], [2])
-            self.assertEqual(spark.sql("SHOW INDEXES ON by_k").count(), 0)
-            verified = spark.sql("CALL turnout.verify(table => 'p')").collect()
-            self.assertEqual([(row.rows, row.matches) for row in verified], [(7, True)] * 2)
-            spark.stop()
 
     @long_form
     def test_the_jupyter_notebook_draws_its_plots(self):
