@@ -6,6 +6,7 @@ DELETE FROM pt WHERE id = 5;
 DESCRIBE HISTORY pt;
 DESCRIBE DETAIL pt;
 -- Delta gives a typed column for each partition column, not Spark's p=0.
+--> since-delta 4.4
 --> row 0
 --> row 1
 SHOW PARTITIONS pt;

@@ -23,6 +23,8 @@ class KnownAnswersSuite extends AnyFunSuite {
       .readString(folder.resolve(file))
       .replace("$HERE", folder.toString)
       .replace("$TMP", TestSpark.newDirectory().toString)
+    for (needed <- "(?m)^-- Needs Delta (\\S+),".r.findFirstMatchIn(text))
+      assume(TestSpark.deltaIsAtLeast(needed.group(1)))
     val lines = text.linesIterator.toSeq
     val spark = TestSpark.base.newSession()
     spark.sparkContext.setLocalProperty("turnout.suite", suiteName)
@@ -38,8 +40,9 @@ class KnownAnswersSuite extends AnyFunSuite {
 
   private def check(spark: SparkSession, statement: String, marks: Seq[String]): Unit = {
     def values(kind: String) = marks.filter(_.startsWith(kind + " ")).map(_.drop(kind.length + 1))
-    if (values("since").exists(org.apache.spark.SPARK_VERSION < _))
-      info(s"Left out on this Spark: $statement")
+    if (values("since").exists(org.apache.spark.SPARK_VERSION < _) || !values("since-delta").forall(
+        TestSpark.deltaIsAtLeast))
+      info(s"Left out on this Spark and Delta: $statement")
     else if (marks.contains("may-fail") || values("error").nonEmpty) {
       val failure = Try(spark.sql(statement).collect()).failed.toOption
       assert(failure.forall(_.isInstanceOf[SparkThrowable]), failure)

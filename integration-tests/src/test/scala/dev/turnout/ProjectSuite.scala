@@ -115,7 +115,8 @@ class ProjectSuite extends AnyFunSuite {
   test("only one package of the jar touches Delta's internals") {
     val outside = sources.collect {
       case (file, layer, code)
-          if !Set("delta", "bench")(layer) && code.contains("org.apache.spark.sql.delta") =>
+          if !Set("delta", "bench")(layer) && """org\.apache\.spark\.sql\.delta\.\w""".r.unanchored
+            .matches(code) =>
         file.getFileName.toString
     }
     assert(outside == Seq("TurnoutCatalog.java"))

@@ -48,7 +48,8 @@ class FailureSuite extends ManagedSuite {
   }
 
   for ((name, prepare, statement) <- operations
-    if TestSpark.isLong || Set("INSERT", "recluster")(name))
+    if TestSpark.isLong || Set("INSERT", "recluster")(name)
+    if name != "TRUNCATE" || TestSpark.deltaIsAtLeast("4.3"))
     test(s"a failure before and after each commit of $name") {
       val steps = Iterator.from(0).takeWhile { step =>
         val untouched = proxy

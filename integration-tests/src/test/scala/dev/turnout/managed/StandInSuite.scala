@@ -33,10 +33,9 @@ class StandInSuite extends ManagedSuite {
         "DESCRIBE HISTORY %s",
         "DESCRIBE DETAIL %s",
         "DESCRIBE %s",
-        "SHOW PARTITIONS %s",
         "SHOW TBLPROPERTIES %s (delta.enableDeletionVectors)",
         "SELECT k FROM table_changes('%s', 1, 1)"
-      ))
+      ) ++ Option.when(TestSpark.deltaIsAtLeast("4.4"))("SHOW PARTITIONS %s"))
       assert(run(shown.format("s")).rows == run(shown.format("s_main")).rows, shown)
     for (table <- Seq("s", "s_empty"))
       assert(
@@ -67,7 +66,10 @@ class StandInSuite extends ManagedSuite {
     assert(Logs.filesIn(folderOf("v_main"), ".parquet").size == 4)
     checkCurrent("v")
     val metrics =
-      sql("DESCRIBE HISTORY v_by_c LIMIT 1").head().getAs[Map[String, String]]("operationMetrics")
+      sql("DESCRIBE HISTORY v_by_c")
+        .where("operation = 'TURNOUT SYNC'")
+        .head()
+        .getAs[Map[String, String]]("operationMetrics")
     assert(metrics("numRemovedFiles") == "1" && metrics("numOutputRows") == "0")
   }
 

@@ -15,9 +15,8 @@ class WritesSuite extends ManagedSuite {
       "DELETE FROM IDENTIFIER('w') WHERE c IS NULL AND k < 50",
       """MERGE INTO w t USING (SELECT k + 195 AS k, c, v, doc FROM w WHERE k < 9 AND c = '' LIMIT 1) s ON t.k = s.k
         |WHEN MATCHED THEN UPDATE SET v = -1 WHEN NOT MATCHED THEN INSERT *""".stripMargin,
-      s"INSERT OVERWRITE w SELECT 1, $noise",
-      "TRUNCATE TABLE w"
-    )
+      s"INSERT OVERWRITE w SELECT 1, $noise"
+    ) ++ Option.when(TestSpark.deltaIsAtLeast("4.3"))("TRUNCATE TABLE w")
     for (statement <- statements) withClue(statement) {
       val result = sql(statement)
       if (statement.startsWith("UPDATE")) assert(new Ran(result).rows == Seq("4"))

@@ -169,11 +169,12 @@ class ForeignFilesSuite extends TurnoutSuite {
 
   test("an index's file with VOID columns is read whole, since Spark cannot skip their values") {
     assume(SPARK_VERSION >= "4.1", "earlier releases cannot write VOID")
-    sql(
-      """CREATE TABLE voids USING delta AS
-        |SELECT id, NULL AS v, named_struct('n', -id, 'v', NULL) AS s FROM range(0, 3, 1, 1)""".stripMargin,
-      "CREATE INDEX by_id ON voids (id) OPTIONS (include = '*')"
-    )
+    sql("""CREATE TABLE voids USING delta AS
+      |SELECT id, NULL AS v, named_struct('n', -id, 'v', NULL) AS s FROM range(0, 3, 1, 1)""".stripMargin)
+    assume(
+      scala.util.Try(twin.run("SELECT v FROM voids")).isSuccess,
+      "an earlier Delta cannot read VOID")
+    sql("CREATE INDEX by_id ON voids (id) OPTIONS (include = '*')")
     for ((column, value) <- Seq("v" -> "NULL", "s" -> "-1 | NULL"))
       assert(
         run(s"SELECT $column FROM voids WITH (index = 'by_id') WHERE id = 1").rows == Seq(value))

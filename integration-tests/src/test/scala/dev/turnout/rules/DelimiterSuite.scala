@@ -1,5 +1,6 @@
 package dev.turnout.rules
 
+import dev.turnout.rules.plan.Rewritten
 import java.util.concurrent.atomic.AtomicInteger
 
 import org.apache.spark.sql.catalyst.expressions.{Literal, ScalarSubquery}
@@ -203,7 +204,7 @@ class DelimiterSuite extends TurnoutSuite {
     val before = spark.experimental.extraOptimizations
     assert(run(on(exists)).adopted)
     spark.experimental.extraOptimizations :+= new Rule[LogicalPlan] {
-      override def apply(plan: LogicalPlan): LogicalPlan = plan.transform {
+      override def apply(plan: LogicalPlan): LogicalPlan = Rewritten.toRun(plan).transform {
         case filter: Filter =>
           filter.transformExpressions { case _: ScalarSubquery => Literal(true) }
         case held: Generate =>

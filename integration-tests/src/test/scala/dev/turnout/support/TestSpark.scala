@@ -21,6 +21,9 @@ object TestSpark {
   val isLong: Boolean = campaign > 1
   val root: Path = Path.of(System.getProperty("turnout.root"))
 
+  /** For statements that an earlier Delta lacks, with or without Turnout. */
+  def deltaIsAtLeast(release: String): Boolean = io.delta.VERSION >= release
+
   private val scratch: Path = Files.createTempDirectory("turnout-tests")
   sys.addShutdownHook(FileUtils.deleteQuietly(scratch.toFile): Unit)
 
