@@ -81,10 +81,10 @@ def without_frames(text):
     return re.sub(r"(?m)((?:^\t+at .*\n){6})(?:\t+at .*\n)+", r"\1", text)
 
 
-def run(command, directory, succeeds=True):
+def run(command, directory, succeeds=True, environment=ENVIRONMENT):
     """Returns what a program printed: its output, and if it should fail, its errors too."""
     done = subprocess.run(
-        command, cwd=directory, env=ENVIRONMENT, capture_output=True, text=True, timeout=900
+        command, cwd=directory, env=environment, capture_output=True, text=True, timeout=900
     )
     assert (done.returncode == 0) == succeeds, without_frames(done.stderr)[-8000:] + without_frames(done.stdout)
     return done.stdout if succeeds else done.stdout + done.stderr

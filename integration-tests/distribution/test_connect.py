@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 import threading
 import time
 import unittest
@@ -10,7 +11,7 @@ from pyspark.sql import SparkSession
 
 from object_store import s3a_jars, seaweed
 from s3_gateway import Gateway
-from support import JARS, SETTINGS, SPARK, conf, free_port, server
+from support import HERE, JARS, SETTINGS, SPARK, TIMED, conf, free_port, new_directory, run, server
 
 ROWS = "SELECT id, md5(string(id)) AS request, id % 100 AS user FROM range(0, 3200, 1, 16)"
 
@@ -21,9 +22,18 @@ def connect(settings, options):
     settings = settings | {"spark.connect.grpc.binding.address": "127.0.0.1", "spark.connect.grpc.binding.port": port}
     submit = [SPARK / "bin/spark-submit", "--master", "local[2]", *JARS, *conf(settings), *options]
     with server(submit + ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer", "spark-internal"], port):
-        spark = SparkSession.builder.remote(f"sc://127.0.0.1:{port}").create()
-        yield spark
-        spark.stop()
+        yield f"sc://127.0.0.1:{port}"
+
+
+@unittest.skipUnless("TURNOUT_CONNECT_ROWS" in os.environ, "set TURNOUT_CONNECT_ROWS")
+class ConnectBenchmark(unittest.TestCase):
+    def test_a_lookup_beside_a_classic_session(self):
+        settings = SETTINGS | {"spark.sql.catalogImplementation": "in-memory", "spark.turnout.costGates.enabled": "true"}
+        job = [HERE / "lookup_job.py", os.environ["TURNOUT_CONNECT_ROWS"]]
+        submit = [SPARK / "bin/spark-submit", "--master", "local[2]", *JARS, *conf(settings), *TIMED]
+        print("| classic", run(submit + job, new_directory()), end="")
+        with connect(settings, TIMED) as address:
+            print("| Connect", run([sys.executable, *job, address], new_directory()), end="")
 
 
 class ConnectTest(unittest.TestCase):
@@ -45,7 +55,9 @@ class ConnectTest(unittest.TestCase):
             "spark.turnout.failOnRuleError": "false",
             "spark.databricks.delta.retentionDurationCheck.enabled": "false",
         }
-        cls.spark = cls.enterClassContext(connect(settings, ["--driver-class-path", os.pathsep.join(s3a_jars())]))
+        address = cls.enterClassContext(connect(settings, ["--driver-class-path", os.pathsep.join(s3a_jars())]))
+        cls.spark = SparkSession.builder.remote(address).create()
+        cls.addClassCleanup(cls.spark.stop)
 
     def rows(self, statement):
         return [tuple(row) for row in self.spark.sql(statement).collect()]
