@@ -99,7 +99,7 @@ final class IndexedPlanning {
     for (int part = 0; part < identities.length / 100; part++) {
       String key =
           HexFormat.of().formatHex("1%040d".formatted(part).getBytes(StandardCharsets.UTF_8));
-      parts.add(new Run.Part("part-" + UUID.randomUUID() + ".parquet", 1, 1, 0, key, key));
+      parts.add(new Run.Part("part-" + UUID.randomUUID() + ".parquet", 1, 1, 0, 1, key, key));
     }
     json.writeValue(
         new GZIPOutputStream(new FileOutputStream(manifest)),

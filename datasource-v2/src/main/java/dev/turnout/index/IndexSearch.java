@@ -1,5 +1,6 @@
 package dev.turnout.index;
 
+import com.google.common.math.LongMath;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
@@ -90,6 +91,11 @@ public final class IndexSearch {
   public synchronized Coverage coverage(TableFiles files, StructType columns) {
     List<String> stored = List.of(files.table().columns().physicalSchema(columns).fieldNames());
     return Coverage.of(files, runs.stream().filter(run -> index.canRead(run, stored)).toList());
+  }
+
+  /** At most how many entries one value of the leading key has, by the manifests alone. */
+  public synchronized long maxKeyRows() {
+    return runs.stream().mapToLong(Run::maxKeyRows).reduce(0, LongMath::saturatedAdd);
   }
 
   /** The entries whose keys are in some domains; empty if there are more than {@code limit}. */

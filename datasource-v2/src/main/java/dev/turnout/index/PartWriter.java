@@ -1,5 +1,6 @@
 package dev.turnout.index;
 
+import java.util.Objects;
 import dev.turnout.delta.SortKeys;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Key;
@@ -57,6 +58,8 @@ record PartWriter(StructType schema, Column leading, boolean holdsRows) implemen
     Object last = null;
     long rows = 0;
     long nulls = 0;
+    long keyRows = 0;
+    long maxKeyRows = 0;
     ParquetOutputWriter out =
         SQLConf.withExistingConf(
             inProlepticCalendar(),
@@ -71,7 +74,10 @@ record PartWriter(StructType schema, Column leading, boolean holdsRows) implemen
         if (entry.isNullAt(key)) {
           nulls++;
         } else {
-          last = InternalRow.copyValue(entry.get(key, type.dataType()));
+          Object value = entry.get(key, type.dataType());
+          keyRows = Objects.deepEquals(value, last) ? keyRows + 1 : 1;
+          maxKeyRows = Math.max(maxKeyRows, keyRows);
+          last = keyRows == 1 ? InternalRow.copyValue(value) : last;
           first = first == null ? type.encode(last) : first;
         }
       }
@@ -83,6 +89,7 @@ record PartWriter(StructType schema, Column leading, boolean holdsRows) implemen
         file.getFileSystem(conf).getFileStatus(file).getLen(),
         rows,
         nulls,
+        maxKeyRows,
         first == null ? null : first.text(),
         last == null ? null : type.encode(last).text());
   }

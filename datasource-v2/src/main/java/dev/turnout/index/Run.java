@@ -62,15 +62,19 @@ public record Run(
   /**
    * One Parquet file. {@code first} and {@code last} are its leading keys, as {@link
    * dev.turnout.domain.Key#text}, or null if that key is NULL in all its entries.
+   *
+   * @param maxKeyRows the most entries that share a value of the leading key, or 0 if the manifest does not say. It is only an estimate's input.
    */
   public record Part(
-      String name, long bytes, long rows, long nulls, @Nullable String first, @Nullable String last)
+      String name, long bytes, long rows, long nulls, long maxKeyRows, @Nullable String first, @Nullable String last)
       implements Serializable {
     private boolean isWellFormed() {
       return PART_NAME.matcher(name).matches()
           && bytes > 0
           && nulls >= 0
           && rows >= nulls
+          && maxKeyRows >= 0
+          && maxKeyRows <= rows
           && (first == null) == (last == null)
           && (first == null) == (rows == nulls);
     }
@@ -169,6 +173,14 @@ public record Run(
 
   StructType fields() {
     return SCHEMAS.get(schema, () -> StoredJson.schema(schema));
+  }
+
+  /** No value of the leading key has more entries than this. */
+  long maxKeyRows() {
+    return parts.stream()
+        .mapToLong(part -> part.maxKeyRows > 0 ? part.maxKeyRows : part.rows - part.nulls)
+        .max()
+        .orElse(0);
   }
 
   public long bytes() {

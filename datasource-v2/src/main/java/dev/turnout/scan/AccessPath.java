@@ -44,6 +44,11 @@ public sealed interface AccessPath permits Target, TargetAndTail, IndexFetch, In
     return List.of();
   }
 
+  /** About how many rows one task finds through its indexes as fast as a stage would start. */
+  default long rowsForOneTask() {
+    return 0;
+  }
+
   /** Whether an index takes it straight to the rows that have a value of the column. */
   default boolean seeks(Column column) {
     return indexes().stream().anyMatch(search -> search.index().leading().column().equals(column));

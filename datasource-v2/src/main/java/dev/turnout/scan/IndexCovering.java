@@ -29,6 +29,12 @@ public record IndexCovering(Target target, IndexSearch search) implements Access
     return List.of(search);
   }
 
+  /** A key's rows lie together. */
+  @Override
+  public long rowsForOneTask() {
+    return 200_000;
+  }
+
   @Override
   public boolean produces(StructType columns) {
     return columns.forall(column -> search.index().held().getFieldIndex(column.name()).isDefined());

@@ -202,6 +202,12 @@ public record IndexFetch(Target target, List<IndexSearch> indexes) implements Ac
         : Optional.empty();
   }
 
+  /** Each fetched row may cost a page of every column. */
+  @Override
+  public long rowsForOneTask() {
+    return 4_096;
+  }
+
   @Override
   public String name() {
     return target.name()

@@ -42,7 +42,7 @@ class StoredJsonTest {
           new long[] {1, 2},
           Set.of(0),
           Map.of(1, new Run.Erased("v", new long[] {2, 3})),
-          List.of(new Run.Part("part-" + ID + ".parquet", 100, 5, 1, "1", "7")));
+          List.of(new Run.Part("part-" + ID + ".parquet", 100, 5, 1, 2, "1", "7")));
 
   /** What a hand might put in place of one JSON value. */
   private static final List<String> VALUES =

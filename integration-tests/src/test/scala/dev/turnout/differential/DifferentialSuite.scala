@@ -60,7 +60,7 @@ class DifferentialSuite extends TurnoutSuite {
         }
         info(
           s"${fired.flatten.size} of $count queries ran, and a rule fired in ${fired.flatten.count(identity)}")
-        assert(fired.flatten.size > count * 0.7 && fired.flatten.count(identity) > count * 0.2)
+        assert(fired.flatten.size > count * 0.7 && fired.flatten.count(identity) > count * 0.4)
       }
 
     compare("ranges", 40, "Ranges", _.range())

@@ -26,11 +26,14 @@ class UpkeepSuite extends IndexedSuite {
       )): Unit
   }
 
-  private def checkAnswers(name: String): Unit = Seq(
+  /** Returns how the indexes served. */
+  private def checkAnswers(name: String): Set[String] = Seq(
     s"SELECT * FROM $name WHERE email IN (${Seq(3, 14, 2000, 4001).map(email).mkString(", ")})",
     s"SELECT * FROM $name WHERE user IN (21, 98)",
     s"SELECT user, count(*), max(id) FROM $name GROUP BY user"
-  ).foreach(same)
+  ).map(same).flatMap(access).toSet
+
+  private val byBoth = Set("by_email fetch", "by_user covering")
 
   test("a writer without Turnout costs coverage, and maintain wins it back") {
     indexed("w", vectors)
@@ -47,13 +50,13 @@ class UpkeepSuite extends IndexedSuite {
     call("maintain", "w")
     assert(coverage("w", "by_email") == 1 && state("w", "by_user").getAs[Int]("runs") == 1)
     assert(call("maintain", "w").forall(_.getString(2) == "nothing"))
+    assert(checkAnswers("w") == byBoth)
     checkAnswers("w VERSION AS OF 2")
     withSettings(
       "spark.databricks.delta.retentionDurationCheck.enabled" -> false,
       "spark.sql.sources.parallelPartitionDiscovery.parallelism" -> 2)(
       twin.run("VACUUM w RETAIN 0 HOURS"))
-    assert(coverage("w", "by_email") == 0)
-    checkAnswers("w")
+    assert(coverage("w", "by_email") == 0 && checkAnswers("w").isEmpty)
     twin.run(s"REPLACE TABLE w USING delta AS SELECT * FROM (${events(1, 3000)})")
     checkAnswers("w")
   }
@@ -214,7 +217,7 @@ class UpkeepSuite extends IndexedSuite {
         "spark.sql.sources.parallelPartitionDiscovery.parallelism" -> 2)(
         sql(s"VACUUM $name RETAIN 0 HOURS"))
       assert(holders == 0 && coverage(name, "by_user") > 0.8)
-      checkAnswers(name)
+      assert(checkAnswers(name) == byBoth)
     }
     sql("RESTORE e_marked TO VERSION AS OF 0")
     assert(same(s"SELECT id FROM e_marked WHERE email = ${email(3)}").rows == Seq("3"))

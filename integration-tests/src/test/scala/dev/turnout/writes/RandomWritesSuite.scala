@@ -105,7 +105,10 @@ class RandomWritesSuite extends TwinWritesSuite {
           if (i == 3) s"${statements.verb()} WHERE ${statements.condition()}"
           else statements.merge())
       }
-      info(s"${steps.count(_.files.nonEmpty)} of 4 statements were narrowed")
+      val narrowed = steps.count(_.files.nonEmpty)
+      info(s"$narrowed of 4 statements were narrowed")
+      // Another seed may draw only statements that give no keys.
+      assert(narrowed >= 2 || seed != 1)
 
       // Stock refuses these, so the rows to change are those that a SELECT gives there.
       for (_ <- 0 until 2) withSettings(settings(dice): _*) {

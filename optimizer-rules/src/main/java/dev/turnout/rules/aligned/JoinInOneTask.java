@@ -1,5 +1,7 @@
 package dev.turnout.rules.aligned;
 
+import dev.turnout.files.TableFiles;
+import dev.turnout.files.FileLists;
 import dev.turnout.domain.Column;
 import dev.turnout.files.Bounds;
 import dev.turnout.files.ColumnStats;
@@ -126,8 +128,15 @@ public final class JoinInOneTask {
   }
 
   private static boolean findsQuickly(Candidate layout, Column key, long keys) {
+    long maxBytes = 2 * layout.target().table().conf().filesMaxPartitionBytes();
     if (layout.path().seeks(key)) {
-      return true;
+      TableFiles files = FileLists.whole(layout.target().table());
+      return layout.path().indexes().stream()
+          .filter(search -> search.index().leading().column().equals(key))
+          .anyMatch(
+              search ->
+                  search.maxKeyRows() <= layout.path().rowsForOneTask() / Math.max(1, keys)
+                      && files.bytes(search.coverage(files).uncovered(files.all())) <= maxBytes);
     }
     Selection own = layout.parts().get(0);
     ColumnStats stats = own.files().stats(key);
@@ -135,6 +144,6 @@ public final class JoinInOneTask {
     return !hotKey
         && layout.overlap(key) * own.fileCount() <= MAX_NEIGHBOURS
         && keys * (own.bytes() / Math.max(1, own.fileCount()))
-            <= 2 * layout.target().table().conf().filesMaxPartitionBytes();
+<= maxBytes;
   }
 }
