@@ -1,6 +1,7 @@
 package dev.turnout.managed
 
 import dev.turnout.support.{Ran, TestSpark}
+import org.apache.spark.sql.execution.QueryExecution
 import org.apache.spark.sql.functions.expr
 import org.apache.spark.sql.streaming.Trigger
 
@@ -94,6 +95,28 @@ class WritesSuite extends ManagedSuite {
     val patch = call("sync", "l").head
     assert(patch.getString(1) == "patched" && patch.getAs[Int]("files_removed") == 1)
     checkCurrent("l")
+  }
+
+  test("a follower keeps its tail where Spark alters the optimized plan, or plans it as it is") {
+    managed("late", sync = "deferred")
+    sql(s"INSERT INTO late ${rows(400, 420)}")
+    val forced = sql("SELECT k FROM late WITH (target = 'late_by_c')")
+    // A stream gives each batch its time and its seeds after the optimizer has run.
+    for (value <- Seq("current_timestamp", "uuid")) {
+      spark.readStream
+        .table("late_main")
+        .selectExpr("k", s"$value()")
+        .join(forced, "k")
+        .writeStream
+        .format("memory")
+        .queryName(s"with_$value")
+        .trigger(Trigger.AvailableNow())
+        .start()
+        .awaitTermination()
+      assert(spark.table(s"with_$value").count() == 840, value)
+    }
+    val planned = spark.sessionState.planner.plan(forced.queryExecution.optimizedPlan).next()
+    assert(QueryExecution.prepareExecutedPlan(spark, planned).executeCollect().length == 420)
   }
 
   test("a follower that was written to is passed over until it is rebuilt") {

@@ -33,7 +33,7 @@ public final class TurnoutStrategy extends SparkStrategy {
   public Seq<SparkPlan> apply(LogicalPlan plan) {
     if (plan instanceof Rewritten) {
       // Only a caller that plans an optimized tree without cloning it gets here.
-      return Scalas.seqOf(planLater(plan.children().head()));
+      return Scalas.seqOf(planLater(Rewritten.toRun(plan)));
     }
     if (plan instanceof Capture capture) {
       return Scalas.seqOf(capture.plan(planLater(plan.children().head())));

@@ -28,7 +28,9 @@ import scala.collection.immutable.Seq;
  * }</pre>
  *
  * Spark plans a clone of the optimized tree, and this node's clone is Turnout's plan. Sound because
- * both plans give the same rows, and a later rule that changes stock's plan discards Turnout's.
+ * both plans stand for the same rows, and a later rule that changes stock's plan discards
+ * Turnout's, which is then made again. Stock's plan must never run in its place: it names one
+ * table, and so lacks the tail of a forced follower.
  */
 public final class Rewritten extends Nodes.Logical {
   /** Turnout's plan, kept out of the tree. */
@@ -45,7 +47,16 @@ public final class Rewritten extends Nodes.Logical {
 
   /** A plan that looks like {@code stock}, and runs as {@code own}. */
   public static LogicalPlan of(LogicalPlan stock, LogicalPlan own) {
-    return belowSharedOperators(inlineCtes(stock), inlineCtes(own));
+    return isAlteredAfterOptimizer(stock)
+        ? own
+        : belowSharedOperators(inlineCtes(stock), inlineCtes(own));
+  }
+
+  /** A stream fills in each batch's time and seeds when no rule is left to make the plan again. */
+  private static boolean isAlteredAfterOptimizer(LogicalPlan plan) {
+    return plan.isStreaming()
+        && (plan.containsPattern(TreePattern.CURRENT_LIKE())
+            || plan.containsPattern(TreePattern.EXPRESSION_WITH_RANDOM_SEED()));
   }
 
   /** The plan that Spark's planner gets for an optimized one. */
