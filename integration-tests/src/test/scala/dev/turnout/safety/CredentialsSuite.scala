@@ -2,8 +2,10 @@ package dev.turnout.safety
 
 import scala.jdk.CollectionConverters._
 
+import io.delta.tables.execution.VacuumTableCommand
 import org.apache.spark.sql.streaming.Trigger
 
+import dev.turnout.analysis.RefuseVacuum
 import dev.turnout.index.IndexedSuite
 import dev.turnout.support.{CatalogTables, Copies, GuardedFileSystem, RecordingLogStore, TestSpark}
 
@@ -55,6 +57,18 @@ class CredentialsSuite extends IndexedSuite {
     assert(access(same("SELECT * FROM vended WHERE email = 'mail3!'")) == Seq("i fetch"))
     sql("CREATE TABLE over USING proxy OPTIONS (targets = 'vended', sync = 'immediate')")
     assert(call("vacuum", "over").map(_.getString(0)) == Seq("vended"))
+  }
+
+  test("with erasure off, a plain table's own credential lets its VACUUM through") {
+    val folder = TestSpark.newDirectory()
+    sql(s"CREATE TABLE bare (id BIGINT) USING delta LOCATION '$folder'")
+    CatalogTables.vend(spark, "bare")
+    val byName = spark.sessionState.sqlParser.parsePlan("VACUUM bare")
+    val options = Map(GuardedFileSystem.Credential -> "own")
+    val byPath =
+      VacuumTableCommand(Some(s"guarded://$folder"), None, None, None, None, false, None, options)
+    for (vacuum <- Seq(byName, byPath))
+      new RefuseVacuum(spark).apply(spark.sessionState.analyzer.execute(vacuum))
   }
 
   test("a catalog-managed table takes a stream after CREATE INDEX, and maintain erases") {

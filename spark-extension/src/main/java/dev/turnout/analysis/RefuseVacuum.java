@@ -1,12 +1,12 @@
 package dev.turnout.analysis;
 
+import dev.turnout.delta.TableCredentials;
 import dev.turnout.delta.TableStorage;
 import dev.turnout.support.Feature;
 import dev.turnout.support.SetupError;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.SparkSession;
@@ -18,7 +18,7 @@ import scala.runtime.BoxedUnit;
 
 /**
  * Stands in for {@link EraseWithVacuum} where that cannot run. It fails the VACUUM of a table that
- * may have an index or a follower, before anything is deleted. It uses no class of Delta's.
+ * may have an index or a follower, before anything is deleted. It loads without Delta.
  */
 public final class RefuseVacuum extends AbstractFunction1<LogicalPlan, BoxedUnit> {
   private final SparkSession session;
@@ -49,18 +49,12 @@ public final class RefuseVacuum extends AbstractFunction1<LogicalPlan, BoxedUnit
         || (Feature.CORE.isOn() && vacuum.getTagValue(EraseWithVacuum.PROXY).isDefined())) {
       return true;
     }
-    Map<String, String> properties = named.table().properties();
-    String location = properties.get(TableCatalog.PROP_LOCATION);
+    String location = named.table().properties().get(TableCatalog.PROP_LOCATION);
     if (location == null) {
       return true;
     }
-    Configuration conf = session.sessionState().newHadoopConf();
-    properties.forEach(
-        (key, value) -> {
-          if (key.startsWith(TableCatalog.OPTION_PREFIX + "fs.")) {
-            conf.set(key.substring(TableCatalog.OPTION_PREFIX.length()), value);
-          }
-        });
+    Configuration conf =
+        TableCredentials.of(named.table()).orElseGet(session.sessionState()::newHadoopConf);
     Path hidden = new Path(location, TableStorage.HIDDEN_FOLDER);
     try {
       return hidden.getFileSystem(conf).listStatus(hidden).length > 0;
