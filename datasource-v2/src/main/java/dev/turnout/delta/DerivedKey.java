@@ -9,6 +9,7 @@ import dev.turnout.domain.Column;
 import dev.turnout.domain.Key;
 import dev.turnout.domain.KeyType;
 import dev.turnout.predicate.ScanFilter;
+import dev.turnout.support.Cancellation;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.UserError;
@@ -83,6 +84,7 @@ public record DerivedKey(Expression expression, Column column) {
           ? Optional.empty()
           : of(key, table, spark.sessionState().conf());
     } catch (Exception copiedToAnotherTable) {
+      Cancellation.passOn(copiedToAnotherTable);
       return Optional.empty();
     }
   }

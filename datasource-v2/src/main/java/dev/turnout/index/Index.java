@@ -8,6 +8,7 @@ import dev.turnout.domain.Column;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.KeyType;
 import dev.turnout.read.RowFilter;
+import dev.turnout.support.Cancellation;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Memory;
 import dev.turnout.support.UserError;
@@ -66,6 +67,7 @@ public record Index(
           try {
             return new Binding(of(definition, table), null);
           } catch (Exception unfit) {
+            Cancellation.passOn(unfit);
             return new Binding(null, UserError.textOf(unfit));
           }
         });

@@ -2,6 +2,7 @@ package dev.turnout.scan;
 
 import dev.turnout.delta.DataFile;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.support.Cancellation;
 import dev.turnout.support.Memory;
 import java.io.FileNotFoundException;
 import java.io.IOException;
@@ -27,6 +28,7 @@ public final class DamagedFollowers {
         FileStatus status = file.getFileSystem(conf).getFileStatus(file);
         return new BadFile(path, status.getLen() + " bytes at " + status.getModificationTime());
       } catch (IOException failure) {
+        Cancellation.passOn(failure);
         return new BadFile(path, failure instanceof FileNotFoundException ? "missing" : "unknown");
       }
     }

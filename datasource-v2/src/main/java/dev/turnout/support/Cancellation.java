@@ -3,6 +3,8 @@ package dev.turnout.support;
 import com.google.common.base.Throwables;
 import java.io.InterruptedIOException;
 import java.nio.channels.ClosedByInterruptException;
+import java.util.List;
+import java.util.Locale;
 import org.apache.spark.SparkThrowable;
 
 /**
@@ -20,8 +22,22 @@ public final class Cancellation {
   }
 
   public static boolean caused(Throwable failure) {
+    List<Throwable> causes = Throwables.getCausalChain(failure);
     return Thread.currentThread().isInterrupted()
-        || Throwables.getCausalChain(failure).stream().anyMatch(Cancellation::isSignal);
+        || (causes.stream().anyMatch(Cancellation::isSignal)
+            && causes.stream().noneMatch(Cancellation::isTimeout));
+  }
+
+  /**
+   * A store's client may enforce its time limit by an interrupt. HDFS reports one such limit as a
+   * bare {@link InterruptedIOException}, which only its text tells from a real interrupt.
+   */
+  private static boolean isTimeout(Throwable cause) {
+    String text = String.valueOf(cause.getMessage()).toLowerCase(Locale.ROOT);
+    return cause.getClass().getSimpleName().contains("Timeout")
+        || (cause instanceof InterruptedIOException
+            && (text.contains("timeout") || text.contains("timed out"))
+            && !text.contains("interrupt"));
   }
 
   /** The subclasses of {@link InterruptedIOException} are timeouts. */
