@@ -136,8 +136,8 @@ record TargetJoin(List<LogicalPlan> above, Join node, List<LogicalPlan> below) {
   }
 
   private boolean needsSource(Expression value) {
-    return value instanceof Attribute
-        ? node.left().outputSet().contains((Attribute) value)
+    return value instanceof Attribute column
+        ? node.left().outputSet().contains(column)
         : value.nullIntolerant() && value.children().exists(this::needsSource);
   }
 

@@ -1,9 +1,9 @@
 package dev.turnout.index;
 
-import com.google.common.math.LongMath;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
+import com.google.common.math.LongMath;
 import dev.turnout.delta.DeletedRows;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.domain.Column;

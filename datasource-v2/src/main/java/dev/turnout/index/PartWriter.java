@@ -1,6 +1,5 @@
 package dev.turnout.index;
 
-import java.util.Objects;
 import dev.turnout.delta.SortKeys;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Key;
@@ -10,6 +9,7 @@ import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.UUID;
 import org.apache.hadoop.conf.Configuration;
@@ -77,7 +77,7 @@ record PartWriter(StructType schema, Column leading, boolean holdsRows) implemen
           Object value = entry.get(key, type.dataType());
           keyRows = Objects.deepEquals(value, last) ? keyRows + 1 : 1;
           maxKeyRows = Math.max(maxKeyRows, keyRows);
-          last = keyRows == 1 ? InternalRow.copyValue(value) : last;
+          last = InternalRow.copyValue(value);
           first = first == null ? type.encode(last) : first;
         }
       }

@@ -63,10 +63,17 @@ public record Run(
    * One Parquet file. {@code first} and {@code last} are its leading keys, as {@link
    * dev.turnout.domain.Key#text}, or null if that key is NULL in all its entries.
    *
-   * @param maxKeyRows the most entries that share a value of the leading key, or 0 if the manifest does not say. It is only an estimate's input.
+   * @param maxKeyRows the most entries that share a value of the leading key, or 0 if the manifest
+   *     does not say. It is only an estimate's input.
    */
   public record Part(
-      String name, long bytes, long rows, long nulls, long maxKeyRows, @Nullable String first, @Nullable String last)
+      String name,
+      long bytes,
+      long rows,
+      long nulls,
+      long maxKeyRows,
+      @Nullable String first,
+      @Nullable String last)
       implements Serializable {
     private boolean isWellFormed() {
       return PART_NAME.matcher(name).matches()

@@ -4,7 +4,7 @@ package dev.turnout.index
 class ParallelismSuite extends IndexedSuite {
   private lazy val tables = sql(
     """CREATE TABLE facts USING delta AS SELECT id, int(id % 5) AS country, int(id * 7 % 4000) AS city,
-      |int(IF(id % 2 = 0, 0, id)) AS skewed, md5(string(id)) AS pad FROM range(0, 20000, 1, 4)""".stripMargin,
+      |int(IF(id % 2 = 0, 0, id)) AS skewed, md5(string(id)) AS pad FROM range(0, 20000, 1, 8)""".stripMargin,
     "CREATE TABLE few USING delta AS SELECT int(id) AS k, string(id) AS name FROM range(0, 5, 1, 1)",
     "CREATE INDEX by_country ON facts (country) OPTIONS (upkeep = 'manual')",
     "CREATE INDEX by_city ON facts (city) OPTIONS (upkeep = 'manual')",

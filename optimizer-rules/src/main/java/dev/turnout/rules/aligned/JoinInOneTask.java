@@ -1,10 +1,10 @@
 package dev.turnout.rules.aligned;
 
-import dev.turnout.files.TableFiles;
-import dev.turnout.files.FileLists;
 import dev.turnout.domain.Column;
 import dev.turnout.files.Bounds;
 import dev.turnout.files.ColumnStats;
+import dev.turnout.files.FileLists;
+import dev.turnout.files.TableFiles;
 import dev.turnout.rules.plan.JoinKey;
 import dev.turnout.rules.plan.Operator;
 import dev.turnout.rules.plan.PlanSize;
@@ -143,7 +143,6 @@ public final class JoinInOneTask {
     boolean hotKey = own.chosen().stream().mapToObj(stats::bounds).anyMatch(Bounds::seemsConstant);
     return !hotKey
         && layout.overlap(key) * own.fileCount() <= MAX_NEIGHBOURS
-        && keys * (own.bytes() / Math.max(1, own.fileCount()))
-<= maxBytes;
+        && keys * (own.bytes() / Math.max(1, own.fileCount())) <= maxBytes;
   }
 }
