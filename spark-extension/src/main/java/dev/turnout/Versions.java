@@ -27,7 +27,8 @@ record Versions(String line, String spark, Optional<String> delta) {
       Set.of("4.0.1", "4.1.0", "4.2.0", "4.3.0", "4.3.1", "4.4.0", "4.4.1");
 
   /** The releases on which the twin tests of writes have passed. See docs/testing.md. */
-  private static final List<String> TWIN_TESTED_DELTAS = List.of("4.2.0", "4.4.1");
+  private static final List<String> TWIN_TESTED_DELTAS =
+      List.of("4.0.1", "4.1.0", "4.2.0", "4.3.0", "4.3.1", "4.4.0", "4.4.1");
 
   private static final Pattern NUMBER = Pattern.compile("(\\d{1,3})\\.(\\d{1,3})\\.(\\d{1,3})");
 
