@@ -9,6 +9,7 @@ import dev.turnout.delta.TableStorage;
 import dev.turnout.files.FileLists;
 import dev.turnout.files.TableFiles;
 import dev.turnout.index.IndexStore;
+import dev.turnout.index.KeyStatistics;
 import dev.turnout.index.Run;
 import dev.turnout.support.Memory;
 import java.io.File;
@@ -17,101 +18,138 @@ import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
-import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.SplittableRandom;
 import java.util.UUID;
 import java.util.function.IntFunction;
 import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.GZIPOutputStream;
 import org.apache.commons.io.FileUtils;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
 
 /**
- * Planning a lookup through an index on a table of very many files. Only its log exists, so it gets
- * a small table's index, whose manifest is made to claim every file, and a part for each hundred.
+ * Planning a lookup through an index on a table of 10 TB, and on one of very many files. Only their
+ * logs and manifests exist. Each manifest is that of a real index, made to claim 8 parts and its own
+ * share of the files.
  */
 final class IndexedPlanning {
+  private static final long TABLE_BYTES = 10L << 40;
+  private static final long RUN_BYTES = 1L << 30;
+  private static final int PARTS_PER_RUN = 8;
+
   private IndexedPlanning() {}
 
   static void run(Bench bench) {
-    long files = bench.tables.rows() / 10;
-    String table = IndexScale.generate(bench, "trace_id", "chat_id", files);
+    long rows = bench.tables.rows();
+    int runs = (int) (TABLE_BYTES / RUN_BYTES * rows / Main.FULL_ROWS);
+    bench.print(
+        List.of("files", "runs", "first ms", "warm ms (goal: 50)", "ms after a commit", "more MB (goal: 200)"),
+        LongStream.of(rows / 125, rows / 10).mapToObj(files -> measure(bench, files, runs)).toList());
+  }
+
+  private static List<String> measure(Bench bench, long files, int runs) {
+    String generated = IndexScale.generate(bench, "trace_id", "chat_id", files);
+    java.nio.file.Path copy = bench.scratch(UUID.randomUUID().toString());
+    String table = Tables.nameOf(copy.toString());
     IntFunction<String> lookup =
         run -> "SELECT * FROM %s WHERE chat_id = '0' || sha1('%d')".formatted(table, run);
-    DeltaSnapshot snapshot =
-        DeltaRelations.pin(
-            (LogicalRelation)
-                bench.stock.table(table).queryExecution().analyzed().collectLeaves().head());
-    File folder = new File(snapshot.location().toUri().getPath(), TableStorage.HIDDEN_FOLDER);
-    FileUtils.deleteQuietly(folder);
-    Memory.clear();
-    IndexScale.planningMillis(bench.turnout, "SELECT * FROM " + table + " WHERE chat_id > 'h'");
-    long before = IndexScale.usedHeap();
     try {
-      plantIndex(bench, snapshot, folder);
-      double cold = IndexScale.planningMillis(bench.turnout, lookup.apply(0));
-      double warm =
-          IndexScale.medianOf(
-              21, run -> IndexScale.planningMillis(bench.turnout, lookup.apply(run)));
+      FileUtils.copyDirectory(new File(pin(bench, generated).location().toUri()), copy.toFile());
+      IndexScale.planningMillis(bench.turnout, "SELECT * FROM " + table + " WHERE chat_id > 'h'");
+      long before = IndexScale.usedHeap();
+      DeltaSnapshot snapshot = pin(bench, table);
+      plantIndex(bench, snapshot, copy.resolve(TableStorage.HIDDEN_FOLDER).toFile(), runs);
+      double first =
+          Bench.Run.timing(() -> List.of(IndexStore.list(snapshot).toString())).millis()
+              + IndexScale.planningMillis(bench.turnout, lookup.apply(0));
+      IndexScale.medianOf(100, run -> IndexScale.planningMillis(bench.turnout, lookup.apply(100 + run)));
+      double warm = IndexScale.medianOf(41, run -> IndexScale.planningMillis(bench.turnout, lookup.apply(run)));
       Verify.verify(
-          bench
-              .turnout
-              .sql(lookup.apply(0))
-              .queryExecution()
-              .executedPlan()
-              .toString()
-              .contains("access=fetch"));
-      bench.print(
-          List.of("files", "first ms", "warm ms (goal: 100)", "more MB (goal: 100)"),
-          List.of(
-              DoubleStream.of((double) files, cold, warm, (IndexScale.usedHeap() - before) / 1e6)
-                  .mapToObj("%,.0f"::formatted)
-                  .toList()));
+          bench.turnout.sql(lookup.apply(0)).queryExecution().executedPlan().toString().contains("access=fetch"));
+      double megabytes = (IndexScale.usedHeap() - before) / 1e6;
+      double afterCommit =
+          IndexScale.medianOf(
+              9,
+              run -> {
+                IndexScale.commitFile(copy, snapshot, run);
+                return IndexScale.planningMillis(bench.turnout, lookup.apply(run));
+              });
+      return DoubleStream.of((double) files, runs, first, warm, afterCommit, megabytes)
+          .mapToObj("%,.0f"::formatted)
+          .toList();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     } finally {
-      FileUtils.deleteQuietly(folder);
       Memory.clear();
     }
   }
 
-  private static void plantIndex(Bench bench, DeltaSnapshot table, File folder) throws IOException {
+  private static DeltaSnapshot pin(Bench bench, String table) {
+    return DeltaRelations.pin(
+        (LogicalRelation) bench.stock.table(table).queryExecution().analyzed().collectLeaves().head());
+  }
+
+  private static void plantIndex(Bench bench, DeltaSnapshot table, File folder, int runs) throws IOException {
     java.nio.file.Path small = bench.scratch(UUID.randomUUID().toString());
     String name = Tables.nameOf(small.toString());
     bench.turnout.sql(
         "CREATE TABLE %s USING delta AS SELECT '' AS trace_id, '0' || sha1(string(id)) AS chat_id FROM range(0, 100000, 1, 1)"
             .formatted(name));
-    bench.turnout.sql(
-        "CREATE INDEX by_chat ON %s (chat_id) OPTIONS (erasure = 'turnout')".formatted(name));
-    FileUtils.copyDirectory(
-        small.resolve(TableStorage.HIDDEN_FOLDER).toFile(),
-        folder,
-        file -> !file.getName().endsWith(".crc"));
-    File manifest =
-        Iterables.getOnlyElement(FileUtils.listFiles(folder, new String[] {"run"}, false));
+    bench.turnout.sql("CREATE INDEX by_chat ON %s (chat_id) OPTIONS (erasure = 'turnout')".formatted(name));
+    File built = small.resolve(TableStorage.HIDDEN_FOLDER).toFile();
+    FileUtils.copyFileToDirectory(new File(built, "by_chat.index"), folder);
+    File manifest = Iterables.getOnlyElement(FileUtils.listFiles(built, new String[] {"run"}, false));
     ObjectMapper json = new ObjectMapper();
-    Run run = json.readValue(new GZIPInputStream(new FileInputStream(manifest)), Run.class);
+    Run model = json.readValue(new GZIPInputStream(new FileInputStream(manifest)), Run.class);
+
     TableFiles files = FileLists.whole(table);
-    long[] identities = files.all().stream().mapToLong(files::identity).sorted().toArray();
-    List<Run.Part> parts = new ArrayList<>(run.parts());
-    for (int part = 0; part < identities.length / 100; part++) {
-      String key =
-          HexFormat.of().formatHex("1%040d".formatted(part).getBytes(StandardCharsets.UTF_8));
-      parts.add(new Run.Part("part-" + UUID.randomUUID() + ".parquet", 1, 1, 0, 1, key, key));
+    int[] numbers = files.all().stream().toArray();
+    for (int run = 0; run < runs; run++) {
+      int[] own = Arrays.copyOfRange(numbers, (int) ((long) numbers.length * run / runs), (int) (numbers.length * (run + 1L) / runs));
+      Run made = like(model, Arrays.stream(own).mapToLong(files::identity).sorted().toArray(), Arrays.stream(own).mapToLong(files::rows).sum());
+      json.writeValue(
+          new GZIPOutputStream(new FileOutputStream(new File(folder, manifest.getName().replace(model.id(), made.id())))),
+          made);
     }
-    json.writeValue(
-        new GZIPOutputStream(new FileOutputStream(manifest)),
-        new Run(
-            run.id(),
-            run.schema(),
-            run.zone(),
-            identities,
-            run.partitions(),
-            run.failed(),
-            run.erased(),
-            parts));
-    IndexStore.list(table);
+  }
+
+  /** A run of unique keys, none of which another run has. */
+  private static Run like(Run model, long[] identities, long rows) {
+    IntFunction<String> key =
+        number -> HexFormat.of().formatHex("0%x%039d".formatted(number, 0).getBytes(StandardCharsets.UTF_8));
+    long each = rows / PARTS_PER_RUN;
+    List<Run.Part> parts =
+        IntStream.range(0, PARTS_PER_RUN)
+            .mapToObj(
+                part ->
+                    new Run.Part(
+                        "part-" + UUID.randomUUID() + ".parquet",
+                        24 * each,
+                        each,
+                        0,
+                        key.apply(2 * part),
+                        key.apply(2 * part + 1).replaceFirst("..$", "7a").replaceFirst("^(....)..", "$17a"),
+                        List.of("0", "0"),
+                        (int) (each / 800)))
+            .toList();
+    long[] hashes = new SplittableRandom(identities[0]).longs(32, 0, Long.MAX_VALUE / rows * 32).sorted().toArray();
+    return new Run(
+        UUID.randomUUID().toString(),
+        model.schema(),
+        model.zone(),
+        identities,
+        model.partitions(),
+        model.failed(),
+        model.erased(),
+        parts,
+        model.sortedBy(),
+        new KeyStatistics(rows, Map.of(), 1, hashes, rows, Objects.requireNonNull(model.statistics()).quantiles()));
   }
 }

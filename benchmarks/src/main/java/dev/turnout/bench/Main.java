@@ -39,7 +39,7 @@ public final class Main {
           .put("indexed-planning", IndexedPlanning::run)
           .buildOrThrow();
 
-  private static final long FULL_ROWS = 10_000_000;
+  static final long FULL_ROWS = 10_000_000;
   private static final List<String> QUICK_GROUPS = List.of("ranges", "everyday", "sorted");
 
   private static final String USAGE =

@@ -3,6 +3,7 @@ package dev.turnout.delta;
 import com.google.common.collect.Iterators;
 import com.google.common.collect.Lists;
 import dev.turnout.support.Cancellation;
+import dev.turnout.support.Jobs;
 import dev.turnout.support.Parallel;
 import dev.turnout.support.Scalas;
 import java.io.FileNotFoundException;
@@ -187,12 +188,9 @@ public final class TableLog {
 
   /** Runs a Spark job that summarises the live files, a share of them in each task. */
   public <T> List<T> summarizeFiles(Function<Iterator<DataFile>, T> summary) {
-    return snapshot
-        .allFiles()
-        .javaRDD()
+    return Jobs.collect(snapshot.allFiles().javaRDD()
         .mapPartitions(
-            adds -> List.of(summary.call(Iterators.transform(adds, DataFile::new))).iterator())
-        .collect();
+            adds -> List.of(summary.call(Iterators.transform(adds, DataFile::new))).iterator()));
   }
 
   /** Runs Delta's own distributed listing. */

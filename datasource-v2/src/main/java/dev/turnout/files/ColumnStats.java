@@ -1,126 +1,80 @@
 package dev.turnout.files;
 
-import com.google.common.primitives.ImmutableIntArray;
 import dev.turnout.domain.Domain;
-import dev.turnout.domain.KeyType;
-import java.io.ByteArrayOutputStream;
-import java.io.Serializable;
+import java.util.BitSet;
+import java.util.function.IntPredicate;
+import java.util.function.IntUnaryOperator;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One column's {@link Bounds} in every file, packed. */
-public final class ColumnStats implements Serializable {
-  private static final long serialVersionUID = 1L;
+/** One column's {@link Bounds} in every file of a list. */
+public final class ColumnStats {
+  /** A test of more files than this runs on all cores, and its result is remembered. */
+  private static final int MANY_FILES = 50_000;
 
-  private static final int HAS_MIN = 1;
-  private static final int HAS_MAX = 2;
-  private static final int EXACT = 4;
-  private static final int MAY_HAVE_VALUE = 8;
-  private static final int MAY_HAVE_NULL = 16;
-  private static final int PROVES = 32;
-
-  private final PackedKeys mins;
-  private final PackedKeys maxes;
-  private final byte[] flags;
-  private final int[] nulls;
+  /** One for each chunk of the list, or a single one whose entries the files share. */
+  private final PackedBounds[] blocks;
 
   /** Set where files share entries, as those of one partition do. */
-  private final int @Nullable [] entryOfFile;
+  private final @Nullable IntUnaryOperator entryOfFile;
 
-  private ColumnStats(
-      PackedKeys mins, PackedKeys maxes, byte[] flags, int[] nulls, int @Nullable [] entryOfFile) {
-    this.mins = mins;
-    this.maxes = maxes;
-    this.flags = flags;
-    this.nulls = nulls;
+  private record Match(Domain domain, BitSet among, BitSet found) {}
+
+  /** Planning asks the same question of each access path, and again after each rule. */
+  private volatile @Nullable Match lastMay;
+
+  private volatile @Nullable Match lastMust;
+
+  private ColumnStats(PackedBounds[] blocks, @Nullable IntUnaryOperator entryOfFile) {
+    this.blocks = blocks;
     this.entryOfFile = entryOfFile;
   }
 
+  static ColumnStats ofChunks(Stream<PackedBounds> chunks) {
+    return new ColumnStats(chunks.toArray(PackedBounds[]::new), null);
+  }
+
+  static ColumnStats shared(PackedBounds entries, IntUnaryOperator entryOfFile) {
+    return new ColumnStats(new PackedBounds[] {entries}, entryOfFile);
+  }
+
   public Bounds bounds(int file) {
-    int entry = entry(file);
-    return new Bounds(
-        has(entry, HAS_MIN) ? mins.get(entry) : null,
-        has(entry, HAS_MAX) ? maxes.get(entry) : null,
-        has(entry, EXACT)
-            ? Bounds.Trust.ANSWERS
-            : has(entry, PROVES) ? Bounds.Trust.PROVES : Bounds.Trust.SKIPS,
-        has(entry, MAY_HAVE_VALUE),
-        has(entry, MAY_HAVE_NULL),
-        nulls[entry]);
+    return block(file).get(entry(file));
   }
 
   /** False proves that no row of the file is in the domain. */
   public boolean mayMatch(int file, Domain domain) {
-    int entry = entry(file);
-    return (has(entry, MAY_HAVE_NULL) && domain.hasNull())
-        || (has(entry, MAY_HAVE_VALUE) && mayReach(entry, domain, true));
+    return block(file).mayMatch(entry(file), domain);
   }
 
   /** True proves that every row of the file is in the domain. */
   public boolean mustMatch(int file, Domain domain) {
-    int entry = entry(file);
-    return has(entry, PROVES)
-        && (!has(entry, MAY_HAVE_NULL) || domain.hasNull())
-        && !(has(entry, MAY_HAVE_VALUE) && mayReach(entry, domain, false));
+    return block(file).mustMatch(entry(file), domain);
   }
 
-  /** Whether an entry's bounds touch a segment that is {@code inside} the domain, or outside. */
-  private boolean mayReach(int entry, Domain domain, boolean inside) {
-    int first = has(entry, HAS_MIN) ? domain.segmentOf(mins, entry) : 0;
-    if (domain.isInside(first) == inside) {
-      return true;
+  /** The files of {@code among} in which some row may be in the domain, or every row must. */
+  BitSet matching(Domain domain, BitSet among, boolean everyRow) {
+    IntPredicate test = everyRow ? file -> mustMatch(file, domain) : file -> mayMatch(file, domain);
+    if (among.cardinality() <= MANY_FILES) {
+      return TableFiles.select(among, test);
     }
-    return has(entry, HAS_MAX) ? domain.isPast(first, maxes, entry) : first < domain.lastSegment();
+    Match last = everyRow ? lastMust : lastMay;
+    if (last == null || !last.domain.equals(domain) || !last.among.equals(among)) {
+      last = new Match(domain, (BitSet) among.clone(), TableFiles.select(among, test, true));
+      if (everyRow) {
+        lastMust = last;
+      } else {
+        lastMay = last;
+      }
+    }
+    return (BitSet) last.found.clone();
+  }
+
+  private PackedBounds block(int file) {
+    return blocks[entryOfFile == null ? FileChunk.numberOf(file) : 0];
   }
 
   private int entry(int file) {
-    return entryOfFile == null ? file : entryOfFile[file];
-  }
-
-  private boolean has(int entry, int flag) {
-    return (flags[entry] & flag) != 0;
-  }
-
-  long memoryBytes() {
-    return mins.memoryBytes() + maxes.memoryBytes() + 5L * flags.length;
-  }
-
-  static final class Builder {
-    private final PackedKeys.Builder mins;
-    private final PackedKeys.Builder maxes;
-    private final ByteArrayOutputStream flags = new ByteArrayOutputStream();
-    private final ImmutableIntArray.Builder nulls = ImmutableIntArray.builder();
-
-    Builder(KeyType type) {
-      mins = new PackedKeys.Builder(type.usesBytes());
-      maxes = new PackedKeys.Builder(type.usesBytes());
-    }
-
-    void add(Bounds bounds) {
-      mins.add(bounds.min());
-      maxes.add(bounds.max());
-      flags.write(
-          (bounds.min() != null ? HAS_MIN : 0)
-              | (bounds.max() != null ? HAS_MAX : 0)
-              | (bounds.exact() ? EXACT : 0)
-              | (bounds.trust() != Bounds.Trust.SKIPS ? PROVES : 0)
-              | (bounds.mayHaveValue() ? MAY_HAVE_VALUE : 0)
-              | (bounds.mayHaveNull() ? MAY_HAVE_NULL : 0));
-      nulls.add(bounds.nulls() > Integer.MAX_VALUE ? -1 : (int) bounds.nulls());
-    }
-
-    Builder copy(KeyType type) {
-      Builder copy = new Builder(type);
-      ColumnStats added = build(null);
-      for (int entry = 0; entry < flags.size(); entry++) {
-        copy.add(added.bounds(entry));
-      }
-      return copy;
-    }
-
-    /** {@code entryOfFile} is null if there is one entry for each file. */
-    ColumnStats build(int @Nullable [] entryOfFile) {
-      return new ColumnStats(
-          mins.build(), maxes.build(), flags.toByteArray(), nulls.build().toArray(), entryOfFile);
-    }
+    return entryOfFile == null ? FileChunk.slotOf(file) : entryOfFile.applyAsInt(file);
   }
 }

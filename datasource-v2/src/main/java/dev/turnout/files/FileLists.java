@@ -8,7 +8,6 @@ import dev.turnout.delta.DataFile;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.History;
 import dev.turnout.delta.SortKeys;
-import dev.turnout.delta.TableVersion;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.KeyType;
 import dev.turnout.support.Memory;
@@ -33,7 +32,7 @@ import org.apache.spark.sql.types.StructType;
 public final class FileLists {
 
   /** Estimates, for deciding before a load. */
-  private static final int FILE_BYTES = 100;
+  private static final int FILE_BYTES = 104;
 
   private static final int COLUMN_BYTES = 80;
 
@@ -46,24 +45,9 @@ public final class FileLists {
   /** The most footers that one scan has read. The next query goes on with the rest. */
   private static final int MAX_PROOFS = 50_000;
 
-  private record Entry(FileList files, PartitionValues partitions) {
-    Entry(FileList files) {
-      this(files, new PartitionValues(files));
-    }
+  private static final Memory.Shelf<List<Object>, FileList> SORTED = new Memory.Shelf<>(FileList::memoryBytes);
 
-    boolean describes(DeltaSnapshot table) {
-      return table.couldHave(files.size(), files.totalBytes);
-    }
-  }
-
-  private static final Memory.Shelf<TableVersion, Entry> LISTS =
-      new Memory.Shelf<>(entry -> entry.files.memoryBytes());
-
-  /** The newest version of each table that has been listed. */
-  private static final Memory.Shelf<DeltaSnapshot.TableId, TableVersion> NEWEST =
-      new Memory.Shelf<>(version -> 0);
-
-  /** Queries that arrive together on a cold table wait for one load. */
+  /** Queries that arrive together on one version of a cold table wait for one load. */
   private static final Striped<Lock> LOCKS = Striped.lazyWeakLock(1024);
 
   /** Proofs have their own locks, so that a query which needs none does not wait for them. */
@@ -74,8 +58,10 @@ public final class FileLists {
   /** A table's files with the statistics of {@code columns}; empty if past the memory limit. */
   public static Optional<TableFiles> of(DeltaSnapshot table, Set<Column> columns, ZoneId zone) {
     Set<StatsColumn> wanted = statsColumns(columns.stream(), table);
-    return holding(LOCKS.get(table.tableId()), () -> entryOf(table, wanted))
-        .map(e -> new TableFiles(table, e.files, e.partitions, zone, true));
+    return RecentLists.find(table.tableVersion())
+        .filter(files -> isUsable(files, table) && files.columns.containsAll(wanted))
+        .or(() -> holding(LOCKS.get(table.tableVersion()), () -> load(table, wanted)))
+        .map(files -> new TableFiles(table, files, zone, true));
   }
 
   /**
@@ -90,29 +76,20 @@ public final class FileLists {
     return holding(
         PROOF_LOCKS.get(table.tableId()),
         () -> {
-          Entry known = LISTS.find(table.tableVersion()).orElse(null);
-          if (known == null || !known.files.listing.equals(files.listing())) {
+          FileList known = RecentLists.find(table.tableVersion()).orElse(null);
+          if (known == null || !known.numbering.equals(files.numbering())) {
             return false;
           }
-          List<Integer> checked =
-              wanted.stream().filter(known.files.unproven::get).limit(MAX_PROOFS).boxed().toList();
+          BitSet checked = new BitSet();
+          wanted.stream().filter(known.unproven::get).limit(MAX_PROOFS).forEach(checked::set);
           if (!checked.isEmpty()) {
-            BitSet proved = FooterProof.of(table, known.files.asClaimed(), checked);
-            replace(table, known, new Entry(known.files.afterProof(checked, proved)));
+            BitSet proved =
+                FooterProof.of(table, known.asClaimed(), checked.stream().boxed().toList());
+            RecentLists.replace(
+                table.tableVersion(), known, known.afterProof(checked, proved), limit(table));
           }
           return true;
         });
-  }
-
-  /** Meanwhile a commit may have superseded the list, or a query loaded it with more columns. */
-  private static void replace(DeltaSnapshot table, Entry old, Entry better) {
-    holding(
-        LOCKS.get(table.tableId()),
-        () ->
-            LISTS
-                .find(table.tableVersion())
-                .filter(old::equals)
-                .map(unchanged -> LISTS.put(table.tableVersion(), better)));
   }
 
   private static <T> T holding(Lock lock, Supplier<T> work) {
@@ -150,15 +127,23 @@ public final class FileLists {
 
   /**
    * Files that hold a table's columns, in the order of some. Their bounds are those of the first.
+   *
+   * @param name equal for two calls that are given the same files
    */
   public static TableFiles ofSorted(
-      DeltaSnapshot table, List<Sorted> sorted, List<Column> order, ZoneId zone) {
+      DeltaSnapshot table, Object name, Supplier<Stream<Sorted>> sorted, List<Column> order, ZoneId zone) {
+    List<String> stored =
+        order.stream().map(column -> table.columns().physicalPath(column).get(0)).toList();
+    Set<StatsColumn> leading = statsColumns(order.stream().limit(1), table);
     FileList files =
-        FileList.ofSorted(
-            sorted,
-            order.stream().map(column -> table.columns().physicalPath(column).get(0)).toList(),
-            statsColumns(order.stream().limit(1), table));
-    return new TableFiles(table, files, new PartitionValues(files), zone, true);
+        SORTED.get(
+            List.of(name, stored, leading),
+            () -> {
+              FileListBuilder builder = new FileListBuilder(leading);
+              sorted.get().forEach(file -> builder.add(file, stored));
+              return builder.build();
+            });
+    return new TableFiles(table, files, zone, true);
   }
 
   /** For a table whose list is past the memory limit: Delta finds the files that may match. */
@@ -176,17 +161,21 @@ public final class FileLists {
     FileList files =
         FileList.of(
             some.iterator(), statsColumns(columns.stream(), table), History.of(table).authorship());
-    return new TableFiles(table, files, new PartitionValues(files), zone, complete);
+    return new TableFiles(table, files, zone, complete);
   }
 
-  private static Optional<Entry> entryOf(DeltaSnapshot table, Set<StatsColumn> wanted) {
+  private static boolean isUsable(FileList files, DeltaSnapshot table) {
+    return table.couldHave(files.listed.cardinality(), files.totalBytes)
+        && files.memoryBytes() <= limit(table);
+  }
+
+  private static Optional<FileList> load(DeltaSnapshot table, Set<StatsColumn> wanted) {
     long limit = limit(table);
-    Optional<Entry> known =
-        LISTS
-            .find(table.tableVersion())
-            .or(() -> advanced(table))
-            .filter(entry -> entry.describes(table) && entry.files.memoryBytes() <= limit);
-    if (known.isPresent() && known.get().files.stats.keySet().containsAll(wanted)) {
+    Optional<FileList> known =
+        RecentLists.find(table.tableVersion())
+            .or(() -> replayed(table))
+            .filter(files -> isUsable(files, table));
+    if (known.isPresent() && known.get().columns.containsAll(wanted)) {
       return known;
     }
     long files = table.fileCount();
@@ -194,7 +183,7 @@ public final class FileLists {
       return Optional.empty();
     }
     Set<StatsColumn> columns = new HashSet<>(wanted);
-    addIfWithin(columns, known.map(e -> e.files.stats.keySet()).orElse(Set.of()), files, limit);
+    addIfWithin(columns, known.map(list -> list.columns).orElse(Set.of()), files, limit);
     Stream<Column> leading = leaves(List.of(), table.schema()).limit(EAGER_COLUMNS);
     addIfWithin(columns, statsColumns(leading, table), files, Math.min(limit, EAGER_BYTES));
     Authorship authorship = History.of(table).authorship();
@@ -204,32 +193,23 @@ public final class FileLists {
     return Optional.of(keep(table, loaded));
   }
 
-  private static Optional<Entry> advanced(DeltaSnapshot table) {
-    TableVersion earlier = NEWEST.find(table.tableId()).orElse(null);
-    if (earlier == null || earlier.number() >= table.version()) {
-      return Optional.empty();
-    }
-    Optional<Entry> known = LISTS.find(earlier);
-    LISTS.remove(earlier);
-    return known
+  private static Optional<FileList> replayed(DeltaSnapshot table) {
+    return RecentLists.latestBefore(table.tableVersion())
         .flatMap(
-            entry ->
+            earlier ->
                 table
                     .log()
-                    .recentCommitsSince(earlier)
-                    .flatMap(commits -> entry.files.after(commits, History.of(table).authorship())))
+                    .recentCommitsSince(earlier.version())
+                    .flatMap(
+                        commits ->
+                            Replay.of(earlier.files(), commits, History.of(table).authorship())))
         .map(files -> keep(table, files));
   }
 
-  private static Entry keep(DeltaSnapshot table, FileList files) {
-    // A folder that was restored from a copy may have gone back to an earlier version.
-    if (table.isLastListed()
-        || NEWEST.find(table.tableId()).filter(v -> v.number() > table.version()).isEmpty()) {
-      NEWEST.put(table.tableId(), table.tableVersion());
-    }
-    return LISTS.put(
-        table.tableVersion(),
-        new Entry(files.memoryBytes() > limit(table) ? files.withoutClaims() : files));
+  private static FileList keep(DeltaSnapshot table, FileList files) {
+    FileList kept = files.memoryBytes() > limit(table) ? files.withoutClaims() : files;
+    RecentLists.keep(table.tableVersion(), kept, limit(table));
+    return kept;
   }
 
   private static void addIfWithin(

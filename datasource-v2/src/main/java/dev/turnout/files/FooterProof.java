@@ -10,6 +10,7 @@ import dev.turnout.domain.Domain;
 import dev.turnout.domain.Key;
 import dev.turnout.domain.KeyType;
 import dev.turnout.support.Cancellation;
+import dev.turnout.support.Jobs;
 import dev.turnout.support.Parallel;
 import java.io.IOException;
 import java.net.URI;
@@ -30,7 +31,6 @@ import org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
 import org.apache.parquet.hadoop.metadata.ParquetMetadata;
 import org.apache.parquet.hadoop.util.HadoopInputFile;
 import org.apache.parquet.io.api.Binary;
-import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.util.SerializableConfiguration;
 
 /**
@@ -54,10 +54,7 @@ final class FooterProof {
     List<Boolean> verdicts =
         checked.size() <= MAX_ON_DRIVER
             ? verdicts(shares.get(0), folder, conf.value())
-            : new JavaSparkContext(table.session().sparkContext())
-                .parallelize(shares, shares.size())
-                .flatMap(share -> verdicts(share, folder, conf.value()).iterator())
-                .collect();
+            : Jobs.collect(Jobs.distribute(table.session(), shares, shares.size()).flatMap(share -> verdicts(share, folder, conf.value()).iterator()));
     BitSet proved = new BitSet();
     for (int i = 0; i < checked.size(); i++) {
       proved.set(checked.get(i), verdicts.get(i));
@@ -70,7 +67,7 @@ final class FooterProof {
         IntStream.range(0, files.size()).boxed().toList(),
         file -> {
           Path path = DataFile.locate(files.path(file), new Path(folder));
-          FileStatus status = new FileStatus(files.bytes[file], false, 0, 1, 0, path);
+          FileStatus status = new FileStatus(files.bytes(file), false, 0, 1, 0, path);
           try (ParquetFileReader reader =
               ParquetFileReader.open(
                   HadoopInputFile.fromStatus(status, conf),
@@ -86,9 +83,9 @@ final class FooterProof {
 
   private static boolean confirms(ParquetMetadata footer, FileList files, int file) {
     long rows = footer.getBlocks().stream().mapToLong(BlockMetaData::getRowCount).sum();
-    DeletedRows deleted = files.deletedRows.get(file);
+    DeletedRows deleted = files.deletedRows(file);
     if (FileWriter.of(footer.getFileMetaData()) != FileWriter.SPARK
-        || rows != files.rows[file] + (deleted == null ? 0 : deleted.count())) {
+        || rows != files.rows(file) + (deleted == null ? 0 : deleted.count())) {
       return false;
     }
     ListMultimap<List<String>, ColumnChunkMetaData> chunks =
@@ -96,19 +93,19 @@ final class FooterProof {
     footer.getBlocks().stream()
         .flatMap(group -> group.getColumns().stream())
         .forEach(chunk -> chunks.put(List.of(chunk.getPath().toArray()), chunk));
-    return files.stats.entrySet().stream()
-        .filter(column -> !column.getKey().isDerived())
+    return files.columns.stream()
+        .filter(column -> !column.isDerived())
         .allMatch(
             column -> {
               List<Statistics<?>> stored =
                   Lists.transform(
-                      chunks.get(column.getKey().physicalPath()), chunk -> chunk.getStatistics());
-              Bounds logged = column.getValue().bounds(file);
+                      chunks.get(column.physicalPath()), chunk -> chunk.getStatistics());
+              Bounds logged = files.stats(column).bounds(file);
               // A file may lack a column, and an array or a map has no chunk of its own.
               return stored.isEmpty()
-                  ? logged.mayHaveNull() || isGroup(column.getKey().physicalPath(), chunks.keySet())
+                  ? logged.mayHaveNull() || isGroup(column.physicalPath(), chunks.keySet())
                   : nullsAgree(logged, stored, rows)
-                      && endsAgree(logged, stored, column.getKey().type());
+                      && endsAgree(logged, stored, column.type());
             });
   }
 

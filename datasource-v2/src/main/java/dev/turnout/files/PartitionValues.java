@@ -1,6 +1,7 @@
 package dev.turnout.files;
 
 import dev.turnout.domain.KeyType;
+import java.io.Serializable;
 import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.List;
@@ -17,44 +18,48 @@ import org.apache.spark.unsafe.types.UTF8String;
 import org.jspecify.annotations.Nullable;
 import scala.Option;
 
-/** A file list's partition values as typed values, parsed once for each type and time zone. */
-final class PartitionValues {
-  /** A column's value in each partition, and the same as bounds for each file. */
-  record Parsed(List<@Nullable Object> values, ColumnStats stats) {}
+/** The partitions of a file list and of its other versions, parsed once for each type and zone. */
+final class PartitionValues implements Serializable {
+  private static final long serialVersionUID = 1L;
+
+  /** A column's value in each partition, and the same as bounds. */
+  record Parsed(List<@Nullable Object> values, PackedBounds bounds) {}
 
   /** A timestamp without an offset is read in the session's zone, as Delta reads it. */
   private record Reading(String physicalName, DataType type, ZoneId zone) {}
 
-  private final FileList files;
+  final Dictionary<Map<String, String>> partitions = new Dictionary<>();
   private final Map<Reading, Parsed> parsed = new ConcurrentHashMap<>();
 
-  PartitionValues(FileList files) {
-    this.files = files;
-  }
-
   Parsed of(String physicalName, DataType type, ZoneId zone) {
-    return parsed.computeIfAbsent(new Reading(physicalName, type, zone), this::parse);
+    return parsed.compute(
+        new Reading(physicalName, type, zone),
+        (reading, known) ->
+            known != null && known.values.size() == partitions.size()
+                ? known
+                : parse(reading, known == null ? List.of() : known.values));
   }
 
-  private Parsed parse(Reading reading) {
+  private Parsed parse(Reading reading, List<@Nullable Object> known) {
     Expression cast =
         new Cast(
             new BoundReference(0, DataTypes.StringType, true),
             reading.type(),
             Option.apply(reading.zone().getId()),
             EvalMode.LEGACY());
-    KeyType type = KeyType.of(reading.type());
-    List<@Nullable Object> values = new ArrayList<>();
-    ColumnStats.Builder stats = new ColumnStats.Builder(type);
-    for (Map<String, String> partition : files.partitions) {
+    List<@Nullable Object> values = new ArrayList<>(known);
+    for (Map<String, String> partition : partitions.from(known.size())) {
       Object[] text = {UTF8String.fromString(partition.get(reading.physicalName()))};
-      Object value = cast.eval(new GenericInternalRow(text));
-      values.add(value);
-      stats.add(
+      values.add(cast.eval(new GenericInternalRow(text)));
+    }
+    KeyType type = KeyType.of(reading.type());
+    PackedBounds.Builder bounds = new PackedBounds.Builder(type);
+    for (Object value : values) {
+      bounds.add(
           type.isOrdered()
               ? Bounds.constant(value == null ? null : type.encode(value))
               : Bounds.UNKNOWN);
     }
-    return new Parsed(values, stats.build(files.partitionOfFile));
+    return new Parsed(values, bounds.build());
   }
 }

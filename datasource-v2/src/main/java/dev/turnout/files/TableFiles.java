@@ -1,7 +1,6 @@
 package dev.turnout.files;
 
 import com.google.common.base.Suppliers;
-import com.google.common.hash.Hashing;
 import dev.turnout.delta.DataFile;
 import dev.turnout.delta.DeletedRows;
 import dev.turnout.delta.DeltaSnapshot;
@@ -9,7 +8,6 @@ import dev.turnout.domain.Column;
 import dev.turnout.domain.Constraint;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.KeyType;
-import java.nio.charset.StandardCharsets;
 import java.time.ZoneId;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -33,11 +31,11 @@ import org.jspecify.annotations.Nullable;
  * changes.
  */
 public final class TableFiles {
-  private static final int MAX_FILES_FOR_ONE_THREAD = 50_000;
+  
 
   private final DeltaSnapshot table;
   private final FileList files;
-  private final PartitionValues partitionValues;
+  
   private final ZoneId zone;
   private final boolean complete;
   private final Map<Column, ColumnStats> stats = new ConcurrentHashMap<>();
@@ -47,13 +45,12 @@ public final class TableFiles {
   TableFiles(
       DeltaSnapshot table,
       FileList files,
-      PartitionValues partitionValues,
       ZoneId zone,
       boolean complete) {
     this.complete = complete;
     this.table = table;
     this.files = files;
-    this.partitionValues = partitionValues;
+    
     this.zone = zone;
   }
 
@@ -73,7 +70,7 @@ public final class TableFiles {
 
   /** As if every unproven file were proved. It only tells which proofs would pay. */
   public TableFiles asClaimed() {
-    return new TableFiles(table, files.asClaimed(), partitionValues, zone, complete);
+    return new TableFiles(table, files.asClaimed(), zone, complete);
   }
 
   /** Those of {@code among} in which some row may be in the constraint. */
@@ -88,12 +85,7 @@ public final class TableFiles {
 
   private BitSet matching(Constraint constraint, BitSet among, boolean everyRow) {
     if (constraint instanceof Constraint.Within within) {
-      ColumnStats column = stats(within.column());
-      Domain domain = within.domain();
-      return select(
-          among,
-          everyRow ? file -> column.mustMatch(file, domain) : file -> column.mayMatch(file, domain),
-          among.cardinality() > MAX_FILES_FOR_ONE_THREAD);
+      return stats(within.column()).matching(within.domain(), among, everyRow);
     }
     if (constraint instanceof Constraint.AllOf all) {
       BitSet result = among;
@@ -116,7 +108,7 @@ public final class TableFiles {
         among,
         file ->
             verdicts.computeIfAbsent(
-                files.partitionOfFile[file], p -> test.test(partitionRow(file))));
+                files.partition(file), p -> test.test(partitionRow(file))));
   }
 
   public static BitSet select(BitSet among, IntPredicate keep) {
@@ -148,20 +140,18 @@ public final class TableFiles {
 
   private ColumnStats findStats(Column column) {
     if (table.isPartitionColumn(column.root())) {
-      return partitionColumns.get().get(table.partitionSchema().fieldIndex(column.root())).stats();
+      return ColumnStats.shared(
+          partitionColumns.get().get(table.partitionSchema().fieldIndex(column.root())).bounds(), files::partition);
     }
-    ColumnStats loaded = files.stats.get(StatsColumn.of(column, table));
-    if (loaded != null) {
-      return loaded;
-    }
-    ColumnStats.Builder unknown = new ColumnStats.Builder(column.type());
-    unknown.add(Bounds.UNKNOWN);
-    return unknown.build(new int[files.size()]);
+    StatsColumn stored = StatsColumn.of(column, table);
+    return files.columns.contains(stored)
+        ? files.stats(stored)
+        : ColumnStats.shared(new PackedBounds.Builder(column.type()).add(Bounds.UNKNOWN).build(), file -> 0);
   }
 
   /** A file's values for the table's partition schema. */
   public InternalRow partitionRow(int file) {
-    int partition = files.partitionOfFile[file];
+    int partition = files.partition(file);
     return new GenericInternalRow(
         partitionColumns.get().stream().map(column -> column.values().get(partition)).toArray());
   }
@@ -171,7 +161,7 @@ public final class TableFiles {
         .map(
             field -> {
               Column column = new Column(List.of(field.name()), KeyType.of(field.dataType()));
-              return partitionValues.of(
+              return files.partitionValues.of(
                   table.columns().physicalPath(column).get(0), field.dataType(), zone);
             })
         .toList();
@@ -179,9 +169,7 @@ public final class TableFiles {
 
   /** Every file, even one whose rows are all deleted. */
   public BitSet listed() {
-    BitSet every = new BitSet();
-    every.set(0, files.size());
-    return every;
+    return files.listed;
   }
 
   public String loggedPath(int file) {
@@ -190,7 +178,7 @@ public final class TableFiles {
 
   /** A file's partition values as its log has them. Files of one partition share the map. */
   public Map<String, String> loggedPartition(int file) {
-    return files.partitions.get(files.partitionOfFile[file]);
+    return files.partitions.get(files.partition(file));
   }
 
   /** Whether a file lies outside the table's folder, as those of a shallow clone's source do. */
@@ -206,73 +194,64 @@ public final class TableFiles {
    * Stands for a file's contents. Another writer may use a path again, but not at the same time.
    */
   public long identity(int file) {
-    return Hashing.murmur3_128()
-        .newHasher()
-        .putString(files.path(file), StandardCharsets.UTF_8)
-        .putLong(bytes(file))
-        .putLong(modified(file))
-        .hash()
-        .asLong();
+    return files.identity(file);
   }
 
-  /** Equal for lists that number the files alike. */
-  public Object listing() {
-    return files.listing;
+  public Numbering numbering() {
+    return files.numbering;
   }
 
   public long modified(int file) {
-    return files.modified[file];
+    return files.modified(file);
   }
 
   public long bytes(int file) {
-    return files.bytes[file];
+    return files.bytes(file);
   }
 
   public long bytes(BitSet some) {
-    long sum = 0;
-    for (int file = some.nextSetBit(0); file >= 0; file = some.nextSetBit(file + 1)) {
-      sum += files.bytes[file];
-    }
-    return sum;
+    return files.bytes(some);
   }
 
   /** A file's live rows, or -1 unless its writer is trusted to have counted them. */
   public long provenRows(int file) {
-    return files.trusted.get(file) ? rows(file) : -1;
+    return files.isTrusted(file) ? rows(file) : -1;
   }
 
   /** A file's live rows as logged, or -1 if unknown. */
   public long rows(int file) {
-    return files.rows[file];
+    return files.rows(file);
   }
 
   /** The live rows of some files, if known for all. */
   public OptionalLong rows(BitSet some) {
-    return some.stream().anyMatch(file -> rows(file) < 0)
-        ? OptionalLong.empty()
-        : OptionalLong.of(some.stream().mapToLong(this::rows).sum());
+    long rows = files.rows(some);
+    return rows < 0 ? OptionalLong.empty() : OptionalLong.of(rows);
   }
 
   public @Nullable DeletedRows deletedRows(int file) {
-    return files.deletedRows.get(file);
+    return files.deletedRows(file);
+  }
+
+  public boolean hasDeletedRows() {
+    return files.hasDeletedRows();
   }
 
   public boolean hasSortedFiles() {
-    return files.orders.stream().anyMatch(order -> !order.isEmpty());
+    return files.orders.from(0).stream().anyMatch(order -> !order.isEmpty());
   }
 
   /** The columns by which a file is proved sorted: ascending, with NULLs first. */
   public List<Column> sortOrder(int file) {
-    return columnsNamed(files.orders.get(files.orderOfFile[file]));
+    return columnsNamed(files.orders.get(files.order(file)));
   }
 
   /** Those of {@code among} whose order starts with {@code columns}. */
   public BitSet sortedBy(List<Column> columns, BitSet among) {
     List<Boolean> fits =
-        files.orders.stream()
-            .map(order -> Collections.indexOfSubList(columnsNamed(order), columns) == 0)
+        files.orders.from(0).stream().map(order -> Collections.indexOfSubList(columnsNamed(order), columns) == 0)
             .toList();
-    return select(among, file -> fits.get(files.orderOfFile[file]));
+    return select(among, file -> fits.get(files.order(file)));
   }
 
   private List<Column> columnsNamed(List<String> physicalNames) {
@@ -306,7 +285,7 @@ public final class TableFiles {
 
   /** The number of files in the table, which a listing by Delta does not hold all of. */
   public long tableFiles() {
-    return complete ? files.size() : table.fileCount();
+    return complete ? files.listed.cardinality() : table.fileCount();
   }
 
   public long tableBytes() {

@@ -1,72 +1,131 @@
 package dev.turnout.index;
 
+import com.google.common.base.Suppliers;
+import com.google.common.collect.Iterables;
 import dev.turnout.delta.DeletedRows;
+import dev.turnout.files.Numbering;
 import dev.turnout.files.TableFiles;
+import dev.turnout.support.BitSets;
 import dev.turnout.support.Memory;
 import java.util.Arrays;
 import java.util.BitSet;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
-import java.util.Set;
 import java.util.function.IntToLongFunction;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.roaringbitmap.longlong.Roaring64NavigableMap;
 
-/** Which of a snapshot's files some runs cover. A file that two runs hold counts in the first. */
+/**
+ * Which of a snapshot's files some runs cover. After a commit, only the files near those that it
+ * touched are looked up again.
+ */
 public final class Coverage {
-  private static final Memory.Shelf<List<Object>, Coverage> KNOWN =
+  private static final int VERSIONS_KEPT = 3;
+
+  /** For each list of runs, the coverage of the last few snapshots, the latest first. */
+  private static final Memory.Shelf<List<Run>, List<Coverage>> RECENT =
       new Memory.Shelf<>(
-          coverage ->
-              coverage.fileAt.values().stream().mapToLong(files -> 5L * files.length).sum());
+          recent ->
+              recent.get(0).slots.memoryBytes()
+                  + recent.stream()
+                      .mapToLong(own -> 4L * (own.fileInSlot.length + own.slotOfFile.length))
+                      .sum());
 
-  /** For each run, the snapshot's number for the file at each place, or -1. */
-  private final Map<Run, int[]> fileAt = new LinkedHashMap<>();
+  private final RunSlots slots;
+  private final Numbering numbering;
 
-  private final BitSet covered = new BitSet();
-  private final BitSet failed = new BitSet();
+  /** The snapshot's number for the file in each slot, or -1. */
+  private final int[] fileInSlot;
 
-  private Coverage(TableFiles files, List<Run> runs) {
-    runs.forEach(
-        run -> fileAt.put(run, IntStream.range(0, run.files().length).map(place -> -1).toArray()));
+  /** It means nothing for a file that is not covered. */
+  private final int[] slotOfFile;
+
+  private final BitSet covered;
+  private final BitSet failed;
+  private final Supplier<BitSet> liveRuns = Suppliers.memoize(this::findLiveRuns);
+
+  /** With {@code shares}, a file that two runs hold counts in both. */
+  private Coverage(TableFiles files, RunSlots slots, @Nullable Coverage earlier, boolean shares) {
+    this.slots = slots;
+    this.numbering = files.numbering();
+    BitSet changed = (BitSet) files.all().clone();
+    if (earlier == null) {
+      fileInSlot = new int[slots.size()];
+      Arrays.fill(fileInSlot, -1);
+      slotOfFile = new int[changed.length()];
+      covered = new BitSet();
+      failed = new BitSet();
+    } else {
+      BitSet differing = numbering.differencesFrom(earlier.numbering);
+      fileInSlot = earlier.fileInSlot.clone();
+      differing.stream().filter(earlier.covered::get).forEach(file -> fileInSlot[earlier.slotOfFile[file]] = -1);
+      slotOfFile = Arrays.copyOf(earlier.slotOfFile, Math.max(earlier.slotOfFile.length, changed.length()));
+      covered = BitSets.minus(earlier.covered, differing);
+      failed = BitSets.minus(earlier.failed, differing);
+      changed.and(differing);
+    }
     IntToLongFunction partitionOf = Run.partitionHashes(files);
-    for (int file : runs.isEmpty() ? new int[0] : files.all().stream().toArray()) {
-      long identity = files.identity(file);
-      for (Run run : runs) {
-        int place = Arrays.binarySearch(run.files(), identity);
-        if (place < 0 || !run.hasPartition(place, partitionOf.applyAsLong(file))) {
-          continue;
-        }
-        if (run.failed().contains(place)) {
-          failed.set(file);
-        } else if (filesOf(run)[place] < 0
-            && lacksNoLiveRow(run.erased().get(place), files, file)) {
-          filesOf(run)[place] = file;
-          covered.set(file);
-          break;
-        }
+    changed.stream().forEach(file -> assign(files, file, partitionOf, shares));
+  }
+
+  private void assign(TableFiles files, int file, IntToLongFunction partitionOf, boolean shares) {
+    for (int slot : slots.holding(files.identity(file))) {
+      int number = slots.runAt(slot);
+      Run run = slots.runs().get(number);
+      int place = slot - slots.firstOf(number);
+      if (!run.hasPartition(place, partitionOf.applyAsLong(file))) {
+        continue;
+      }
+      if (run.failed().contains(place)) {
+        failed.set(file);
+      } else if ((shares || !covered.get(file))
+          && fileInSlot[slot] < 0
+          && lacksNoLiveRow(run.erased().get(place), files, file)) {
+        fileInSlot[slot] = file;
+        slotOfFile[file] = slot;
+        covered.set(file);
       }
     }
   }
 
+  /** A file that two of the runs hold counts in the first. */
   static Coverage of(TableFiles files, List<Run> runs) {
-    return KNOWN.get(List.of(files.listing(), runs), () -> new Coverage(files, runs));
+    List<Coverage> recent = RECENT.find(runs).orElse(List.of());
+    for (Coverage known : recent) {
+      if (known.numbering.equals(files.numbering())) {
+        return known;
+      }
+    }
+    Coverage earlier = Iterables.getFirst(recent, null);
+    Coverage coverage =
+        new Coverage(files, earlier == null ? new RunSlots(runs) : earlier.slots, earlier, false);
+    RECENT.put(runs, Stream.concat(Stream.of(coverage), recent.stream()).limit(VERSIONS_KEPT).toList());
+    return coverage;
+  }
+
+  /** What each run would cover if it were the only one. */
+  static Coverage ofEach(TableFiles files, List<Run> runs) {
+    return new Coverage(files, new RunSlots(runs), null, true);
   }
 
   /** RESTORE and time travel can bring back rows that a run has erased. */
   private static boolean lacksNoLiveRow(Run.@Nullable Erased erased, TableFiles files, int file) {
-    DeletedRows deleted = files.deletedRows(file);
-    if (erased == null || deleted == null || deleted.id().equals(erased.vector())) {
-      return erased == null || deleted != null;
+    if (erased == null) {
+      return true;
     }
-    long[] positions = deleted.load(files.table().hadoopConf(), files.table().location());
-    return Arrays.stream(erased.positions())
-        .allMatch(row -> Arrays.binarySearch(positions, row) >= 0);
+    DeletedRows deleted = files.deletedRows(file);
+    if (deleted == null || deleted.id().equals(erased.vector())) {
+      return deleted != null;
+    }
+    Roaring64NavigableMap back = erased.rows();
+    back.andNot(deleted.load(files.table().hadoopConf(), files.table().location()));
+    return back.isEmpty();
   }
 
-  public Set<Run> runs() {
-    return fileAt.keySet();
+  public List<Run> runs() {
+    return slots.runs();
   }
 
   public BitSet covered() {
@@ -75,9 +134,7 @@ public final class Coverage {
 
   /** Those of {@code among} that must be read without the index. */
   public BitSet uncovered(BitSet among) {
-    BitSet rest = (BitSet) among.clone();
-    rest.andNot(covered);
-    return rest;
+    return BitSets.minus(among, covered);
   }
 
   /** The files that a build has tried, and found a key to fail on. */
@@ -85,8 +142,37 @@ public final class Coverage {
     return failed;
   }
 
+  /** The place in {@link #runs} of the run that covers a file, or -1. */
+  public int runOf(int file) {
+    return covered.get(file) ? slots.runAt(slotOfFile[file]) : -1;
+  }
+
+  /** The places in {@link #runs} of those that cover any of some files. */
+  BitSet runsOf(BitSet some) {
+    if (BitSets.minus(covered, some).isEmpty()) {
+      return liveRuns.get();
+    }
+    BitSet runs = new BitSet();
+    BitSets.both(some, covered).stream().forEach(file -> runs.set(runOf(file)));
+    return runs;
+  }
+
+  private BitSet findLiveRuns() {
+    BitSet live = new BitSet();
+    for (int run = 0; run < runs().size(); run++) {
+      int slot = slots.firstOf(run);
+      while (slot < slots.firstOf(run + 1) && fileInSlot[slot] < 0) {
+        slot++;
+      }
+      live.set(run, slot < slots.firstOf(run + 1));
+    }
+    return live;
+  }
+
+  /** The snapshot's number for the file at each place of a run, or -1. */
   int[] filesOf(Run run) {
-    return Objects.requireNonNull(fileAt.get(run));
+    int number = slots.numberOf(run);
+    return Arrays.copyOfRange(fileInSlot, slots.firstOf(number), slots.firstOf(number + 1));
   }
 
   /** Whether a run has entries of a file that the snapshot lacks, or reads through another run. */
@@ -105,7 +191,7 @@ public final class Coverage {
               DeletedRows deleted = own[place] < 0 ? null : files.deletedRows(own[place]);
               Run.Erased erased = run.erased().get(place);
               return deleted != null
-                  && (erased == null || erased.positions().length < deleted.count());
+                  && (erased == null || erased.rows().getLongCardinality() < deleted.count());
             });
   }
 

@@ -39,7 +39,7 @@ import scala.Option;
  *
  * @param values an entry's columns, over a row of the plan followed by its file's place
  */
-record Entries(ReadPlan plan, List<Expression> values) implements Serializable {
+record Entries(ReadPlan plan, List<Expression> values, IndexKind kind) implements Serializable {
   private static final String ORIGIN = "_turnout_origin";
 
   /** A file of the table, and its place in the run. */
@@ -76,7 +76,7 @@ record Entries(ReadPlan plan, List<Expression> values) implements Serializable {
             DataTypes.IntegerType,
             Option.empty(),
             EvalMode.ANSI()));
-    return new Entries(ReadPlan.of(table, read, List.of()), values);
+    return new Entries(ReadPlan.of(table, read, List.of()), values, index.kind());
   }
 
   /** With {@code live}, without the rows under the file's deletion vector. */
@@ -88,7 +88,7 @@ record Entries(ReadPlan plan, List<Expression> values) implements Serializable {
   Iterator<InternalRow> read(Iterator<Input> inputs, IntConsumer failed) {
     UnsafeProjection entry = UnsafeProjection.create(Scalas.seq(values));
     entry.initialize(0);
-    return Iterators.concat(Iterators.transform(inputs, input -> read(input, entry, failed)));
+    return kind.entries(Iterators.concat(Iterators.transform(inputs, input -> read(input, entry, failed))));
   }
 
   private Iterator<InternalRow> read(Input input, UnsafeProjection entry, IntConsumer failed) {

@@ -54,17 +54,21 @@ final class Erasure {
   }
 
   private Upkeep.Outcome rewrite(List<Run> runs, boolean lostRows) {
+    if (runs.isEmpty()) {
+ return Upkeep.Outcome.NOTHING;
+}
     Upkeep.Outcome outcome = Upkeep.Outcome.NOTHING;
+    Coverage each = Coverage.ofEach(files, runs);
     for (Run run : runs) {
       boolean moves = folder.store().mustMove(index, run);
-      Coverage own = Coverage.of(files, List.of(run));
-      BitSet kept = (BitSet) own.covered().clone();
+      BitSet live = each.liveFilesOf(run);
+      BitSet kept = (BitSet) live.clone();
       kept.andNot(copyable.vanished(kept));
       kept.andNot(moves ? copyable.refused(kept) : copyable.restricted(kept));
       if (moves
-          || !kept.equals(own.covered())
-          || (lostRows && (own.hasDeadEntries(run) || own.hasDeletedRows(run, files)))) {
-        Optional<Run> copy = kept.isEmpty() ? Optional.empty() : copy(run, kept);
+          || !kept.equals(live)
+          || (lostRows && (each.hasDeadEntries(run) || each.hasDeletedRows(run, files)))) {
+        Optional<Run> copy = kept.isEmpty() ? Optional.empty() : copy(run, each, kept);
         copy.ifPresent(made -> folder.publish(index, made));
         folder.discard(index, run);
         outcome =
@@ -76,12 +80,15 @@ final class Erasure {
                     copy.map(Run::bytes).orElse(0L)));
       }
     }
+    if (outcome.runsRemoved() > 0) {
+      folder.refresh();
+    }
     return outcome;
   }
 
   /** Writes a run again with the live rows of some files alone. Empty if the run is damaged. */
-  Optional<Run> copy(Run run, BitSet kept) {
-    int[] fileAt = Coverage.of(files, List.of(run)).filesOf(run);
+  Optional<Run> copy(Run run, Coverage coverage, BitSet kept) {
+    int[] fileAt = coverage.filesOf(run);
     String id = UUID.randomUUID().toString();
     Path from = folder.store().partsOf(index, run.id());
     Path to = folder.store().partsOf(index, id);

@@ -19,6 +19,8 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.IntegralType;
@@ -95,7 +97,7 @@ public record Index(
                         () ->
                             new IllegalStateException(
                                 "a column that its keys read has been dropped")));
-    List<IndexKey> keys = IndexKey.all(text, table);
+    List<IndexKey> keys = IndexKind.named(definition.kind()).orElseThrow().keys(text, table);
     if (!IndexKey.meaningsOf(keys).equals(definition.meanings())) {
       throw new IllegalStateException(
           "its expression was indexed under other settings or column types");
@@ -156,6 +158,33 @@ public record Index(
     return definition.name();
   }
 
+  public IndexKind kind() {
+    return IndexKind.named(definition.kind()).orElseThrow();
+  }
+
+  /** Whether the entries are the table's rows in the order of a column. */
+  public boolean seeks(Column column) {
+    return kind().mirrorsRows() && leading().column().equals(column);
+  }
+
+  /** Whether some domains of the table's columns rule out any value of the leading key. */
+  public boolean narrows(Map<Column, Domain> domains) {
+    return implied(domains).get(0).restrictsValues();
+  }
+
+  /** See {@link IndexKind#implied}. */
+  List<Domain> implied(Map<Column, Domain> domains) {
+    return kind().implied(keys, domains);
+  }
+
+  public Stream<DerivedKey> derivedKeys() {
+    return keys.stream().flatMap(key -> Stream.ofNullable(key.derived()));
+  }
+
+  List<KeyType> keyTypes() {
+    return keys.stream().map(key -> key.stored().type()).toList();
+  }
+
   public IndexKey leading() {
     return keys.get(0);
   }
@@ -165,7 +194,7 @@ public record Index(
     StructType own = run.fields();
     return run.zone().equals(zone)
         && (run.partitions() != null || Collections.disjoint(columns, fromPartitions))
-        && run.hasKeysOf(leading().stored().type())
+        && RunKeys.of(run, keyTypes()).isPresent()
         && columns.stream()
             .allMatch(
                 name ->
@@ -192,14 +221,10 @@ public record Index(
 
   /** The filters that a constraint puts on the stored keys. */
   List<RowFilter> filtersFor(Map<Column, Domain> domains) {
-    return keys.stream()
-        .filter(key -> domains.containsKey(key.column()))
-        .map(
-            key ->
-                RowFilter.of(
-                    key.stored(),
-                    domains.getOrDefault(key.column(), Domain.ALL),
-                    RowFilter.Duty.EXACT))
+    List<Domain> implied = implied(domains);
+    return IntStream.range(0, keys.size())
+        .filter(key -> !implied.get(key).equals(Domain.ALL))
+        .mapToObj(key -> RowFilter.of(keys.get(key).stored(), implied.get(key), RowFilter.Duty.EXACT))
         .toList();
   }
 }

@@ -25,6 +25,7 @@ import java.util.stream.Stream;
  * @param meanings for each key that is computed, the {@link dev.turnout.delta.DerivedKey
  *     fingerprint} of its value
  * @param erasure whose VACUUM erases it: {@code any} engine's, or only {@code turnout}'s
+ * @param kind the name of its {@link IndexKind}
  */
 public record IndexDefinition(
     int format,
@@ -34,7 +35,8 @@ public record IndexDefinition(
     List<String> include,
     String upkeep,
     List<String> meanings,
-    String erasure) {
+    String erasure,
+    String kind) {
   private static final int FORMAT = 3;
   private static final int FIRST_FORMAT = 2;
   private static final String ANY = "any";
@@ -42,13 +44,14 @@ public record IndexDefinition(
   static final List<String> ALL = List.of("*");
   private static final String AUTO = "auto";
 
-  /** Format 2 lacks {@code erasure}, and a later format may lack any of these fields. */
+  /** Format 2 lacks {@code erasure} and {@code kind}, and a later format may lack any of these fields. */
   public IndexDefinition {
     include = Objects.requireNonNullElse(include, List.of());
     upkeep = Objects.requireNonNullElse(upkeep, "");
     keys = Objects.requireNonNullElse(keys, "");
     meanings = Objects.requireNonNullElse(meanings, List.of());
     erasure = Objects.requireNonNullElse(erasure, ANY);
+    kind = Objects.requireNonNullElse(kind, SortedKind.NAME);
   }
 
   /** Checks what a user asked for, with columns by the names that the table shows. */
@@ -61,7 +64,8 @@ public record IndexDefinition(
     String upkeep = choice(options, "upkeep", AUTO, "manual");
     String erasure = choice(options, "erasure", ANY, TURNOUT);
     keys.checkSize();
-    List<IndexKey> bound = IndexKey.all(keys, table);
+    IndexKind kind = new SortedKind();
+    List<IndexKey> bound = kind.keys(keys, table);
     SortKeys stored =
         keys.renamed(
             path -> table.columns().physicalPath(Column.find(path, table.schema()).orElseThrow()));
@@ -75,8 +79,7 @@ public record IndexDefinition(
             ? ALL
             : include.stream().map(column -> included(column, table)).distinct().toList(),
         upkeep,
-        IndexKey.meaningsOf(bound),
-        erasure);
+        IndexKey.meaningsOf(bound), erasure, kind.name());
   }
 
   private static String choice(
@@ -102,7 +105,7 @@ public record IndexDefinition(
   }
 
   boolean isKnownFormat() {
-    return format <= FORMAT;
+    return format <= FORMAT && IndexKind.named(kind).isPresent();
   }
 
   boolean isHiddenFromVacuum() {
@@ -162,6 +165,6 @@ public record IndexDefinition(
             other.include,
             other.upkeep,
             other.meanings,
-            other.erasure));
+            other.erasure, other.kind));
   }
 }

@@ -15,7 +15,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.Lock;
 import java.util.regex.Matcher;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
@@ -50,7 +49,8 @@ final class IndexFolder {
     return store;
   }
 
-  private void refresh() {
+  /** Lists the folders again, which the methods that publish and remove runs leave to their caller. */
+  void refresh() {
     store = IndexStore.list(table).checkListed();
   }
 
@@ -126,7 +126,7 @@ final class IndexFolder {
         store.partsOf(index, run.id()).suffix(IndexStore.MANIFEST),
         Scalas.io(() -> StoredJson.bytesOf(run)));
     write(store.recordOf(index, run.id()), new byte[0]);
-    refresh();
+    store.forget();
   }
 
   /** Takes a run out of use. Its parts stay for a while, for the queries that are reading them. */
@@ -143,21 +143,12 @@ final class IndexFolder {
     retire(index, run);
     delete(parts);
     delete(parts.suffix(IndexStore.RETIRED));
-    refresh();
+    store.forget();
   }
 
   /** Deletes the parts of a run that will not be published. */
   void abandon(IndexDefinition index, String run) {
     delete(store.partsOf(index, run));
-  }
-
-  /** Whether each part of a run is there with its size. */
-  boolean isWhole(IndexDefinition index, Run run) {
-    Map<String, Long> sizes =
-        store.hidden.child(store.partsOf(index, run.id())).entries().stream()
-            .collect(Collectors.toMap(part -> part.getPath().getName(), FileStatus::getLen));
-    return run.parts().stream()
-        .allMatch(part -> sizes.getOrDefault(part.name(), -1L) == part.bytes());
   }
 
   /**
@@ -218,8 +209,7 @@ final class IndexFolder {
     if (retired != null) {
       return erasing || isOlder(retired, READERS_GRACE);
     }
-    if (parts.equals(store.partsOf(index, run))
-        && store.storedRunsOf(index).stream().anyMatch(known -> known.id().equals(run))) {
+    if (store.hasRunIn(parts)) {
       return false;
     }
     // With a manifest that cannot be read, it is no longer in the making.

@@ -1,5 +1,6 @@
 package dev.turnout.index;
 
+import com.google.common.base.Preconditions;
 import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.Multimap;
 import dev.turnout.delta.DeltaSnapshot;
@@ -16,15 +17,18 @@ import java.io.InputStream;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.ChecksumException;
@@ -62,7 +66,7 @@ public final class IndexStore {
   private record Version(Path path, long bytes, long modified) {}
 
   private static final Memory.Shelf<Path, IndexStore> LISTED =
-      new Memory.Shelf<>(store -> 1024L * store.entries.size());
+      new Memory.Shelf<>(IndexStore::memoryBytes);
   private static final Memory.Shelf<Version, Run> RUNS = new Memory.Shelf<>(Run::memoryBytes);
 
   /** The files that could not be read, so that each warns once and no query tries it again soon. */
@@ -76,6 +80,9 @@ public final class IndexStore {
   private final long listedAt = System.nanoTime();
   private final Map<String, IndexDefinition> definitions = new TreeMap<>();
   private final Multimap<String, Run> runs = ArrayListMultimap.create();
+  private final Set<Path> runFolders = new HashSet<>();
+  private final Set<String> withRunsToMove = new HashSet<>();
+  private final Map<Run, Boolean> looked = new ConcurrentHashMap<>();
   private @Nullable Exception listingFailure;
   private volatile @Nullable Exception readFailure;
 
@@ -99,9 +106,30 @@ public final class IndexStore {
     for (IndexDefinition index : definitions.values()) {
       if (index.isKnownFormat()) {
         Parallel.map(runIds(index, MANIFEST), id -> readRun(index, id, allowance))
-            .forEach(run -> run.ifPresent(found -> runs.put(index.id(), found)));
+            .forEach(run -> run.ifPresent(found -> add(index, found)));
       }
     }
+  }
+
+  private void add(IndexDefinition index, Run run) {
+    runs.put(index.id(), run);
+    runFolders.add(partsOf(index, run.id()));
+    if (mustMove(index, run)) {
+      withRunsToMove.add(index.id());
+    }
+  }
+
+  /** Has the next query list the folders again. */
+  void forget() {
+    LISTED.remove(location());
+  }
+
+  Path location() {
+    return Objects.requireNonNull(hidden.path().getParent());
+  }
+
+  long memoryBytes() {
+    return 1024L * entries.size();
   }
 
   /** As it was at most a minute ago, or when this application last changed it. */
@@ -178,13 +206,46 @@ public final class IndexStore {
                     .find(partsOf(index, run.id()))
                     .filter(time -> time - listedAt > -FRESH.toNanos())
                     .isEmpty())
-        .sorted(Comparator.comparingLong(Run::bytes).reversed())
+        .sorted(Run.LARGEST_FIRST)
         .toList();
   }
 
   /** All whose manifests could be read. */
   Collection<Run> storedRunsOf(IndexDefinition index) {
     return runs.get(index.id());
+  }
+
+  /** Whether a folder holds the parts of a run whose manifest could be read. */
+  boolean hasRunIn(Path parts) {
+    return runFolders.contains(parts);
+  }
+
+  boolean hasRunsToMove(IndexDefinition index) {
+    return withRunsToMove.contains(index.id());
+  }
+
+  /** Whether each part of a run is there with its size. */
+  boolean isWhole(IndexDefinition index, Run run) {
+    Map<String, Long> sizes =
+        hidden.child(partsOf(index, run.id())).entries().stream()
+            .collect(Collectors.toMap(part -> part.getPath().getName(), FileStatus::getLen));
+    return run.parts().stream()
+        .allMatch(part -> sizes.getOrDefault(part.name(), -1L) == part.bytes());
+  }
+
+  /** As {@link #isWhole}, for a query: storage is asked once, and a failure counts as damage. */
+  boolean seemsWhole(IndexDefinition index, Run run) {
+    if (!looked.containsKey(run)) {
+      try {
+        Preconditions.checkState(isWhole(index, run), "a part is missing, or has another size");
+        looked.put(run, true);
+      } catch (Exception damaged) {
+        Cancellation.passOn(damaged);
+        reportDamage(partsOf(index, run.id()), damaged);
+        looked.put(run, false);
+      }
+    }
+    return looked.getOrDefault(run, false);
   }
 
   boolean hasFailed(IndexDefinition index, Run run) {
@@ -222,8 +283,8 @@ public final class IndexStore {
   /** The ids of the runs that were published, and are gone though Turnout did not retire them. */
   List<String> lostRunsOf(IndexDefinition index) {
     List<String> lost = new ArrayList<>(runIds(index, PUBLISHED));
-    lost.removeAll(runIds(index, MANIFEST));
-    lost.removeAll(runIds(index, RETIRED));
+    lost.removeAll(Set.copyOf(runIds(index, MANIFEST)));
+    lost.removeAll(Set.copyOf(runIds(index, RETIRED)));
     return listingFailure == null ? lost : List.of();
   }
 

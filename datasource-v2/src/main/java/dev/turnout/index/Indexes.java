@@ -140,6 +140,9 @@ public final class Indexes {
   public static void keepUp(Supplier<DeltaSnapshot> latest) {
     try {
       DeltaSnapshot table = latest.get();
+      if (!FileLists.fits(table) || !Upkeep.isDue(table)) {
+        return;
+      }
       Indexes own = new Indexes(table);
       long written =
           table.log().recentCommitsSince(table.version() - 1).stream()
@@ -149,8 +152,8 @@ public final class Indexes {
               .sum();
       for (IndexDefinition index : List.copyOf(own.folder.store().definitions().values())) {
         // An unfinished first build is left to whoever asks for it.
-        if (index.keepsItself() && !own.folder.isBuilding(index) && FileLists.fits(table)) {
-          own.keepUp(index, Upkeep.budgetAfter(written));
+        if (index.keepsItself() && !own.folder.isBuilding(index)) {
+          own.keepUp(index, RunPolicy.budgetAfter(written));
         }
       }
     } catch (Exception failure) {
@@ -243,10 +246,10 @@ public final class Indexes {
                 run ->
                     index.canRead(run, index.keyColumns())
                         && !folder.store().mayHoldSecrets(definition, run, table)
-                        && folder.isWhole(definition, run))
+                        && folder.store().isWhole(definition, run))
             .toList();
     long all = files.bytes(files.all());
-    double share = all == 0 ? 1 : (double) files.bytes(Coverage.of(files, usable).covered()) / all;
+    double share = all == 0 ? 1 : (double) files.bytes(Coverage.ofEach(files, usable).covered()) / all;
     String include =
         definition.include().equals(IndexDefinition.ALL)
             ? "*"

@@ -1,14 +1,18 @@
 package dev.turnout.index;
 
+import com.google.common.base.Preconditions;
 import com.google.common.base.Strings;
-import com.google.common.collect.Comparators;
 import com.google.common.hash.Hashing;
+import dev.turnout.delta.DeletedRows;
 import dev.turnout.domain.Domain;
+import dev.turnout.domain.Key;
 import dev.turnout.domain.KeyType;
-import dev.turnout.files.Bounds;
 import dev.turnout.files.TableFiles;
+import dev.turnout.read.RowFilter;
+import dev.turnout.support.Bitmaps;
 import dev.turnout.support.Memory;
 import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -20,10 +24,15 @@ import java.util.function.IntToLongFunction;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.ArrayUtils;
 import org.apache.commons.lang3.StringUtils;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
+import org.roaringbitmap.longlong.Roaring64NavigableMap;
 
 /**
  * The entries of some of a table's files, sorted by the keys. Once written it never changes.
@@ -36,7 +45,9 @@ import org.jspecify.annotations.Nullable;
  * @param failed the places of files for which a key could not be computed, and that it does not
  *     cover
  * @param erased by a file's place, the rows that it has no entry for since they were deleted
- * @param parts in the order of the leading key, no value of which is in two
+ * @param parts in the order of their entries
+ * @param sortedBy the stored keys, which the file and the position follow. Null in format 2.
+ * @param statistics null in format 2
  */
 @SuppressWarnings("ArrayRecordComponent")
 public record Run(
@@ -47,58 +58,102 @@ public record Run(
     long @Nullable [] partitions,
     Set<Integer> failed,
     Map<Integer, Erased> erased,
-    List<Part> parts) {
+    List<Part> parts,
+    @Nullable List<String> sortedBy,
+    @Nullable KeyStatistics statistics) {
+
   private static final Memory.Shelf<String, StructType> SCHEMAS =
       new Memory.Shelf<>(schema -> 256L * schema.size());
 
-  private static final Memory.Shelf<List<Object>, Boolean> KEYS_FIT =
-      new Memory.Shelf<>(fits -> 64 << 10);
+  /** Of two runs that hold a file, the first in this order serves it. */
+  static final Comparator<Run> LARGEST_FIRST = Comparator.comparingLong(Run::bytes).reversed().thenComparing(Run::id);
+
   private static final Pattern PART_NAME =
       Pattern.compile("part-" + IndexStore.UUID_FORM + "\\.parquet");
 
-  /** {@code vector} is the id of the deletion vector that had these rows. */
-  public record Erased(String vector, long[] positions) {}
+  /**
+   * The rows of one file that a run has no entry for.
+   *
+   * @param vector the id of the deletion vector that had these rows
+   * @param bitmap the rows in Roaring's portable format
+   * @param positions what format 2 has instead
+   */
+  public record Erased(String vector, byte @Nullable [] bitmap, long @Nullable [] positions) {
+    static Erased of(DeletedRows deleted, Configuration conf, Path table) {
+      return new Erased(deleted.id(), Bitmaps.bytesOf(deleted.load(conf, table)), null);
+    }
+
+    /** A set of the caller's own. */
+    Roaring64NavigableMap rows() {
+      return bitmap != null
+          ? Bitmaps.parse(bitmap)
+          : Roaring64NavigableMap.bitmapOf(Objects.requireNonNull(positions));
+    }
+
+    private long memoryBytes() {
+      return ArrayUtils.getLength(bitmap) + 8L * ArrayUtils.getLength(positions);
+    }
+  }
 
   /**
-   * One Parquet file. {@code first} and {@code last} are its leading keys, as {@link
-   * dev.turnout.domain.Key#text}, or null if that key is NULL in all its entries.
+   * One Parquet file. {@code first} and {@code last} are its leading keys, as {@link Key#text}, or
+   * null if that key is NULL in all its entries.
    *
-   * @param maxKeyRows the most entries that share a value of the leading key, or 0 if the manifest
-   *     does not say. It is only an estimate's input.
+   * @param start the later keys, the file and the position of its first entry. Null in format 2,
+   *     where no value of the leading key is in two parts.
+   * @param filterBlocks the size of its {@link KeyFilter}; 0 if it has none
    */
   public record Part(
       String name,
       long bytes,
       long rows,
       long nulls,
-      long maxKeyRows,
       @Nullable String first,
-      @Nullable String last)
+      @Nullable String last,
+      @Nullable List<@Nullable String> start,
+      int filterBlocks)
       implements Serializable {
+
     private boolean isWellFormed() {
       return PART_NAME.matcher(name).matches()
           && bytes > 0
           && nulls >= 0
           && rows >= nulls
-          && maxKeyRows >= 0
-          && maxKeyRows <= rows
+          && filterBlocks >= 0
+          && filterBlocks <= KeyFilter.MAX_BLOCKS
           && (first == null) == (last == null)
           && (first == null) == (rows == nulls);
     }
 
-    Bounds bounds(KeyType type) {
-      return new Bounds(
-          first == null ? null : type.parse(first),
-          last == null ? null : type.parse(last),
-          Bounds.Trust.PROVES,
-          first != null,
-          nulls > 0,
-          -1);
+    /** The least sort key that an entry of this part can have, given the types of the keys. */
+    List<@Nullable Key> startOf(List<KeyType> types) {
+      List<@Nullable Key> key = new ArrayList<>();
+      key.add(nulls > 0 || first == null ? null : types.get(0).parse(first));
+      Preconditions.checkArgument(start == null || start.size() == types.size() + 1);
+      for (String text : Objects.requireNonNullElse(start, List.<@Nullable String>of())) {
+        KeyType type = key.size() < types.size() ? types.get(key.size()) : KeyType.of(DataTypes.IntegerType);
+        key.add(text == null ? null : type.parse(text));
+      }
+      return key;
     }
 
-    boolean mayHold(Domain keys, KeyType type) {
-      return (nulls > 0 && keys.hasNull())
-          || (first != null && last != null && keys.overlaps(type.parse(first), type.parse(last)));
+    /** A domain without the listed keys that the part's filter rules out. This reads the filter. */
+    Domain keysAmong(Domain keys, KeyType type, Path path, Configuration conf) {
+      if (filterBlocks == 0 || first == null || last == null) {
+        return keys;
+      }
+      Domain within = keys.intersect(Domain.between(type.parse(first), type.parse(last)));
+      return RowFilter.namesKeys(within)
+          ? Domain.of(KeyFilter.passing(within.keys(Integer.MAX_VALUE).orElseThrow(), path, filterBlocks, conf))
+              .withNull(keys.hasNull() && nulls > 0)
+          : keys;
+    }
+
+    private long memoryBytes() {
+      return 300L
+          + StringUtils.length(first)
+          + StringUtils.length(last)
+          + (start == null ? 0 : start.stream().mapToLong(text -> 48L + StringUtils.length(text)).sum());
     }
   }
 
@@ -115,32 +170,15 @@ public record Run(
         && (partitions == null || partitions.length == 0 || partitions.length == files.length)
         && Stream.concat(failed.stream(), erased.keySet().stream()).allMatch(isPlace::test)
         && erased.values().stream()
-            .allMatch(rows -> rows.vector != null && isAscending(rows.positions))
+            .allMatch(rows -> rows.vector != null && rows.rows().getLongCardinality() >= 0)
+&& (statistics == null || statistics.isWellFormed())
+&& (sortedBy == null || sortedBy.stream().allMatch(key -> fields().getFieldIndex(key).isDefined()))
         && parts.stream().allMatch(Part::isWellFormed)
         && parts.stream().map(Part::name).distinct().count() == parts.size();
   }
 
   private static boolean isAscending(long[] values) {
     return IntStream.range(1, values.length).allMatch(at -> values[at - 1] < values[at]);
-  }
-
-  /** Whether its parts' first and last keys are of a type, and in order. */
-  boolean hasKeysOf(KeyType type) {
-    return KEYS_FIT.get(
-        List.of(this, type),
-        () -> {
-          try {
-            return Comparators.isInOrder(
-                parts.stream()
-                    .flatMap(part -> Stream.of(part.first, part.last))
-                    .filter(Objects::nonNull)
-                    .map(type::parse)
-                    .toList(),
-                Comparator.naturalOrder());
-          } catch (IllegalArgumentException malformed) {
-            return false;
-          }
-        });
   }
 
   /** Whether the file at a place was indexed under these partition values, or that is unknown. */
@@ -171,23 +209,12 @@ public record Run(
 
   long memoryBytes() {
     return 8L * (files.length + (partitions == null ? 0 : partitions.length))
-        + parts.stream()
-            .mapToLong(
-                part -> 256L + StringUtils.length(part.first) + StringUtils.length(part.last))
-            .sum()
-        + erased.values().stream().mapToLong(rows -> 8L * rows.positions().length).sum();
+        + parts.stream().mapToLong(Part::memoryBytes).sum() + (statistics == null ? 0 : statistics.memoryBytes())
+        + erased.values().stream().mapToLong(Erased::memoryBytes).sum();
   }
 
   StructType fields() {
     return SCHEMAS.get(schema, () -> StoredJson.schema(schema));
-  }
-
-  /** No value of the leading key has more entries than this. */
-  long maxKeyRows() {
-    return parts.stream()
-        .mapToLong(part -> part.maxKeyRows > 0 ? part.maxKeyRows : part.rows - part.nulls)
-        .max()
-        .orElse(0);
   }
 
   public long bytes() {

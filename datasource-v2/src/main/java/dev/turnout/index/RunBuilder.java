@@ -1,11 +1,15 @@
 package dev.turnout.index;
 
+import com.google.common.collect.Lists;
+import com.google.common.math.LongMath;
 import com.google.common.primitives.Longs;
 import dev.turnout.delta.DeletedRows;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.files.TableFiles;
 import dev.turnout.read.ReadPlan;
+import dev.turnout.support.Jobs;
 import dev.turnout.support.Settings;
+import java.math.RoundingMode;
 import java.net.URI;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -18,7 +22,6 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.api.java.JavaRDD;
-import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -32,6 +35,9 @@ import scala.Option;
 final class RunBuilder {
   /** Fewer rows than this are not worth a task of their own. */
   private static final long MIN_TASK_ROWS = 200_000;
+
+  /** However well they compress, a part has about this many entries at most. */
+  private static final long MAX_PART_ROWS = 2_000_000;
 
   private static final int MAX_TASKS = 100_000;
 
@@ -53,8 +59,7 @@ final class RunBuilder {
       if (deleted != null) {
         erased.put(
             inputs.size(),
-            new Run.Erased(
-                deleted.id(), deleted.load(entries.plan().hadoopConf(), table.location())));
+            Run.Erased.of(deleted, entries.plan().hadoopConf(), table.location()));
       }
       inputs.add(entries.input(files, file, inputs.size(), deleted != null));
     }
@@ -69,8 +74,7 @@ final class RunBuilder {
                     MAX_TASKS,
                     Math.max(parts, files.bytes(chosen) / table.conf().filesMaxPartitionBytes()));
     JavaRDD<InternalRow> unsorted =
-        new JavaSparkContext(table.session().sparkContext())
-            .parallelize(inputs, readers)
+        Jobs.distribute(table.session(), inputs, readers)
             .mapPartitions(some -> entries.read(some, failed::add));
     Dataset<Row> rows =
         table.session().internalCreateDataFrame(unsorted.rdd(), index.schema(), false);
@@ -80,18 +84,17 @@ final class RunBuilder {
             .map(name -> org.apache.spark.sql.functions.col(QuotingUtils.quoteIdentifier(name)))
             .toArray(org.apache.spark.sql.Column[]::new);
     QueryExecution sorted =
-        (parts == 1 ? rows : rows.repartitionByRange(parts, order[0]))
+        (parts == 1 ? rows : rows.repartitionByRange(parts, order))
             .sortWithinPartitions(order)
             .queryExecution();
     PartWriter writer = PartWriter.of(index);
     ReadPlan plan = entries.plan();
     URI target = folder.toUri();
-    List<Run.Part> written =
+    List<PartWriter.Written> written =
         SQLExecution.withNewExecutionId(
             sorted,
             Option.apply("index"),
-            () ->
-                sorted
+            () -> Jobs.collect(sorted
                     .toRdd()
                     .toJavaRDD()
                     .mapPartitions(
@@ -99,9 +102,7 @@ final class RunBuilder {
                             (own.hasNext()
                                     ? List.of(
                                         writer.write(own, new Path(target), plan.hadoopConf()))
-                                    : List.<Run.Part>of())
-                                .iterator())
-                    .collect());
+                                    : List.<PartWriter.Written>of()).iterator())));
     return new Run(
         id,
         index.schema().json(),
@@ -114,7 +115,7 @@ final class RunBuilder {
                 .toArray(),
         Set.copyOf(failed.value()),
         erased,
-        List.copyOf(written));
+        written.stream().map(PartWriter.Written::part).toList(), index.keyColumns(), PartSummary.merge(Lists.transform(written, PartWriter.Written::summary), index.keys().size()));
   }
 
   private static int partCount(Index index, TableFiles files, BitSet chosen) {
@@ -131,6 +132,6 @@ final class RunBuilder {
         Math.min(
             table.session().leafNodeDefaultParallelism(),
             files.rows(chosen).orElse(0) / MIN_TASK_ROWS);
-    return (int) Math.min(MAX_TASKS, Longs.max(1, bySize, byCores));
+    return (int) Math.min(MAX_TASKS, Longs.max(1, bySize, byCores, LongMath.divide(files.rows(chosen).orElse(0), MAX_PART_ROWS, RoundingMode.CEILING)));
   }
 }

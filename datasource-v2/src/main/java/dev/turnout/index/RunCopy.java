@@ -2,6 +2,7 @@ package dev.turnout.index;
 
 import com.google.common.base.Suppliers;
 import com.google.common.collect.AbstractIterator;
+import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import dev.turnout.delta.DeletedRows;
 import dev.turnout.delta.DeltaSnapshot;
@@ -10,6 +11,8 @@ import dev.turnout.read.FileSplit;
 import dev.turnout.read.ReadPlan;
 import dev.turnout.read.SplitRows;
 import dev.turnout.support.Cancellation;
+import dev.turnout.support.Jobs;
+import dev.turnout.support.Shared;
 import java.io.IOException;
 import java.io.Serializable;
 import java.net.URI;
@@ -26,12 +29,11 @@ import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.TaskContext;
-import org.apache.spark.api.java.JavaSparkContext;
-import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.jspecify.annotations.Nullable;
+import org.roaringbitmap.longlong.Roaring64NavigableMap;
 
 /**
  * Copies a run part by part on the executors, keeping the live rows of some of its files. The
@@ -72,7 +74,7 @@ final class RunCopy {
         newPlaces[oldPlaces[place]] = place;
         DeletedRows deleted = files.deletedRows(file);
         if (deleted != null) {
-          erased.put(place, new Run.Erased(deleted.id(), deleted.load(conf, table.location())));
+          erased.put(place, Run.Erased.of(deleted, conf, table.location()));
         }
       }
     }
@@ -84,9 +86,7 @@ final class RunCopy {
     if (writer.isEmpty()) {
       return Optional.empty();
     }
-    JavaSparkContext spark = new JavaSparkContext(table.session().sparkContext());
-    Broadcast<Map<Integer, long[]>> deleted =
-        spark.broadcast(new HashMap<>(Maps.transformValues(erased, Run.Erased::positions)));
+    Shared<Map<Integer, Roaring64NavigableMap>> deleted = Shared.broadcast(table.session(), new HashMap<>(Maps.transformValues(erased, Run.Erased::rows)));
     PartCopy task =
         new PartCopy(
             ReadPlan.ofStored(table, run.fields(), List.of()),
@@ -96,7 +96,8 @@ final class RunCopy {
             from.toUri(),
             to.toUri());
     List<Copied> copied =
-        spark.parallelize(run.parts(), Math.max(1, run.parts().size())).map(task::copy).collect();
+        Jobs.collect(Jobs.distribute(table.session(), run.parts(), run.parts().size()).map(task::copy));
+    List<PartWriter.Written> written = copied.stream().flatMap(own -> Stream.ofNullable(own.part())).toList();
     deleted.destroy();
     long[] partitions = run.partitions();
     return copied.stream().anyMatch(Copied::damaged)
@@ -113,7 +114,7 @@ final class RunCopy {
                     .boxed()
                     .collect(Collectors.toSet()),
                 erased,
-                copied.stream().flatMap(own -> Stream.ofNullable(own.part())).toList()));
+                written.stream().map(PartWriter.Written::part).toList(), run.sortedBy(), PartSummary.merge(Lists.transform(written, PartWriter.Written::summary), writer.get().keys().size())));
   }
 
   private long[] select(long[] byPlace) {
@@ -121,14 +122,14 @@ final class RunCopy {
   }
 
   /** {@code part} is null if no entry was kept. */
-  private record Copied(Run.@Nullable Part part, boolean damaged) implements Serializable {}
+  private record Copied(PartWriter.@Nullable Written part, boolean damaged) implements Serializable {}
 
   @SuppressWarnings("ArrayRecordComponent")
   private record PartCopy(
       ReadPlan plan,
       PartWriter writer,
       int[] newPlaces,
-      Broadcast<Map<Integer, long[]>> deleted,
+      Shared<Map<Integer, Roaring64NavigableMap>> deleted,
       URI from,
       URI to)
       implements Serializable {
@@ -137,7 +138,7 @@ final class RunCopy {
           new KeptEntries(
               this,
               FileSplit.ofIndex(new Path(new Path(from), part.name()).toUri(), part.bytes(), null));
-      Run.Part written =
+      PartWriter.Written written =
           entries.hasNext() ? writer.write(entries, new Path(to), plan.hadoopConf()) : null;
       return new Copied(written, entries.damaged);
     }
@@ -164,10 +165,10 @@ final class RunCopy {
         while (rows.get().hasNext()) {
           InternalRow entry = rows.get().next();
           int place = task.newPlaces[entry.getInt(fileColumn)];
-          long[] deleted = task.deleted.value().get(place);
+          Roaring64NavigableMap deleted = task.deleted.value().get(place);
           if (place >= 0
               && (deleted == null
-                  || Arrays.binarySearch(deleted, entry.getInt(fileColumn + 1)) < 0)) {
+                  || !deleted.contains(entry.getInt(fileColumn + 1)))) {
             UnsafeRow kept = copy.apply(entry);
             kept.setInt(fileColumn, place);
             return kept;

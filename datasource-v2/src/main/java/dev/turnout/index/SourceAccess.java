@@ -60,7 +60,7 @@ final class SourceAccess {
             || checked.size() + pending.size() < MAX_SINGLE_CHECKS;
     URI proof = alone ? file.path() : folder;
     if (!checked.contains(proof) && pendingProofs.add(proof)) {
-      pending.add(new SourceFile(file.path(), file.fileBytes()));
+      pending.add(new SourceFile(file.path(), file.file().bytes()));
     }
   }
 

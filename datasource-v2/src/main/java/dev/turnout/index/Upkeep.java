@@ -1,20 +1,25 @@
 package dev.turnout.index;
 
-import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.files.FileLists;
 import dev.turnout.files.TableFiles;
+import dev.turnout.support.BitSets;
+import dev.turnout.support.Parallel;
 import dev.turnout.support.Progress;
 import dev.turnout.support.Settings;
-import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.BiPredicate;
 import java.util.stream.Collectors;
 
 /**
@@ -23,16 +28,8 @@ import java.util.stream.Collectors;
  * repairing only differ in which files they take.
  */
 public final class Upkeep {
-  /** Each uncovered file costs a lookup a few milliseconds, and each of its megabytes some more. */
-  private static final int MAX_UNCOVERED_FILES = 8;
-
-  private static final long MAX_UNCOVERED_BYTES = 1 << 20;
-
-  /** Runs over less of the table than this are always worth merging. */
-  private static final long SMALL_RUN_BYTES = 32 << 20;
-
-  /** A build is cut into at most this many runs, since a lookup opens each. */
-  private static final int MAX_BATCHES = 8;
+  /** A run's build keeps about this many cores busy, so a larger cluster builds several at once. */
+  private static final int CORES_PER_BUILD = 8;
 
   /** What was done. */
   public record Outcome(String action, int runsAdded, int runsRemoved, long bytesWritten) {
@@ -53,6 +50,8 @@ public final class Upkeep {
   private final TableFiles files;
   private final Coverage coverage;
   private final CopyableFiles copyable;
+  private final RunPolicy policy;
+  private final Map<Run, RunPolicy.Size> sizes = new HashMap<>();
   private final BitSet taken = new BitSet();
 
   /** The files that are known to be copyable, or have been left out of {@link #taken}. */
@@ -67,23 +66,24 @@ public final class Upkeep {
   Upkeep(IndexFolder folder, Index index, DeltaSnapshot table, boolean inspect) {
     this.folder = folder;
     this.index = index;
+    this.policy = new RunPolicy(Settings.INDEX_RUN_BYTES.in(table.conf()));
     this.files = FileLists.whole(table);
     this.copyable = new CopyableFiles(folder, index.definition(), files, index::reads);
     IndexStore store = folder.store();
     Map<Boolean, List<Run>> fits =
         store.storedRunsOf(index.definition()).stream()
-            .sorted(Comparator.comparingLong(Run::bytes).reversed())
+            .sorted(Run.LARGEST_FIRST)
             .collect(
                 Collectors.partitioningBy(
                     run ->
                         index.isCurrent(run)
                             && !store.hasFailed(index.definition(), run)
-                            && (!inspect || folder.isWhole(index.definition(), run))));
+                            && (!inspect || store.isWhole(index.definition(), run))));
     this.coverage = Coverage.of(files, fits.getOrDefault(true, List.of()));
     this.unfit = fits.getOrDefault(false, List.of());
     coverage.runs().stream()
         .filter(run -> !store.mustMove(index.definition(), run))
-        .forEach(run -> checked.or(coverage.liveFilesOf(run)));
+        .flatMapToInt(run -> Arrays.stream(coverage.filesOf(run))).filter(file -> file >= 0).forEach(checked::set);
     // What has been erased stays so.
     Set<Long> erased =
         store.storedRunsOf(index.definition()).stream()
@@ -97,45 +97,50 @@ public final class Upkeep {
     }
   }
 
-  /** What upkeep may read after a write that added {@code written} bytes. */
-  static long budgetAfter(long written) {
-    return Math.max(SMALL_RUN_BYTES, 2 * written);
+  /** Whether the last listing of a table's indexes shows any that a write should look after. */
+  static boolean isDue(DeltaSnapshot table) {
+    IndexStore store = IndexStore.of(table);
+    return store.definitions().values().stream()
+        .filter(IndexDefinition::keepsItself)
+        .anyMatch(
+            definition ->
+                store.hasRunsToMove(definition)
+                    || Optional.ofNullable(Index.bind(definition, table).index())
+                        .filter(index -> lags(IndexView.of(index, store, table), FileLists.whole(table)))
+                        .isPresent());
+  }
+
+  private static boolean lags(IndexView view, TableFiles files) {
+    return !view.isCurrent() || RunPolicy.isWorthARun(sizeOf(lacking(view.coverage(files), files), files));
   }
 
   /** After a write, and at about its cost. */
   Outcome afterWrite(long budget) {
-    BitSet lacking = lacking();
-    if (!isWorthARun(lacking)) {
+    BitSet lacking = lacking(coverage, files);
+    if (!RunPolicy.isWorthARun(sizeOf(lacking, files))) {
       return Outcome.NOTHING;
     }
     takeNewest(lacking, budget);
     BitSet refused = copyable.refused(taken);
     checked.or(taken);
     taken.andNot(refused);
-    if (!refused.isEmpty() && !isWorthARun(taken)) {
+    if (!refused.isEmpty() && !RunPolicy.isWorthARun(sizeOf(taken, files))) {
       return Outcome.NOTHING;
     }
-    // As in a binary counter, a row is written again only when its run doubles.
-    absorb(run -> bytesOf(run) <= files.bytes(taken) * 1.5, 2 * budget);
+    absorb((size, run) -> policy.mergesAfterWrite(size, sizeOf(run)), 2 * budget);
     return apply();
   }
 
-  private boolean isWorthARun(BitSet some) {
-    return some.cardinality() >= MAX_UNCOVERED_FILES || files.bytes(some) >= MAX_UNCOVERED_BYTES;
-  }
-
-  /** Covers new files, drops dead entries and merges runs, reading at most {@code budget} bytes. */
+  /**
+   * Covers new files, drops dead entries, and merges and splits runs, reading at most {@code budget}
+   * bytes.
+   */
   Outcome maintain(long budget) {
-    takeNewest(lacking(), budget);
-    absorb(coverage::hasDeadEntries, budget);
-    long batch = batchBytes(files.tableBytes());
-    absorb(
-        run ->
-            files.bytes(taken) + bytesOf(run) <= batch
-                && bytesOf(run) <= Math.max(SMALL_RUN_BYTES, 4 * files.bytes(taken)),
-        budget);
+    takeNewest(lacking(coverage, files), budget);
+    absorb((size, run) -> needsRebuilding(run), budget);
+    absorb((size, run) -> policy.mergesInMaintenance(size, sizeOf(run)), budget);
     if (replaced.size() == 1
-        && !coverage.hasDeadEntries(replaced.iterator().next())
+        && !needsRebuilding(replaced.iterator().next())
         && coverage.uncovered(taken).isEmpty()) {
       replaced.clear();
       taken.clear();
@@ -143,18 +148,20 @@ public final class Upkeep {
     return apply();
   }
 
+  private boolean needsRebuilding(Run run) {
+    return coverage.hasDeadEntries(run) || policy.isOversized(sizeOf(run));
+  }
+
   /** Why some uncovered file may not be copied, by a look at the first few. */
   Optional<String> refusal() {
     BitSet sample = new BitSet();
-    lacking().stream().limit(64).forEach(sample::set);
+    lacking(coverage, files).stream().limit(64).forEach(sample::set);
     copyable.refused(sample);
     return copyable.reason();
   }
 
-  private BitSet lacking() {
-    BitSet lacking = coverage.uncovered(files.all());
-    lacking.andNot(coverage.failed());
-    return lacking;
+  private static BitSet lacking(Coverage coverage, TableFiles files) {
+    return BitSets.minus(coverage.uncovered(files.all()), coverage.failed());
   }
 
   private void takeNewest(BitSet lacking, long budget) {
@@ -170,55 +177,59 @@ public final class Upkeep {
     coversAll = bytes <= budget;
   }
 
-  /** Takes the live files of each run that passes a test, smallest first. */
-  private void absorb(java.util.function.Predicate<Run> wanted, long budget) {
+  /** Takes the live files of each run that passes a test beside what is taken, smallest first. */
+  private void absorb(BiPredicate<RunPolicy.Size, Run> wanted, long budget) {
+    RunPolicy.Size size = sizeOf(taken, files);
     for (Run run :
-        coverage.runs().stream().sorted(Comparator.comparingLong(this::bytesOf)).toList()) {
-      if (!replaced.contains(run)
-          && wanted.test(run)
-          && files.bytes(taken) + bytesOf(run) <= budget) {
+        coverage.runs().stream().sorted(Comparator.comparingLong(own -> sizeOf(own).bytes())).toList()) {
+      if (!replaced.contains(run) && wanted.test(size, run) && size.bytes() + sizeOf(run).bytes() <= budget) {
         replaced.add(run);
         taken.or(coverage.liveFilesOf(run));
+        size = size.plus(sizeOf(run));
       }
     }
   }
 
-  private long bytesOf(Run run) {
-    return files.bytes(coverage.liveFilesOf(run));
+  private RunPolicy.Size sizeOf(Run run) {
+    return sizes.computeIfAbsent(
+        run,
+        own ->
+            Arrays.stream(coverage.filesOf(own))
+                .filter(file -> file >= 0)
+                .mapToObj(file -> new RunPolicy.Size(1, files.bytes(file)))
+                .reduce(new RunPolicy.Size(0, 0), RunPolicy.Size::plus));
   }
 
-  private long batchBytes(long total) {
-    return Math.max(Settings.INDEX_RUN_BYTES.in(files.table().conf()), total / MAX_BATCHES);
+  private static RunPolicy.Size sizeOf(BitSet some, TableFiles files) {
+    return new RunPolicy.Size(some.cardinality(), files.bytes(some));
   }
 
-  /** Each batch is published as it finishes, so a build that fails goes on from there. */
+  /** Files of one partition and time share runs, so that pruning and erasure touch few of those. */
+  private List<List<Integer>> batches() {
+    Map<Map<String, String>, String> names = new IdentityHashMap<>();
+    return policy.batches(
+        taken.stream()
+            .boxed()
+            .sorted(
+                Comparator.<Integer, String>comparing(
+                        file -> names.computeIfAbsent(files.loggedPartition(file), String::valueOf))
+                    .thenComparingLong(files::modified)
+                    .thenComparing(files::loggedPath))
+            .toList(),
+        files::bytes);
+  }
+
+  /** Each run is published as it finishes, so a build that fails goes on from there. */
   private Outcome apply() {
-    List<BitSet> batches = new ArrayList<>();
-    long limit = batchBytes(files.bytes(taken));
-    long filled = limit;
-    for (int file : taken.stream().toArray()) {
-      if (filled >= limit) {
-        batches.add(new BitSet());
-        filled = 0;
-      }
-      Iterables.getLast(batches).set(file);
-      filled += files.bytes(file);
-    }
+    List<List<Integer>> batches = batches();
+    int atOnce = Math.max(1, files.table().session().leafNodeDefaultParallelism() / CORES_PER_BUILD);
     long written = 0;
     int added = 0;
-    for (int number = 0; number < batches.size(); number++) {
-      BitSet batch = batches.get(number);
-      BitSet refused = copyable.refused(TableFiles.select(batch, file -> !checked.get(file)));
-      batch.andNot(refused);
-      taken.andNot(refused);
-      if (!batch.isEmpty()) {
-        Run run =
-            Progress.step(
-                "indexing %s files for %s (run %s of %s)"
-                    .formatted(batch.cardinality(), index.name(), number + 1, batches.size()),
-                () -> build(batch));
-        folder.publish(index.definition(), run);
-        written += run.bytes();
+    for (List<List<Integer>> wave : Lists.partition(batches, atOnce)) {
+      List<BitSet> allowed = wave.stream().map(this::withoutRefused).filter(batch -> !batch.isEmpty()).toList();
+      String progress = "%s of %s runs are done".formatted(added, batches.size());
+      for (long bytes : Parallel.map(allowed, batch -> publish(batch, progress))) {
+        written += bytes;
         added++;
       }
     }
@@ -227,11 +238,32 @@ public final class Upkeep {
       folder.markComplete(index.definition());
     }
     replaced.forEach(run -> folder.retire(index.definition(), run));
+    if (added > 0 || !replaced.isEmpty()) {
+      folder.refresh();
+    }
     String action =
         !coverage.uncovered(taken).isEmpty()
             ? "covered"
             : replaced.isEmpty() ? "nothing" : "merged";
     return new Outcome(action, added, replaced.size(), written);
+  }
+
+  private BitSet withoutRefused(List<Integer> batch) {
+    BitSet allowed = new BitSet();
+    batch.forEach(allowed::set);
+    BitSet refused = copyable.refused(BitSets.minus(allowed, checked));
+    taken.andNot(refused);
+    return BitSets.minus(allowed, refused);
+  }
+
+  /** Builds and publishes a run, and returns its bytes. */
+  private long publish(BitSet batch, String progress) {
+    Run run =
+        Progress.step(
+            "indexing %s files for %s (%s)".formatted(batch.cardinality(), index.name(), progress),
+            () -> build(batch));
+    folder.publish(index.definition(), run);
+    return run.bytes();
   }
 
   private Run build(BitSet batch) {
@@ -245,7 +277,7 @@ public final class Upkeep {
     // A file in which a key failed has left the entries before that row, which nothing would erase.
     Run clean =
         new Erasure(folder, index.definition(), files)
-            .copy(run, batch)
+            .copy(run, Coverage.ofEach(files, List.of(run)), batch)
             .orElseThrow(
                 () -> new IllegalStateException("Cannot read the run that was just written"));
     folder.abandon(index.definition(), id);

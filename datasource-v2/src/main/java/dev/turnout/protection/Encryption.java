@@ -2,6 +2,7 @@ package dev.turnout.protection;
 
 import com.google.common.collect.Lists;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.support.Jobs;
 import dev.turnout.support.Parallel;
 import java.io.IOException;
 import java.util.List;
@@ -16,7 +17,6 @@ import org.apache.parquet.crypto.keytools.PropertiesDrivenCryptoFactory;
 import org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.parquet.io.InputFile;
 import org.apache.parquet.io.SeekableInputStream;
-import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.util.SerializableConfiguration;
 
 /** Finds the files that use Parquet's modular encryption. It needs no key. */
@@ -53,10 +53,8 @@ public final class Encryption {
     }
     SerializableConfiguration shared = new SerializableConfiguration(conf);
     Set<String> names = Set.copyOf(ignored);
-    return new JavaSparkContext(table.session().sparkContext())
-        .parallelize(files)
-        .mapPartitions(own -> among(Lists.newArrayList(own), names, shared.value()).iterator())
-        .collect();
+    return Jobs.collect(Jobs.distribute(table.session(), files, table.session().sparkContext().defaultParallelism())
+        .mapPartitions(own -> among(Lists.newArrayList(own), names, shared.value()).iterator()));
   }
 
   private static List<SourceFile> among(

@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -28,15 +29,18 @@ import org.apache.spark.sql.execution.datasources.parquet.ParquetColumn;
 import org.apache.spark.sql.execution.datasources.parquet.VectorizedParquetRecordReader;
 import org.apache.spark.sql.types.NullType;
 import org.apache.spark.sql.types.StructType;
+import org.apache.spark.sql.vectorized.ColumnVector;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Spark's vectorized Parquet reader, fed with the row ranges that Turnout chose. Types, nesting,
  * widening and calendars therefore decode exactly as in stock Spark.
  */
-final class BatchDecoder extends VectorizedParquetRecordReader {
+final class BatchDecoder extends VectorizedParquetRecordReader implements DecodedRows {
 
   private final ParquetFile source;
+  private final List<String> names;
+  private final long[] positions;
   private List<RowRanges> rows = List.of();
   private Set<ColumnPath> paths = Set.of();
   private int group = -1;
@@ -46,7 +50,13 @@ final class BatchDecoder extends VectorizedParquetRecordReader {
   private long rangeEnd;
   private long groupStart;
 
-  BatchDecoder(ParquetFile source, ParquetSettings settings) {
+  /** The rows of this row group that have been decoded, and those whose positions are worked out. */
+  private long decoded;
+
+  private long located;
+
+  /** {@code names} are the logical names of the columns that it will be bound to. */
+  BatchDecoder(ParquetFile source, List<String> names, ParquetSettings settings) {
     super(
         settings.conversionZone(source.metadata()),
         settings.datetimeRebase(source.metadata()).mode().toString(),
@@ -56,6 +66,8 @@ final class BatchDecoder extends VectorizedParquetRecordReader {
         settings.offHeap(),
         settings.batchRows());
     this.source = source;
+    this.names = names;
+    this.positions = new long[settings.batchRows()];
   }
 
   /** Matches the columns that {@code conf} asks for with those of the file. Reads nothing. */
@@ -123,28 +135,49 @@ final class BatchDecoder extends VectorizedParquetRecordReader {
     return group;
   }
 
-  /** What the current batch is decoded from. Each row group has its own. */
-  @Nullable PageReadStore pages() {
-    return pages;
+  @Override
+  public boolean nextBatch() throws IOException {
+    boolean more = super.nextBatch();
+    decoded += more ? size() : 0;
+    return more;
   }
 
-  /**
-   * Gives the position of each of the batch's rows in its row group, plus {@code base}. Ask for
-   * every batch or none.
-   */
-  void fillPositions(long[] positions, long base) {
-    int count = resultBatch().numRows();
-    for (int row = 0; row < count; ) {
+  @Override
+  public int size() {
+    return resultBatch().numRows();
+  }
+
+  @Override
+  public ColumnVector column(String name) {
+    return resultBatch().column(names.indexOf(name));
+  }
+
+  @Override
+  public Object rowGroup() {
+    return Objects.requireNonNull(pages);
+  }
+
+  @Override
+  public long[] positions() {
+    long first = decoded - size();
+    while (located < decoded) {
       if (position == rangeEnd) {
         RowRanges.Range range = ranges.next();
         position = range.from;
         rangeEnd = range.to + 1;
       }
-      int until = (int) Math.min(count, row + rangeEnd - position);
-      while (row < until) {
-        positions[row++] = base + position++;
+      // Nobody asked about the rows before the batch's first, so they are passed over.
+      long step = Math.min(rangeEnd - position, (located < first ? first : decoded) - located);
+      if (located >= first) {
+        int offset = (int) (located - first);
+        for (int i = 0; i < step; i++) {
+          positions[offset + i] = groupStart + position + i;
+        }
       }
+      position += step;
+      located += step;
     }
+    return positions;
   }
 
   /** The position in the file of the current row group's first row. */
@@ -159,6 +192,8 @@ final class BatchDecoder extends VectorizedParquetRecordReader {
     } while (rows.get(group).rowCount() == 0);
     ranges = rows.get(group).getRanges().iterator();
     position = rangeEnd;
+    decoded = 0;
+    located = 0;
     groupStart = source.rowGroups().getRowGroups().get(group).getRowIndexOffset();
     pages = source.pages(this, group, rows.get(group));
     return pages;

@@ -3,12 +3,13 @@ package dev.turnout.read;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.Key;
 import dev.turnout.domain.KeyType;
-import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.PriorityQueue;
-import java.util.stream.Stream;
+import java.util.function.BooleanSupplier;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.vectorized.ColumnVector;
+import org.apache.spark.sql.vectorized.ColumnarBatch;
 
 /** The keys of the first rows that one task has found so far. No row after those is needed. */
 final class BestKeys {
@@ -27,51 +28,44 @@ final class BestKeys {
     return best.size() < top.count() ? Domain.ALL : top.upTo(best.element());
   }
 
-  /** Keeps the rows that are within reach. */
-  Sieve withinReach(ReadPlan plan) {
-    return Sieve.of(matcher(plan));
-  }
-
-  private RowMatcher matcher(ReadPlan plan) {
-    return new RowMatcher(
-        new RowFilter(top.key(), reach(), null, RowFilter.Duty.EXACT), plan.ordinalsOf(top.key()));
-  }
-
-  /** Keeps the rows that are within reach and pass a file's whole filter, and counts them in. */
-  Sieve counting(ReadPlan plan, TestSieve filter, long[] deleted) {
-    List<String> columns =
-        Stream.concat(filter.columns().stream(), Stream.of(top.key().root())).distinct().toList();
-    int key = columns.indexOf(top.key().root());
-    return new Sieve() {
+  /** Keeps the rows that are within reach when their batch is decoded. */
+  RowPredicate withinReach(ReadColumns columns) {
+    return new OnKey() {
       @Override
-      public List<String> columns() {
-        return columns;
-      }
-
-      @Override
-      public int keep(BatchDecoder decoder, int[] rows, int count, long[] positions) {
-        int reached = matcher(plan).keep(decoder, key, rows, count);
-        int kept = filter.keep(decoder, rows, reached, positions);
-        // Sorted files ascend, so going backwards finds their greatest keys at once.
-        for (int i = 0; i < kept && filter.isExact(); i++) {
-          int row = rows[top.descending() ? kept - 1 - i : i];
-          if (Arrays.binarySearch(deleted, decoder.groupStart() + positions[row]) < 0) {
-            offer(decoder.resultBatch().getRow(row), key);
-          }
-        }
-        return kept;
-      }
-
-      @Override
-      public boolean needsEveryRow() {
-        return true;
+      public int keep(DecodedRows batch, int[] rows, int count) {
+        return new RangePredicate(
+                new RowFilter(top.key(), reach(), null, RowFilter.Duty.EXACT), columns)
+            .keep(batch, rows, count);
       }
     };
   }
 
-  private void offer(InternalRow row, int column) {
+  /** Keeps every row, and counts it in while the predicates before it are exact. */
+  RowPredicate counting(BooleanSupplier isExact) {
+    return new OnKey() {
+      @Override
+      public int keep(DecodedRows batch, int[] rows, int count) {
+        ColumnarBatch keys =
+            new ColumnarBatch(new ColumnVector[] {batch.column(top.key().root())}, batch.size());
+        // Sorted files ascend, so going backwards finds their greatest keys at once.
+        for (int i = 0; i < count && isExact.getAsBoolean(); i++) {
+          offer(keys.getRow(rows[top.descending() ? count - 1 - i : i]));
+        }
+        return count;
+      }
+    };
+  }
+
+  private abstract class OnKey implements RowPredicate {
+    @Override
+    public List<String> columns() {
+      return List.of(top.key().root());
+    }
+  }
+
+  private void offer(InternalRow row) {
     KeyType type = top.key().type();
-    Key value = row.isNullAt(column) ? null : type.encode(row.get(column, type.dataType()));
+    Key value = row.isNullAt(0) ? null : type.encode(row.get(0, type.dataType()));
     if (value != null && (best.size() < top.count() || order.compare(value, best.element()) < 0)) {
       best.add(value);
       if (best.size() > top.count()) {

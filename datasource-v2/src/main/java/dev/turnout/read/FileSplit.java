@@ -9,32 +9,68 @@ import java.net.URI;
 import java.util.BitSet;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.jspecify.annotations.Nullable;
+import org.roaringbitmap.longlong.Roaring64NavigableMap;
 
 /**
  * The row groups of one file whose middles lie in a range of its bytes.
  *
  * @param plan which of the scan's plans reads it
- * @param partitionValues for the partition columns that the scan reads
- * @param covered which of the task's row filters, by position, every row of this file passes
- * @param least in a task with an order, a key that no row sorts before, if one is known
- * @param rank set if the task needs only its first rows
- * @param positions if set, the only rows that the reader returns, ascending
+ * @param positions if set, the only rows that the reader returns. Nobody may change them.
  */
-@SuppressWarnings("ArrayRecordComponent")
 public record FileSplit(
     int plan,
-    URI path,
-    long fileBytes,
-    long modified,
+    File file,
     long start,
     long length,
-    InternalRow partitionValues,
-    @Nullable DeletedRows deletedRows,
-    BitSet covered,
-    @Nullable Key least,
-    @Nullable Rank rank,
-    long @Nullable [] positions)
+    Known known,
+    @Nullable Roaring64NavigableMap positions)
     implements Serializable {
+
+  /**
+   * A file to read.
+   *
+   * @param number the file's number in its list
+   * @param partitionValues for the partition columns that the scan reads
+   * @param entries set if the file is an index's, and stands in for the table's rows
+   */
+  public record File(
+      int number,
+      URI path,
+      long bytes,
+      long modified,
+      InternalRow partitionValues,
+      @Nullable DeletedRows deletedRows,
+      @Nullable IndexEntries entries)
+      implements Serializable {
+    public static File of(
+        ReadPlan plan,
+        TableFiles files,
+        int file,
+        @Nullable DeletedRows deleted,
+        @Nullable IndexEntries entries) {
+      return new File(
+          file,
+          files.path(file).toUri(),
+          files.bytes(file),
+          files.modified(file),
+          plan.columns().partitionValues(files, file),
+          deleted,
+          entries);
+    }
+  }
+
+  /**
+   * What the file's statistics tell its reader.
+   *
+   * @param passed which of the task's row filters, by position, every row of the file passes
+   * @param least in a task with an order, a key that no row sorts before, if one is known
+   * @param rank set if the task needs only its first rows
+   */
+  public record Known(BitSet passed, @Nullable Key least, @Nullable Rank rank)
+      implements Serializable {
+    static final Known NOTHING = new Known(new BitSet(), null, null);
+  }
+
   /**
    * What a file has to do with the first rows.
    *
@@ -43,56 +79,27 @@ public record FileSplit(
    */
   public record Rank(TopRows top, Bounds bounds, boolean counts) implements Serializable {}
 
-  /** All of one of an index's files, or the rows at some positions. */
-  public static FileSplit ofIndex(URI path, long bytes, long @Nullable [] positions) {
-    return new FileSplit(
-        0,
-        path,
-        bytes,
-        0,
-        0,
-        bytes,
-        InternalRow.empty(),
-        null,
-        new BitSet(),
-        null,
-        null,
-        positions);
+  /** All of one of an index's files. {@code entries} is set if they stand in for rows. */
+  public static FileSplit ofIndex(URI path, long bytes, @Nullable IndexEntries entries) {
+    return whole(new File(0, path, bytes, 0, InternalRow.empty(), null, entries));
   }
 
   /** All of one of a table's files, but for the {@code deleted} rows. */
   public static FileSplit of(
       ReadPlan plan, TableFiles files, int file, @Nullable DeletedRows deleted) {
-    long bytes = files.bytes(file);
-    return new FileSplit(
-        0,
-        files.path(file).toUri(),
-        bytes,
-        files.modified(file),
-        0,
-        bytes,
-        plan.partitionValues(files, file),
-        deleted,
-        new BitSet(),
-        null,
-        null,
-        null);
+    return whole(File.of(plan, files, file, deleted, null));
   }
 
-  /** Only the rows at some positions, deleted or not. */
-  public FileSplit at(long[] rows) {
-    return new FileSplit(
-        plan,
-        path,
-        fileBytes,
-        modified,
-        start,
-        length,
-        partitionValues,
-        null,
-        covered,
-        least,
-        rank,
-        rows);
+  private static FileSplit whole(File file) {
+    return new FileSplit(0, file, 0, file.bytes, Known.NOTHING, null);
+  }
+
+  /** The live rows among some positions. */
+  public FileSplit at(Roaring64NavigableMap rows) {
+    return new FileSplit(plan, file, start, length, known, rows);
+  }
+
+  public URI path() {
+    return file.path;
   }
 }

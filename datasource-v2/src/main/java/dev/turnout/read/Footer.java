@@ -37,10 +37,10 @@ record Footer(ParquetMetadata metadata, RemoteStream.Piece tail) {
       DeltaSnapshot.TableId table, URI path, long bytes, long modified, boolean withTail) {
     Key(ReadPlan plan, FileSplit split, SeekableInputStream stream) {
       this(
-          plan.table(),
+          plan.storage().table(),
           split.path(),
-          split.fileBytes(),
-          split.modified(),
+          split.file().bytes(),
+          split.file().modified(),
           stream instanceof RemoteStream);
     }
   }

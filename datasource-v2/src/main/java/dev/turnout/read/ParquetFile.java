@@ -58,11 +58,11 @@ final class ParquetFile implements Closeable {
   }
 
   static ParquetFile open(ReadPlan plan, FileSplit split) throws IOException {
-    JobConf conf = plan.conf().value().forSchema(plan.dataSchemaJson());
+    JobConf conf = plan.storage().conf().value().forSchema(plan.columns().storedJson());
     // The log knows the size, which saves asking the file system.
     HadoopInputFile input =
         HadoopInputFile.fromStatus(
-            new FileStatus(split.fileBytes(), false, 0, 1, 0, new Path(split.path())), conf);
+            new FileStatus(split.file().bytes(), false, 0, 1, 0, new Path(split.path())), conf);
     SeekableInputStream stream =
         seeksRemotely(plan, split) ? new RemoteStream(input) : input.newStream();
     try {
@@ -90,16 +90,16 @@ final class ParquetFile implements Closeable {
   /** Whether a split is read in small pieces, each of which takes a round trip. */
   static boolean seeksRemotely(ReadPlan plan, FileSplit split) {
     return RemoteStream.isRemote(split.path())
-        && (split.positions() != null || plan.rowFilters().stream().anyMatch(RowFilter::isLookup));
+        && (split.positions() != null || plan.filters().ranges().stream().anyMatch(RowFilter::isLookup));
   }
 
   private static boolean belongsTo(FileSplit split, BlockMetaData group, Footer footer) {
     if (group.getRowCount() == 0
-        || split.length() == split.fileBytes()
+        || split.length() == split.file().bytes()
         || group.getColumns().isEmpty()) {
       return group.getRowCount() > 0 && split.start() == 0;
     }
-    long middle = footer.middleOf(group, split.fileBytes());
+    long middle = footer.middleOf(group, split.file().bytes());
     return middle >= split.start() && middle < split.start() + split.length();
   }
 
@@ -137,10 +137,10 @@ final class ParquetFile implements Closeable {
     }
   }
 
-  /** A decoder for the columns in {@code schemaJson}. */
-  BatchDecoder decoder(String schemaJson) throws IOException {
-    BatchDecoder decoder = resources.register(new BatchDecoder(this, plan.settings()));
-    decoder.bind(input, stream, metadata(), plan.conf().value().forSchema(schemaJson));
+  /** A decoder for the columns in {@code schemaJson}, whose logical names are {@code names}. */
+  BatchDecoder decoder(List<String> names, String schemaJson) throws IOException {
+    BatchDecoder decoder = resources.register(new BatchDecoder(this, names, plan.settings()));
+    decoder.bind(input, stream, metadata(), plan.storage().conf().value().forSchema(schemaJson));
     return decoder;
   }
 

@@ -40,7 +40,7 @@ final class ReadAhead implements Closeable {
             .skip(1)
             .filter(
                 split ->
-                    split.rank() == null
+                    split.known().rank() == null
                         && ParquetFile.seeksRemotely(plans.get(split.plan()), split))
             .filter(split -> heldBytes(split) <= MAX_HELD_BYTES)
             .collect(Collectors.toCollection(ArrayDeque::new));
@@ -74,7 +74,7 @@ final class ReadAhead implements Closeable {
   private static long heldBytes(FileSplit split) {
     return split.positions() == null
         ? split.length()
-        : Math.min(split.length(), BYTES_PER_POSITION * split.positions().length);
+        : Math.min(split.length(), BYTES_PER_POSITION * split.positions().getLongCardinality());
   }
 
   private void start(FileSplit split) {
@@ -97,7 +97,7 @@ final class ReadAhead implements Closeable {
     ReadPlan plan = plans.get(split.plan());
     SplitReader reader =
         SplitReader.open(
-            plan, split, TaskSieves.of(plan, task.rowFilters(plan), null).neededBy(split));
+            plan, split, new TaskPredicates(plan, task.rowFilters(plan), null));
     try {
       reader.decodeFirstBatch();
       return reader;

@@ -20,7 +20,7 @@ public record Readers(List<ReadPlan> plans) implements PartitionReaderFactory {
 
   @Override
   public PartitionReader<ColumnarBatch> createColumnarReader(InputPartition partition) {
-    return new TaskReader(plans, (ReadTask) partition);
+    return new TaskReader(plans, ((ReadTask) partition).narrowed());
   }
 
   @Override

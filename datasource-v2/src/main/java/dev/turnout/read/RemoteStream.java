@@ -69,7 +69,7 @@ public final class RemoteStream extends DelegatingSeekableInputStream {
 
   private final Source source;
 
-  RemoteStream(InputFile file) {
+  public RemoteStream(InputFile file) {
     this(new Source(file));
   }
 
@@ -94,7 +94,7 @@ public final class RemoteStream extends DelegatingSeekableInputStream {
   }
 
   /** Has the bytes from {@code start} to {@code end} read together, unless they are too many. */
-  void coalesce(long start, long end) {
+  public void coalesce(long start, long end) {
     if (start < end && end - start <= MAX_SPAN_BYTES) {
       source.endsByStart.put(start, end);
     }

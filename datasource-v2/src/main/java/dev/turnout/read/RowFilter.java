@@ -22,7 +22,7 @@ public record RowFilter(Column column, Domain domain, @Nullable BloomFilter memb
     /** Nothing: it may skip row groups and pages. */
     SKIP_PAGES,
     /** It should drop the rows outside, but may stop if that does not pay. */
-    THIN_ROWS,
+    DROP_IF_IT_PAYS,
     /** It must drop every row outside, since no operator above will. */
     EXACT
   }
@@ -30,12 +30,12 @@ public record RowFilter(Column column, Domain domain, @Nullable BloomFilter memb
   /** Up to this many keys, a binary search is as quick as hashing first. */
   private static final int MAX_SEARCHED_KEYS = 16;
 
-  /** A run of whole numbers counts as keys up to this length, and beyond it as a range. */
-  private static final int MAX_RUN = 16;
+  /** Up to this many consecutive whole numbers count as keys, and more as a range. */
+  private static final int MAX_CONSECUTIVE = 16;
 
   /** Whether a domain lists keys one by one, as a lookup does. */
   public static boolean namesKeys(Domain domain) {
-    return !domain.hasNull() && domain.keys(domain.lastSegment() / 2 + MAX_RUN).isPresent();
+    return !domain.hasNull() && domain.keys(domain.lastSegment() / 2 + MAX_CONSECUTIVE).isPresent();
   }
 
   /** Whether the reader should seek it row by row. */

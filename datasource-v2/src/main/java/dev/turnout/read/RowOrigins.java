@@ -43,8 +43,8 @@ public final class RowOrigins {
             0,
             0,
             new String[0],
-            split.modified(),
-            split.fileBytes(),
+            split.file().modified(),
+            split.file().bytes(),
             Scalas.scalaMap(Map.of()));
     for (int field = 0; field < fields.size(); field++) {
       Object value =

@@ -1,7 +1,9 @@
 package dev.turnout.read;
 
+import com.google.common.collect.Lists;
 import com.google.common.primitives.ImmutableLongArray;
 import dev.turnout.files.FileWriter;
+import dev.turnout.support.Bitmaps;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -20,10 +22,11 @@ import org.apache.parquet.internal.filter2.columnindex.ColumnIndexFilter;
 import org.apache.parquet.internal.filter2.columnindex.RowRanges;
 import org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
 import org.apache.spark.sql.internal.LegacyBehaviorPolicy;
+import org.roaringbitmap.longlong.Roaring64NavigableMap;
 
 /**
  * Finds the rows of a split that are worth decoding, in three steps: row groups by their
- * statistics, pages by their index, and then single rows by their positions or by a {@link Probe}
+ * statistics, pages by their index, and then single rows by their positions or by a {@link LateMaterialization}
  * of a few columns. The last step is what makes a lookup cheap in a clustered file, which is
  * unsorted inside. In a file that Spark did not write, the first two steps use only the filters
  * that stock Spark would, and the probe does the rest.
@@ -43,40 +46,62 @@ final class RowSeeker {
   }
 
   /** Selects the file's row groups, and returns a superset of the wanted rows in each. */
-  List<RowRanges> seek(TaskSieves sieves, Supplier<long[]> deleted) throws IOException {
-    List<RowMatcher> matchers = sieves.matchers();
-    Optional<RowMatcher> lookup = matchers.stream().filter(RowMatcher::isLookup).findFirst();
-    FilterCompat.Filter filter = parquetFilter(matchers);
+  List<RowRanges> seek(FileSplit split, TaskPredicates task, Supplier<Roaring64NavigableMap> deleted)
+      throws IOException {
+    List<TaskPredicates.Range> ranges = task.rangesFor(split);
+    Optional<TaskPredicates.Range> lookup =
+        ranges.stream().filter(range -> range.predicate().filter().isLookup()).findFirst();
+    FilterCompat.Filter filter =
+        parquetFilter(Lists.transform(ranges, TaskPredicates.Range::predicate));
     file.selectRowGroups(
         filter, decoder, (lookup.isPresent() || testsFewColumns()) && !filtersFloats());
     PageAccess pages = new PageAccess(file, decoder);
-    BestKeys best = sieves.best();
-    boolean tests = testsFewBytes() && sieves.test().isWorthTrying();
-    boolean probes = best != null || tests || (lookup.isPresent() && decoder.paths().size() > 1);
-    boolean usePages = (FilterCompat.isFilteringRequired(filter) || probes) && usesPages(pages);
+    BestKeys best = task.bestFor(split);
+    boolean tests = !task.test().isEmpty() && task.isTestExact() && testsFewBytes();
+    boolean isLate = best != null || tests || (lookup.isPresent() && decoder.paths().size() > 1);
+    boolean usePages = (FilterCompat.isFilteringRequired(filter) || isLate) && usesPages(pages);
     List<RowRanges> rows = passingPages(filter, usePages);
-    boolean seeks = probes && usePages && pages.canSeek();
+    boolean seeks = isLate && usePages && pages.canSeek();
+
     // In another writer's file, the keys themselves must rule out the row groups.
     Optional<List<RowRanges>> found =
-        lookup.isPresent() && (seeks || (probes && file.writer() != FileWriter.SPARK))
-            ? probe(Sieve.of(lookup.get()), rows, seeks)
+        lookup.isPresent() && (seeks || (isLate && file.writer() != FileWriter.SPARK))
+            ? passing(List.of(lookup.get().predicate()), rows, lookup.get().beforeDecoding())
+                .map(matches -> seeks ? matches : wholeGroups(matches, rows))
             : Optional.empty();
     if (best != null) {
-      // Even a file whose rows cannot be sought may rule out the next.
-      List<RowRanges> among = found.orElse(rows);
-      List<RowRanges> passing =
-          probe(best.counting(plan, sieves.test(), deleted.get()), among, seeks).orElse(among);
-      return seeks ? probe(best.withinReach(plan), passing, true).orElse(passing) : passing;
+      return first(best, task, deleted.get(), found.orElse(rows), seeks);
     }
     if (seeks && tests && found.isEmpty()) {
-      found = probe(sieves.test(), rows, true);
-      sieves.test().tried(found.isPresent());
+      found = passing(task.test(), rows, task.testPayoff());
     }
     return found.orElse(rows);
   }
 
+  /** Counts the rows towards the task's first, and keeps those that may be among them. */
+  private List<RowRanges> first(
+      BestKeys best,
+      TaskPredicates task,
+      Roaring64NavigableMap deleted,
+      List<RowRanges> among,
+      boolean seeks)
+      throws IOException {
+    RowPredicate withinReach = best.withinReach(plan.columns());
+    List<RowPredicate> counting = Lists.newArrayList(withinReach);
+    counting.addAll(task.test());
+    counting.add(PositionPredicate.without(deleted));
+    counting.add(best.counting(task::isTestExact));
+    // Even a file whose rows cannot be sought may rule out the next.
+    List<RowRanges> passing =
+        LateMaterialization.find(plan, file, counting, among, Payoff.ofLateMaterialization(), true)
+            .orElse(among);
+    return seeks
+        ? passing(List.of(withinReach), passing, Payoff.ofLateMaterialization()).orElse(passing)
+        : wholeGroups(passing, among);
+  }
+
   /** As {@link #seek}, for the rows at some positions in the file. */
-  List<RowRanges> at(long[] positions) throws IOException {
+  List<RowRanges> at(Roaring64NavigableMap positions) throws IOException {
     // Where another writer's statistics hide a row from stock's filter, they must here too.
     FilterCompat.Filter filter =
         file.writer() == FileWriter.SPARK ? FilterCompat.NOOP : parquetFilter(List.of());
@@ -86,15 +111,15 @@ final class RowSeeker {
         passingPages(filter, FilterCompat.isFilteringRequired(filter) && usesPages(pages));
     for (int i = 0; i < rows.size(); i++) {
       BlockMetaData group = file.rowGroups().getRowGroups().get(i);
+      long start = group.getRowIndexOffset();
+      Roaring64NavigableMap inGroup = Bitmaps.range(start, start + group.getRowCount());
+      inGroup.and(positions);
       ImmutableLongArray own =
-          ImmutableLongArray.copyOf(
-              Arrays.stream(positions)
-                  .map(row -> row - group.getRowIndexOffset())
-                  .filter(row -> row >= 0 && row < group.getRowCount()));
+          ImmutableLongArray.copyOf(Arrays.stream(inGroup.toArray()).map(row -> row - start));
       if (own.isEmpty()) {
         rows.set(i, RowRanges.EMPTY);
       } else if (pages.canSeek(i)) {
-        rows.set(i, RowRanges.intersection(rows.get(i), Probe.rangesOf(own)));
+        rows.set(i, RowRanges.intersection(rows.get(i), LateMaterialization.rangesOf(own)));
       }
     }
     return rows;
@@ -123,26 +148,26 @@ final class RowSeeker {
     return rows;
   }
 
-  /** Unless the decoder {@code seeks}, a row group with a match keeps all its candidates. */
-  private Optional<List<RowRanges>> probe(Sieve sieve, List<RowRanges> candidates, boolean seeks)
+  private Optional<List<RowRanges>> passing(
+      List<? extends RowPredicate> predicates, List<RowRanges> candidates, Payoff payoff)
       throws IOException {
-    return Probe.run(plan, file, sieve, candidates)
-        .map(
-            found ->
-                seeks
-                    ? found
-                    : IntStream.range(0, found.size())
-                        .mapToObj(i -> (found.get(i).rowCount() == 0 ? found : candidates).get(i))
-                        .toList());
+    return LateMaterialization.find(plan, file, predicates, candidates, payoff, false);
+  }
+
+  /** For a decoder that cannot seek: all the candidates of each row group that has a match. */
+  private static List<RowRanges> wholeGroups(List<RowRanges> matches, List<RowRanges> candidates) {
+    return IntStream.range(0, matches.size())
+        .mapToObj(i -> (matches.get(i).rowCount() == 0 ? matches : candidates).get(i))
+        .toList();
   }
 
   private boolean testsFewColumns() {
-    int tested = plan.test().columns().size();
-    return tested > 0 && tested < MAX_TESTED_SHARE * plan.dataSchema().size();
+    int tested = plan.filters().test().columns().size();
+    return tested > 0 && tested < MAX_TESTED_SHARE * plan.columns().stored().size();
   }
 
   private boolean testsFewBytes() {
-    Set<String> tested = Set.of(plan.stored(plan.test().columns()).fieldNames());
+    Set<String> tested = Set.of(plan.columns().stored(plan.filters().test().columns()).fieldNames());
     long[] bytes = new long[2];
     file.rowGroups().getRowGroups().stream()
         .flatMap(group -> ParquetFile.chunks(group, decoder.paths()))
@@ -162,28 +187,28 @@ final class RowSeeker {
                     .contains(column.getPrimitiveType().getPrimitiveTypeName()))
         .anyMatch(
             column ->
-                plan.pushed().stock().stream()
+                plan.filters().pushed().stock().stream()
                     .flatMap(filter -> Arrays.stream(filter.v2references()))
                     .anyMatch(path -> Arrays.equals(path, column.getPath())));
   }
 
-  private FilterCompat.Filter parquetFilter(List<RowMatcher> matchers) {
+  private FilterCompat.Filter parquetFilter(List<RangePredicate> ranges) {
     if (!plan.settings().pushDown()) {
       return FilterCompat.NOOP;
     }
     List<FilterPredicate> predicates =
-        new ArrayList<>(plan.settings().predicates(plan.pushed().stock(), file.metadata()));
+        new ArrayList<>(plan.settings().predicates(plan.filters().pushed().stock(), file.metadata()));
     if (file.writer() == FileWriter.SPARK) {
-      predicates.addAll(plan.settings().predicates(plan.pushed().derived(), file.metadata()));
+      predicates.addAll(plan.settings().predicates(plan.filters().pushed().derived(), file.metadata()));
       boolean rebased =
           plan.settings()
               .datetimeRebase(file.metadata())
               .mode()
               .equals(LegacyBehaviorPolicy.LEGACY());
-      for (RowMatcher matcher : matchers) {
+      for (RangePredicate range : ranges) {
         decoder
-            .columnAt(matcher.ordinals())
-            .flatMap(column -> DomainPredicate.of(matcher.filter(), column, rebased))
+            .columnAt(range.ordinals())
+            .flatMap(column -> DomainPredicate.of(range.filter(), column, rebased))
             .ifPresent(predicates::add);
       }
     }

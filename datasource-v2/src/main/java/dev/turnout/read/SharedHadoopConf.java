@@ -3,6 +3,7 @@ package dev.turnout.read;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.support.Memory;
 import dev.turnout.support.Scalas;
+import dev.turnout.support.Shared;
 import java.io.Serializable;
 import java.util.HashMap;
 import java.util.List;
@@ -10,8 +11,6 @@ import java.util.Map;
 import java.util.UUID;
 import org.apache.hadoop.mapred.JobConf;
 import org.apache.parquet.hadoop.ParquetInputFormat;
-import org.apache.spark.api.java.JavaSparkContext;
-import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.internal.config.ConfigEntry;
 import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.execution.datasources.parquet.ParquetReadSupport;
@@ -27,7 +26,7 @@ final class SharedHadoopConf implements Serializable {
   private record Contents(String application, Map<String, String> entries) {}
 
   private static final long CONF_BYTES = 1 << 20;
-  private static final Memory.Shelf<Contents, Broadcast<SharedHadoopConf>> BROADCASTS =
+  private static final Memory.Shelf<Contents, Shared<SharedHadoopConf>> BROADCASTS =
       new Memory.Shelf<>(conf -> 8 * CONF_BYTES);
   private static final Memory.Shelf<List<Object>, JobConf> BY_SCHEMA =
       new Memory.Shelf<>(conf -> CONF_BYTES);
@@ -39,7 +38,7 @@ final class SharedHadoopConf implements Serializable {
     this.entries = entries;
   }
 
-  static Broadcast<SharedHadoopConf> of(DeltaSnapshot table, boolean checksPages) {
+  static Shared<SharedHadoopConf> of(DeltaSnapshot table, boolean checksPages) {
     SparkSession spark = table.session();
     SQLConf sql = spark.sessionState().conf();
     Map<String, String> entries = new HashMap<>();
@@ -64,7 +63,7 @@ final class SharedHadoopConf implements Serializable {
     entries.put(ParquetInputFormat.READ_SUPPORT_CLASS, ParquetReadSupport.class.getName());
     return BROADCASTS.get(
         new Contents(spark.sparkContext().applicationId(), entries),
-        () -> new JavaSparkContext(spark.sparkContext()).broadcast(new SharedHadoopConf(entries)));
+        () -> Shared.broadcast(spark, new SharedHadoopConf(entries)));
   }
 
   /** The configuration for reading the columns in {@code schemaJson}. Nobody may change it. */

@@ -33,7 +33,7 @@ public record SourceFilters(List<Filter> stock, List<Filter> derived) implements
   /** {@code stated} are the predicates that stock Spark's scan would be given too. */
   public static SourceFilters of(
       ScanFilter filter, List<Expression> stated, DeltaSnapshot table, StructType output) {
-    StructType read = ReadPlan.dataColumns(table, output);
+    StructType read = ReadColumns.inFiles(table, output);
     boolean pushes = Boolean.parseBoolean(table.conf().getConfString(USES_ROW_INDEX, "true"));
     List<Expression> stock = new ArrayList<>();
     List<Expression> derived = new ArrayList<>();

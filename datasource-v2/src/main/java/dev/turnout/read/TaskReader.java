@@ -27,7 +27,7 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
   public static final String FILES_OUTRANKED = "filesOutranked";
 
   private final List<ReadPlan> plans;
-  private final List<TaskSieves> sieves;
+  private final List<TaskPredicates> predicates;
   private final @Nullable BestKeys best;
   private final Set<SplitReader> open = new HashSet<>();
   private final ReadAhead ahead;
@@ -40,14 +40,13 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
   TaskReader(List<ReadPlan> plans, ReadTask task) {
     this.plans = plans;
     this.ahead = new ReadAhead(plans, task);
-    FileSplit.Rank rank = task.splits().isEmpty() ? null : task.splits().get(0).rank();
+    FileSplit.Rank rank = task.splits().isEmpty() ? null : task.splits().get(0).known().rank();
     this.best = rank == null ? null : new BestKeys(rank.top());
-    this.sieves =
-        plans.stream().map(plan -> TaskSieves.of(plan, task.rowFilters(plan), best)).toList();
+    this.predicates = plans.stream().map(plan -> new TaskPredicates(plan, task.rowFilters(plan), best)).toList();
     this.batches =
         task.order().isEmpty()
             ? new InTurn(task.splits().iterator())
-            : new MergedRuns(task.splits(), OfSplit::new, task.order(), plans.get(0));
+            : new MergedSplits(task.splits(), OfSplit::new, task.order(), plans.get(0));
   }
 
   @Override
@@ -116,9 +115,8 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
     }
 
     private boolean isOutranked(FileSplit split) {
-      return best != null
-          && split.rank() != null
-          && best.reach().intersect(split.rank().bounds().span()).isEmpty();
+      FileSplit.Rank rank = split.known().rank();
+      return best != null && rank != null && best.reach().intersect(rank.bounds().span()).isEmpty();
     }
 
     @Override
@@ -174,16 +172,17 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
 
     private SplitReader openReader() throws IOException {
       ReadPlan plan = plans.get(split.plan());
-      TaskSieves needed = sieves.get(split.plan()).neededBy(split);
+      TaskPredicates needed = predicates.get(split.plan());
       try {
         return SplitReader.open(plan, split, needed);
       } catch (IOException | RuntimeException failure) {
         TaskContext.get().killTaskIfInterrupted();
         Cancellation.passOn(failure);
-        if (plan.entries() == null) {
+        IndexEntries entries = split.file().entries();
+        if (entries == null) {
           throw failure;
         }
-        return SplitReader.open(plan, plan.entries().rebuild(split, failure), needed);
+        return SplitReader.open(plan, entries.rebuild(split, failure), needed);
       }
     }
   }

@@ -1,45 +1,77 @@
 package dev.turnout.routing;
 
+import dev.turnout.cost.CostModel;
 import dev.turnout.predicate.Conjunct;
 import dev.turnout.predicate.Shape;
+import dev.turnout.support.Settings;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
 
-/** Chooses among a proxy's targets. Pure: candidates come in with their scores and costs. */
-public final class Router {
-  /** Costs this close count as equal. */
-  private static final double NEAR_TIE = 1.05;
+/**
+ * Chooses among the access paths of a scan. Pure: candidates come in with their scores and costs.
+ *
+ * @param canPrune whether some path might read less than all of its files
+ */
+public record Router(CostModel costs, Settings.RoutingModel model, List<Conjunct> conjuncts, BooleanSupplier canPrune) {
 
-  /** What a router must know of a target. Its cost is asked for only under the cost model. */
+  /** What a router must know of a path. Its cost is asked for only where that decides. */
   public interface Candidate {
     boolean isDefault();
+
+    /** An index declares no clustering, so only its cost can speak for it. */
+    boolean usesIndex();
+
+    /** Only the candidates of the greatest precedence are weighed. */
+    int precedence();
+
+    /** False if its cost would take a job to work out. */
+    boolean isListed();
 
     KeyScore score();
 
     long cost();
   }
 
-  /** The chosen target, and why. */
+  /** The chosen path, and why. */
   public record Choice<C>(C target, Reason reason) {}
 
-  private Router() {}
+  /** The candidates must include the default, unless there is only one. */
+  public <C extends Candidate> Choice<C> choose(List<C> all) {
+    int precedence = all.stream().mapToInt(Candidate::precedence).max().orElseThrow();
+    List<C> candidates = all.stream().filter(own -> own.precedence() == precedence).toList();
+    if (candidates.stream().anyMatch(Candidate::usesIndex)) {
+      return byCost(candidates);
+    }
+    if (candidates.size() == 1 && !candidates.get(0).isDefault()) {
+      return new Choice<>(candidates.get(0), Reason.FORCED);
+    }
+    if (model != Settings.RoutingModel.COST) {
+      return byClustering(candidates);
+    }
+    if (!canPrune.getAsBoolean()) {
+      return fallBack(candidates);
+    }
+    if (candidates.size() == 1) {
+      return new Choice<>(candidates.get(0), Reason.LOWEST_COST);
+    }
+    return candidates.stream().allMatch(Candidate::isListed) ? byCost(candidates) : byClustering(candidates);
+  }
 
   /** The best key score. A tie that includes the default, or no score at all, reads the default. */
-  public static <C extends Candidate> Choice<C> byClustering(
-      List<C> candidates, List<Conjunct> conjuncts) {
+  private <C extends Candidate> Choice<C> byClustering(List<C> candidates) {
     if (candidates.stream().allMatch(candidate -> candidate.score().points() == 0)) {
-      return fallBack(candidates, conjuncts);
+      return fallBack(candidates);
     }
     return byScore(candidates);
   }
 
   /** The least estimated read. A near tie goes to the key score, and then to the default. */
-  public static <C extends Candidate> Choice<C> byCost(
-      List<C> candidates, List<Conjunct> conjuncts) {
+  private <C extends Candidate> Choice<C> byCost(List<C> candidates) {
     long least = candidates.stream().mapToLong(Candidate::cost).min().orElseThrow();
-    List<C> cheapest = candidates.stream().filter(c -> c.cost() <= least * NEAR_TIE).toList();
+    List<C> cheapest = candidates.stream().filter(c -> costs.isNearTie(c.cost(), least)).toList();
     if (cheapest.size() == 1) {
       return new Choice<>(cheapest.get(0), Reason.LOWEST_COST);
     }
@@ -58,8 +90,7 @@ public final class Router {
   }
 
   /** The default, because the predicate says nothing that could tell the targets apart. */
-  public static <C extends Candidate> Choice<C> fallBack(
-      List<C> candidates, List<Conjunct> conjuncts) {
+  private <C extends Candidate> Choice<C> fallBack(List<C> candidates) {
     // Joins add IS NOT NULL to queries whose authors wrote no predicate.
     List<Shape> shapes =
         conjuncts.stream().map(Conjunct::shape).filter(shape -> shape != Shape.NOT_NULL).toList();

@@ -1,56 +1,82 @@
 package dev.turnout.scan;
 
+import dev.turnout.cost.CostModel;
+import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.DerivedKey;
 import dev.turnout.domain.Column;
-import dev.turnout.index.IndexSearch;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.apache.spark.sql.types.StructType;
 
-/** One way to read all of a table's rows that a scan wants. Routing chooses among their costs. */
-public sealed interface AccessPath permits Target, TargetAndTail, IndexFetch, IndexCovering {
+/**
+ * One way to read all of a table's rows that a scan wants. Rules and the router know a path only by
+ * its properties and its estimate.
+ */
+public interface AccessPath {
   /** The Delta table that it mainly reads. */
   Target target();
-
-  /**
-   * The files that may hold a row which passes the request's filter, the main ones first.
-   *
-   * @param columns those whose statistics will be asked for
-   */
-  List<Selection> select(ScanRequest request, Set<Column> columns);
-
-  /** What EXPLAIN shows of it beyond its target, given the files that it reads. */
-  default List<String> describe(List<Selection> parts) {
-    return parts.get(0).indexed().lines();
-  }
 
   /** For messages. */
   default String name() {
     return target().name();
   }
 
+  /**
+   * The files that may hold a row which passes the request's filter, the main ones first, each with
+   * the way to read them. It reads no data file and no part of an index.
+   *
+   * @param columns those whose statistics will be asked for
+   */
+  List<Selection> select(ScanRequest request, Set<Column> columns);
+
+  /** Why it is no use for a request, as far as that shows without looking at any file. */
+  default Optional<String> objection(ScanRequest request) {
+    return Optional.empty();
+  }
+
   default boolean produces(StructType columns) {
     return true;
   }
 
-  /** Why it should not be weighed for a request, given what {@link #select} finds. */
-  default Optional<String> objection(ScanRequest request, Supplier<List<Selection>> selected) {
+  /** True if the path is nothing but one Delta table, so that Delta's scan could take its place. */
+  default boolean isOneTable() {
+    return false;
+  }
+
+  /** True if the path has an arrangement of the rows of its own, and is no shortcut into another's. */
+  default boolean isLayout() {
+    return true;
+  }
+
+  /** True if the path reads an index, so that no declared clustering describes it. */
+  default boolean usesIndex() {
+    return false;
+  }
+
+  /** True if the path goes straight to the rows that have a value of the column. */
+  default boolean seeks(Column column) {
+    return false;
+  }
+
+  /** True if the path holds its rows in the column's order, in few enough pieces to be sliced. */
+  default boolean clusters(Column column, CostModel costs) {
+    return false;
+  }
+
+  /** The computed keys that it can prune by. */
+  default Stream<DerivedKey> derivedKeys(boolean isInProxy) {
+    return isInProxy ? DerivedKey.of(target().table()).stream() : Stream.empty();
+  }
+
+  /** The worst case of seeking so many values of a column, which will be known only at run time. */
+  default Optional<Estimate> estimateKeys(ScanRequest request, Column column, long keys) {
     return Optional.empty();
   }
 
-  /** The indexes that it reads. */
-  default List<IndexSearch> indexes() {
-    return List.of();
-  }
-
-  /** About how many rows one task finds through its indexes as fast as a stage would start. */
-  default long rowsForOneTask() {
-    return 0;
-  }
-
-  /** Whether an index takes it straight to the rows that have a value of the column. */
-  default boolean seeks(Column column) {
-    return indexes().stream().anyMatch(search -> search.index().leading().column().equals(column));
+  /** The version of a managed proxy's primary from which it reads the newest files, if it does. */
+  default Optional<DeltaSnapshot> tailOf() {
+    return Optional.empty();
   }
 }

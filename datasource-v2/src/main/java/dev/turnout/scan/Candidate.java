@@ -1,6 +1,7 @@
 package dev.turnout.scan;
 
 import com.google.common.base.Suppliers;
+import dev.turnout.cost.CostModel;
 import dev.turnout.delta.DeclaredKeys;
 import dev.turnout.delta.DerivedKey;
 import dev.turnout.domain.Column;
@@ -25,9 +26,9 @@ public final class Candidate implements Router.Candidate {
   private final ScanRequest request;
   private final Set<Column> columns;
   private final Supplier<List<Selection>> matching = Suppliers.memoize(this::match);
-  private final Supplier<List<Selection>> parts = Suppliers.memoize(this::select);
+  private final Supplier<List<Selection>> selections = Suppliers.memoize(this::select);
   private final Supplier<KeyScore> score = Suppliers.memoize(this::scoreKeys);
-  private final Supplier<Long> cost = Suppliers.memoize(this::estimate);
+  private final Supplier<Estimate> estimate = Suppliers.memoize(this::sumEstimates);
 
   Candidate(AccessPath path, ScanRequest request, Set<Column> columns) {
     this.path = path;
@@ -39,6 +40,10 @@ public final class Candidate implements Router.Candidate {
     return path;
   }
 
+  public CostModel costs() {
+    return request.costs();
+  }
+
   public Target target() {
     return path.target();
   }
@@ -46,13 +51,14 @@ public final class Candidate implements Router.Candidate {
   /**
    * False if its file list would not fit the driver's memory, so that Delta must list the files.
    */
-  boolean isListed() {
+  @Override
+  public boolean isListed() {
     return FileLists.of(target().table(), columns, request.zone()).isPresent();
   }
 
   /** Why its path is no use for this request, if it is none. */
   public Optional<String> objection() {
-    return path.objection(request, matching);
+    return path.objection(request).or(() -> path.usesIndex() ? Optional.ofNullable(estimate().objection()) : Optional.empty());
   }
 
   /** The files that may hold a row that passes the filter: the target's own, then its tail's. */
@@ -61,42 +67,51 @@ public final class Candidate implements Router.Candidate {
   }
 
   /** Those of them that the scan's goal needs. */
-  public List<Selection> parts() {
-    return parts.get();
+  public List<Selection> selections() {
+    return selections.get();
   }
 
   public int fileCount() {
-    return Selection.fileCount(parts());
+    return Selection.fileCount(selections());
   }
 
   public int matchingFileCount() {
     return Selection.fileCount(matching());
   }
 
-  public long bytes() {
-    return Selection.bytes(parts());
+  /** What reading those would take. */
+  public Estimate estimate() {
+    return estimate.get();
   }
 
-  /** The live rows in the files to read, if known for all. */
+  /** The bytes in the files that it is likely to open. */
+  public long bytes() {
+    return estimate().likely().bytes();
+  }
+
+  /** A bound on the live rows that it reads, if one is known. */
   public OptionalLong rows() {
-    List<OptionalLong> each = parts().stream().map(Selection::maxRows).toList();
-    return each.contains(OptionalLong.empty())
-        ? OptionalLong.empty()
-        : OptionalLong.of(each.stream().mapToLong(OptionalLong::getAsLong).sum());
+    double most = estimate().most().rows();
+    return Double.isFinite(most) ? OptionalLong.of((long) most) : OptionalLong.empty();
   }
 
   public boolean fitsDriver() {
-    return ReadCost.fitsDriver(request, parts());
+    return estimate().fitsDriver(request);
+  }
+
+  /** See {@link Access#isIntact}. */
+  public boolean isIntact() {
+    return selections().stream().allMatch(own -> own.access().isIntact(own));
   }
 
   /** Whether the goal rules out any file or row that the filter does not. */
   public boolean isNarrowedByGoal() {
-    return !parts().equals(matching());
+    return !selections().equals(matching());
   }
 
   /** Whether every row in the files to read passes a conjunct. */
-  public boolean covers(Conjunct conjunct) {
-    return parts().stream().allMatch(part -> part.covered(List.of(conjunct)).equals(part.chosen()));
+  public boolean allPass(Conjunct conjunct) {
+    return selections().stream().allMatch(own -> own.chosen().isEmpty() || (own.access().keepsFiles() && own.allPassing(List.of(conjunct)).equals(own.chosen())));
   }
 
   /**
@@ -109,19 +124,19 @@ public final class Candidate implements Router.Candidate {
 
   private Set<String> unsettledFiles() {
     return request.goal() instanceof Totals
-        ? parts().stream()
-            .flatMap(part -> part.chosen().stream().mapToObj(part.files()::loggedPath))
+        ? selections().stream()
+            .flatMap(own -> own.chosen().stream().mapToObj(own.files()::loggedPath))
             .collect(Collectors.toSet())
         : Set.of();
   }
 
   public boolean isPartitionedBy(Column column) {
-    return parts().stream().anyMatch(part -> part.files().table().isPartitionColumn(column.root()));
+    return selections().stream().anyMatch(own -> own.files().table().isPartitionColumn(column.root()));
   }
 
   /** See {@link TableFiles#overlap}. The column must have been probed. */
   public double overlap(Column column) {
-    Selection own = parts().get(0);
+    Selection own = selections().get(0);
     return own.files().overlap(column, own.chosen());
   }
 
@@ -137,35 +152,46 @@ public final class Candidate implements Router.Candidate {
 
   @Override
   public long cost() {
-    return cost.get();
+    return estimate().cost();
+  }
+
+  @Override
+  public boolean usesIndex() {
+    return path.usesIndex();
+  }
+
+  /** Without gates an index goes before a table, and one that holds the rows before a fetch. */
+  @Override
+  public int precedence() {
+    return request.indexCosts().gated() || !path.usesIndex() ? 0 : path.isLayout() ? 2 : 1;
   }
 
   private List<Selection> match() {
     List<Selection> found = path.select(request, columns);
-    return prove(found, part -> request.goal().worthProving(part, request.filter()))
+    return prove(found, own -> request.goal().worthProving(own, request.filter()))
         ? path.select(request, columns)
         : found;
   }
 
   public boolean hasUnprovenFiles() {
-    return parts().stream().anyMatch(Selection::hasUnprovenFiles);
+    return selections().stream().anyMatch(Selection::hasUnprovenFiles);
   }
 
   /** The same path, after reading the footers of those of its files that the log cannot prove. */
   public Candidate proved() {
-    return prove(parts(), Selection::chosen) ? new Candidate(path, request, columns) : this;
+    return prove(selections(), Selection::chosen) ? new Candidate(path, request, columns) : this;
   }
 
-  private static boolean prove(List<Selection> parts, Function<Selection, BitSet> wanted) {
+  private static boolean prove(List<Selection> selections, Function<Selection, BitSet> wanted) {
     boolean improved = false;
-    for (Selection part : parts) {
-      improved |= part.hasUnprovenFiles() && FileLists.prove(part.files(), wanted.apply(part));
+    for (Selection own : selections) {
+      improved |= own.hasUnprovenFiles() && FileLists.prove(own.files(), wanted.apply(own));
     }
     return improved;
   }
 
   private List<Selection> select() {
-    return matching().stream().map(part -> request.goal().narrow(part, request.filter())).toList();
+    return matching().stream().map(own -> request.goal().narrow(own, request.filter())).toList();
   }
 
   private KeyScore scoreKeys() {
@@ -177,7 +203,7 @@ public final class Candidate implements Router.Candidate {
             .toList());
   }
 
-  private long estimate() {
-    return parts().stream().mapToLong(ReadCost::of).sum();
+  private Estimate sumEstimates() {
+    return selections().stream().map(own -> own.access().estimate(own, request)).reduce(Estimate.NOTHING, Estimate::plus);
   }
 }

@@ -3,7 +3,6 @@ package dev.turnout.scan;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.domain.Column;
 import dev.turnout.predicate.ScanFilter;
-import dev.turnout.read.IndexEntries;
 import dev.turnout.read.ReadPlan;
 import dev.turnout.read.ReadTask;
 import dev.turnout.read.Readers;
@@ -20,11 +19,19 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 /**
  * A scan as it runs: its final route, now that the run-time filters are known, and its tasks.
  *
- * @param parts the files to read, for each table that they are in
+ * @param opened the files to read, for each table or index that they are in
  * @param keyCount how many keys the run-time filters brought
  */
 record Execution(
-    Route route, List<Selection> parts, Readers readers, List<ReadTask> tasks, long keyCount) {
+    Route route, List<OpenFiles> opened, Readers readers, List<ReadTask> tasks, long keyCount) {
+
+  List<Selection> selections() {
+    return opened.stream().map(OpenFiles::selection).toList();
+  }
+
+  Estimate estimate() {
+    return opened.stream().map(OpenFiles::estimate).reduce(Estimate.NOTHING, Estimate::plus);
+  }
 
   /** {@code planned} gives the route that was chosen before anything ran. */
   static Execution of(ScanPlan plan, Supplier<Route> planned, List<RuntimeFilter.Found> found) {
@@ -42,31 +49,30 @@ record Execution(
         .forEach(p -> stated.add(ScanFilter.anonymous(p, plan.request().layouts().schema())));
 
     boolean reroute = plan.mayReroute() && !learnt.conjuncts().isEmpty();
-    Route route = reroute ? Route.of(plan.request().withFilter(filter)) : planned.get();
-    List<Selection> parts =
-        route.candidate().parts().stream()
-            .map(part -> reroute ? part : part.where(learnt))
+    ScanRequest request = plan.request().withFilter(filter);
+    Route route = reroute ? Route.of(request) : planned.get();
+    boolean isSliced = plan.slicing() != null && plan.slicing().key() != null;
+    List<OpenFiles> opened =
+        route.candidate().selections().stream()
+            .map(selection -> reroute ? selection : selection.where(learnt))
+            .flatMap(selection -> selection.access().open(selection, request, isSliced).stream())
             .toList();
     List<ReadPlan> plans = new ArrayList<>();
-    for (Selection part : parts) {
-      DeltaSnapshot table = part.files().table();
+    for (OpenFiles files : opened) {
+      DeltaSnapshot table = files.selection().files().table();
+      ReadPlan.Filters filters =
+          new ReadPlan.Filters(
+              SourceFilters.of(filter, stated, table, request.output()),
+              rowFilters(plan, files.selection(), keys),
+              RowTest.of(request.tested(filter, table)));
       String repair = table.equals(route.target().table()) ? route.target().repair() : null;
-      ReadPlan own =
-          ReadPlan.of(
-              table,
-              plan.request().output(),
-              SourceFilters.of(filter, stated, table, plan.request().output()),
-              rowFilters(plan, part, keys),
-              RowTest.of(plan.request().tested(filter, table)),
-              repair);
-      Supplier<IndexEntries> entries = part.indexed().entries();
-      plans.add(entries == null || part.chosen().isEmpty() ? own : own.from(entries.get(), table));
+      plans.add(files.plan(ReadPlan.of(table, request.output(), filters, repair)));
     }
     return new Execution(
         route,
-        parts,
+        opened,
         new Readers(plans),
-        new TaskPlanner(plan, parts, plans).tasks(),
+        new TaskPlanner(plan, opened, plans).tasks(),
         found.stream().mapToLong(RuntimeFilter.Found::keyCount).sum());
   }
 
@@ -89,13 +95,13 @@ record Execution(
                   && column.type().isReliable()
                   && domain.restrictsValues()) {
                 // A filter above the scan tests ranges faster than the reader. A sort does not.
-                boolean thin =
+                boolean drops =
                     RowFilter.namesKeys(domain) || plan.request().goal() instanceof FirstRows;
                 filters.add(
                     RowFilter.of(
                         column,
                         domain,
-                        thin ? RowFilter.Duty.THIN_ROWS : RowFilter.Duty.SKIP_PAGES));
+                        drops ? RowFilter.Duty.DROP_IF_IT_PAYS : RowFilter.Duty.SKIP_PAGES));
               }
             });
     // Choosing the files has already applied a partition column's domain exactly.

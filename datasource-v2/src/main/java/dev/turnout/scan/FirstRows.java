@@ -1,5 +1,6 @@
 package dev.turnout.scan;
 
+import dev.turnout.cost.CostModel;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Constraint;
@@ -28,11 +29,11 @@ import java.util.TreeMap;
  */
 public record FirstRows(Column key, boolean descending, boolean nullsFirst, int count)
     implements Goal {
-  private static final int MAX_SOUGHT_ROWS = 20_000;
+  
 
   @Override
   public Selection narrow(Selection matching, ScanFilter filter) {
-    return reach(matching, matching.covered(filter.conjuncts()))
+    return reach(matching, matching.allPassing(filter.conjuncts()))
         .map(domain -> matching.within(Constraint.within(key, domain)))
         .orElse(matching);
   }
@@ -41,18 +42,18 @@ public record FirstRows(Column key, boolean descending, boolean nullsFirst, int 
   @Override
   public BitSet worthProving(Selection matching, ScanFilter filter) {
     Selection claimed = matching.asClaimed();
-    return reach(claimed, claimed.covered(filter.conjuncts()))
+    return reach(claimed, claimed.allPassing(filter.conjuncts()))
         .map(domain -> matching.within(Constraint.within(key, domain)).chosen())
         .orElseGet(BitSet::new);
   }
 
-  /** The key values that the answer can have, if the {@code covered} files bound them. */
-  Optional<Domain> reach(Selection matching, BitSet covered) {
+  /** The key values that the answer can have, if the {@code passing} files bound them. */
+  Optional<Domain> reach(Selection matching, BitSet passing) {
     ColumnStats stats = matching.files().stats(key);
     Comparator<Key> order = descending ? Comparator.reverseOrder() : Comparator.naturalOrder();
     TreeMap<Key, Long> valuesByFarBound = new TreeMap<>(order);
     long values = 0;
-    for (int file = covered.nextSetBit(0); file >= 0; file = covered.nextSetBit(file + 1)) {
+    for (int file = passing.nextSetBit(0); file >= 0; file = passing.nextSetBit(file + 1)) {
       Bounds bounds = stats.bounds(file);
       Key far = descending ? bounds.min() : bounds.max();
       long inFile = bounds.values(matching.files().provenRows(file));
@@ -72,7 +73,7 @@ public record FirstRows(Column key, boolean descending, boolean nullsFirst, int 
 
   /** Whether a table's reader can count its first rows, by a column that the files hold. */
   public boolean canBeCountedIn(DeltaSnapshot table) {
-    return count <= MAX_SOUGHT_ROWS
+    return count <= CostModel.maxFirstRows()
         && !key.isDerived()
         && key.path().size() == 1
         && !table.isPartitionColumn(key.root());
@@ -88,7 +89,7 @@ public record FirstRows(Column key, boolean descending, boolean nullsFirst, int 
 
   /** Whether an index's first live entries are known to pass the filter. */
   boolean suitsIndex(ScanFilter filter) {
-    return count <= MAX_SOUGHT_ROWS
+    return count <= CostModel.maxFirstRows()
         && filter.conjuncts().stream()
             .allMatch(test -> test.shape() == Shape.NOT_NULL && key.equals(test.column()));
   }

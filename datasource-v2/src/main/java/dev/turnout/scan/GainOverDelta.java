@@ -3,10 +3,10 @@ package dev.turnout.scan;
 import dev.turnout.read.RowTest;
 import dev.turnout.support.Settings;
 import java.util.List;
+import java.util.function.Supplier;
 
 /** Whether a request is a reason to keep Turnout's scan. */
-record GainOverDelta(ScanRequest request) {
-  private static final int MIN_WIDTH_PER_TESTED = 3;
+record GainOverDelta(ScanRequest request, Supplier<Route> route) {
 
   /** False if Delta's own scan would make use of all that is asked. */
   boolean exists() {
@@ -26,8 +26,8 @@ record GainOverDelta(ScanRequest request) {
     if (!seeks) {
       return false;
     }
-    Candidate chosen = Route.of(request).candidate();
-    return !chosen.path().indexes().isEmpty() || chosen.bytes() < request.layouts().table().bytes();
+    Candidate chosen = route.get().candidate();
+    return chosen.usesIndex() || chosen.bytes() < request.layouts().table().bytes();
   }
 
   /** Whether its filter reads few of its columns, so that the rest may be decoded late. */
@@ -38,7 +38,7 @@ record GainOverDelta(ScanRequest request) {
         tested.stream()
             .mapToLong(name -> request.output().apply(name).dataType().defaultSize())
             .sum();
-    return width > 0 && width * MIN_WIDTH_PER_TESTED <= request.output().defaultSize();
+    return request.costs().decodesLate(width, request.output().defaultSize());
   }
 
   private boolean isBesideComet() {

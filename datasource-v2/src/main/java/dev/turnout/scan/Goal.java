@@ -42,12 +42,12 @@ public interface Goal {
 
     @Override
     public Selection narrow(Selection matching, ScanFilter filter) {
-      BitSet covered = matching.covered(filter.conjuncts());
+      BitSet passing = matching.allPassing(filter.conjuncts());
       BitSet enough = new BitSet();
       long rows = 0;
-      for (int file = covered.nextSetBit(0);
+      for (int file = passing.nextSetBit(0);
           file >= 0 && rows < count;
-          file = covered.nextSetBit(file + 1)) {
+          file = passing.nextSetBit(file + 1)) {
         if (matching.files().provenRows(file) > 0) {
           enough.set(file);
           rows += matching.files().provenRows(file);

@@ -1,11 +1,10 @@
 package dev.turnout.scan;
 
 import dev.turnout.delta.DeltaSnapshot;
-import dev.turnout.delta.DerivedKey;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Constraint;
 import dev.turnout.domain.Domain;
-import dev.turnout.index.IndexSearch;
+import dev.turnout.index.IndexView;
 import dev.turnout.predicate.ScanFilter;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Settings;
@@ -14,7 +13,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
@@ -69,17 +67,16 @@ public record LayoutSet(
     }
     List<AccessPath> all = new ArrayList<>(paths);
     for (AccessPath path : paths) {
-      if (path instanceof Target target) {
-        List<IndexSearch> indexes =
-            IndexSearch.all(target.table()).stream()
-                .filter(
-                    search -> only == null || search.index().name().equalsIgnoreCase(only.strip()))
+      if (path.isOneTable()) {
+        List<IndexView> indexes =
+            IndexView.all(path.target().table()).stream()
+                .filter(view -> only == null || view.index().name().equalsIgnoreCase(only.strip()))
                 .toList();
         indexes.stream()
-            .filter(search -> covering)
-            .forEach(search -> all.add(new IndexCovering(target, search)));
+            .filter(view -> covering && view.index().kind().mirrorsRows())
+            .forEach(view -> all.add(new IndexCovering(path.target(), view)));
         if (!indexes.isEmpty()) {
-          all.add(new IndexFetch(target, indexes));
+          all.add(new IndexFetch(path.target(), indexes));
         }
       }
     }
@@ -111,13 +108,7 @@ public record LayoutSet(
   private Map<Expression, Column> derivedKeys() {
     Map<Expression, Column> derived = new HashMap<>();
     for (AccessPath path : paths) {
-      Stream.concat(
-              isProxy() && path.indexes().isEmpty()
-                  ? DerivedKey.of(path.target().table()).stream()
-                  : Stream.empty(),
-              path.indexes().stream()
-                  .flatMap(search -> search.index().keys().stream())
-                  .flatMap(key -> Stream.ofNullable(key.derived())))
+      path.derivedKeys(isProxy())
           .forEach(key -> derived.put(Exprs.identity(key.expression()), key.column()));
     }
     return derived;

@@ -32,7 +32,7 @@ public interface RuntimeFilter {
   OptionalLong maxKeys();
 
   /** Whether it is there to spare a shuffle its rows, and promises no less reading. */
-  default boolean onlyThins() {
+  default boolean skipsNoFiles() {
     return false;
   }
 

@@ -69,19 +69,19 @@ public final class ScanMetrics {
 
     Target target = execution.route().target();
 
-    long files = Selection.fileCount(execution.parts());
-    long bytes = Selection.bytes(execution.parts());
+    long files = Selection.fileCount(execution.selections());
+    long bytes = Selection.bytes(execution.selections());
     List<MetricValue> values =
         new ArrayList<>(
             List.of(
                 new MetricValue(FILES_READ, files),
                 new MetricValue(
                     FILES_SKIPPED,
-                    Selection.total(execution.parts(), TableFiles::tableFiles) - files),
+                    Selection.total(execution.selections(), TableFiles::tableFiles) - files),
                 new MetricValue(BYTES_READ, bytes),
                 new MetricValue(
                     BYTES_SKIPPED,
-                    Selection.total(execution.parts(), TableFiles::tableBytes) - bytes),
+                    Selection.total(execution.selections(), TableFiles::tableBytes) - bytes),
                 new MetricValue(RUNTIME_KEYS, execution.keyCount())));
     if (source.isProxy()) {
       values.add(new MetricValue(routedTo(target), 1));

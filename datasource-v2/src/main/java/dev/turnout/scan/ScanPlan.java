@@ -54,11 +54,6 @@ public record ScanPlan(
     return new ScanPlan(request, route, enforced, slices);
   }
 
-  /** False if nothing relies on it, and Delta's scan could take its place at no loss. */
-  public boolean isWorthKeeping() {
-    return fixedRoute != null || slicing != null || new GainOverDelta(request).exists();
-  }
-
   /** Whether run-time keys may yet send it along another path. */
   public boolean mayReroute() {
     return fixedRoute == null

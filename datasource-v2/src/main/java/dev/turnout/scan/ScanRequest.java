@@ -1,6 +1,7 @@
 package dev.turnout.scan;
 
 import com.google.common.base.Preconditions;
+import dev.turnout.cost.CostModel;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Constraint;
@@ -9,7 +10,7 @@ import dev.turnout.predicate.Conjunct;
 import dev.turnout.predicate.ScanFilter;
 import dev.turnout.predicate.Shape;
 import dev.turnout.predicate.SignedZeros;
-import dev.turnout.read.ReadPlan;
+import dev.turnout.read.ReadColumns;
 import dev.turnout.read.RowTest;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Settings;
@@ -78,9 +79,13 @@ public record ScanRequest(
     return (8.0 + output.defaultSize()) / (8.0 + layouts.schema().defaultSize());
   }
 
-  /** False if cost is not to keep a scan from an index. */
-  boolean isGated() {
-    return Settings.COST_GATES.in(conf()) && layouts.index() == null;
+  public CostModel costs() {
+    return CostModel.of(layouts.table().session());
+  }
+
+  /** The same, but that no cost keeps a scan from an index which the query names. */
+  CostModel indexCosts() {
+    return layouts.index() == null ? costs() : costs().withoutGates();
   }
 
   public SQLConf conf() {
@@ -108,7 +113,7 @@ public record ScanRequest(
 
   Selection matchingIn(TableFiles files) {
     Selection matching =
-        new Selection(files, files.all(), Constraint.TRUE, Selection.Indexed.NOT).where(filter);
+        new Selection(files, files.all(), Constraint.TRUE, FileScan.INSTANCE).where(filter);
     // A plain table gets Delta's own generated filters instead, as it would without Turnout.
     return layouts.isProxy() ? GeneratedPartitions.prune(matching) : matching;
   }
@@ -128,7 +133,7 @@ public record ScanRequest(
 
   /** The conjuncts that a table's reader applies before it decodes the other columns. */
   List<Conjunct> tested(ScanFilter whole, DeltaSnapshot table) {
-    StructType stored = ReadPlan.dataColumns(table, output);
+    StructType stored = ReadColumns.inFiles(table, output);
     // Joins add IS NOT NULL, which drops too few rows to pay unless they are being counted.
     return whole.conjuncts().stream()
         .filter(conjunct -> conjunct.shape() != Shape.NOT_NULL || goal instanceof FirstRows)

@@ -14,11 +14,11 @@ import java.util.List;
 final class ScanText {
   private ScanText() {}
 
-  static List<String> lines(ScanPlan plan, Route route, List<Selection> parts, boolean showRanges) {
+  static List<String> lines(ScanPlan plan, Route route, List<Selection> selections, Estimate estimate, boolean showRanges) {
     List<String> lines = new ArrayList<>();
-    Selection selection = parts.get(0);
+    Selection selection = selections.get(0);
     String files =
-        Selection.fileCount(parts) + "/" + Selection.total(parts, TableFiles::tableFiles);
+        estimate.likely().files() + "/" + Selection.total(selections, TableFiles::tableFiles);
     if (plan.request().layouts().isProxy()) {
       KeyScore score = route.candidate().score();
       lines.add(
@@ -35,7 +35,12 @@ final class ScanText {
       lines.add(
           "DeltaScan: version=%s, files=%s".formatted(route.target().table().version(), files));
     }
-    lines.addAll(route.path().describe(parts));
+    for (Estimate.IndexUse index : estimate.indexes()) {
+      lines.add("Index: name=%s, access=%s, covered=%s/%s".formatted(index.name(), index.access(), index.covered(), index.files()));
+    }
+    if (route.path().tailOf().isPresent()) {
+      lines.add("Tail: newer files of the primary, files=" + selections.get(1).fileCount());
+    }
     if (showRanges && selection.rows().isSelective()) {
       lines.add("Ranges: " + RangeText.of(selection.rows()));
     }

@@ -5,51 +5,18 @@ import dev.turnout.files.ColumnStats;
 import dev.turnout.files.TableFiles;
 import dev.turnout.predicate.Conjunct;
 import dev.turnout.predicate.ScanFilter;
-import dev.turnout.read.IndexEntries;
 import java.util.BitSet;
 import java.util.List;
-import java.util.Map;
-import java.util.OptionalLong;
-import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
 import org.apache.spark.sql.catalyst.expressions.IsNull;
-import org.jspecify.annotations.Nullable;
 
 /**
- * The files of one target that a scan must read.
+ * The files of one table or index that a scan may have to read.
  *
  * @param rows holds every row that the query needs
+ * @param access how the files are read
  */
-public record Selection(TableFiles files, BitSet chosen, Constraint rows, Indexed indexed) {
-  /**
-   * What indexes have to do with it.
-   *
-   * @param positions for some of the files, the only rows that can match
-   * @param entries set if the files are an index's own
-   * @param lines for EXPLAIN
-   */
-  public record Indexed(
-      Map<Integer, long[]> positions,
-      @Nullable Supplier<IndexEntries> entries,
-      List<String> lines) {
-    static final Indexed NOT = new Indexed(Map.of(), null, List.of());
-  }
-
-  /** At most how many rows the chosen files give, if that is known. */
-  OptionalLong maxRows() {
-    OptionalLong whole =
-        files.rows(TableFiles.select(chosen, file -> !indexed.positions.containsKey(file)));
-    return whole.stream()
-        .map(
-            rows ->
-                rows
-                    + indexed.positions.entrySet().stream()
-                        .filter(hits -> chosen.get(hits.getKey()))
-                        .mapToLong(hits -> hits.getValue().length)
-                        .sum())
-        .findAny();
-  }
-
+public record Selection(TableFiles files, BitSet chosen, Constraint rows, Access access) {
   /** Drops the files in which no row passes the filter. */
   Selection where(ScanFilter filter) {
     Selection result = within(filter.may());
@@ -71,7 +38,7 @@ public record Selection(TableFiles files, BitSet chosen, Constraint rows, Indexe
         files,
         files.mayMatch(constraint, chosen),
         Constraint.and(List.of(rows, constraint)),
-        indexed);
+        access);
   }
 
   boolean hasUnprovenFiles() {
@@ -80,44 +47,48 @@ public record Selection(TableFiles files, BitSet chosen, Constraint rows, Indexe
 
   /** See {@link TableFiles#asClaimed}. */
   Selection asClaimed() {
-    return new Selection(files.asClaimed(), chosen, rows, indexed);
+    return new Selection(files.asClaimed(), chosen, rows, access);
+  }
+
+  Selection readBy(Access other) {
+    return new Selection(files, chosen, rows, other);
   }
 
   Selection keep(BitSet some) {
-    return new Selection(files, some, rows, indexed);
+    return new Selection(files, some, rows, access);
   }
 
   /** The chosen files in which every row passes all of {@code conjuncts}. */
-  public BitSet covered(List<Conjunct> conjuncts) {
-    BitSet covered = chosen;
+  public BitSet allPassing(List<Conjunct> conjuncts) {
+    BitSet passed = chosen;
     for (Conjunct conjunct : conjuncts) {
-      BitSet passing = (BitSet) files.mustMatch(conjunct.bracket().must(), covered).clone();
+      BitSet passing = (BitSet) files.mustMatch(conjunct.bracket().must(), passed).clone();
       if (!conjunct.bracket().isExact()) {
-        passing.or(PartitionTests.mustPass(conjunct.expression(), files, covered));
+        passing.or(PartitionTests.mustPass(conjunct.expression(), files, passed));
       }
-      covered = passing;
+      passed = passing;
     }
-    return covered;
+    return passed;
   }
 
-  static int fileCount(List<Selection> parts) {
-    return parts.stream().mapToInt(Selection::fileCount).sum();
+  static int fileCount(List<Selection> selections) {
+    return selections.stream().mapToInt(Selection::fileCount).sum();
   }
 
   public int fileCount() {
     return chosen.cardinality();
   }
 
-  static long bytes(List<Selection> parts) {
-    return parts.stream().mapToLong(Selection::bytes).sum();
+  static long bytes(List<Selection> selections) {
+    return selections.stream().mapToLong(Selection::bytes).sum();
   }
 
   public long bytes() {
     return files.bytes(chosen);
   }
 
-  /** Sums a measure of the tables that the parts are chosen from. */
-  static long total(List<Selection> parts, ToLongFunction<TableFiles> measure) {
-    return parts.stream().map(Selection::files).mapToLong(measure).sum();
+  /** Sums a measure of the tables that the selections are chosen from. */
+  static long total(List<Selection> selections, ToLongFunction<TableFiles> measure) {
+    return selections.stream().map(Selection::files).mapToLong(measure).sum();
   }
 }

@@ -21,6 +21,11 @@ public record Target(String name, DeltaSnapshot table, @Nullable String repair)
   }
 
   @Override
+  public boolean isOneTable() {
+    return true;
+  }
+
+  @Override
   public List<Selection> select(ScanRequest request, Set<Column> columns) {
     TableFiles files =
         FileLists.of(table, columns, request.zone())

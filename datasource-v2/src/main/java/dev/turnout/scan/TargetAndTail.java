@@ -5,6 +5,7 @@ import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.domain.Column;
 import dev.turnout.files.FileLists;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
 /** A follower, and the files that its primary has had appended since the version that it holds. */
@@ -18,8 +19,8 @@ public record TargetAndTail(Target target, DeltaSnapshot primary, List<DataFile>
   }
 
   @Override
-  public List<String> describe(List<Selection> parts) {
-    return List.of("Tail: newer files of the primary, files=" + parts.get(1).fileCount());
+  public Optional<DeltaSnapshot> tailOf() {
+    return Optional.of(primary);
   }
 
   /** The two versions decide the files. */

@@ -66,16 +66,16 @@ public record Totals(List<Expression> keys, Set<Column> keyColumns, List<Measure
       return TableFiles.select(matching.chosen(), file -> !opened.get(file));
     }
     // A file that is known to pass the filter needs no proof unless it may hold an extreme.
-    BitSet covered = claimed.covered(filter.conjuncts());
-    BitSet known = matching.covered(filter.conjuncts());
-    BitSet wanted = TableFiles.select(covered, file -> !known.get(file));
+    BitSet passing = claimed.allPassing(filter.conjuncts());
+    BitSet known = matching.allPassing(filter.conjuncts());
+    BitSet wanted = TableFiles.select(passing, file -> !known.get(file));
     for (Measure measure : measures) {
       ColumnStats stats = matching.files().stats(Objects.requireNonNull(measure.column()));
-      Optional<Domain> reach = reach(measure, claimed, covered);
+      Optional<Domain> reach = reach(measure, claimed, passing);
       if (reach.isEmpty()) {
         return new BitSet();
       }
-      wanted.or(TableFiles.select(covered, file -> stats.mayMatch(file, reach.get())));
+      wanted.or(TableFiles.select(passing, file -> stats.mayMatch(file, reach.get())));
     }
     return wanted;
   }
@@ -83,8 +83,8 @@ public record Totals(List<Expression> keys, Set<Column> keyColumns, List<Measure
   /** A row for each group in the files that {@link #narrow} drops: its keys, then its measures. */
   public List<InternalRow> overSettledFiles(List<Selection> matching, ScanFilter filter) {
     Map<List<FileGroups.Value>, List<Selection>> groups = new LinkedHashMap<>();
-    for (Selection part : matching) {
-      settled(part, filter)
+    for (Selection selection : matching) {
+      settled(selection, filter)
           .forEach(
               (values, files) ->
                   groups.computeIfAbsent(values, unused -> new ArrayList<>()).add(files));
@@ -104,9 +104,9 @@ public record Totals(List<Expression> keys, Set<Column> keyColumns, List<Measure
               ? (Object)
                   settled.stream()
                       .flatMapToLong(
-                          part ->
-                              part.chosen().stream()
-                                  .mapToLong(f -> count(measure, part.files(), f)))
+                          selection ->
+                              selection.chosen().stream()
+                                  .mapToLong(f -> count(measure, selection.files(), f)))
                       .sum()
               : extreme(measure, settled));
     }
@@ -116,20 +116,20 @@ public record Totals(List<Expression> keys, Set<Column> keyColumns, List<Measure
   private Map<List<FileGroups.Value>, Selection> settled(Selection matching, ScanFilter filter) {
     TableFiles files = matching.files();
     // Only a row makes a group.
-    BitSet covered =
+    BitSet passing =
         TableFiles.select(
-            matching.covered(filter.conjuncts()), f -> keys.isEmpty() || files.provenRows(f) > 0);
+            matching.allPassing(filter.conjuncts()), f -> keys.isEmpty() || files.provenRows(f) > 0);
     Map<List<FileGroups.Value>, Selection> settled = new LinkedHashMap<>();
     new FileGroups(files)
-        .by(keys, covered)
+        .by(keys, passing)
         .forEach((values, group) -> settled.put(values, matching.keep(settled(matching, group))));
     settled.values().removeIf(group -> !keys.isEmpty() && group.chosen().isEmpty());
     return settled;
   }
 
-  private BitSet settled(Selection matching, BitSet covered) {
+  private BitSet settled(Selection matching, BitSet passing) {
     TableFiles files = matching.files();
-    BitSet settled = covered;
+    BitSet settled = passing;
     for (Measure measure : measures) {
       if (measure.kind() == Kind.COUNT) {
         settled = TableFiles.select(settled, file -> count(measure, files, file) >= 0);
@@ -137,7 +137,7 @@ public record Totals(List<Expression> keys, Set<Column> keyColumns, List<Measure
       }
       // The bounds of strings and timestamps are not values, but still rule most files out.
       Column column = Objects.requireNonNull(measure.column());
-      Domain reach = reach(measure, matching, covered).orElse(Domain.NOT_NULL);
+      Domain reach = reach(measure, matching, passing).orElse(Domain.NOT_NULL);
       ColumnStats stats = files.stats(column);
       settled =
           TableFiles.select(
@@ -146,11 +146,11 @@ public record Totals(List<Expression> keys, Set<Column> keyColumns, List<Measure
     return settled;
   }
 
-  /** The values that a minimum or maximum can have, if the {@code covered} files bound them. */
-  private static Optional<Domain> reach(Measure measure, Selection matching, BitSet covered) {
+  /** The values that a minimum or maximum can have, if the {@code passing} files bound them. */
+  private static Optional<Domain> reach(Measure measure, Selection matching, BitSet passing) {
     return new FirstRows(
             Objects.requireNonNull(measure.column()), measure.kind() == Kind.MAX, false, 1)
-        .reach(matching, covered);
+        .reach(matching, passing);
   }
 
   /** Whether a file's bounds are values of its rows. An empty file has a partition value too. */
@@ -169,10 +169,10 @@ public record Totals(List<Expression> keys, Set<Column> keyColumns, List<Measure
     boolean max = measure.kind() == Kind.MAX;
     return settled.stream()
         .flatMap(
-            part ->
-                part.chosen().stream()
-                    .filter(file -> hasExtremes(part.files(), column, file))
-                    .mapToObj(part.files().stats(column)::bounds))
+            selection ->
+                selection.chosen().stream()
+                    .filter(file -> hasExtremes(selection.files(), column, file))
+                    .mapToObj(selection.files().stats(column)::bounds))
         .map(bounds -> Objects.requireNonNull(max ? bounds.max() : bounds.min()))
         .max(max ? Comparator.naturalOrder() : Comparator.reverseOrder())
         .map(column.type()::decode)

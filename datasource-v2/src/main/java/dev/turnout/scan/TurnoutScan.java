@@ -1,6 +1,7 @@
 package dev.turnout.scan;
 
 import com.google.common.base.Suppliers;
+import dev.turnout.cost.CostModel;
 import dev.turnout.delta.WriteScan;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Domain;
@@ -78,6 +79,11 @@ public final class TurnoutScan
     return ran == null ? route() : ran.route();
   }
 
+  /** False if nothing relies on it, and Delta's scan could take its place at no loss. */
+  public boolean isWorthKeeping() {
+    return plan.fixedRoute() != null || plan.slicing() != null || new GainOverDelta(plan.request(), route).exists();
+  }
+
   private Route chooseRoute() {
     return plan.fixedRoute() != null
         ? plan.fixedRoute()
@@ -97,8 +103,14 @@ public final class TurnoutScan
             ScanText.lines(
                 plan,
                 finalRoute(),
-                ran == null ? route().candidate().parts() : ran.parts(),
+                ran == null ? route().candidate().selections() : ran.selections(), ran == null ? route().candidate().estimate() : likeExactly(ran),
                 showRanges));
+  }
+
+  /** Once the files are open, all of them count as read. */
+  private static Estimate likeExactly(Execution ran) {
+    Estimate opened = ran.estimate();
+    return new Estimate(opened.cost(), opened.most(), opened.most(), opened.indexes(), null);
   }
 
   @Override
@@ -106,17 +118,17 @@ public final class TurnoutScan
     return explain().stream().map(line -> "\n      " + line).collect(Collectors.joining());
   }
 
-  private record Estimate(OptionalLong sizeInBytes, OptionalLong numRows) implements Statistics {}
+  private record Size(OptionalLong sizeInBytes, OptionalLong numRows) implements Statistics {}
 
-  /** The size of the chosen files, scaled to the columns read. */
+  /** The most that it can open, scaled to the columns read. Spark may broadcast on the strength of it. */
   @Override
   public Statistics estimateStatistics() {
     Candidate chosen = route().candidate();
     double bytes =
-        session.withActive(chosen::bytes)
+        session.withActive(chosen::estimate).most().bytes()
             * plan.request().shareOfColumns()
             * session.sessionState().conf().fileCompressionFactor();
-    return new Estimate(OptionalLong.of((long) Math.ceil(bytes)), chosen.rows());
+    return new Size(OptionalLong.of((long) Math.ceil(bytes)), chosen.rows());
   }
 
   /** Spark's dynamic pruning has looked at the table before Turnout takes it over. */
@@ -174,16 +186,34 @@ public final class TurnoutScan
     return planned;
   }
 
-  /** Whether it is that small already, or run-time keys may yet make it so. */
+  /** Whether the driver may get to read it, now or once run-time keys have narrowed it. */
   public boolean mayFitDriver() {
     return !plan.request().runtimeFilters().isEmpty()
-        || session.withActive(route().candidate()::fitsDriver);
+        || session.withActive(
+            () -> route().candidate().fitsDriver() || isWorthATry(route().candidate().estimate(), 1));
   }
 
-  /** Whether it reads little enough for the driver. Its run-time filters must have been found. */
-  public boolean fitsDriver() {
-    return execution().tasks().size() <= 1
-        && ReadCost.fitsDriver(plan.request(), execution().parts());
+  /**
+   * The decoded bytes that the driver may spend on it; 0 if it needs a job. Its run-time filters must
+   * have been found.
+   */
+  public long driverAllowance() {
+    Estimate opened = execution().estimate();
+    int tasks = execution().tasks().size();
+    CostModel costs = plan.request().costs();
+    if (tasks <= 1 && opened.fitsDriver(plan.request())) {
+      return costs.driverDecodedBytes();
+    }
+    return isWorthATry(opened, tasks) ? costs.driverBytes() : 0;
+  }
+
+  /**
+   * A lookup in a large file is cheap if the file is in the key's order, which only its page index
+   * shows. A read that would go over its allowance stops before it decodes a page.
+   */
+  private boolean isWorthATry(Estimate estimate, int tasks) {
+    return plan.request().costs().triesDriver(estimate.likely().files(), tasks)
+        && plan.request().filter().may().domains().values().stream().anyMatch(RowFilter::namesKeys);
   }
 
   @Override

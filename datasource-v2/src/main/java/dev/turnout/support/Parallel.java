@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 
@@ -24,6 +25,15 @@ public final class Parallel {
   public static <T> List<T> filter(List<T> items, Request<T, Boolean> test) {
     List<Boolean> passed = map(items, test);
     return IntStream.range(0, items.size()).filter(passed::get).mapToObj(items::get).toList();
+  }
+
+  public static <T> void forEach(Collection<T> items, Consumer<T> work) {
+    map(
+        items,
+        item -> {
+          work.accept(item);
+          return item;
+        });
   }
 
   /** The results in the order of the items. */

@@ -2,7 +2,7 @@ package dev.turnout.support;
 
 import java.util.function.IntPredicate;
 
-/** Binary search where each look is a request to storage. */
+/** Binary search by a test, where the JDK has only one by a value. */
 public final class Search {
   private Search() {}
 

@@ -40,6 +40,9 @@ public final class Settings {
   public static final Setting<Boolean> COST_GATES =
       flag("costGates.enabled", true, "If false, every sound rewrite applies, however small.");
 
+  public static final Setting<Integer> COST_SCALE =
+      count("costGates.scale", 1, "How many times larger than they are tables count.");
+
   public static final Setting<Boolean> FAIL_ON_RULE_ERROR =
       flag("failOnRuleError", false, "Fails the query when a rule throws, instead of warning.");
 
@@ -75,7 +78,7 @@ public final class Settings {
           "indexes.runBytes",
           "1g",
           1,
-          "How much of a table a build covers before it saves its work.");
+          "The most of a table that one run of an index covers.");
 
   public static final Setting<Boolean> WRITES =
       switchOf(

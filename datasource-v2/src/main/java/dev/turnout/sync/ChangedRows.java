@@ -9,9 +9,9 @@ import dev.turnout.files.TableFiles;
 import dev.turnout.read.FileSplit;
 import dev.turnout.read.ReadPlan;
 import dev.turnout.read.SplitRows;
+import dev.turnout.support.Jobs;
 import java.io.Serializable;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.Iterator;
@@ -19,12 +19,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.IntStream;
-import org.apache.hadoop.fs.Path;
-import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.jspecify.annotations.Nullable;
+import org.roaringbitmap.longlong.Roaring64NavigableMap;
 
 /**
  * The rows that a primary has gained and lost. A file that has only changed its deletion vector
@@ -126,8 +125,7 @@ final class ChangedRows {
     return primary
         .session()
         .internalCreateDataFrame(
-            new JavaSparkContext(primary.session().sparkContext())
-                .parallelize(parts, Math.max(1, tasks))
+            Jobs.distribute(primary.session(), parts, tasks)
                 .flatMap(part -> part.read(plan))
                 .rdd(),
             primary.schema(),
@@ -140,16 +138,9 @@ final class ChangedRows {
       if (among == null) {
         return new SplitRows(plan, live);
       }
-      Path table = new Path(plan.location());
-      long[] dead =
-          live.deletedRows() == null
-              ? new long[0]
-              : live.deletedRows().load(plan.hadoopConf(), table);
-      long[] positions =
-          Arrays.stream(among.load(plan.hadoopConf(), table))
-              .filter(row -> Arrays.binarySearch(dead, row) < 0)
-              .toArray();
-      return positions.length == 0
+      Roaring64NavigableMap positions = plan.load(among);
+      positions.andNot(plan.load(live.file().deletedRows()));
+      return positions.isEmpty()
           ? Collections.emptyIterator()
           : new SplitRows(plan, live.at(positions));
     }

@@ -2,6 +2,7 @@ package dev.turnout.sync;
 
 import com.google.common.base.Throwables;
 import com.google.common.collect.Lists;
+import dev.turnout.cost.CostModel;
 import dev.turnout.delta.Commit;
 import dev.turnout.delta.DataFile;
 import dev.turnout.delta.DeclaredKeys;
@@ -17,7 +18,6 @@ import dev.turnout.protection.CopyGuard;
 import dev.turnout.protection.SourceFile;
 import dev.turnout.scan.DamagedFollowers;
 import dev.turnout.support.Folder;
-import dev.turnout.support.Settings;
 import dev.turnout.support.UserError;
 import java.io.FileNotFoundException;
 import java.util.Arrays;
@@ -189,7 +189,7 @@ public final class FollowerSync {
     // When the change is as large as the table, a copy follows the change too.
     boolean large =
         !lost.isEmpty() && new ChangedRows(primary, gained, lost).bytes() >= primary.bytes();
-    if (large && Settings.COST_GATES.in(primary.conf())) {
+    if (large && CostModel.of(primary.session()).gated()) {
       return recopy();
     }
     try {

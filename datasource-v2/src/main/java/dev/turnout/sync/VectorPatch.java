@@ -15,6 +15,7 @@ import dev.turnout.read.ReadPlan;
 import dev.turnout.read.RowFilter;
 import dev.turnout.read.RowOrigins;
 import dev.turnout.read.SplitRows;
+import dev.turnout.support.Jobs;
 import dev.turnout.support.Scalas;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -24,7 +25,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.IntStream;
-import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.CreateStruct;
@@ -95,10 +95,8 @@ final class VectorPatch {
             .mapToObj(file -> new Source(file, StoredRows.split(plan, files, file)))
             .toList();
     int tasks = Math.min(sources.size(), follower.session().leafNodeDefaultParallelism());
-    return new JavaSparkContext(follower.session().sparkContext())
-        .parallelize(sources, Math.max(1, tasks))
-        .mapPartitions(own -> hits(plan, columns, own, HashMultiset.create(gone)).iterator())
-        .collect();
+    return Jobs.collect(Jobs.distribute(follower.session(), sources, tasks)
+        .mapPartitions(own -> hits(plan, columns, own, HashMultiset.create(gone)).iterator()));
   }
 
   /** No more twins than are to go, however many there are. */

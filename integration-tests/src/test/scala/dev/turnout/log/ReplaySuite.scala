@@ -41,7 +41,7 @@ class ReplaySuite extends TurnoutSuite {
       val snapshot = DeltaSnapshot.latestOf(table).get
       val files = FileLists.of(snapshot, java.util.Set.of(), ZoneOffset.UTC).get
       val listed =
-        (0 until files.tableFiles.toInt).map(file => (files.path(file).getName, files.rows(file)))
+        files.listed.stream.toArray.toSeq.map(file => (files.path(file).getName, files.rows(file)))
       val deltas = snapshot.log.liveFiles.asScala.map(f => (f.name, f.action.numLogicalRecords.get))
       assert(listed.sorted == deltas.sorted)
       same(s"SELECT count(*), sum(id) FROM $name WHERE id >= 0"): Unit

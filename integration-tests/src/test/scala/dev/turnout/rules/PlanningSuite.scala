@@ -7,7 +7,7 @@ import org.apache.spark.sql.catalyst.plans.logical.OneRowRelation
 
 import dev.turnout.domain.{Column, Domain, KeyType}
 import dev.turnout.rules.plan.{Planning, TurnoutRelation}
-import dev.turnout.scan.{Goal, ScanPlan, Slicing}
+import dev.turnout.scan.{Goal, ScanPlan, Slicing, TurnoutScan}
 import dev.turnout.support.{Ran, Spans, TurnoutSuite}
 
 /** What the pipeline promises every rule. */
@@ -40,7 +40,7 @@ class PlanningSuite extends TurnoutSuite {
     def column(name: String) =
       new Column(java.util.List.of(name), KeyType.of(request.layouts.schema.apply(name).dataType))
     val slices = Slicing.of(column("id"), java.util.List.of())
-    assert(ScanPlan.of(request).sliced(slices, scan.route).isWorthKeeping)
+    assert(new TurnoutScan(ScanPlan.of(request).sliced(slices, scan.route)).isWorthKeeping)
     intercept[IllegalArgumentException](ScanPlan.of(request).sliced(slices, null))
     intercept[IllegalArgumentException](
       ScanPlan.of(request.withGoal(new Goal.AnyRows(1))).sliced(slices, scan.route))

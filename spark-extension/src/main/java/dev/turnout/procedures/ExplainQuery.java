@@ -185,7 +185,7 @@ public final class ExplainQuery {
               request.layouts().name(),
               chosen ? "chosen" : objection.isPresent() ? "passed over" : "candidate",
               path.name(),
-              (long) candidate.fileCount(),
+              candidate.estimate().likely().files(),
               candidate.bytes(),
               chosen
                   ? String.join("; ", scan.explain())

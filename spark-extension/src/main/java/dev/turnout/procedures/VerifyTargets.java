@@ -2,8 +2,8 @@ package dev.turnout.procedures;
 
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.TableStorage;
+import dev.turnout.scan.AccessPath;
 import dev.turnout.scan.DamagedFollowers;
-import dev.turnout.scan.TargetAndTail;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Progress;
 import dev.turnout.sync.Lag;
@@ -79,7 +79,7 @@ final class VerifyTargets {
       DeltaSnapshot own = state.target().table();
       // VACUUM may have taken the files of the version that a current follower last copied.
       boolean lags =
-          proxy.isManaged() && (state.problem() != null || state.path() instanceof TargetAndTail);
+          proxy.isManaged() && (state.problem() != null || Optional.ofNullable(state.path()).flatMap(AccessPath::tailOf).isPresent());
       DeltaSnapshot expected =
           own.tableId().equals(byDefault.tableId())
               ? own

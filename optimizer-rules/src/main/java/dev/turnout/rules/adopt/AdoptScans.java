@@ -73,13 +73,13 @@ public final class AdoptScans {
   }
 
   /**
-   * Gives the tables back if no scan is {@link ScanPlan#isWorthKeeping worth keeping}. If one is,
+   * Gives the tables back if no scan is {@link TurnoutRelation#isWorthKeeping worth keeping}. If one is,
    * all stay, which saves the job in which Delta lists each.
    */
   public static LogicalPlan handBack(LogicalPlan plan, Planning planning) {
     boolean helped =
         Plans.all(plan, TurnoutRelation.class).stream()
-            .anyMatch(scan -> scan.plan().isWorthKeeping());
+            .anyMatch(scan -> scan.isWorthKeeping());
     LogicalPlan returned =
         Plans.bottomUp(
             plan,

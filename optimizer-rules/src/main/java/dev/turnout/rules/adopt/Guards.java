@@ -10,7 +10,6 @@ import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.scan.LayoutSet;
 import dev.turnout.scan.ScanRequest;
-import dev.turnout.scan.Target;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Settings;
 import java.util.List;
@@ -59,7 +58,7 @@ public final class Guards {
       LogicalRelation relation, ScanRequest request, List<Expression> conjuncts) {
     LayoutSet layouts = request.layouts();
     // Delta can read just one table, so it cannot stand in for a follower with its tail.
-    if (!(layouts.byDefault() instanceof Target)) {
+    if (!layouts.byDefault().isOneTable()) {
       return Optional.empty();
     }
     // What a proxy's other layouts save outweighs what Delta does better.

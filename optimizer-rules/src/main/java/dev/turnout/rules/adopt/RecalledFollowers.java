@@ -3,10 +3,8 @@ package dev.turnout.rules.adopt;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.Resolution;
 import dev.turnout.rules.plan.TurnoutRelation;
-import dev.turnout.scan.IndexCovering;
 import dev.turnout.scan.LayoutSet;
 import dev.turnout.scan.Target;
-import dev.turnout.scan.TargetAndTail;
 import dev.turnout.support.Cancellation;
 import dev.turnout.table.ProxyTable;
 import java.util.HashMap;
@@ -62,7 +60,7 @@ public final class RecalledFollowers {
                     .stream()
                         .filter(
                             path ->
-                                !(path instanceof TargetAndTail
+                                !(path.tailOf().isPresent()
                                     || path.target().equals(layouts.byDefault())))
                         .map(path -> Map.entry(proxy, path.target())));
   }
@@ -78,7 +76,7 @@ public final class RecalledFollowers {
                         .withIndexes(
                             old.layouts().index(),
                             old.layouts().paths().stream()
-                                .anyMatch(IndexCovering.class::isInstance)),
+                                .anyMatch(path -> path.usesIndex() && path.isLayout())),
                     old.proxy()))
         .orElse(old);
   }

@@ -12,7 +12,6 @@ import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.scan.Goal;
 import dev.turnout.scan.Slicing;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.Settings;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Optional;
@@ -93,7 +92,7 @@ public final class AlignScans {
         return inOneTask(node, small.get(), "the driver can read the few files that are left");
       }
     }
-    if (planning.get(Settings.COST_GATES) && sampled.contains(node)) {
+    if (planning.costs().gated() && sampled.contains(node)) {
       planning.declined(
           NAME,
           Plans.tableNames(node),
@@ -123,7 +122,7 @@ public final class AlignScans {
         && total.groupingExpressions().isEmpty()
         && !sharedScans.includeLeafOf(scan)
         && scan.plan().slicing() == null
-        && scan.plan().isWorthKeeping()
+        && scan.isWorthKeeping()
         && scan.request().runtimeFilters().isEmpty()
         && scan.route().candidate().fitsDriver();
   }

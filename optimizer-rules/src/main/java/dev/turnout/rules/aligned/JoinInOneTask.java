@@ -1,10 +1,9 @@
 package dev.turnout.rules.aligned;
 
+import dev.turnout.cost.CostModel;
 import dev.turnout.domain.Column;
 import dev.turnout.files.Bounds;
 import dev.turnout.files.ColumnStats;
-import dev.turnout.files.FileLists;
-import dev.turnout.files.TableFiles;
 import dev.turnout.rules.plan.JoinKey;
 import dev.turnout.rules.plan.Operator;
 import dev.turnout.rules.plan.PlanSize;
@@ -14,6 +13,8 @@ import dev.turnout.rules.plan.ScanChain;
 import dev.turnout.rules.plan.SharedScans;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.scan.Candidate;
+import dev.turnout.scan.Estimate;
+import dev.turnout.scan.ScanRequest;
 import dev.turnout.scan.Selection;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -41,12 +42,6 @@ import scala.Option;
  */
 public final class JoinInOneTask {
   private static final String NAME = "aligned.few_keys";
-  private static final int MAX_KEYS = 16;
-  private static final long MAX_OUTER_BYTES = 4 << 20;
-
-  /** A key is then in a file or two, and fills none. */
-  private static final double MAX_NEIGHBOURS = 4;
-
   private final SharedScans sharedScans;
 
   private final Planning planning;
@@ -73,8 +68,8 @@ public final class JoinInOneTask {
       Optional<ScanChain> chain =
           chainUnder(inner).filter(found -> seeksFewKeys(found.scan()) && isPrunedByEquality(join));
       if (chain.isPresent()
-          && PlanSize.maxRows(outer) <= MAX_KEYS
-          && PlanSize.bytesRead(outer) <= MAX_OUTER_BYTES
+          && PlanSize.maxRows(outer) <= planning.costs().keysForOneTask()
+          && PlanSize.bytesRead(outer) <= planning.costs().outerBytesForOneTask()
           && !sharedScans.includeLeafOf(join)) {
         planning.fired(
             NAME, chain.get().scan().name(), "one task seeks the few outer keys, and joins them");
@@ -114,7 +109,7 @@ public final class JoinInOneTask {
   private static boolean seeksFewKeys(TurnoutRelation scan) {
     return scan.plan().slicing() == null
         && scan.request().runtimeFilters().stream()
-            .filter(filter -> filter.maxKeys().orElse(Long.MAX_VALUE) <= MAX_KEYS)
+            .filter(filter -> filter.maxKeys().orElse(Long.MAX_VALUE) <= scan.request().costs().keysForOneTask())
             .anyMatch(
                 filter ->
                     filter.columns().stream()
@@ -123,26 +118,20 @@ public final class JoinInOneTask {
                                 scan.plan().candidates(key).stream()
                                     .anyMatch(
                                         layout ->
-                                            findsQuickly(
-                                                layout, key, filter.maxKeys().getAsLong()))));
+                                            findsQuickly(scan.request(), layout, key, filter.maxKeys().getAsLong()))));
   }
 
-  private static boolean findsQuickly(Candidate layout, Column key, long keys) {
-    long maxBytes = 2 * layout.target().table().conf().filesMaxPartitionBytes();
-    if (layout.path().seeks(key)) {
-      TableFiles files = FileLists.whole(layout.target().table());
-      return layout.path().indexes().stream()
-          .filter(search -> search.index().leading().column().equals(key))
-          .anyMatch(
-              search ->
-                  search.maxKeyRows() <= layout.path().rowsForOneTask() / Math.max(1, keys)
-                      && files.bytes(search.coverage(files).uncovered(files.all())) <= maxBytes);
+  private static boolean findsQuickly(ScanRequest request, Candidate layout, Column key, long keys) {
+    CostModel costs = request.costs();
+    Optional<Estimate> worst = layout.path().estimateKeys(request, key, keys);
+    if (worst.isPresent()) {
+      return costs.fitsOneTask(worst.get().cost(), worst.get().most().rows());
     }
-    Selection own = layout.parts().get(0);
+    Selection own = layout.selections().get(0);
     ColumnStats stats = own.files().stats(key);
     boolean hotKey = own.chosen().stream().mapToObj(stats::bounds).anyMatch(Bounds::seemsConstant);
     return !hotKey
-        && layout.overlap(key) * own.fileCount() <= MAX_NEIGHBOURS
-        && keys * (own.bytes() / Math.max(1, own.fileCount())) <= maxBytes;
+        && costs.separatesKeys(layout.overlap(key) * own.fileCount())
+        && costs.fitsOneTask(keys * (own.bytes() / Math.max(1, own.fileCount())), 0);
   }
 }

@@ -28,7 +28,6 @@ import org.apache.spark.sql.catalyst.plans.logical.Window;
  * @param wholeBytes the bytes of those scans that would send it about every row they read
  */
 record ShuffleSize(boolean tiny, long wholeBytes) {
-  private static final double MAX_TINY_GROUPS = 10_000;
 
   static ShuffleSize under(LogicalPlan node, List<Lane> lanes) {
     return new ShuffleSize(
@@ -79,7 +78,7 @@ record ShuffleSize(boolean tiny, long wholeBytes) {
                             .map(column -> maxValues(chain.scan(), column))
                             .orElse(Double.POSITIVE_INFINITY))
                 .reduce(1, (a, b) -> a * b)
-            <= MAX_TINY_GROUPS;
+            <= chain.scan().request().costs().maxTinyGroups();
   }
 
   /** At most how many values a column has, going by its files' bounds. */
@@ -88,12 +87,12 @@ record ShuffleSize(boolean tiny, long wholeBytes) {
       return Double.POSITIVE_INFINITY;
     }
     List<Domain> spans = new ArrayList<>();
-    for (Selection part : scan.request().via(scan.route().path(), column).parts()) {
-      ColumnStats stats = part.files().stats(column);
-      part.chosen().stream().forEach(file -> spans.add(stats.bounds(file).span()));
+    for (Selection selection : scan.request().via(scan.route().path(), column).selections()) {
+      ColumnStats stats = selection.files().stats(column);
+      selection.chosen().stream().forEach(file -> spans.add(stats.bounds(file).span()));
     }
     return Domain.union(spans)
-        .keys((int) MAX_TINY_GROUPS)
+        .keys(scan.request().costs().maxTinyGroups())
         .map(keys -> keys.size() + 1.0)
         .orElse(Double.POSITIVE_INFINITY);
   }

@@ -1,5 +1,6 @@
 package dev.turnout.rules.aligned;
 
+import dev.turnout.cost.CostModel;
 import dev.turnout.support.Scalas;
 import org.apache.spark.sql.catalyst.expressions.DenseRank;
 import org.apache.spark.sql.catalyst.expressions.RowNumber;
@@ -22,7 +23,6 @@ import org.apache.spark.sql.execution.window.WindowGroupLimitExec;
  * before it. It pays because a slice brings each group's rows close together.
  */
 public final class SiftGroups extends Rule<SparkPlan> {
-  private static final int MAX_LIMIT = 32;
 
   @Override
   public SparkPlan apply(SparkPlan plan) {
@@ -43,7 +43,7 @@ public final class SiftGroups extends Rule<SparkPlan> {
   /** Under dense_rank, any number of rows before one may leave it second. */
   private static boolean canSift(WindowGroupLimitExec limit) {
     return limit.limit() > 0
-        && limit.limit() <= (limit.rankLikeFunction() instanceof DenseRank ? 1 : MAX_LIMIT);
+        && limit.limit() <= (limit.rankLikeFunction() instanceof DenseRank ? 1 : CostModel.maxPrefilteredRank());
   }
 
   private static SparkPlan sifted(WindowGroupLimitExec limit, SparkPlan rows) {

@@ -5,6 +5,7 @@ import com.google.common.collect.Iterables;
 import com.google.common.collect.Multiset;
 import com.google.common.math.LongMath;
 import com.google.common.primitives.Longs;
+import dev.turnout.cost.CostModel;
 import dev.turnout.delta.DeclaredKeys;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Key;
@@ -16,13 +17,12 @@ import dev.turnout.routing.Reason;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.scan.Candidate;
-import dev.turnout.scan.IndexCovering;
+import dev.turnout.scan.Estimate;
 import dev.turnout.scan.Route;
 import dev.turnout.scan.ScanRequest;
 import dev.turnout.scan.Selection;
 import dev.turnout.scan.Slicing;
 import dev.turnout.scan.SortOrders;
-import dev.turnout.support.Settings;
 import java.math.RoundingMode;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -37,21 +37,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Chooses where to cut a key for some scans, and judges whether that beats a shuffle. */
 final class SlicePlanner {
-  /** A shuffle costs at least this much of a scan's time again, unless it is tiny. */
-  private static final double SHUFFLE_COST = 1.4;
-
-  /** Sorted files are not read twice, and may save a sort. */
-  private static final double SORTED_COST = 0.7;
-
-  private static final double MAX_READ_FACTOR = 1.35;
-  private static final double MAX_OVERLAP = 0.5;
-  private static final long MIN_BYTES = 4 << 20;
-  private static final long MIN_ROWS = 200_000;
-  private static final long ROWS_PER_FEW_KEYS = 20;
-
-  /** A slice may be this many times a stock task, or the largest file, before it counts as skew. */
-  private static final int MAX_TASK_FACTOR = 3;
-
   /** A scan, and the path that it would slice, with the order that its files are proved to have. */
   record Input(Lane lane, Route route, List<Column> order) {
     Candidate candidate() {
@@ -68,6 +53,7 @@ final class SlicePlanner {
   private final List<Input> inputs;
   private final ShuffleSize shuffle;
   private final Planning planning;
+  private final CostModel costs;
   private final int cores;
   private final long bytes;
   private final long stockBytes;
@@ -75,7 +61,8 @@ final class SlicePlanner {
 
   SlicePlanner(Planning planning, List<Lane> lanes, ShuffleSize shuffle) {
     this.planning = planning;
-    this.cores = planning.session().leafNodeDefaultParallelism();
+    this.costs = planning.costs();
+    this.cores = costs.cores();
     this.inputs = lanes.stream().map(SlicePlanner::bestLayout).toList();
     this.shuffle = shuffle;
     this.bytes = inputs.stream().mapToLong(input -> input.candidate().bytes()).sum();
@@ -84,14 +71,15 @@ final class SlicePlanner {
     this.stockBytes =
         lanes.stream().mapToLong(lane -> lane.scan().route().candidate().bytes()).sum()
             + (sorted ? shuffle.wholeBytes() : 0);
-    this.taskBytes = planning.conf().filesMaxPartitionBytes();
+    this.taskBytes = costs.taskBytes();
   }
 
   /** Whether a scan seeks so few rows that one task should take them all. */
   static boolean fitsOneTask(TurnoutRelation scan) {
     ScanFilter filter = scan.request().filter();
     Candidate chosen = scan.route().candidate();
-    boolean gated = Settings.COST_GATES.in(scan.request().conf());
+    CostModel costs = scan.request().costs();
+    boolean gated = costs.gated();
     int maxKeys = gated ? Integer.MAX_VALUE : 1;
     List<Column> sought =
         filter.may().domains().entrySet().stream()
@@ -114,14 +102,20 @@ final class SlicePlanner {
     // A file that holds nothing but the keys is read whole. In any other they are sought.
     List<Conjunct> onKeys =
         filter.conjuncts().stream().filter(c -> sought.contains(c.column())).toList();
-    long readWhole =
-        chosen.parts().stream().mapToLong(part -> part.files().bytes(part.covered(onKeys))).sum();
-    return readWhole <= MIN_BYTES && (chosen.fileCount() <= 2 || chosen.bytes() <= MIN_BYTES);
+    long readWhole = chosen.selections().stream().mapToLong(selection -> selection.files().bytes(selection.allPassing(onKeys))).sum();
+    Estimate.Size likely = chosen.estimate().likely();
+    if (!costs.isSmall((double) readWhole)) {
+      return false;
+    }
+    // Small files with many rows compress so well because their values repeat.
+    return costs.isSmall((double) (chosen.usesIndex() ? chosen.cost() : likely.bytes()))
+        ? likely.rows() <= costs.rowsForOneTask() || Double.isInfinite(likely.rows())
+        : !chosen.usesIndex() && likely.files() <= costs.filesPerKey();
   }
 
   private static boolean isLayoutKey(Candidate candidate, Column column) {
-    return (candidate.path() instanceof IndexCovering && candidate.path().seeks(column))
-        || (candidate.fileCount() > 1 && candidate.overlap(column) <= MAX_OVERLAP)
+    return candidate.path().clusters(column, candidate.costs())
+        || (candidate.fileCount() > 1 && candidate.costs().isOrdered(candidate.overlap(column)))
         || DeclaredKeys.of(candidate.target().table()).contains(column);
   }
 
@@ -133,9 +127,9 @@ final class SlicePlanner {
         lane.scan().plan().candidates(column).stream()
             .filter(
                 c ->
-                    c.path().indexes().isEmpty()
+                    !c.usesIndex()
                         || c.path().equals(lane.scan().route().path())
-                        || (c.path() instanceof IndexCovering && c.path().seeks(column)))
+                        || c.path().clusters(column, c.costs()))
             // Slices need proof of where NULLs lie. Run-time keys may leave most files unread.
             .map(
                 c ->
@@ -155,7 +149,7 @@ final class SlicePlanner {
                         c.cost()
                             * (SortOrders.of(c, column).isEmpty()
                                 ? 1 + c.overlap(column) * c.fileCount()
-                                : SORTED_COST))
+                                : c.costs().sortedFactor()))
                 .thenComparing(c -> !c.path().equals(current.path())));
     Route route =
         new Route(best, candidates.size() > 1 ? Reason.ALIGNED_WITH_KEYS : current.reason());
@@ -169,7 +163,7 @@ final class SlicePlanner {
             .map(Input::lane)
             .toList();
     if (!scattered.isEmpty()) {
-      if (bytes >= MIN_BYTES && !shuffle.tiny()) {
+      if (bytes >= costs.jobBytes() && !shuffle.tiny()) {
         scattered.forEach(
             lane -> planning.workload().note(lane.scan(), lane.column().toString(), true));
       }
@@ -188,7 +182,10 @@ final class SlicePlanner {
       Plan coarser = cut(slices);
       plan = coarser.objection() == null ? coarser : plan;
     }
-    return plan;
+    // Each slice would have to make a lost part again, from all the files of its run.
+    return plan.objection() != null || inputs.stream().allMatch(input -> input.candidate().isIntact())
+        ? plan
+        : new Plan(inputs, List.of(), 0, "an index has lost a file");
   }
 
   private Plan cut(int slices) {
@@ -196,15 +193,15 @@ final class SlicePlanner {
     long[] load = new long[cuts.size() + 1];
     long largestFile = 0;
     for (Input input : inputs) {
-      for (Selection part : input.candidate().parts()) {
-        List<List<Integer>> files = Slicing.of(input.lane().column(), cuts).filesBySlice(part);
+      for (Selection selection : input.candidate().selections()) {
+        List<List<Integer>> files = Slicing.of(input.lane().column(), cuts).filesBySlice(selection);
         // Of a sorted file, each slice reads only its own pages.
-        BitSet sorted = part.files().sortedBy(List.of(input.lane().column()), part.chosen());
+        BitSet sorted = selection.files().sortedBy(List.of(input.lane().column()), selection.chosen());
         Multiset<Integer> readers = HashMultiset.create(Iterables.concat(files));
         for (int slice = 0; slice < load.length; slice++) {
           for (int file : files.get(slice)) {
-            load[slice] += part.files().bytes(file) / (sorted.get(file) ? readers.count(file) : 1);
-            largestFile = Math.max(largestFile, part.files().bytes(file));
+            load[slice] += selection.files().bytes(file) / (sorted.get(file) ? readers.count(file) : 1);
+            largestFile = Math.max(largestFile, selection.files().bytes(file));
           }
         }
       }
@@ -214,31 +211,31 @@ final class SlicePlanner {
         inputs,
         cuts,
         duration,
-        planning.get(Settings.COST_GATES) ? objection(load, duration, largestFile) : null);
+        costs.gated() ? objection(load, duration, largestFile) : null);
   }
 
   private @Nullable String objection(long[] load, double duration, long largestFile) {
     long rows = inputs.stream().mapToLong(input -> input.candidate().rows().orElse(0)).sum();
-    if (bytes < MIN_BYTES && rows < MIN_ROWS) {
+    if (costs.isSmall((double) bytes) && costs.isFewRows((double) rows)) {
       return "the table is small, so its shuffle would be tiny";
     }
     if (inputs.stream().anyMatch(SlicePlanner::expectsKeys)) {
       return "run-time keys will leave a tiny shuffle";
     }
-    if (bytes > stockBytes * MAX_READ_FACTOR) {
+    if (costs.readsTooMuch(bytes, stockBytes)) {
       return "the filter prunes another layout better";
     }
-    if (Arrays.stream(load).sum() > stockBytes * MAX_READ_FACTOR) {
+    if (costs.readsTooMuch(Arrays.stream(load).sum(), stockBytes)) {
       return "files overlap, so too many bytes would be read twice";
     }
     // Stock Spark splits files, but not below this size.
     long leastTask = Longs.min(largestFile, taskBytes, planning.conf().filesOpenCostInBytes());
     double stockDuration = Math.max((double) stockBytes / cores, (double) leastTask);
-    if (duration > stockDuration * SHUFFLE_COST
-        || Longs.max(load) > MAX_TASK_FACTOR * Math.max(taskBytes, largestFile)) {
+    if (duration > stockDuration * costs.shuffleFactor(false)
+        || costs.isSkewed(Longs.max(load), largestFile)) {
       return load.length < cores ? "too few slices for the cluster" : "the slices would be skewed";
     }
-    return shuffle.tiny() && duration > stockDuration * 1.05
+    return shuffle.tiny() && duration > stockDuration * costs.shuffleFactor(true)
         ? "there are few groups, so the shuffle would be tiny"
         : null;
   }
@@ -246,9 +243,9 @@ final class SlicePlanner {
   /** Few keys either leave few rows, or must be free to choose another target. */
   private static boolean expectsKeys(Input input) {
     ScanRequest request = input.lane().scan().request();
-    long few = input.candidate().rows().orElse(Long.MAX_VALUE) / ROWS_PER_FEW_KEYS;
+    long few = request.costs().fewKeys(input.candidate().rows().orElse(Long.MAX_VALUE));
     return request.runtimeFilters().stream()
-        .filter(filter -> !filter.onlyThins() && filter.maxKeys().orElse(0) <= few)
+        .filter(filter -> !filter.skipsNoFiles() && filter.maxKeys().orElse(0) <= few)
         .anyMatch(
             filter ->
                 filter.columns().contains(input.lane().column()) || request.choices().size() > 1);
@@ -265,14 +262,14 @@ final class SlicePlanner {
   private List<Key> quantiles(int slices) {
     TreeMap<Key, Long> bytesByStart = new TreeMap<>();
     for (Input input : inputs) {
-      for (Selection part : input.candidate().parts()) {
-        ColumnStats stats = part.files().stats(input.lane().column());
-        part.chosen().stream()
+      for (Selection selection : input.candidate().selections()) {
+        ColumnStats stats = selection.files().stats(input.lane().column());
+        selection.chosen().stream()
             .filter(file -> stats.bounds(file).min() != null)
             .forEach(
                 file ->
                     bytesByStart.merge(
-                        stats.bounds(file).min(), part.files().bytes(file), Long::sum));
+                        stats.bounds(file).min(), selection.files().bytes(file), Long::sum));
       }
     }
     double share = bytesByStart.values().stream().mapToDouble(Long::doubleValue).sum() / slices;

@@ -7,7 +7,6 @@ import dev.turnout.files.Bounds;
 import dev.turnout.scan.Candidate;
 import dev.turnout.scan.Selection;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.Settings;
 import java.util.Arrays;
 import java.util.Optional;
 import org.apache.spark.sql.catalyst.expressions.BitwiseXor;
@@ -44,13 +43,13 @@ public final class SortByPrefix extends Rule<SparkPlan> {
 
   /** Whether the keys within most files differ by their prefixes, so that ties will be short. */
   static boolean pays(Candidate layout, Column key) {
-    Selection own = layout.parts().get(0);
+    Selection own = layout.selections().get(0);
     long varied =
         own.chosen().stream()
             .mapToObj(own.files().stats(key)::bounds)
             .filter(SortByPrefix::spansPrefixes)
             .count();
-    return 2 * varied > own.fileCount() || !Settings.COST_GATES.in(layout.target().table().conf());
+    return layout.costs().sortsByPrefix(varied, own.fileCount());
   }
 
   private static boolean spansPrefixes(Bounds bounds) {

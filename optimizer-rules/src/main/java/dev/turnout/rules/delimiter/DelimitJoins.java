@@ -1,6 +1,7 @@
 package dev.turnout.rules.delimiter;
 
 import com.google.common.collect.Multimaps;
+import dev.turnout.cost.CostModel;
 import dev.turnout.rules.keys.Capture;
 import dev.turnout.rules.keys.HeldRows;
 import dev.turnout.rules.keys.KeySource;
@@ -60,11 +61,6 @@ import org.apache.spark.sql.catalyst.plans.logical.Project;
 public final class DelimitJoins {
   static final String NAME = "delimiter";
 
-  /**
-   * A capture copies the outer side, earlier captures and all, so plans could double at each join.
-   */
-  private static final int MAX_OUTER_NODES = 150;
-
   private record Keys(KeySource source, ScalarSubquery capture) {}
 
   private final SharedScans sharedScans;
@@ -95,7 +91,7 @@ public final class DelimitJoins {
   private LogicalPlan relay(Join join) {
     for (Direction direction : Direction.of(join)) {
       LogicalPlan outer = direction.outer();
-      if (ThinningGate.mayRelay(outer, direction.inner()) && canCopy(outer)) {
+      if (RowFilterGate.mayRelay(outer, direction.inner(), planning.costs()) && canCopy(outer)) {
         IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> links = linker.relays(direction);
         if (!links.isEmpty()) {
           return copy(direction, links);
@@ -138,7 +134,7 @@ public final class DelimitJoins {
                                     part.plan())))
             .filter(
                 part ->
-                    ThinningGate.isFiltered(part.supplier())
+                    RowFilterGate.isFiltered(part.supplier())
                         || PlanSize.isBroadcast(whole.join(), !whole.prunesRight()))
             .filter(part -> canCopy(part.supplier()))
             .toList();
@@ -156,7 +152,7 @@ public final class DelimitJoins {
   }
 
   private static boolean isSmall(LogicalPlan plan) {
-    return Plans.nodes(plan).size() <= MAX_OUTER_NODES;
+    return Plans.nodes(plan).size() <= CostModel.maxOuterNodes();
   }
 
   private KeySummary.Limits limits(IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> links) {
@@ -166,7 +162,7 @@ public final class DelimitJoins {
             .mapToLong(
                 own ->
                     Delimiter.onlyThin(own.getValue())
-                        ? ThinningGate.maxUsefulKeys(own.getKey())
+                        ? RowFilterGate.maxUsefulKeys(own.getKey())
                         : DelimiterGate.maxUsefulKeys(own.getKey()))
             .max()
             .orElseThrow());

@@ -35,7 +35,7 @@ record Delimiter(KeySource source, List<Link> links, boolean required, OptionalL
    * @param range whether each outer row gives a range, and not a value
    * @param exact whether each key's rows must all stay or all go, as for a {@link KeyLineage.Origin
    *     grouped} one
-   * @param onlyThins whether it is there to spare a shuffle its rows, and promises no less reading
+   * @param skipsNoFiles whether it is there to spare a shuffle its rows, and promises no less reading
    */
   record Link(
       int position,
@@ -46,7 +46,7 @@ record Delimiter(KeySource source, List<Link> links, boolean required, OptionalL
       boolean range,
       JoinKey.Nulls nulls,
       boolean exact,
-      boolean onlyThins) {
+      boolean skipsNoFiles) {
     /** Whether one outer row may match many values of the column. */
     boolean isWide() {
       return range || function != null;
@@ -74,12 +74,12 @@ record Delimiter(KeySource source, List<Link> links, boolean required, OptionalL
   }
 
   @Override
-  public boolean onlyThins() {
+  public boolean skipsNoFiles() {
     return onlyThin(links);
   }
 
   static boolean onlyThin(List<Link> links) {
-    return links.stream().allMatch(Link::onlyThins);
+    return links.stream().allMatch(Link::skipsNoFiles);
   }
 
   @Override
@@ -98,7 +98,7 @@ record Delimiter(KeySource source, List<Link> links, boolean required, OptionalL
         KeySummary summary = summaries.get(link.position());
         Computed function = link.function();
         boolean exact = link.exact() || (required && function == null);
-        RowFilter.Duty duty = exact ? RowFilter.Duty.EXACT : RowFilter.Duty.THIN_ROWS;
+        RowFilter.Duty duty = exact ? RowFilter.Duty.EXACT : RowFilter.Duty.DROP_IF_IT_PAYS;
         (function == null
                 ? summary.filter(link.column(), link.nulls(), duty)
                 : summary

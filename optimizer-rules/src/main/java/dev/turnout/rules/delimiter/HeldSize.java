@@ -1,5 +1,6 @@
 package dev.turnout.rules.delimiter;
 
+import dev.turnout.cost.CostModel;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Key;
 import dev.turnout.files.Bounds;
@@ -23,11 +24,6 @@ import org.jspecify.annotations.Nullable;
  * cannot fall back, and neither a file's size nor Spark's 20 bytes for a string bound a document.
  */
 final class HeldSize {
-  private static final long MAX_BYTES = 16 << 20;
-
-  /** What a row is taken to weigh if one of its values may be long. */
-  private static final long DOCUMENT_BYTES = 16 << 10;
-
   /** Delta cuts the bounds of a string at this length, so shorter bounds are whole values. */
   private static final int CUT_BYTES = 32;
 
@@ -36,7 +32,7 @@ final class HeldSize {
   /** The {@code keys} are the columns that the join compares, which are taken to be short. */
   static boolean fits(LogicalPlan plan, AttributeSet keys) {
     return PlanSize.fitsDriver(plan)
-        && (PlanSize.maxRows(plan) * DOCUMENT_BYTES <= MAX_BYTES || !mayHaveDocuments(plan, keys));
+        && (CostModel.holdsDocuments(PlanSize.maxRows(plan)) || !mayHaveDocuments(plan, keys));
   }
 
   private static boolean mayHaveDocuments(LogicalPlan plan, AttributeSet keys) {
@@ -65,14 +61,14 @@ final class HeldSize {
         && scan.column(attribute)
             .filter(
                 column ->
-                    scan.route().candidate().parts().stream()
-                        .allMatch(part -> hasShortBounds(part, column)))
+                    scan.route().candidate().selections().stream()
+                        .allMatch(selection -> hasShortBounds(selection, column)))
             .isEmpty();
   }
 
-  private static boolean hasShortBounds(Selection part, Column column) {
-    ColumnStats stats = part.files().stats(column);
-    return part.chosen().stream()
+  private static boolean hasShortBounds(Selection selection, Column column) {
+    ColumnStats stats = selection.files().stats(column);
+    return selection.chosen().stream()
         .mapToObj(stats::bounds)
         .filter(Bounds::mayHaveValue)
         .allMatch(bounds -> isShort(bounds.min()) && isShort(bounds.max()));

@@ -36,22 +36,22 @@ record Linker(SharedScans sharedScans, Planning planning) {
             isShared
                 ? Optional.of("another part of the plan shares this scan")
                 : objection(direction, together);
-        boolean onlyThins =
+        boolean skipsNoFiles =
             objection.isPresent()
                 && !isShared
                 && together.stream()
                     .anyMatch(
                         origin ->
-                            ThinningGate.pays(
+                            RowFilterGate.pays(
                                 direction.supplier(),
                                 direction.join(),
                                 !direction.prunesRight(),
                                 origin.scan()));
         for (KeyLineage.Origin origin : together) {
-          if (objection.isPresent() && !onlyThins) {
+          if (objection.isPresent() && !skipsNoFiles) {
             planning.declined(DelimitJoins.NAME, origin.scan().name(), objection.get());
           } else {
-            add(links, direction, position, origin, origin.grouped(), onlyThins);
+            add(links, direction, position, origin, origin.grouped(), skipsNoFiles);
           }
         }
       }
@@ -69,7 +69,7 @@ record Linker(SharedScans sharedScans, Planning planning) {
         if (together.size() == 1
             && origin.function() == null
             && !origin.column().isDerived()
-            && ThinningGate.isRelay(direction.outer(), origin.scan())
+            && RowFilterGate.isRelay(direction.outer(), origin.scan())
             && !isShared(direction, together)) {
           add(links, direction, position, origin, true, true);
         }
@@ -84,7 +84,7 @@ record Linker(SharedScans sharedScans, Planning planning) {
       int position,
       KeyLineage.Origin origin,
       boolean exact,
-      boolean onlyThins) {
+      boolean skipsNoFiles) {
     JoinKey key = direction.keys().get(position);
     links
         .computeIfAbsent(origin.scan(), unused -> new ArrayList<>())
@@ -98,7 +98,7 @@ record Linker(SharedScans sharedScans, Planning planning) {
                 key.isRange(),
                 key.nulls(),
                 exact,
-                onlyThins));
+                skipsNoFiles));
   }
 
   private boolean isShared(Direction direction, List<KeyLineage.Origin> together) {

@@ -78,7 +78,7 @@ final class DriverTask extends TaskContextImpl implements DriverBudget.Leasehold
   }
 
   /**
-   * Up to {@code most} rows of an RDD with at most one partition. It fails if they take more than
+   * Up to {@code most} rows of an RDD, its partitions in turn. It fails if they take more than
    * {@code maxBytes}, or if the work outgrows the lease.
    */
   static InternalRow[] collect(
@@ -123,24 +123,31 @@ final class DriverTask extends TaskContextImpl implements DriverBudget.Leasehold
   }
 
   private InternalRow[] take(RDD<InternalRow> rdd, int most, long maxBytes) {
-    // Operators keep state in their fields, so like any task this one works on a copy.
+    List<InternalRow> rows = new ArrayList<>();
+    long bytes = 0;
+    for (int partition = 0; partition < rdd.getNumPartitions() && rows.size() < most; partition++) {
+      scala.collection.Iterator<InternalRow> source = open(rdd, partition);
+      while (rows.size() < most && source.hasNext()) {
+        UnsafeRow row = ((UnsafeRow) source.next()).copy();
+        bytes += row.getSizeInBytes();
+        Preconditions.checkState(bytes <= maxBytes, "The rows take over %s bytes", maxBytes);
+        lease.charge(row.getSizeInBytes());
+        rows.add(row);
+      }
+    }
+    return rows.toArray(InternalRow[]::new);
+  }
+
+  /** Operators keep state in their fields, so like any task this one works on a copy. */
+  private scala.collection.Iterator<InternalRow> open(RDD<InternalRow> rdd, int partition) {
     SerializerInstance serializer = rdd.context().env().closureSerializer().newInstance();
     ClassTag<Tuple2<RDD<InternalRow>, Partition>> kind = ClassTag$.MODULE$.apply(Tuple2.class);
     Tuple2<RDD<InternalRow>, Partition> copy =
         serializer.deserialize(
-            serializer.serialize(new Tuple2<>(rdd, rdd.partitions()[0]), kind),
+            serializer.serialize(new Tuple2<>(rdd, rdd.partitions()[partition]), kind),
             Thread.currentThread().getContextClassLoader(),
             kind);
-    scala.collection.Iterator<InternalRow> source = copy._1().iterator(copy._2(), this);
-    List<InternalRow> rows = new ArrayList<>();
-    for (long bytes = 0; rows.size() < most && source.hasNext(); ) {
-      UnsafeRow row = ((UnsafeRow) source.next()).copy();
-      bytes += row.getSizeInBytes();
-      Preconditions.checkState(bytes <= maxBytes, "The rows take over %s bytes", maxBytes);
-      lease.charge(row.getSizeInBytes());
-      rows.add(row);
-    }
-    return rows.toArray(InternalRow[]::new);
+    return copy._1().iterator(copy._2(), this);
   }
 
   @Override

@@ -6,6 +6,7 @@ import dev.turnout.support.DriverBudget;
 import dev.turnout.support.Nodes;
 import dev.turnout.support.Scalas;
 import dev.turnout.support.Settings;
+import java.util.List;
 import java.util.Optional;
 import org.apache.spark.NarrowDependency;
 import org.apache.spark.rdd.RDD;
@@ -23,9 +24,6 @@ public final class OnDriverExec extends Nodes.Physical {
   private static final long serialVersionUID = 1L;
   private static final Logger LOG = LoggerFactory.getLogger(OnDriverExec.class);
 
-  /** The decoded bytes that a query may take for each stored byte that it may read. */
-  private static final int MAX_EXPANSION = 8;
-
   private final SparkPlan child;
 
   public OnDriverExec(SparkPlan child) {
@@ -40,18 +38,16 @@ public final class OnDriverExec extends Nodes.Physical {
 
   private Optional<InternalRow[]> rowsWithoutJob(int most) {
     RDD<InternalRow> rdd = child.execute();
-    if (!RunOnDriver.scansIn(child).stream().allMatch(TurnoutScan::fitsDriver)
-        || !isNarrow(rdd)
-        || rdd.getNumPartitions() > 1
-        || !DriverTask.mayStart(sparkContext())) {
+    List<TurnoutScan> scans = RunOnDriver.scansIn(child);
+    long allowance = scans.stream().mapToLong(TurnoutScan::driverAllowance).min().orElse(0);
+    if (allowance == 0 || !isNarrow(rdd) || !DriverTask.mayStart(sparkContext())) {
       return Optional.empty();
     }
     if (rdd.getNumPartitions() == 0) {
       return Optional.of(new InternalRow[0]);
     }
     long maxBytes = Settings.DRIVER_MAX_BYTES.in(conf());
-    try (DriverBudget.Lease lease =
-        DriverBudget.SHARED.admit(0, MAX_EXPANSION * maxBytes).orElse(null)) {
+    try (DriverBudget.Lease lease = DriverBudget.SHARED.admit(0, allowance).orElse(null)) {
       return Optional.ofNullable(lease).map(held -> DriverTask.collect(rdd, most, maxBytes, held));
     } catch (Exception | LinkageError | org.apache.spark.memory.SparkOutOfMemoryError failure) {
       Cancellation.passOn(failure);

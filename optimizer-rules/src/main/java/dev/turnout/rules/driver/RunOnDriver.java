@@ -35,7 +35,7 @@ import org.apache.spark.sql.execution.window.WindowGroupLimitExec;
  *                                   BatchScan (k = 5)
  * }</pre>
  *
- * Sound because the same operators compute the same single partition. Only Spark's own operators
+ * Sound because the same operators compute the same partitions. Only Spark's own operators
  * and expressions qualify, since users' code may need an executor.
  */
 public final class RunOnDriver extends Rule<SparkPlan> {

@@ -5,6 +5,7 @@ import dev.turnout.domain.KeyType;
 import dev.turnout.rules.driver.OnDriverExec;
 import dev.turnout.rules.plan.JoinRange;
 import dev.turnout.support.Exprs;
+import dev.turnout.support.Jobs;
 import dev.turnout.support.Scalas;
 import java.util.Collections;
 import java.util.Iterator;
@@ -83,8 +84,8 @@ public final class OuterKeys extends Captured<List<KeySummary>> implements KeySo
             .toJavaRDD()
             .mapPartitions(rows -> List.of(summarize(rows, keys, sent)).iterator());
     return parts.getNumPartitions() > MAX_COLLECTED_PARTS
-        ? parts.treeReduce(OuterKeys::merge)
-        : parts.collect().stream()
+        ? Jobs.treeReduce(parts, OuterKeys::merge)
+        : Jobs.collect(parts).stream()
             .reduce(summarize(Collections.emptyIterator(), keys, limits), OuterKeys::merge);
   }
 

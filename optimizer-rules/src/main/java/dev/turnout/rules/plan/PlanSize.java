@@ -21,9 +21,6 @@ import org.apache.spark.sql.catalyst.plans.logical.Union;
 
 /** How much a plan reads and returns, judged from statistics before it runs. */
 public final class PlanSize {
-  /** Clustered files overlap their neighbours. */
-  private static final long FILES_PER_KEY = 2;
-
   private static final JoinSelectionHelper JOINS = InjectRuntimeFilter$.MODULE$;
 
   private PlanSize() {}
@@ -35,7 +32,7 @@ public final class PlanSize {
       double share = 1;
       for (RuntimeFilter filter : scan.request().runtimeFilters()) {
         double keys = (double) filter.maxKeys().orElse(Long.MAX_VALUE);
-        share = Math.min(share, FILES_PER_KEY * keys / Math.max(1, chosen.fileCount()));
+        share = Math.min(share, scan.request().costs().filesPerKey() * keys / Math.max(1, chosen.fileCount()));
       }
       return chosen.cost() * share;
     }

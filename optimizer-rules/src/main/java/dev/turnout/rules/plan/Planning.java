@@ -1,6 +1,7 @@
 package dev.turnout.rules.plan;
 
 import com.google.common.base.Preconditions;
+import dev.turnout.cost.CostModel;
 import dev.turnout.support.Cancellation;
 import dev.turnout.support.Nodes;
 import dev.turnout.support.Settings;
@@ -49,6 +50,10 @@ public record Planning(SparkSession session, @Nullable Set<Decision> decisions, 
 
   public SQLConf conf() {
     return session.sessionState().conf();
+  }
+
+  public CostModel costs() {
+    return CostModel.of(session);
   }
 
   public <T> T get(Settings.Setting<T> setting) {

@@ -45,7 +45,7 @@ public record Resolution(LayoutSet layouts, @Nullable DataSourceV2Relation proxy
         .via(layouts.byDefault())
         .matching()
         .stream()
-        .flatMap(part -> part.chosen().stream().mapToObj(part.files()::path));
+        .flatMap(selection -> selection.chosen().stream().mapToObj(selection.files()::path));
   }
 
   @Override
@@ -54,7 +54,7 @@ public record Resolution(LayoutSet layouts, @Nullable DataSourceV2Relation proxy
     try {
       ScanRequest request = ScanRequest.of(layouts, table.schema(), filters);
       return request.canPrune() && (layouts.isProxy() || FileLists.fits(table))
-          ? Route.of(request).candidate().bytes()
+          ? Route.of(request).candidate().estimate().most().bytes()
           : table.bytes();
     } catch (Exception followerIsGone) {
       Cancellation.passOn(followerIsGone);

@@ -100,6 +100,10 @@ public final class TurnoutRelation extends Nodes.Logical {
     return scan.route();
   }
 
+  public boolean isWorthKeeping() {
+    return scan.isWorthKeeping();
+  }
+
   public String name() {
     return request().layouts().name();
   }

@@ -12,7 +12,6 @@ import dev.turnout.scan.ScanRequest;
 import dev.turnout.scan.Totals;
 import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.Settings;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -50,9 +49,6 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 public final class AnswerFromStatistics {
   private static final String NAME = "ranges.statistics";
 
-  /** A union slows the rows that are read, and keeps other rules from their scan. */
-  private static final double MAX_GROUPED_SHARE = 0.5;
-
   private AnswerFromStatistics() {}
 
   public static LogicalPlan apply(LogicalPlan plan, Planning planning) {
@@ -86,7 +82,7 @@ public final class AnswerFromStatistics {
     }
     Totals totals = Totals.of(keys, measures, chain.scan().request().layouts().schema());
     ScanRequest request = chain.scan().request().withGoal(totals);
-    Route route = Route.of(request);
+    Route route = chain.scan().with(ScanPlan.of(request)).route();
     Candidate candidate = route.candidate();
     boolean answered = candidate.fileCount() == 0;
     if (!answered && candidate.fileCount() == candidate.matchingFileCount()) {
@@ -95,8 +91,7 @@ public final class AnswerFromStatistics {
       return Optional.empty();
     }
     if (!keys.isEmpty()
-        && planning.get(Settings.COST_GATES)
-        && candidate.fileCount() > candidate.matchingFileCount() * MAX_GROUPED_SHARE) {
+        && !planning.costs().settlesEnough(candidate.fileCount(), candidate.matchingFileCount())) {
       planning.declined(NAME, chain.scan().name(), "most files hold several groups");
       return Optional.empty();
     }

@@ -57,7 +57,7 @@ public final class DropCoveredFilters {
       Conjunct known = request.filter().find(conjunct, request.layouts().schema()).orElse(null);
       if (known == null) {
         kept.add(conjunct);
-      } else if (!chosen.covers(known)) {
+      } else if (!chosen.allPass(known)) {
         if (known.bracket().isExact() && known.bracket().may() instanceof Constraint.Within test) {
           Domain domain = domains.getOrDefault(test.column(), test.domain());
           if (suitsReader(known, test.column(), domain, chosen)) {

@@ -10,7 +10,6 @@ import dev.turnout.scan.Goal;
 import dev.turnout.scan.Route;
 import dev.turnout.scan.ScanPlan;
 import dev.turnout.scan.ScanRequest;
-import dev.turnout.support.Settings;
 import java.util.Optional;
 import org.apache.spark.sql.catalyst.expressions.Descending$;
 import org.apache.spark.sql.catalyst.expressions.Literal;
@@ -35,7 +34,7 @@ import org.apache.spark.sql.catalyst.plans.logical.Sort;
  */
 public final class ReadFirstRows {
   private static final String NAME = "ranges.first_rows";
-  private static final long MIN_COUNTED_BYTES = 4 << 20;
+  
 
   private ReadFirstRows() {}
 
@@ -91,11 +90,10 @@ public final class ReadFirstRows {
             order.nullOrdering() == NullsFirst$.MODULE$,
             count);
     ScanRequest request = scan.request().withGoal(goal);
-    Route route = Route.of(request);
+    Route route = scan.with(ScanPlan.of(request)).route();
     boolean counts =
         goal.canBeCountedIn(route.target().table())
-            && (route.candidate().bytes() >= MIN_COUNTED_BYTES
-                || !planning.get(Settings.COST_GATES));
+            && !planning.costs().isSmall((double) route.candidate().bytes());
     if (!counts && !route.candidate().isNarrowedByGoal() && !route.path().seeks(goal.key())) {
       planning.declined(NAME, scan.name(), "statistics do not bound the " + goal);
       return Optional.empty();

@@ -5,7 +5,6 @@ import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.scan.AccessPath;
-import dev.turnout.scan.IndexFetch;
 import dev.turnout.scan.Route;
 import dev.turnout.scan.ScanPlan;
 import dev.turnout.scan.ScanRequest;
@@ -42,11 +41,6 @@ import org.apache.spark.sql.catalyst.plans.logical.Union;
  */
 public final class SplitDisjunctions {
   private static final String NAME = "ranges.split_or";
-  private static final int MAX_DISJUNCTS = 64;
-  private static final int MAX_ARMS = 8;
-
-  /** Each arm costs tasks of its own, so together they must read clearly less. */
-  private static final double MAX_COST_SHARE = 0.75;
 
   private SplitDisjunctions() {}
 
@@ -60,7 +54,7 @@ public final class SplitDisjunctions {
             node instanceof Filter filter
                     && filter.child() instanceof TurnoutRelation scan
                     && scan.request().choices().stream()
-                            .filter(path -> !(path instanceof IndexFetch))
+                            .filter(AccessPath::isLayout)
                             .count()
                         > 1
                     && !scan.request().filter().tooLarge()
@@ -74,7 +68,7 @@ public final class SplitDisjunctions {
     List<Expression> conjuncts = Exprs.conjuncts(filter.condition());
     for (int position = 0; position < conjuncts.size(); position++) {
       List<Expression> arms = arms(conjuncts.get(position), scan);
-      if (arms.size() < 2 || arms.size() > MAX_ARMS) {
+      if (arms.size() < 2 || arms.size() > planning.costs().maxArms()) {
         continue;
       }
       List<List<Expression>> filters = new ArrayList<>();
@@ -88,7 +82,7 @@ public final class SplitDisjunctions {
         earlierArmsFail.add(new Not(new EqualNullSafe(arm, Literal.TrueLiteral())));
       }
       long cost = filters.stream().mapToLong(own -> route(own, scan).candidate().cost()).sum();
-      if (cost < scan.route().candidate().cost() * MAX_COST_SHARE) {
+      if (planning.costs().armsPay(cost, scan.route().candidate().cost())) {
         planning.fired(
             NAME, scan.name(), "reads " + arms.size() + " arms, each from its own layout");
         return Optional.of(union(filters, scan));
@@ -101,7 +95,7 @@ public final class SplitDisjunctions {
   /** The disjuncts, with those that one target serves best joined again. */
   private static List<Expression> arms(Expression conjunct, TurnoutRelation scan) {
     List<Expression> disjuncts = Exprs.disjuncts(conjunct);
-    if (disjuncts.size() < 2 || disjuncts.size() > MAX_DISJUNCTS) {
+    if (disjuncts.size() < 2 || disjuncts.size() > scan.request().costs().maxDisjuncts()) {
       return List.of();
     }
     // A disjunct may guard a later one against an error, unless none can raise any.
@@ -122,7 +116,7 @@ public final class SplitDisjunctions {
   }
 
   private static Route route(List<Expression> conjuncts, TurnoutRelation scan) {
-    return Route.of(filtered(conjuncts, scan));
+    return scan.with(ScanPlan.of(filtered(conjuncts, scan))).route();
   }
 
   private static ScanRequest filtered(List<Expression> conjuncts, TurnoutRelation scan) {

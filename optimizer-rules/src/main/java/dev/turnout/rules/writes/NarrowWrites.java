@@ -42,9 +42,6 @@ import org.apache.spark.sql.execution.datasources.LogicalRelation;
 public final class NarrowWrites {
   public static final String NAME = "writes";
 
-  /** Reading less than this takes no longer than working out what to skip. */
-  private static final long MIN_TABLE_BYTES = 4 << 20;
-
   private NarrowWrites() {}
 
   static boolean isOn(Planning planning) {
@@ -58,7 +55,7 @@ public final class NarrowWrites {
           (planning.get(Settings.ENABLED) ? Settings.WRITES : Settings.ENABLED).whyOff());
     }
     return Optional.of("the table is small")
-        .filter(why -> planning.get(Settings.COST_GATES) && table.bytes() < MIN_TABLE_BYTES);
+        .filter(why -> planning.costs().isSmall((double) table.bytes()));
   }
 
   /** A write needs each row's place in the table's own files, which a covering index hides. */

@@ -192,7 +192,7 @@ final class SourceKeys {
           .filter(
               column.orElseGet(() -> new Column(List.of("key"), type)),
               keys.get(i).nulls(),
-              RowFilter.Duty.THIN_ROWS)
+              RowFilter.Duty.DROP_IF_IT_PAYS)
           .ifPresent(
               filter -> {
                 matched.add(ifReliable(layouts.rowsWith(key, filter.domain())));

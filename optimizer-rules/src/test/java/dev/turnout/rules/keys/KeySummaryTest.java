@@ -31,7 +31,7 @@ class KeySummaryTest {
   }
 
   private static Optional<RowFilter> filter(KeySummary summary, JoinKey.Nulls nulls) {
-    return summary.filter(INNER, nulls, RowFilter.Duty.THIN_ROWS);
+    return summary.filter(INNER, nulls, RowFilter.Duty.DROP_IF_IT_PAYS);
   }
 
   @Test

@@ -11,47 +11,45 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.types.StructType;
 
 /** Decodes a few columns of some rows, to find those that are worth decoding in full. */
-final class Probe {
-  /** With more matches than one in this many rows, skipping between them saves nothing. */
-  private static final int MIN_ROWS_PER_MATCH = 20;
+final class LateMaterialization {
+  private LateMaterialization() {}
 
-  /** Matches bunch up, so a probe goes on for at least this many. */
-  private static final int MIN_PROBED_MATCHES = 4_096;
-
-  private Probe() {}
-
-  /** For each row group, the candidates that a sieve keeps; empty if it keeps too many. */
-  static Optional<List<RowRanges>> run(
-      ReadPlan plan, ParquetFile file, Sieve sieve, List<RowRanges> candidates) throws IOException {
-    if (candidates.stream().allMatch(ranges -> ranges.rowCount() == 0)) {
-      return Optional.of(candidates);
+  /**
+   * For each row group, the candidates that pass some predicates; empty if that does not pay.
+   *
+   * @param toTheEnd whether the predicates must see every row, even once it is clear that they keep
+   *     too many
+   */
+  static Optional<List<RowRanges>> find(
+      ReadPlan plan,
+      ParquetFile file,
+      List<? extends RowPredicate> predicates,
+      List<RowRanges> candidates,
+      Payoff payoff,
+      boolean toTheEnd)
+      throws IOException {
+    long total = candidates.stream().mapToLong(RowRanges::rowCount).sum();
+    if (total == 0 || !payoff.isWorthTrying(total)) {
+      return Optional.of(candidates).filter(none -> total == 0);
     }
-    BatchDecoder keys = file.decoder(plan.stored(sieve.columns()).json());
+    List<String> columns =
+        predicates.stream().flatMap(predicate -> predicate.columns().stream()).distinct().toList();
+    BatchDecoder keys = file.decoder(columns, plan.columns().stored(columns).json());
     keys.start(candidates, new StructType(), InternalRow.empty());
     List<ImmutableLongArray.Builder> matches =
         candidates.stream().map(group -> ImmutableLongArray.builder()).toList();
     int[] rows = new int[plan.settings().batchRows()];
-    long[] positions = new long[rows.length];
-    long probed = 0;
-    long matched = 0;
-    boolean dense = false;
-    while ((!dense || sieve.needsEveryRow()) && keys.nextBatch()) {
-      int count = keys.resultBatch().numRows();
-      for (int row = 0; row < count; row++) {
-        rows[row] = row;
+    boolean pays = true;
+    while ((pays || toTheEnd) && keys.nextBatch()) {
+      int kept = RowPredicate.keepAll(predicates, keys, rows);
+      pays = pays && payoff.paid(keys.size(), kept);
+      for (int i = 0; i < kept && pays; i++) {
+        matches.get(keys.group()).add(keys.positions()[rows[i]] - keys.groupStart());
       }
-      keys.fillPositions(positions, 0);
-      int kept = sieve.keep(keys, rows, count, positions);
-      for (int i = 0; i < kept && !dense; i++) {
-        matches.get(keys.group()).add(positions[rows[i]]);
-      }
-      matched += kept;
-      probed += count;
-      dense |= matched > MIN_PROBED_MATCHES && matched * MIN_ROWS_PER_MATCH > probed;
     }
-    return dense
-        ? Optional.empty()
-        : Optional.of(matches.stream().map(found -> rangesOf(found.build())).toList());
+    return pays
+        ? Optional.of(matches.stream().map(found -> rangesOf(found.build())).toList())
+        : Optional.empty();
   }
 
   /** Parquet builds row ranges only from pages, so this presents each row as a page. */

@@ -1,5 +1,6 @@
 package dev.turnout.rules.delimiter;
 
+import dev.turnout.cost.CostModel;
 import dev.turnout.rules.plan.Operator;
 import dev.turnout.rules.plan.PlanSize;
 import dev.turnout.rules.plan.Plans;
@@ -12,26 +13,14 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
  * Decides whether keys that may skip no file still repay their cost, by dropping rows that would be
  * shuffled, grouped or broadcast. Each of those costs several times what reading a row does.
  */
-final class ThinningGate {
-  private static final long MIN_INNER_ROWS = 200_000;
-
-  private static final int INNER_ROWS_PER_KEY = 10;
-  private static final int FEW_KEYS = 1_000;
-
-  /** Of the inner scan's rows, how many the outer side may read. */
-  private static final double MAX_OUTER_SHARE = 0.6;
-
-  /** The same, if its copy would repeat a shuffle. */
-  private static final double MAX_SHUFFLED_OUTER_SHARE = 0.2;
-
-  private ThinningGate() {}
+final class RowFilterGate {
+  private RowFilterGate() {}
 
   /** {@code inner} lies in the left or the right side of the join. */
   static boolean pays(LogicalPlan outer, Join join, boolean inLeft, TurnoutRelation inner) {
     double rows = PlanSize.maxRows(inner);
-    double share =
-        outer.exists(ThinningGate::shuffles) ? MAX_SHUFFLED_OUTER_SHARE : MAX_OUTER_SHARE;
-    if (!Double.isFinite(rows) || rows < MIN_INNER_ROWS || rowsRead(outer) > rows * share) {
+    CostModel costs = inner.request().costs();
+    if (!Double.isFinite(rows) || costs.isFewRows(rows) || !costs.rowFilterPays(rowsRead(outer), rows, outer.exists(RowFilterGate::shuffles))) {
       return false;
     }
     if (PlanSize.isBroadcast(join, inLeft)) {
@@ -47,21 +36,21 @@ final class ThinningGate {
   /**
    * Whether a small, filtered side may narrow a large shuffle in the other by way of a small table.
    */
-  static boolean mayRelay(LogicalPlan outer, LogicalPlan inner) {
-    return rowsRead(outer) < MIN_INNER_ROWS
+  static boolean mayRelay(LogicalPlan outer, LogicalPlan inner, CostModel costs) {
+    return rowsRead(outer) < costs.maxRelayRows()
         && isFiltered(outer)
-        && !outer.exists(ThinningGate::shuffles)
-        && inner.exists(node -> shuffles(node) && rowsRead(node) >= MIN_INNER_ROWS);
+        && !outer.exists(RowFilterGate::shuffles)
+        && inner.exists(node -> shuffles(node) && rowsRead(node) >= costs.maxRelayRows());
   }
 
   /** Whether keys that would not repay their cost in this scan alone should still narrow it. */
   static boolean isRelay(LogicalPlan outer, TurnoutRelation scan) {
     double rows = PlanSize.maxRows(scan);
-    return rows < MIN_INNER_ROWS && rows >= rowsRead(outer);
+    return rows < scan.request().costs().maxRelayRows() && rows >= rowsRead(outer);
   }
 
   static long maxUsefulKeys(TurnoutRelation inner) {
-    return (long) Math.max(PlanSize.maxRows(inner) / INNER_ROWS_PER_KEY, FEW_KEYS);
+    return inner.request().costs().maxRowFilterKeys(PlanSize.maxRows(inner));
   }
 
   /** Whether some filter or run-time key in it may drop more than NULLs. */

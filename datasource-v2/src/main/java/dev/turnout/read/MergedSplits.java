@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * of one split that no row of another sorts within. A split is opened only when its least key is
  * reached, so files that do not overlap pass through whole, one at a time.
  */
-final class MergedRuns implements Batches {
+final class MergedSplits implements Batches {
   private static final Comparator<@Nullable Key> NULLS_FIRST =
       Comparator.nullsFirst(Comparator.naturalOrder());
 
@@ -31,23 +31,23 @@ final class MergedRuns implements Batches {
   private final List<Column> order;
   private final int[] ordinals;
   private final int[] stretch;
-  private final PriorityQueue<Run> runs =
+  private final PriorityQueue<Cursor> cursors =
       new PriorityQueue<>((a, b) -> Arrays.compare(a.head, b.head, NULLS_FIRST));
 
-  /** The run whose rows the consumer holds, and which must not move on before it is done. */
-  private @Nullable Run lent;
+  /** The cursor whose rows the consumer holds, and which must not move on before it is done. */
+  private @Nullable Cursor lent;
 
-  MergedRuns(
+  MergedSplits(
       List<FileSplit> splits,
       Function<FileSplit, Batches> opener,
       List<Column> order,
       ReadPlan plan) {
     this.waiting =
         new ArrayDeque<>(
-            splits.stream().sorted(Comparator.comparing(FileSplit::least, NULLS_FIRST)).toList());
+            splits.stream().sorted(Comparator.comparing((FileSplit split) -> split.known().least(), NULLS_FIRST)).toList());
     this.opener = opener;
     this.order = order;
-    this.ordinals = order.stream().mapToInt(plan::outputPositionOf).toArray();
+    this.ordinals = order.stream().mapToInt(plan.columns()::outputPositionOf).toArray();
     this.stretch = new int[plan.settings().batchRows()];
   }
 
@@ -56,10 +56,10 @@ final class MergedRuns implements Batches {
     if (lent != null) {
       enqueue(lent);
     }
-    while (!waiting.isEmpty() && (runs.isEmpty() || !precedesWaiting(runs.element().head))) {
-      enqueue(new Run(opener.apply(waiting.remove())));
+    while (!waiting.isEmpty() && (cursors.isEmpty() || !precedesWaiting(cursors.element().head))) {
+      enqueue(new Cursor(opener.apply(waiting.remove())));
     }
-    lent = runs.poll();
+    lent = cursors.poll();
     return lent == null ? null : lent.take(endOfStretch(lent));
   }
 
@@ -68,28 +68,28 @@ final class MergedRuns implements Batches {
     return Objects.requireNonNull(lent).source.source();
   }
 
-  private void enqueue(Run run) {
-    if (run.advance()) {
-      runs.add(run);
+  private void enqueue(Cursor cursor) {
+    if (cursor.advance()) {
+      cursors.add(cursor);
     }
   }
 
   private boolean precedesWaiting(@Nullable Key[] key) {
-    return waiting.isEmpty() || NULLS_FIRST.compare(key[0], waiting.element().least()) < 0;
+    return waiting.isEmpty() || NULLS_FIRST.compare(key[0], waiting.element().known().least()) < 0;
   }
 
   private boolean mayGoNext(@Nullable Key[] key) {
     return precedesWaiting(key)
-        && (runs.isEmpty() || Arrays.compare(key, runs.element().head, NULLS_FIRST) <= 0);
+        && (cursors.isEmpty() || Arrays.compare(key, cursors.element().head, NULLS_FIRST) <= 0);
   }
 
   /** Doubles its step and then halves it, so that a short stretch takes few comparisons. */
-  private int endOfStretch(Run run) {
-    int inside = run.position;
-    int outside = run.batch.numRows();
+  private int endOfStretch(Cursor cursor) {
+    int inside = cursor.position;
+    int outside = cursor.batch.numRows();
     for (int step = 1; inside + 1 < outside; step = Math.min(2 * step, stretch.length)) {
       int probe = Math.min(inside + step, (inside + outside) >>> 1);
-      if (mayGoNext(run.keyAt(probe))) {
+      if (mayGoNext(cursor.keyAt(probe))) {
         inside = probe;
       } else {
         outside = probe;
@@ -98,14 +98,14 @@ final class MergedRuns implements Batches {
     return outside;
   }
 
-  private final class Run {
+  private final class Cursor {
     private final Batches source;
     private final IdentityHashMap<ColumnarBatch, ColumnarBatch> views = new IdentityHashMap<>();
     private ColumnarBatch batch = new ColumnarBatch(new ColumnVector[0]);
     private int position;
     private @Nullable Key[] head = new Key[0];
 
-    Run(Batches source) {
+    Cursor(Batches source) {
       this.source = source;
     }
 

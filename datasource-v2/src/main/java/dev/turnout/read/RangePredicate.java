@@ -5,6 +5,7 @@ import dev.turnout.domain.Key;
 import dev.turnout.domain.KeyArray;
 import dev.turnout.domain.KeyType;
 import java.util.Arrays;
+import java.util.List;
 import org.apache.spark.sql.execution.vectorized.WritableColumnVector;
 import org.apache.spark.sql.types.Decimal;
 import org.apache.spark.sql.types.DecimalType;
@@ -14,22 +15,16 @@ import org.apache.spark.util.sketch.BloomFilter;
 import org.jspecify.annotations.Nullable;
 
 /** Tests decoded rows against one {@link RowFilter}. One task owns it. */
-final class RowMatcher implements KeyArray {
-  /** An optional filter that keeps most of this many rows is given up. */
-  private static final long TRIAL_ROWS = 200_000;
-
-  private static final double MAX_KEPT_SHARE = 0.7;
-
+final class RangePredicate implements RowPredicate, KeyArray {
   private final RowFilter filter;
   private final int[] ordinals;
   private final KeyType type;
   private final Domain domain;
   private final @Nullable BloomFilter members;
-  private final boolean lookup;
+  
   private final @Nullable NumberSet numbers;
 
-  private long tested;
-  private long passed;
+  
 
   /**
    * For each entry of one row group's dictionary: 1 if it matches, -1 if not, 0 if not yet known.
@@ -43,13 +38,13 @@ final class RowMatcher implements KeyArray {
 
   private UTF8String bytes = UTF8String.EMPTY_UTF8;
 
-  RowMatcher(RowFilter filter, int[] ordinals) {
+  RangePredicate(RowFilter filter, ReadColumns columns) {
     this.filter = filter;
-    this.ordinals = ordinals;
+    this.ordinals = columns.ordinalsOf(filter.column());
     this.type = filter.column().type();
     this.domain = filter.domain();
     this.members = filter.members();
-    this.lookup = filter.isLookup();
+    
     this.numbers = type.usesBytes() ? null : new NumberSet(domain);
   }
 
@@ -61,32 +56,14 @@ final class RowMatcher implements KeyArray {
     return ordinals;
   }
 
-  boolean dropsRows() {
-    return switch (filter.duty()) {
-      case SKIP_PAGES -> false;
-      case THIN_ROWS -> tested < TRIAL_ROWS || passed < tested * MAX_KEPT_SHARE;
-      case EXACT -> true;
-    };
+  @Override
+  public List<String> columns() {
+    return List.of(filter.column().root());
   }
 
-  boolean isLookup() {
-    return lookup && dropsRows();
-  }
-
-  /** Keeps those of the first {@code count} of {@code rows} that match, and counts them. */
-  int thin(BatchDecoder decoder, int[] rows, int count) {
-    if (!dropsRows()) {
-      return count;
-    }
-    int kept = keep(decoder, ordinals[0], rows, count);
-    tested += count;
-    passed += kept;
-    return kept;
-  }
-
-  /** As {@link #thin}, given where the batch has the top-level column of the filter's. */
-  int keep(BatchDecoder decoder, int column, int[] rows, int count) {
-    ColumnVector root = decoder.resultBatch().column(column);
+  @Override
+  public int keep(DecodedRows batch, int[] rows, int count) {
+    ColumnVector root = batch.column(filter.column().root());
     if (numbers != null
         && members == null
         && ordinals.length == 1
@@ -97,8 +74,8 @@ final class RowMatcher implements KeyArray {
         type.usesBytes() && root instanceof WritableColumnVector flat && flat.hasDictionary()
             ? flat.getDictionaryIds()
             : null;
-    if (ids != null && decoder.pages() != rowGroup) {
-      rowGroup = decoder.pages();
+    if (ids != null && batch.rowGroup() != rowGroup) {
+      rowGroup = batch.rowGroup();
       Arrays.fill(verdicts, (byte) 0);
     }
     int kept = 0;

@@ -1,0 +1,318 @@
+package dev.turnout.cost;
+
+import dev.turnout.support.Settings;
+import org.apache.spark.sql.classic.SparkSession;
+import org.apache.spark.sql.internal.SQLConf;
+
+/**
+ * Every number that decides a plan. A cost is in bytes of a table that one core could scan in the
+ * same time.
+ *
+ * @param gated if false, no table is too small for a rewrite, and no gain too slight
+ * @param scale how many times larger than they are tables count, so that a test needs no large one
+ * @param cores how many tasks run at once
+ * @param taskBytes the most that Spark gives one task of a scan
+ * @param driverBytes the most that a scan may read on the driver
+ */
+public record CostModel(boolean gated, int scale, int cores, long taskBytes, long driverBytes) {
+  private static final long MB = 1 << 20;
+
+  public static CostModel of(SparkSession session) {
+    SQLConf conf = session.sessionState().conf();
+    return new CostModel(
+        Settings.COST_GATES.in(conf),
+        Settings.COST_SCALE.in(conf),
+        session.leafNodeDefaultParallelism(),
+        conf.filesMaxPartitionBytes(),
+        Settings.DRIVER_MAX_BYTES.in(conf));
+  }
+
+  public CostModel withoutGates() {
+    return new CostModel(false, scale, cores, taskBytes, driverBytes);
+  }
+
+  private long size(long rowsOrBytes) {
+    return Math.max(1, rowsOrBytes / scale);
+  }
+
+  private boolean isAtMost(double part, double share, double whole) {
+    return !gated || part <= share * whole;
+  }
+
+  // Reading files.
+
+  /** Opening a file costs about as much as scanning this much of it. */
+  public long openBytes() {
+    return size(64 << 10);
+  }
+
+  /** Starting a job, or a stage of one, costs about this much. */
+  public long jobBytes() {
+    return size(4 * MB);
+  }
+
+  /** Whether reading so little takes no longer than the job that would narrow it. */
+  public boolean isSmall(double bytes) {
+    return gated && bytes < jobBytes();
+  }
+
+  /** Whether so few rows take less time to shuffle than a rewrite would save. */
+  public boolean isFewRows(double rows) {
+    return gated && rows < size(200_000);
+  }
+
+  /** A key's rows in a sorted file take a page or two, which hold this many rows. */
+  public long rowsPerSeek() {
+    return size(4_000);
+  }
+
+  /** The share of some rows' bytes that fetching from so many of their pages costs. */
+  public double fetchShare(double pages, double rows) {
+    // Skipping through every page still costs less than decoding it.
+    return Math.min(0.6, pages * size(10_000) / Math.max(1, rows));
+  }
+
+  /** Whether a filter reads so few of a row's bytes that the rest are worth decoding late. */
+  public boolean decodesLate(long testedWidth, long rowWidth) {
+    return testedWidth > 0 && 3 * testedWidth <= rowWidth;
+  }
+
+  /** Whether a cost is so close to the least that the two count as equal. */
+  public boolean isNearTie(long cost, long least) {
+    return cost <= least * 1.05;
+  }
+
+  /** Whether a scan reads so much of its table that {@code advise} should hear of it. */
+  public boolean readsMuch(long cost, long tableBytes) {
+    return 4 * cost >= tableBytes;
+  }
+
+  // The driver, and single tasks.
+
+  /** Operators above a scan may be slow, so no more rows than this are left to a single thread. */
+  public long rowsForOneTask() {
+    return size(500_000);
+  }
+
+  /** Whether one task should do a read, to spare a join its stages. */
+  public boolean fitsOneTask(long cost, double rows) {
+    return cost <= size(2 * taskBytes) && rows <= rowsForOneTask();
+  }
+
+  /** The most that the outer side of such a join may read. */
+  public long outerBytesForOneTask() {
+    return 4 * MB;
+  }
+
+  /** A join with at most so many outer rows may run in one task. */
+  public int keysForOneTask() {
+    return 16;
+  }
+
+  /** Whether a key lies in a file or two, given the number of files that a typical one overlaps. */
+  public boolean separatesKeys(double neighbours) {
+    return neighbours <= 4;
+  }
+
+  /**
+   * Whether the driver should do a read.
+   *
+   * @param columnShare the share of a row's width that is read
+   */
+  public boolean fitsDriver(long cost, long files, double rows, double columnShare) {
+    long opening = Math.min(cost, openBytes() * files);
+    // One column may hold far more of a file than its type suggests.
+    return opening + (cost - opening) * Math.max(columnShare, 0.25) < (double) driverBytes / scale
+        && rows <= rowsForOneTask();
+  }
+
+  /** The decoded bytes that a read which fits the driver may take. */
+  public long driverDecodedBytes() {
+    return 8 * driverBytes;
+  }
+
+  /** Whether a lookup is in so few files and splits that the driver should ask their page indexes. */
+  public boolean triesDriver(long files, int tasks) {
+    return driverBytes > 0 && files <= 2 && tasks <= 8;
+  }
+
+  /** Whether the driver can hold so many rows even if each has a long value. */
+  public static boolean holdsDocuments(double rows) {
+    return rows * (16 << 10) <= 16 * MB;
+  }
+
+  // Indexes.
+
+  /** The entries in a page of an index. */
+  public long entriesPerPage() {
+    return size(1_000);
+  }
+
+  /** The cost of searching so many entries, in a table whose rows take {@code rowBytes} each. */
+  public double searchCost(double entries, double partsOpened, double filtersRead, double rowBytes) {
+    // An entry is decompressed and decoded twice, where a scan would test one column of a row.
+    return 4 * entries * rowBytes + openBytes() * (partsOpened + filtersRead / 8);
+  }
+
+  /** The most of some rows that are worth fetching one by one. With more, few pages are skipped. */
+  public double maxFetchedRows(double rows) {
+    return gated ? rows / 20 + 1 : Double.POSITIVE_INFINITY;
+  }
+
+  /** A second index costs more than fetching this many rows too many. */
+  public int fewHits() {
+    return 256;
+  }
+
+  /** An OR with more arms is sought by the ranges that all arms together put on each key. */
+  public int maxSearchedArms() {
+    return 256;
+  }
+
+  /** The most positions that a search brings to the driver. Tasks find more for themselves. */
+  public long maxCollectedHits() {
+    return size(Math.min(2_000_000, Runtime.getRuntime().maxMemory() / 2_048));
+  }
+
+  /** Whether the driver ends a search sooner than a job would. */
+  public boolean searchesOnDriver(double cost) {
+    return cost <= 2 * jobBytes() + cost / Math.max(1, cores);
+  }
+
+  /** Whether each task can afford to open a part of each of so many runs. */
+  public boolean slicesRuns(int runs) {
+    return 8 * openBytes() * runs <= Math.max(taskBytes, 128 * MB);
+  }
+
+  // The first rows in an order, and answers from statistics.
+
+  /** The longest LIMIT for which an index is sought, or a task counts its best rows. */
+  public static int maxFirstRows() {
+    return 20_000;
+  }
+
+  /** The number of tasks that may stop early, where Spark would plan {@code tasks}. */
+  public int rankedTasks(int tasks) {
+    return Math.max(Math.min(tasks, cores), tasks / 8);
+  }
+
+  /** Whether files that overlap this much on a key are in its order, more or less. */
+  public boolean isOrdered(double overlap) {
+    return overlap <= 0.5;
+  }
+
+  /** A union slows the rows that are read, so statistics must settle most files of a GROUP BY. */
+  public boolean settlesEnough(int filesOpened, int filesMatching) {
+    return isAtMost(filesOpened, 0.5, filesMatching);
+  }
+
+  // The arms of an OR.
+
+  public int maxDisjuncts() {
+    return 64;
+  }
+
+  public int maxArms() {
+    return 8;
+  }
+
+  /** Each arm costs tasks of its own, so together they must read clearly less. */
+  public boolean armsPay(long armsCost, long wholeCost) {
+    return armsCost < (gated ? 0.75 : 1) * wholeCost;
+  }
+
+  // Run-time keys that skip files.
+
+  /** Whether the outer side is cheap enough. A scan that earlier keys prune has less to gain. */
+  public boolean outerPays(double outerCost, double innerCost, boolean isFirst) {
+    return isAtMost(outerCost, isFirst ? 0.2 : 0.05, innerCost);
+  }
+
+  /** Whether keys can skip any of some files that overlap this much. */
+  public boolean prunes(double overlap) {
+    return overlap <= 0.9;
+  }
+
+  /** With more keys than this, too few of the inner rows would be dropped. */
+  public long maxPruningKeys(long innerRows) {
+    return gated ? Math.max(innerRows / 20, 1_000) : Long.MAX_VALUE;
+  }
+
+  /** At most so many keys leave so few of some rows that their shuffle is tiny. */
+  public long fewKeys(long rows) {
+    return rows / 20;
+  }
+
+  /** The rows of more keys lie in so many pages that only a covering index would help. */
+  public int maxFetchedKeys() {
+    return 100;
+  }
+
+  /** Clustered files overlap their neighbours, so a key is in about this many. */
+  public int filesPerKey() {
+    return 2;
+  }
+
+  /** Finding keys copies the outer plan, earlier copies and all, so plans could double at each join. */
+  public static int maxOuterNodes() {
+    return 150;
+  }
+
+  // Run-time keys that only spare a shuffle its rows.
+
+  /** Whether the outer side reads few enough rows. Its copy may have to repeat a shuffle. */
+  public boolean rowFilterPays(double outerRows, double innerRows, boolean outerShuffles) {
+    return isAtMost(outerRows, outerShuffles ? 0.2 : 0.6, innerRows);
+  }
+
+  public long maxRowFilterKeys(double innerRows) {
+    return (long) Math.max(innerRows / 10, 1_000);
+  }
+
+  /** A table with fewer rows is a dimension, which may pass keys on to a larger one. */
+  public long maxRelayRows() {
+    return size(200_000);
+  }
+
+  // Slices.
+
+  /** A shuffle costs at least this much of a scan's time again, unless it is tiny. */
+  public double shuffleFactor(boolean isTiny) {
+    return isTiny ? 1.05 : 1.4;
+  }
+
+  /** Partial aggregation leaves next to nothing of at most so many groups. */
+  public int maxTinyGroups() {
+    return 10_000;
+  }
+
+  /** Sorted files are not read twice, and may save a sort. */
+  public double sortedFactor() {
+    return 0.7;
+  }
+
+  /** Whether slices read so much more than stock's scan that their shuffle would be cheaper. */
+  public boolean readsTooMuch(long sliced, long stock) {
+    return !isAtMost(sliced, 1.35, stock);
+  }
+
+  /** Whether the largest slice is skewed, beside a task of stock's or the largest file. */
+  public boolean isSkewed(long slice, long largestFile) {
+    return !isAtMost(slice, 3, Math.max(taskBytes, largestFile));
+  }
+
+  /** A merge holds a row group of each of its files in memory, so it takes at most this many. */
+  public static int maxMergedFiles() {
+    return 16;
+  }
+
+  /** The longest limit of a window for which rows are dropped before the sort. */
+  public static int maxPrefilteredRank() {
+    return 32;
+  }
+
+  /** Whether enough files have keys that differ in their first bytes for a sort by those to pay. */
+  public boolean sortsByPrefix(long variedFiles, int files) {
+    return !gated || 2 * variedFiles > files;
+  }
+}

@@ -1,0 +1,42 @@
+package dev.turnout.index;
+
+import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.SortKeys;
+import dev.turnout.domain.Column;
+import dev.turnout.domain.Domain;
+import java.io.Serializable;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.InternalRow;
+
+/**
+ * What sets one kind of index apart: the entries that a row gives, and what a predicate implies
+ * about them. Storage, upkeep, erasure, estimates and searches work on entries alone.
+ */
+public interface IndexKind extends Serializable {
+  /** The kind with a name, as a definition stores it. */
+  static Optional<IndexKind> named(String name) {
+    return Stream.<IndexKind>of(new SortedKind()).filter(own -> own.name().equals(name)).findAny();
+  }
+
+  String name();
+
+  /** The columns by which entries are sorted. It throws a user's error if the keys do not suit. */
+  List<IndexKey> keys(SortKeys text, DeltaSnapshot table);
+
+  /** The entries of some rows, each of which comes with the value of every stored column. */
+  Iterator<InternalRow> entries(Iterator<InternalRow> rows);
+
+  /**
+   * For each key in order, the values that some entry of every matching row has.
+   *
+   * @param domains those that a query puts on the table's columns and computed keys
+   */
+  List<Domain> implied(List<IndexKey> keys, Map<Column, Domain> domains);
+
+  /** True if each row has exactly one entry, so that entries can stand in for rows. */
+  boolean mirrorsRows();
+}

@@ -1,0 +1,40 @@
+package dev.turnout.index;
+
+import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.SortKeys;
+import dev.turnout.domain.Column;
+import dev.turnout.domain.Domain;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import org.apache.spark.sql.catalyst.InternalRow;
+
+/** The ordinary index: one entry for each row, in the order of its keys. */
+record SortedKind() implements IndexKind {
+  static final String NAME = "sorted";
+
+  @Override
+  public String name() {
+    return NAME;
+  }
+
+  @Override
+  public List<IndexKey> keys(SortKeys text, DeltaSnapshot table) {
+    return IndexKey.all(text, table);
+  }
+
+  @Override
+  public Iterator<InternalRow> entries(Iterator<InternalRow> rows) {
+    return rows;
+  }
+
+  @Override
+  public List<Domain> implied(List<IndexKey> keys, Map<Column, Domain> domains) {
+    return keys.stream().map(key -> domains.getOrDefault(key.column(), Domain.ALL)).toList();
+  }
+
+  @Override
+  public boolean mirrorsRows() {
+    return true;
+  }
+}
