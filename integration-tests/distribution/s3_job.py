@@ -61,7 +61,7 @@ def create(table):
 def forget():
     """Empties Delta's caches and Turnout's, as in a new application whose code is already compiled."""
     spark._jvm.org.apache.spark.sql.delta.DeltaLog.clearCache()
-    spark._jvm.dev.turnout.support.Memory.clear()
+    spark._jvm.dev.turnout.memory.Caches.clear()
 
 
 def count_requests():

@@ -6,7 +6,9 @@ import scala.jdk.CollectionConverters._
 import scala.jdk.StreamConverters._
 
 import dev.turnout.procedures.Procedures
-import dev.turnout.support.{Settings, TestSpark, UserError}
+import dev.turnout.config.Settings
+import dev.turnout.errors.UserError
+import dev.turnout.support.TestSpark
 import org.apache.spark.sql.connector.catalog.Identifier
 import org.scalatest.funsuite.AnyFunSuite
 
@@ -47,7 +49,7 @@ class ProjectSuite extends AnyFunSuite {
   }
 
   test("caches have one owner, and reflection one place") {
-    for ((sign, owner) <- Seq("CacheBuilder" -> "Memory", "lang.reflect." -> "Internals"))
+    for ((sign, owner) <- Seq("CacheBuilder" -> "Caches", "lang.reflect." -> "Internals"))
       assert(sources.collect {
         case (file, layer, code) if layer != "bench" && code.contains(sign) =>
           file.getFileName.toString

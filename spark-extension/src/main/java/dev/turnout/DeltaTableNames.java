@@ -1,8 +1,8 @@
 package dev.turnout;
 
 import dev.turnout.catalog.ProxyStore;
-import dev.turnout.table.ProxyTable;
-import dev.turnout.table.TableName;
+import dev.turnout.proxy.table.ProxyTable;
+import dev.turnout.proxy.table.TableName;
 import org.apache.spark.sql.catalyst.TableIdentifier;
 import org.apache.spark.sql.catalyst.parser.ParseException;
 import org.apache.spark.sql.catalyst.parser.ParserInterface;

@@ -1,6 +1,6 @@
 package dev.turnout;
 
-import dev.turnout.support.WrappingParser;
+import dev.turnout.catalyst.WrappingParser;
 import java.util.function.Supplier;
 import org.apache.spark.sql.catalyst.FunctionIdentifier;
 import org.apache.spark.sql.catalyst.TableIdentifier;

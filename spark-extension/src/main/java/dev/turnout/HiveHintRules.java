@@ -1,8 +1,8 @@
 package dev.turnout;
 
 import com.google.common.base.Suppliers;
-import dev.turnout.support.Installed;
-import dev.turnout.support.Internals;
+import dev.turnout.catalyst.Internals;
+import dev.turnout.config.Installed;
 import dev.turnout.support.Scalas;
 import java.util.List;
 import org.apache.spark.sql.SparkSession;

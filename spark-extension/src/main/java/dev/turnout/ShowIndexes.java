@@ -1,7 +1,7 @@
 package dev.turnout;
 
-import dev.turnout.support.Exprs;
-import dev.turnout.support.SqlTokens;
+import dev.turnout.catalyst.Exprs;
+import dev.turnout.catalyst.SqlTokens;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;

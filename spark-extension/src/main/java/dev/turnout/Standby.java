@@ -1,10 +1,10 @@
 package dev.turnout;
 
 import dev.turnout.analysis.ResolveProcedures;
-import dev.turnout.support.Feature;
-import dev.turnout.support.Installed;
-import dev.turnout.support.Internals;
-import dev.turnout.table.ProxyProvider;
+import dev.turnout.catalyst.Internals;
+import dev.turnout.config.Feature;
+import dev.turnout.config.Installed;
+import dev.turnout.proxy.table.ProxyProvider;
 import java.util.List;
 import java.util.Set;
 import org.apache.spark.sql.SparkSession;

@@ -1,10 +1,10 @@
 package dev.turnout;
 
 import com.google.common.base.Throwables;
+import dev.turnout.catalyst.Internals;
+import dev.turnout.config.Feature;
+import dev.turnout.config.Installed;
 import dev.turnout.delta.DeltaCalls;
-import dev.turnout.support.Feature;
-import dev.turnout.support.Installed;
-import dev.turnout.support.Internals;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
@@ -21,28 +21,28 @@ final class Startup {
 
   private static final List<String> ENTRY_POINTS =
       List.of(
-          "dev/turnout/Wiring", "dev/turnout/TurnoutCatalog", "dev/turnout/table/ProxyProvider");
+          "dev/turnout/Wiring", "dev/turnout/TurnoutCatalog", "dev/turnout/proxy/table/ProxyProvider");
 
   /** The classes that only one feature runs, by the start of their names. All others are core. */
   private static final Map<Feature, List<String>> CLASSES =
       Map.of(
           Feature.RANGES, List.of("rules/ranges/"),
           Feature.DELIMITER, List.of("rules/delimiter/"),
-          Feature.ALIGNED, List.of("rules/aligned/"),
+          Feature.ALIGNED, List.of("rules/aligned/", "rules/aggregate/", "rules/sort/"),
           Feature.DRIVER, List.of("rules/driver/"),
           Feature.INDEXES, List.of("index/"),
           Feature.KEYED_WRITES,
               List.of(
                   "rules/writes/",
-                  "delta/ChangeByMerge",
-                  "delta/Merge",
-                  "delta/RowChange",
-                  "delta/TargetJoin",
-                  "delta/WriteScan",
-                  "delta/WrittenTable"),
+                  "delta/dml/ChangeByMerge",
+                  "delta/dml/Merge",
+                  "delta/dml/RowChange",
+                  "delta/dml/TargetJoin",
+                  "delta/dml/WriteScan",
+                  "delta/dml/WrittenTable"),
           Feature.FOLLOWERS,
-              List.of("delta/MicrosSession", "delta/TableRewrite", "delta/VectorFile"),
-          Feature.ERASURE, List.of("delta/Vacuum"));
+              List.of("delta/rewrite/MicrosSession", "delta/rewrite/TableRewrite", "delta/rewrite/VectorFile"),
+          Feature.ERASURE, List.of("delta/storage/Vacuum"));
 
   private static boolean done;
 

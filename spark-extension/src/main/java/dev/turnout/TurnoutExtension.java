@@ -1,7 +1,7 @@
 package dev.turnout;
 
 import dev.turnout.analysis.RefuseVacuum;
-import dev.turnout.support.Feature;
+import dev.turnout.config.Feature;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.SparkSessionExtensionsProvider;
 import scala.runtime.BoxedUnit;

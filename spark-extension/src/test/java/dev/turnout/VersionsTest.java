@@ -2,8 +2,8 @@ package dev.turnout;
 
 import static org.junit.jupiter.api.Assertions.*;
 
-import dev.turnout.support.Feature;
-import dev.turnout.support.Installed;
+import dev.turnout.config.Feature;
+import dev.turnout.config.Installed;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;

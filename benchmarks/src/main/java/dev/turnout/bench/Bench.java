@@ -5,11 +5,11 @@ import com.google.common.base.Verify;
 import com.google.common.collect.Lists;
 import com.google.common.math.Quantiles;
 import dev.turnout.TurnoutExtension;
+import dev.turnout.catalyst.Exprs;
+import dev.turnout.config.Settings;
 import dev.turnout.notebooks.LocalSpark;
 import dev.turnout.notebooks.Scans;
 import dev.turnout.notebooks.TextTable;
-import dev.turnout.support.Exprs;
-import dev.turnout.support.Settings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -36,13 +36,13 @@ final class Bench implements AutoCloseable {
   private static final int MAX_RUNS = 200;
 
   /** One execution. */
-  record Run(
+  record Timing(
       double millis, List<String> answer, long files, long bytes, long rows, long shuffleBytes) {
     /** Of work that is no Spark query. */
-    static Run timing(Supplier<List<String>> work) {
+    static Timing of(Supplier<List<String>> work) {
       long start = System.nanoTime();
       List<String> answer = work.get();
-      return new Run((System.nanoTime() - start) / 1e6, answer, 0, 0, 0, 0);
+      return new Timing((System.nanoTime() - start) / 1e6, answer, 0, 0, 0, 0);
     }
   }
 
@@ -107,23 +107,23 @@ final class Bench implements AutoCloseable {
   /** Each function gives the query for the run of that number, so that lookups vary their keys. */
   void compare(
       String name, String goal, IntFunction<String> onStock, IntFunction<String> onTurnout) {
-    List<List<Run>> runs =
+    List<List<Timing>> runs =
         alternate(
             name,
             true,
             List.of(n -> run(stock, onStock.apply(n)), n -> run(turnout, onTurnout.apply(n))));
-    List<Run> theirs = runs.get(0);
-    List<Run> ours = runs.get(1);
+    List<Timing> theirs = runs.get(0);
+    List<Timing> ours = runs.get(1);
     comparisons.add(
         List.of(
             name,
-            "%,.0f".formatted(median(theirs, Run::millis)),
-            "%,.0f".formatted(median(ours, Run::millis)),
-            "%.2fx".formatted(median(theirs, Run::millis) / median(ours, Run::millis)),
+            "%,.0f".formatted(median(theirs, Timing::millis)),
+            "%,.0f".formatted(median(ours, Timing::millis)),
+            "%.2fx".formatted(median(theirs, Timing::millis) / median(ours, Timing::millis)),
             goal,
-            both(theirs, ours, Run::files),
-            both(theirs, ours, Run::rows),
-            both(theirs, ours, Run::shuffleBytes)));
+            both(theirs, ours, Timing::files),
+            both(theirs, ours, Timing::rows),
+            both(theirs, ours, Timing::shuffleBytes)));
   }
 
   /**
@@ -131,7 +131,7 @@ final class Bench implements AutoCloseable {
    *
    * @param agree whether to check that they give one answer
    */
-  List<List<Run>> alternate(String name, boolean agree, List<IntFunction<Run>> contestants) {
+  List<List<Timing>> alternate(String name, boolean agree, List<IntFunction<Timing>> contestants) {
     System.err.println("running " + name);
     // The timed runs take other keys than the warm-up.
     repeat(name, agree, contestants, MAX_RUNS, 1, shortCaseTime);
@@ -139,20 +139,20 @@ final class Bench implements AutoCloseable {
   }
 
   /** As {@link #alternate} with one run to warm up, for a suite of very many queries. */
-  List<List<Run>> alternateBriefly(String name, List<IntFunction<Run>> contestants) {
+  List<List<Timing>> alternateBriefly(String name, List<IntFunction<Timing>> contestants) {
     repeat(name, true, contestants, MAX_RUNS, 1, Duration.ZERO);
     return repeat(name, true, contestants, 0, minRuns, Duration.ZERO);
   }
 
-  private static List<List<Run>> repeat(
+  private static List<List<Timing>> repeat(
       String name,
       boolean agree,
-      List<IntFunction<Run>> contestants,
+      List<IntFunction<Timing>> contestants,
       int first,
       int least,
       Duration time) {
-    List<List<Run>> runs =
-        Stream.<List<Run>>generate(ArrayList::new).limit(contestants.size()).toList();
+    List<List<Timing>> runs =
+        Stream.<List<Timing>>generate(ArrayList::new).limit(contestants.size()).toList();
     Stopwatch clock = Stopwatch.createStarted();
     for (int i = 0; i < least || (i < MAX_RUNS && clock.elapsed().compareTo(time) < 0); i++) {
       for (int turn = 0; turn < contestants.size(); turn++) {
@@ -171,10 +171,10 @@ final class Bench implements AutoCloseable {
    * #printMarks}.
    */
   List<String> against(
-      String name, String goal, boolean agree, IntFunction<Run> ours, IntFunction<Run> mark) {
+      String name, String goal, boolean agree, IntFunction<Timing> ours, IntFunction<Timing> mark) {
     List<Double> millis =
         Lists.transform(
-            alternate(name, agree, List.of(ours, mark)), runs -> median(runs, Run::millis));
+            alternate(name, agree, List.of(ours, mark)), runs -> median(runs, Timing::millis));
     return List.of(
         name,
         "%,.1f".formatted(millis.get(0)),
@@ -192,13 +192,13 @@ final class Bench implements AutoCloseable {
     return warehouse.resolve(name);
   }
 
-  static Run run(SparkSession session, String query) {
+  static Timing run(SparkSession session, String query) {
     long start = System.nanoTime();
     Dataset<Row> result = session.sql(query);
     List<Row> rows = result.collectAsList();
     double millis = (System.nanoTime() - start) / 1e6;
     SparkPlan plan = result.queryExecution().executedPlan();
-    return new Run(
+    return new Timing(
         millis,
         rows.stream().map(row -> row.mkString(",")).sorted().toList(),
         Scans.files(plan),
@@ -211,7 +211,7 @@ final class Bench implements AutoCloseable {
     return Quantiles.median().compute(runs.stream().mapToDouble(measure).toArray());
   }
 
-  private static String both(List<Run> theirs, List<Run> ours, ToDoubleFunction<Run> measure) {
+  private static String both(List<Timing> theirs, List<Timing> ours, ToDoubleFunction<Timing> measure) {
     return "%,.0f / %,.0f".formatted(median(theirs, measure), median(ours, measure));
   }
 

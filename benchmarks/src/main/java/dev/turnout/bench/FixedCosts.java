@@ -50,8 +50,8 @@ final class FixedCosts {
         run -> plan(bench.stock, query));
   }
 
-  private static Bench.Run plan(SparkSession session, String query) {
-    return Bench.Run.timing(
+  private static Bench.Timing plan(SparkSession session, String query) {
+    return Bench.Timing.of(
         () -> List.of(session.sql(query).queryExecution().executedPlan().nodeName()));
   }
 

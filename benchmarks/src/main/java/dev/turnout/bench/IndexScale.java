@@ -4,12 +4,12 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.common.base.Verify;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.memory.Caches;
 import dev.turnout.rules.plan.Rewritten;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.scan.ScanPlan;
 import dev.turnout.scan.ScanRequest;
-import dev.turnout.scan.TurnoutScan;
-import dev.turnout.support.Memory;
+import dev.turnout.scan.exec.TurnoutScan;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.io.Writer;
@@ -60,10 +60,10 @@ final class IndexScale {
           medianOf(
               5, run -> planningMillis(bench.stock, "SELECT * FROM " + byTrace + where.apply(run)));
       DeltaLog.clearCache();
-      Memory.clear();
+      Caches.clear();
       double cold = planningMillis(bench.turnout, "SELECT * FROM " + byTrace + where.apply(0));
       long loaded = usedHeap();
-      Memory.clear();
+      Caches.clear();
       double megabytes = (loaded - usedHeap()) / 1e6;
       double planning =
           medianOf(

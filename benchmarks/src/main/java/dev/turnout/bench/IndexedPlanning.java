@@ -3,15 +3,15 @@ package dev.turnout.bench;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.google.common.base.Verify;
 import com.google.common.collect.Iterables;
-import dev.turnout.delta.DeltaRelations;
 import dev.turnout.delta.DeltaSnapshot;
-import dev.turnout.delta.TableStorage;
+import dev.turnout.delta.relations.DeltaRelations;
+import dev.turnout.delta.storage.TableStorage;
 import dev.turnout.files.FileLists;
 import dev.turnout.files.TableFiles;
 import dev.turnout.index.IndexStore;
 import dev.turnout.index.KeyStatistics;
 import dev.turnout.index.Run;
-import dev.turnout.support.Memory;
+import dev.turnout.memory.Caches;
 import java.io.File;
 import java.io.FileInputStream;
 import java.io.FileOutputStream;
@@ -67,7 +67,7 @@ final class IndexedPlanning {
       DeltaSnapshot snapshot = pin(bench, table);
       plantIndex(bench, snapshot, copy.resolve(TableStorage.HIDDEN_FOLDER).toFile(), runs);
       double first =
-          Bench.Run.timing(() -> List.of(IndexStore.list(snapshot).toString())).millis()
+          Bench.Timing.of(() -> List.of(IndexStore.list(snapshot).toString())).millis()
               + IndexScale.planningMillis(bench.turnout, lookup.apply(0));
       IndexScale.medianOf(100, run -> IndexScale.planningMillis(bench.turnout, lookup.apply(100 + run)));
       double warm = IndexScale.medianOf(41, run -> IndexScale.planningMillis(bench.turnout, lookup.apply(run)));
@@ -87,7 +87,7 @@ final class IndexedPlanning {
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     } finally {
-      Memory.clear();
+      Caches.clear();
     }
   }
 

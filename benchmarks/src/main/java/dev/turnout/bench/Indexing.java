@@ -1,7 +1,7 @@
 package dev.turnout.bench;
 
 import com.google.common.base.Stopwatch;
-import dev.turnout.support.Exprs;
+import dev.turnout.catalyst.Exprs;
 import java.io.File;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -1,7 +1,7 @@
 package dev.turnout.bench;
 
 import com.google.common.base.Verify;
-import dev.turnout.support.Exprs;
+import dev.turnout.catalyst.Exprs;
 import dev.turnout.support.Scalas;
 import java.util.ArrayList;
 import java.util.List;
@@ -122,7 +122,7 @@ final class KeyedWrites {
     if (indexed) {
       bench.turnout.sql("CREATE INDEX i ON %s (request_id)".formatted(ours));
     }
-    List<List<Bench.Run>> runs =
+    List<List<Bench.Timing>> runs =
         bench.alternate(
             name,
             true,
@@ -136,8 +136,8 @@ final class KeyedWrites {
             .equals(Bench.run(bench.stock, digest + ours).answer()),
         "%s: the tables differ",
         name);
-    double stock = Bench.median(runs.get(0), Bench.Run::millis);
-    double turnout = Bench.median(runs.get(1), Bench.Run::millis);
+    double stock = Bench.median(runs.get(0), Bench.Timing::millis);
+    double turnout = Bench.median(runs.get(1), Bench.Timing::millis);
     results.add(
         List.of(
             name,
@@ -196,11 +196,11 @@ final class KeyedWrites {
     System.err.println("running a stream of upserts");
     String table = withVectors(bench.tables.requests());
     bench.turnout.sql("CREATE INDEX i ON %s (request_id)".formatted(table));
-    List<Bench.Run> batches = new ArrayList<>();
+    List<Bench.Timing> batches = new ArrayList<>();
     VoidFunction2<Dataset<Row>, Long> upsert =
         (batch, id) ->
             batches.add(
-                Bench.Run.timing(
+                Bench.Timing.of(
                     () -> {
                       batch.createOrReplaceTempView("batch");
                       String changes =
@@ -228,8 +228,8 @@ final class KeyedWrites {
           query.stop();
           return query;
         });
-    double first = Bench.median(batches.subList(0, 10), Bench.Run::millis);
-    double last = Bench.median(batches.subList(BATCHES - 10, BATCHES), Bench.Run::millis);
+    double first = Bench.median(batches.subList(0, 10), Bench.Timing::millis);
+    double last = Bench.median(batches.subList(BATCHES - 10, BATCHES), Bench.Timing::millis);
     return List.of(
         "the last ten of 50 streamed upserts, by the first ten",
         "%,.1f".formatted(last),
@@ -238,7 +238,7 @@ final class KeyedWrites {
         "1x");
   }
 
-  private IntFunction<Bench.Run> timed(IntFunction<String> statement) {
+  private IntFunction<Bench.Timing> timed(IntFunction<String> statement) {
     return run -> Bench.run(bench.turnout, statement.apply(run));
   }
 

@@ -1,6 +1,6 @@
 package dev.turnout.bench;
 
-import dev.turnout.support.Exprs;
+import dev.turnout.catalyst.Exprs;
 import java.util.UUID;
 
 /** Managed proxies over the benchmark's tables. Turnout builds each layout on first use. */

@@ -53,7 +53,7 @@ final class Marks {
                 "2x",
                 false,
                 run -> Bench.run(bench.turnout, lookup.apply(run)),
-                run -> Bench.Run.timing(() -> context.parallelize(List.of(""), 1).collect())),
+                run -> Bench.Timing.of(() -> context.parallelize(List.of(""), 1).collect())),
             bench.against(
                 "lookup, by SELECT from range(1)",
                 "1x",
@@ -87,7 +87,7 @@ final class Marks {
         goal,
         true,
         run -> Bench.run(bench.turnout, query.apply(proxy, run)),
-        run -> Bench.Run.timing(() -> onDuck(query.apply(files, run))));
+        run -> Bench.Timing.of(() -> onDuck(query.apply(files, run))));
   }
 
   private String files(String table) {

@@ -43,16 +43,16 @@ final class Routing {
                             : "%s >= '4' AND %s < '7'".formatted(key, key))
                 .collect(Collectors.joining(" AND "));
         String query = "SELECT count(*), sum(ms) FROM %s WHERE %s";
-        List<Bench.Run> direct =
+        List<Bench.Timing> direct =
             layouts.stream()
                 .map(t -> Bench.run(bench.stock, String.format(query, t, predicate)))
                 .toList();
-        Bench.Run routed = Bench.run(bench.turnout, String.format(query, proxy, predicate));
+        Bench.Timing routed = Bench.run(bench.turnout, String.format(query, proxy, predicate));
         Verify.verify(
             direct.stream().allMatch(run -> run.answer().equals(routed.answer())),
             "%s: the answers differ",
             name);
-        long least = direct.stream().mapToLong(Bench.Run::bytes).min().orElseThrow();
+        long least = direct.stream().mapToLong(Bench.Timing::bytes).min().orElseThrow();
         rows.add(
             List.of(
                 name,

@@ -88,24 +88,24 @@ final class Sorted {
   }
 
   /** Of traces that {@code among} has. */
-  private static IntFunction<Bench.Run> lookups(Bench bench, Tables among, String table) {
+  private static IntFunction<Bench.Timing> lookups(Bench bench, Tables among, String table) {
     return run ->
         Bench.run(
             bench.turnout,
             "SELECT * FROM %s WHERE trace_id = %s".formatted(table, among.someId("trace_id", run)));
   }
 
-  private static IntFunction<Bench.Run> fromThreads(
+  private static IntFunction<Bench.Timing> fromThreads(
       SparkSession session, IntFunction<String> lookup) {
     int count = THREADS * LOOKUPS_PER_THREAD;
     return run -> {
       ExecutorService threads = Executors.newFixedThreadPool(THREADS);
-      List<Callable<Bench.Run>> lookups =
+      List<Callable<Bench.Timing>> lookups =
           IntStream.range(run * count, (run + 1) * count)
-              .<Callable<Bench.Run>>mapToObj(key -> () -> Bench.run(session, lookup.apply(key)))
+              .<Callable<Bench.Timing>>mapToObj(key -> () -> Bench.run(session, lookup.apply(key)))
               .toList();
       try {
-        return Bench.Run.timing(
+        return Bench.Timing.of(
             () ->
                 Scalas.io(() -> threads.invokeAll(lookups)).stream()
                     .flatMap(done -> Scalas.io(done::get).answer().stream())

@@ -60,7 +60,7 @@ final class Tpcds {
                   List.of(
                       run -> Bench.run(bench.stock, query),
                       run -> Bench.run(bench.turnout, query))),
-              runs -> Bench.median(runs, Bench.Run::millis));
+              runs -> Bench.median(runs, Bench.Timing::millis));
       double ratio = millis.get(0) / millis.get(1);
       logRatios.add(Math.log(ratio));
       rows.add(List.of(name, "%,.0f".formatted(millis.get(0)), "%.2fx".formatted(ratio)));

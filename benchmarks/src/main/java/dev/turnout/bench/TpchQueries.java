@@ -1,7 +1,7 @@
 package dev.turnout.bench;
 
 import com.google.common.collect.Lists;
-import dev.turnout.support.Exprs;
+import dev.turnout.catalyst.Exprs;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -52,14 +52,14 @@ final class TpchQueries {
     double[] logRatios = new double[3];
     for (int number = 1; number <= Tpch.QUERIES; number++) {
       String query = Tpch.query(number);
-      List<IntFunction<Bench.Run>> contestants =
+      List<IntFunction<Bench.Timing>> contestants =
           Stream.of(bench.stock, bench.turnout, withAdvice, withProxies)
-              .<IntFunction<Bench.Run>>map(session -> run -> Bench.run(session, query))
+              .<IntFunction<Bench.Timing>>map(session -> run -> Bench.run(session, query))
               .toList();
       List<Double> millis =
           Lists.transform(
               bench.alternateBriefly("TPC-H " + number, contestants),
-              runs -> Bench.median(runs, Bench.Run::millis));
+              runs -> Bench.median(runs, Bench.Timing::millis));
       List<String> row = new ArrayList<>(List.of("q" + number, "%,.0f".formatted(millis.get(0))));
       for (int i = 0; i < logRatios.length; i++) {
         logRatios[i] += Math.log(millis.get(0) / millis.get(i + 1)) / Tpch.QUERIES;

@@ -72,11 +72,11 @@ final class Writes {
 
   private static List<String> syncs(
       Bench bench, String proxy, BiFunction<String, Integer, String> change) {
-    List<Bench.Run> runs = new ArrayList<>();
+    List<Bench.Timing> runs = new ArrayList<>();
     for (int run = 0; run < SYNCS; run++) {
       bench.turnout.sql(change.apply(proxy, run));
       runs.add(
-          Bench.Run.timing(
+          Bench.Timing.of(
               () ->
                   List.of(
                       bench
@@ -87,7 +87,7 @@ final class Writes {
                           .toString())));
     }
     return List.of(
-        "%,.0f".formatted(Bench.median(runs, Bench.Run::millis)),
+        "%,.0f".formatted(Bench.median(runs, Bench.Timing::millis)),
         "%,.0f".formatted(Bench.median(runs, run -> Long.parseLong(run.answer().get(0)))));
   }
 }

@@ -1,6 +1,6 @@
 package dev.turnout.cost;
 
-import dev.turnout.support.Settings;
+import dev.turnout.config.Settings;
 import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.internal.SQLConf;
 

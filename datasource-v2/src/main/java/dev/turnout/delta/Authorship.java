@@ -37,7 +37,7 @@ public record Authorship(boolean onlySpark, long foreignUntil) implements Serial
         && isSparksName(file.name());
   }
 
-  static boolean isSparksName(String file) {
+  public static boolean isSparksName(String file) {
     return SPARKS_NAME.matcher(file).matches();
   }
 

@@ -93,7 +93,7 @@ public final class Commit {
   }
 
   /** The files of its change feed. */
-  Stream<String> changeFeedPaths() {
+  public Stream<String> changeFeedPaths() {
     return actions(AddCDCFile.class).map(AddCDCFile::path);
   }
 

@@ -16,7 +16,7 @@ import java.util.Set;
  *
  * @param stored when the log entry was written, by the storage's clock
  */
-record CommitHeader(JsonNode info, long stored) {
+public record CommitHeader(JsonNode info, long stored) {
   private static final String FIELD = "commitInfo";
   private static final ObjectMapper JSON = new ObjectMapper();
 
@@ -59,7 +59,7 @@ record CommitHeader(JsonNode info, long stored) {
   }
 
   /** When it was made, by the writer's clock or the storage's. A copy has a later stored time. */
-  long earliestTime() {
+  public long earliestTime() {
     return Math.min(stored, info.path("timestamp").asLong(stored));
   }
 

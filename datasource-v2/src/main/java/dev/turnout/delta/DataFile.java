@@ -1,7 +1,7 @@
 package dev.turnout.delta;
 
 import com.google.common.collect.Maps;
-import dev.turnout.support.Internals;
+import dev.turnout.catalyst.Internals;
 import dev.turnout.support.Scalas;
 import java.net.URI;
 import java.util.Collection;
@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 public record DataFile(AddFile action) {
 
   /** A removal need not describe its file, and never says when it was written. */
-  static DataFile of(RemoveFile remove) {
+  public static DataFile of(RemoveFile remove) {
     boolean described = remove.size().isDefined() && remove.partitionValues() != null;
     return new DataFile(
         (AddFile)
@@ -120,7 +120,7 @@ public record DataFile(AddFile action) {
     return new DataFile(copy(otherPath, changesRows(), action.tags()));
   }
 
-  AddFile toAction(boolean changesRows) {
+  public AddFile toAction(boolean changesRows) {
     return copy(path(), changesRows, action.tags());
   }
 

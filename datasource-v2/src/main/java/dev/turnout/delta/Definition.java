@@ -36,7 +36,7 @@ public record Definition(
     Map<String, String> properties,
     @Nullable String comment) {
 
-  static Definition of(org.apache.spark.sql.delta.actions.Metadata metadata) {
+  public static Definition of(org.apache.spark.sql.delta.actions.Metadata metadata) {
     return new Definition(
         metadata.schema(),
         Scalas.list(metadata.partitionColumns()),
@@ -44,7 +44,7 @@ public record Definition(
         metadata.description());
   }
 
-  org.apache.spark.sql.delta.actions.Metadata applyTo(
+  public org.apache.spark.sql.delta.actions.Metadata applyTo(
       org.apache.spark.sql.delta.actions.Metadata old) {
     return old.copy(
         old.id(),
@@ -126,7 +126,7 @@ public record Definition(
   }
 
   /** A column as files hold it, whatever its name is now. */
-  static String shape(StructField column) {
+  public static String shape(StructField column) {
     return physicalName(column) + ":" + shape(column.dataType());
   }
 

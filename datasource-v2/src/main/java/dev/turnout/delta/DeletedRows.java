@@ -30,7 +30,7 @@ public record DeletedRows(DeletionVectorDescriptor descriptor) implements Serial
     return Bitmaps.parse(Arrays.copyOfRange(stored, Integer.BYTES, stored.length));
   }
 
-  RoaringBitmapArray bitmap(Configuration conf, Path table) {
+  public RoaringBitmapArray bitmap(Configuration conf, Path table) {
     return StoredBitmap$.MODULE$
         .create(descriptor, table)
         .load(DeletionVectorStore$.MODULE$.createInstance(conf));

@@ -1,6 +1,6 @@
 package dev.turnout.delta;
 
-import dev.turnout.support.Internals;
+import dev.turnout.catalyst.Internals;
 import org.apache.spark.sql.delta.DeltaLog;
 import org.apache.spark.sql.delta.DummySnapshot;
 import org.apache.spark.sql.delta.actions.AddFile;
@@ -21,7 +21,7 @@ public final class DeltaCalls {
           "baseRowId",
           "defaultRowCommitVersion");
 
-  static final Internals.Call NEW_DUMMY_SNAPSHOT =
+  public static final Internals.Call NEW_DUMMY_SNAPSHOT =
       Internals.constructor(DummySnapshot.class, "logPath", "deltaLog", "metadata", "protocolOpt");
 
   static final Internals.Call GET_CHANGE_LOG_FILES =

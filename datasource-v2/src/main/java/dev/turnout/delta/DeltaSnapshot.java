@@ -52,16 +52,16 @@ public final class DeltaSnapshot {
   /** Tells tables apart: a clone has its own location, and a re-created table its own id. */
   public record TableId(String location, String id) implements Serializable {}
 
-  final Snapshot snapshot;
-  final Option<CatalogTable> catalogTable;
-  final HadoopFsRelation relation;
+  public final Snapshot snapshot;
+  public final Option<CatalogTable> catalogTable;
+  public final HadoopFsRelation relation;
   private final long openedAt = System.nanoTime();
   private final Supplier<TableVersion> tableVersion =
       Suppliers.memoize(() -> new TableVersion(this));
 
   private final StructType partitionSchema;
 
-  DeltaSnapshot(Snapshot snapshot, Option<CatalogTable> catalogTable) {
+  public DeltaSnapshot(Snapshot snapshot, Option<CatalogTable> catalogTable) {
     this(
         snapshot,
         catalogTable,

@@ -2,7 +2,7 @@ package dev.turnout.delta;
 
 import com.google.common.collect.Lists;
 import com.google.common.collect.Streams;
-import dev.turnout.support.Memory;
+import dev.turnout.memory.Caches;
 import dev.turnout.support.Scalas;
 import java.util.List;
 import java.util.Optional;
@@ -17,8 +17,8 @@ public record History(
 
   private record Known(TableVersion version, History history) {}
 
-  private static final Memory.Shelf<DeltaSnapshot.TableId, Known> CACHE =
-      new Memory.Shelf<>(known -> known.version().memoryBytes());
+  private static final Caches.Region<DeltaSnapshot.TableId, Known> CACHE =
+      new Caches.Region<>(known -> known.version().memoryBytes());
 
   public static History of(DeltaSnapshot table) {
     Known known = CACHE.find(table.tableId()).orElse(null);

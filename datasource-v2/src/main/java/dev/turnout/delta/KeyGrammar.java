@@ -3,9 +3,9 @@ package dev.turnout.delta;
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Preconditions;
 import com.google.common.base.Splitter;
-import dev.turnout.support.Exprs;
+import dev.turnout.catalyst.Exprs;
+import dev.turnout.catalyst.SqlTokens;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.SqlTokens;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
@@ -25,7 +25,7 @@ import org.apache.spark.sql.catalyst.expressions.Literal;
  *
  * <p>A stored key is read in other users' sessions, so it must not run a query or users' code, or
  * build a huge value. Its value must also depend on nothing but the row and the settings that
- * {@link DerivedKey} fingerprints. {@code to_json}, for one, reads settings of its own.
+ * {@code DerivedKey} fingerprints. {@code to_json}, for one, reads settings of its own.
  */
 public final class KeyGrammar {
   private static final int MAX_TEXT_LENGTH = 8_192;

@@ -2,10 +2,10 @@ package dev.turnout.delta;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.turnout.catalyst.Exprs;
 import dev.turnout.domain.Column;
-import dev.turnout.support.Exprs;
+import dev.turnout.errors.UserError;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.UserError;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;

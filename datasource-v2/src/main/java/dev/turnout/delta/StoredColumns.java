@@ -54,7 +54,7 @@ public record StoredColumns(DeltaSnapshot table) {
             .anyMatch(change -> change.getString("fromType").equals("float"));
   }
 
-  List<StructField> fields(Column column) {
+  public List<StructField> fields(Column column) {
     return Column.fields(column.path(), table.snapshot.metadata().schema()).orElseThrow();
   }
 }

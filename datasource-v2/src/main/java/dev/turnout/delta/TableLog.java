@@ -2,8 +2,8 @@ package dev.turnout.delta;
 
 import com.google.common.collect.Iterators;
 import com.google.common.collect.Lists;
+import dev.turnout.jobs.Jobs;
 import dev.turnout.support.Cancellation;
-import dev.turnout.support.Jobs;
 import dev.turnout.support.Parallel;
 import dev.turnout.support.Scalas;
 import java.io.FileNotFoundException;
@@ -87,7 +87,7 @@ public final class TableLog {
 
   /** The entries from a version on that the log still has. */
   @SuppressWarnings("unchecked")
-  List<FileStatus> entriesFrom(long first) {
+  public List<FileStatus> entriesFrom(long first) {
     // Delta deprecates this call, but its replacements do not tell a commit's size before reading
     // it.
     var entries =
@@ -97,7 +97,7 @@ public final class TableLog {
     return Lists.transform(Scalas.list(entries.toList()), Tuple2::_2);
   }
 
-  List<Commit> read(List<FileStatus> entries) {
+  public List<Commit> read(List<FileStatus> entries) {
     Configuration conf = table.hadoopConf();
     LogStore store = snapshot.deltaLog().store();
     DeltaLog.CanonicalPathFunction canonical = new DeltaLog.CanonicalPathFunction(() -> conf);
@@ -111,7 +111,7 @@ public final class TableLog {
   }
 
   /** Reads only the first line of each, which is where Spark puts the header. */
-  List<CommitHeader> headers(List<FileStatus> entries) {
+  public List<CommitHeader> headers(List<FileStatus> entries) {
     Configuration conf = table.hadoopConf();
     LogStore store = snapshot.deltaLog().store();
     return Parallel.map(
@@ -198,7 +198,7 @@ public final class TableLog {
     return Lists.transform(addsMatching(filters), DataFile::new);
   }
 
-  List<AddFile> addsMatching(List<Expression> filters) {
+  public List<AddFile> addsMatching(List<Expression> filters) {
     return Scalas.list(snapshot.filesForScan(Scalas.seq(filters), true).files());
   }
 }

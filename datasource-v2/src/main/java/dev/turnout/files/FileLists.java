@@ -3,6 +3,7 @@ package dev.turnout.files;
 import com.google.common.collect.ImmutableList;
 import com.google.common.collect.Sets;
 import com.google.common.util.concurrent.Striped;
+import dev.turnout.config.Settings;
 import dev.turnout.delta.Authorship;
 import dev.turnout.delta.DataFile;
 import dev.turnout.delta.DeltaSnapshot;
@@ -10,8 +11,7 @@ import dev.turnout.delta.History;
 import dev.turnout.delta.SortKeys;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.KeyType;
-import dev.turnout.support.Memory;
-import dev.turnout.support.Settings;
+import dev.turnout.memory.Caches;
 import java.time.ZoneId;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -45,7 +45,7 @@ public final class FileLists {
   /** The most footers that one scan has read. The next query goes on with the rest. */
   private static final int MAX_PROOFS = 50_000;
 
-  private static final Memory.Shelf<List<Object>, FileList> SORTED = new Memory.Shelf<>(FileList::memoryBytes);
+  private static final Caches.Region<List<Object>, FileList> SORTED = new Caches.Region<>(FileList::memoryBytes);
 
   /** Queries that arrive together on one version of a cold table wait for one load. */
   private static final Striped<Lock> LOCKS = Striped.lazyWeakLock(1024);
@@ -113,7 +113,7 @@ public final class FileLists {
   }
 
   private static long limit(DeltaSnapshot table) {
-    return Math.min(Settings.FILE_LIST_MAX_BYTES.in(table.conf()), Memory.BUDGET_BYTES);
+    return Math.min(Settings.FILE_LIST_MAX_BYTES.in(table.conf()), Caches.BUDGET_BYTES);
   }
 
   /** A list of just some of a table's files, numbered as given. It is not kept. */

@@ -13,7 +13,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import dev.turnout.delta.DataFile;
-import dev.turnout.delta.DerivedKey;
+import dev.turnout.delta.keys.DerivedKey;
 import dev.turnout.domain.Key;
 import dev.turnout.domain.KeyType;
 import java.math.BigDecimal;

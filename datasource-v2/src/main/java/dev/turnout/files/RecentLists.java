@@ -3,7 +3,7 @@ package dev.turnout.files;
 import com.google.common.collect.Lists;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.TableVersion;
-import dev.turnout.support.Memory;
+import dev.turnout.memory.Caches;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -15,8 +15,8 @@ final class RecentLists {
   record Listed(TableVersion version, FileList files) {}
 
   /** For each table, the list that was kept last comes first. */
-  private static final Memory.Shelf<DeltaSnapshot.TableId, List<Listed>> TABLES =
-      new Memory.Shelf<>(RecentLists::memoryBytes);
+  private static final Caches.Region<DeltaSnapshot.TableId, List<Listed>> TABLES =
+      new Caches.Region<>(RecentLists::memoryBytes);
 
   private RecentLists() {}
 

@@ -5,8 +5,8 @@ import com.google.common.collect.Iterables;
 import dev.turnout.delta.DeletedRows;
 import dev.turnout.files.Numbering;
 import dev.turnout.files.TableFiles;
+import dev.turnout.memory.Caches;
 import dev.turnout.support.BitSets;
-import dev.turnout.support.Memory;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
@@ -25,8 +25,8 @@ public final class Coverage {
   private static final int VERSIONS_KEPT = 3;
 
   /** For each list of runs, the coverage of the last few snapshots, the latest first. */
-  private static final Memory.Shelf<List<Run>, List<Coverage>> RECENT =
-      new Memory.Shelf<>(
+  private static final Caches.Region<List<Run>, List<Coverage>> RECENT =
+      new Caches.Region<>(
           recent ->
               recent.get(0).slots.memoryBytes()
                   + recent.stream()
@@ -91,7 +91,7 @@ public final class Coverage {
   }
 
   /** A file that two of the runs hold counts in the first. */
-  static Coverage of(TableFiles files, List<Run> runs) {
+  public static Coverage of(TableFiles files, List<Run> runs) {
     List<Coverage> recent = RECENT.find(runs).orElse(List.of());
     for (Coverage known : recent) {
       if (known.numbering.equals(files.numbering())) {
@@ -106,7 +106,7 @@ public final class Coverage {
   }
 
   /** What each run would cover if it were the only one. */
-  static Coverage ofEach(TableFiles files, List<Run> runs) {
+  public static Coverage ofEach(TableFiles files, List<Run> runs) {
     return new Coverage(files, new RunSlots(runs), null, true);
   }
 
@@ -138,7 +138,7 @@ public final class Coverage {
   }
 
   /** The files that a build has tried, and found a key to fail on. */
-  BitSet failed() {
+  public BitSet failed() {
     return failed;
   }
 
@@ -148,7 +148,7 @@ public final class Coverage {
   }
 
   /** The places in {@link #runs} of those that cover any of some files. */
-  BitSet runsOf(BitSet some) {
+  public BitSet runsOf(BitSet some) {
     if (BitSets.minus(covered, some).isEmpty()) {
       return liveRuns.get();
     }
@@ -170,20 +170,20 @@ public final class Coverage {
   }
 
   /** The snapshot's number for the file at each place of a run, or -1. */
-  int[] filesOf(Run run) {
+  public int[] filesOf(Run run) {
     int number = slots.numberOf(run);
     return Arrays.copyOfRange(fileInSlot, slots.firstOf(number), slots.firstOf(number + 1));
   }
 
   /** Whether a run has entries of a file that the snapshot lacks, or reads through another run. */
-  boolean hasDeadEntries(Run run) {
+  public boolean hasDeadEntries(Run run) {
     int[] own = filesOf(run);
     return IntStream.range(0, own.length)
         .anyMatch(place -> own[place] < 0 && !run.failed().contains(place));
   }
 
   /** Whether a run has entries of rows that are under a deletion vector. */
-  boolean hasDeletedRows(Run run, TableFiles files) {
+  public boolean hasDeletedRows(Run run, TableFiles files) {
     int[] own = filesOf(run);
     return IntStream.range(0, own.length)
         .anyMatch(
@@ -195,7 +195,7 @@ public final class Coverage {
             });
   }
 
-  BitSet liveFilesOf(Run run) {
+  public BitSet liveFilesOf(Run run) {
     BitSet live = new BitSet();
     Arrays.stream(filesOf(run)).filter(file -> file >= 0).forEach(live::set);
     return live;

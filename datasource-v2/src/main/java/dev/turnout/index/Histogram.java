@@ -9,7 +9,7 @@ import java.util.BitSet;
 import java.util.List;
 
 /** Values that cut a key's entries into equal shares, between which keys count as evenly spread. */
-final class Histogram {
+public final class Histogram {
   /** So many bytes after a bucket's common prefix place a key within it. */
   private static final int DIGITS = 8;
 
@@ -30,7 +30,7 @@ final class Histogram {
   }
 
   /** The share of the entries with a value that lie in a range. */
-  double share(Domain.Range range) {
+  public double share(Domain.Range range) {
     return (range.until() == null ? 1 : below(range.until()))
         - (range.from() == null ? 0 : below(range.from()));
   }

@@ -1,17 +1,17 @@
 package dev.turnout.index;
 
+import dev.turnout.catalyst.Exprs;
 import dev.turnout.delta.Definition;
 import dev.turnout.delta.DeltaSnapshot;
-import dev.turnout.delta.DerivedKey;
 import dev.turnout.delta.SortKeys;
+import dev.turnout.delta.keys.DerivedKey;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.KeyType;
-import dev.turnout.read.RowFilter;
+import dev.turnout.errors.UserError;
+import dev.turnout.memory.Caches;
+import dev.turnout.read.plan.RowFilter;
 import dev.turnout.support.Cancellation;
-import dev.turnout.support.Exprs;
-import dev.turnout.support.Memory;
-import dev.turnout.support.UserError;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
@@ -46,16 +46,16 @@ public record Index(
     StructType schema,
     String zone,
     Set<String> fromPartitions) {
-  static final StructField FILE =
+  public static final StructField FILE =
       DataTypes.createStructField("_turnout_file", DataTypes.IntegerType, true);
-  static final StructField POSITION =
+  public static final StructField POSITION =
       DataTypes.createStructField("_turnout_position", DataTypes.IntegerType, true);
 
   /** An index, or why its definition does not fit the table or the session. */
   public record Binding(@Nullable Index index, @Nullable String problem) {}
 
-  private static final Memory.Shelf<List<Object>, Binding> BOUND =
-      new Memory.Shelf<>(binding -> 16 << 10);
+  private static final Caches.Region<List<Object>, Binding> BOUND =
+      new Caches.Region<>(binding -> 16 << 10);
 
   public static Binding bind(IndexDefinition definition, DeltaSnapshot table) {
     return BOUND.get(
@@ -149,7 +149,7 @@ public record Index(
   }
 
   /** Tells by its logical name whether the index holds a top-level column, or a key reads it. */
-  boolean reads(String column) {
+  public boolean reads(String column) {
     return held.getFieldIndex(column).isDefined()
         || keys.stream().anyMatch(key -> Exprs.columnNames(key.value()).contains(column));
   }
@@ -173,7 +173,7 @@ public record Index(
   }
 
   /** See {@link IndexKind#implied}. */
-  List<Domain> implied(Map<Column, Domain> domains) {
+  public List<Domain> implied(Map<Column, Domain> domains) {
     return kind().implied(keys, domains);
   }
 
@@ -181,7 +181,7 @@ public record Index(
     return keys.stream().flatMap(key -> Stream.ofNullable(key.derived()));
   }
 
-  List<KeyType> keyTypes() {
+  public List<KeyType> keyTypes() {
     return keys.stream().map(key -> key.stored().type()).toList();
   }
 
@@ -190,7 +190,7 @@ public record Index(
   }
 
   /** Whether a run holds these of the index's stored columns as they read now. */
-  boolean canRead(Run run, Collection<String> columns) {
+  public boolean canRead(Run run, Collection<String> columns) {
     StructType own = run.fields();
     return run.zone().equals(zone)
         && (run.partitions() != null || Collections.disjoint(columns, fromPartitions))
@@ -210,17 +210,17 @@ public record Index(
             && Definition.isWidening(stored, now));
   }
 
-  List<String> keyColumns() {
+  public List<String> keyColumns() {
     return keys.stream().map(key -> key.stored().root()).toList();
   }
 
   /** Whether a run has just the columns that a new one would. */
-  boolean isCurrent(Run run) {
+  public boolean isCurrent(Run run) {
     return run.fields().size() == schema.size() && canRead(run, List.of(schema.fieldNames()));
   }
 
   /** The filters that a constraint puts on the stored keys. */
-  List<RowFilter> filtersFor(Map<Column, Domain> domains) {
+  public List<RowFilter> filtersFor(Map<Column, Domain> domains) {
     List<Domain> implied = implied(domains);
     return IntStream.range(0, keys.size())
         .filter(key -> !implied.get(key).equals(Domain.ALL))

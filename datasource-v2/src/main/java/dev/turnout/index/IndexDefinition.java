@@ -6,7 +6,7 @@ import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.KeyGrammar;
 import dev.turnout.delta.SortKeys;
 import dev.turnout.domain.Column;
-import dev.turnout.support.UserError;
+import dev.turnout.errors.UserError;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -22,7 +22,7 @@ import java.util.stream.Stream;
  *
  * @param keys SQL expressions with commas between them
  * @param include top-level columns, or just {@link #ALL}
- * @param meanings for each key that is computed, the {@link dev.turnout.delta.DerivedKey
+ * @param meanings for each key that is computed, the {@link dev.turnout.delta.keys.DerivedKey
  *     fingerprint} of its value
  * @param erasure whose VACUUM erases it: {@code any} engine's, or only {@code turnout}'s
  * @param kind the name of its {@link IndexKind}
@@ -41,7 +41,7 @@ public record IndexDefinition(
   private static final int FIRST_FORMAT = 2;
   private static final String ANY = "any";
   private static final String TURNOUT = "turnout";
-  static final List<String> ALL = List.of("*");
+  public static final List<String> ALL = List.of("*");
   private static final String AUTO = "auto";
 
   /** Format 2 lacks {@code erasure} and {@code kind}, and a later format may lack any of these fields. */
@@ -104,7 +104,7 @@ public record IndexDefinition(
                 && Stream.concat(include.stream(), meanings.stream()).allMatch(Objects::nonNull)));
   }
 
-  boolean isKnownFormat() {
+  public boolean isKnownFormat() {
     return format <= FORMAT && IndexKind.named(kind).isPresent();
   }
 
@@ -113,7 +113,7 @@ public record IndexDefinition(
   }
 
   /** Tells by its logical name whether the index holds a top-level column, or a key reads it. */
-  java.util.function.Predicate<String> columnsReadIn(DeltaSnapshot table) {
+  public java.util.function.Predicate<String> columnsReadIn(DeltaSnapshot table) {
     Supplier<Set<String>> read =
         Suppliers.memoize(
             () ->
@@ -155,7 +155,7 @@ public record IndexDefinition(
     return upkeep.equals(AUTO);
   }
 
-  boolean describesSame(IndexDefinition other) {
+  public boolean describesSame(IndexDefinition other) {
     return equals(
         new IndexDefinition(
             format,

@@ -1,15 +1,15 @@
 package dev.turnout.index;
 
+import dev.turnout.catalyst.Nodes;
 import dev.turnout.delta.DeltaSnapshot;
-import dev.turnout.delta.DerivedKey;
 import dev.turnout.delta.SortKeys;
+import dev.turnout.delta.keys.DerivedKey;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Key;
 import dev.turnout.domain.KeyType;
+import dev.turnout.errors.UserError;
 import dev.turnout.predicate.ScanFilter;
-import dev.turnout.support.Nodes;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.UserError;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
 public record IndexKey(
     Column column, Column stored, Expression value, @Nullable DerivedKey derived) {
   /** Starts the stored name of a key that is not a top-level column. */
-  static final String HIDDEN = "_turnout_key_";
+  public static final String HIDDEN = "_turnout_key_";
 
   /** Refuses what cannot be a key. */
   static List<IndexKey> all(SortKeys keys, DeltaSnapshot table) {

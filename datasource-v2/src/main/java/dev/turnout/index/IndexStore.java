@@ -4,11 +4,11 @@ import com.google.common.base.Preconditions;
 import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.Multimap;
 import dev.turnout.delta.DeltaSnapshot;
-import dev.turnout.delta.TableStorage;
+import dev.turnout.delta.storage.TableStorage;
+import dev.turnout.memory.Caches;
 import dev.turnout.protection.Encryption;
 import dev.turnout.support.Cancellation;
 import dev.turnout.support.Folder;
-import dev.turnout.support.Memory;
 import dev.turnout.support.Parallel;
 import dev.turnout.support.Scalas;
 import java.io.FileNotFoundException;
@@ -48,14 +48,14 @@ import org.slf4j.LoggerFactory;
  */
 public final class IndexStore {
 
-  static final String DEFINITION = ".index";
-  static final String MANIFEST = ".run";
-  static final String RETIRED = ".retired";
-  static final String PUBLISHED = ".published";
+  public static final String DEFINITION = ".index";
+  public static final String MANIFEST = ".run";
+  public static final String RETIRED = ".retired";
+  public static final String PUBLISHED = ".published";
   static final String UUID_FORM = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}";
 
   /** Every name but a definition's: the id of an index, that of a run if any, and a suffix. */
-  static final Pattern OURS =
+  public static final Pattern OURS =
       Pattern.compile(
           "(%1$s)(?:\\.(%1$s))?(|\\.run|\\.retired|\\.published|\\.building|\\.draft)"
               .formatted(UUID_FORM));
@@ -65,18 +65,18 @@ public final class IndexStore {
 
   private record Version(Path path, long bytes, long modified) {}
 
-  private static final Memory.Shelf<Path, IndexStore> LISTED =
-      new Memory.Shelf<>(IndexStore::memoryBytes);
-  private static final Memory.Shelf<Version, Run> RUNS = new Memory.Shelf<>(Run::memoryBytes);
+  private static final Caches.Region<Path, IndexStore> LISTED =
+      new Caches.Region<>(IndexStore::memoryBytes);
+  private static final Caches.Region<Version, Run> RUNS = new Caches.Region<>(Run::memoryBytes);
 
   /** The files that could not be read, so that each warns once and no query tries it again soon. */
-  private static final Memory.Shelf<Path, Long> DAMAGED = new Memory.Shelf<>(time -> 0);
+  private static final Caches.Region<Path, Long> DAMAGED = new Caches.Region<>(time -> 0);
 
-  private static final Memory.Shelf<Path, Boolean> WARNED_OF_LOSS = new Memory.Shelf<>(run -> 0);
+  private static final Caches.Region<Path, Boolean> WARNED_OF_LOSS = new Caches.Region<>(run -> 0);
 
-  final Folder hidden;
+  public final Folder hidden;
   final Folder vacuumed;
-  final Map<Path, FileStatus> entries = new TreeMap<>();
+  public final Map<Path, FileStatus> entries = new TreeMap<>();
   private final long listedAt = System.nanoTime();
   private final Map<String, IndexDefinition> definitions = new TreeMap<>();
   private final Multimap<String, Run> runs = ArrayListMultimap.create();
@@ -120,15 +120,15 @@ public final class IndexStore {
   }
 
   /** Has the next query list the folders again. */
-  void forget() {
+  public void forget() {
     LISTED.remove(location());
   }
 
-  Path location() {
+  public Path location() {
     return Objects.requireNonNull(hidden.path().getParent());
   }
 
-  long memoryBytes() {
+  public long memoryBytes() {
     return 1024L * entries.size();
   }
 
@@ -149,7 +149,7 @@ public final class IndexStore {
     return list(table.location(), table.hadoopConf());
   }
 
-  static IndexStore list(Path table, Configuration conf) {
+  public static IndexStore list(Path table, Configuration conf) {
     return LISTED.put(table, new IndexStore(Folder.at(table, conf), false));
   }
 
@@ -167,7 +167,7 @@ public final class IndexStore {
   }
 
   /** Throws if a folder could not be listed. Only queries can do without knowing what is there. */
-  IndexStore checkListed() {
+  public IndexStore checkListed() {
     if (listingFailure != null) {
       throw Scalas.unchecked(listingFailure);
     }
@@ -175,7 +175,7 @@ public final class IndexStore {
   }
 
   /** Throws if storage refused a definition or manifest, which may then be sound or not. */
-  void checkRead() {
+  public void checkRead() {
     Exception failure = readFailure;
     if (failure != null) {
       throw Scalas.unchecked(failure);
@@ -211,21 +211,21 @@ public final class IndexStore {
   }
 
   /** All whose manifests could be read. */
-  Collection<Run> storedRunsOf(IndexDefinition index) {
+  public Collection<Run> storedRunsOf(IndexDefinition index) {
     return runs.get(index.id());
   }
 
   /** Whether a folder holds the parts of a run whose manifest could be read. */
-  boolean hasRunIn(Path parts) {
+  public boolean hasRunIn(Path parts) {
     return runFolders.contains(parts);
   }
 
-  boolean hasRunsToMove(IndexDefinition index) {
+  public boolean hasRunsToMove(IndexDefinition index) {
     return withRunsToMove.contains(index.id());
   }
 
   /** Whether each part of a run is there with its size. */
-  boolean isWhole(IndexDefinition index, Run run) {
+  public boolean isWhole(IndexDefinition index, Run run) {
     Map<String, Long> sizes =
         hidden.child(partsOf(index, run.id())).entries().stream()
             .collect(Collectors.toMap(part -> part.getPath().getName(), FileStatus::getLen));
@@ -234,7 +234,7 @@ public final class IndexStore {
   }
 
   /** As {@link #isWhole}, for a query: storage is asked once, and a failure counts as damage. */
-  boolean seemsWhole(IndexDefinition index, Run run) {
+  public boolean seemsWhole(IndexDefinition index, Run run) {
     if (!looked.containsKey(run)) {
       try {
         Preconditions.checkState(isWhole(index, run), "a part is missing, or has another size");
@@ -248,17 +248,17 @@ public final class IndexStore {
     return looked.getOrDefault(run, false);
   }
 
-  boolean hasFailed(IndexDefinition index, Run run) {
+  public boolean hasFailed(IndexDefinition index, Run run) {
     return DAMAGED.find(partsOf(index, run.id())).isPresent();
   }
 
   /** Where an index's new runs go. */
-  Folder homeOf(IndexDefinition index) {
+  public Folder homeOf(IndexDefinition index) {
     return index.isHiddenFromVacuum() ? hidden : vacuumed;
   }
 
   /** The folder of a run's parts. Its manifest lies beside it. */
-  Path partsOf(IndexDefinition index, String run) {
+  public Path partsOf(IndexDefinition index, String run) {
     Path old = new Path(hidden.path(), index.id() + "." + run);
     return entries.containsKey(old.suffix(MANIFEST))
         ? old
@@ -266,22 +266,22 @@ public final class IndexStore {
   }
 
   /** Whether a run is of format 2, which lay hidden and copied files without checking them. */
-  boolean mustMove(IndexDefinition index, Run run) {
+  public boolean mustMove(IndexDefinition index, Run run) {
     return !homeOf(index).path().equals(partsOf(index, run.id()).getParent());
   }
 
   /** Whether a run of format 2 may hold encrypted columns in the clear, and so must not serve. */
-  boolean mayHoldSecrets(IndexDefinition index, Run run, DeltaSnapshot table) {
+  public boolean mayHoldSecrets(IndexDefinition index, Run run, DeltaSnapshot table) {
     return mustMove(index, run) && Encryption.isLikelyIn(table);
   }
 
   /** The hidden, empty file that outlives a run which another engine's VACUUM deletes. */
-  Path recordOf(IndexDefinition index, String run) {
+  public Path recordOf(IndexDefinition index, String run) {
     return new Path(hidden.path(), index.id() + "." + run + PUBLISHED);
   }
 
   /** The ids of the runs that were published, and are gone though Turnout did not retire them. */
-  List<String> lostRunsOf(IndexDefinition index) {
+  public List<String> lostRunsOf(IndexDefinition index) {
     List<String> lost = new ArrayList<>(runIds(index, PUBLISHED));
     lost.removeAll(Set.copyOf(runIds(index, MANIFEST)));
     lost.removeAll(Set.copyOf(runIds(index, RETIRED)));
@@ -300,7 +300,7 @@ public final class IndexStore {
   }
 
   /** Warns once that an index has lost runs. */
-  void reportLoss(IndexDefinition index) {
+  public void reportLoss(IndexDefinition index) {
     lostRunsOf(index).stream()
         .map(run -> recordOf(index, run))
         .findFirst()
@@ -316,7 +316,7 @@ public final class IndexStore {
   }
 
   /** Notes that a run's folder, or a file beside it, cannot be read. */
-  static void reportDamage(Path what, Exception failure) {
+  public static void reportDamage(Path what, Exception failure) {
     if (DAMAGED.find(what).isEmpty()) {
       LOG.warn(
           "Cannot read {}, so queries use the table in its place. CALL turnout.maintain repairs a run, and DROP INDEX removes an index. The cause: {}",

@@ -3,7 +3,7 @@ package dev.turnout.index;
 import com.google.common.hash.Hashing;
 import com.google.common.math.IntMath;
 import dev.turnout.domain.Key;
-import dev.turnout.read.RemoteStream;
+import dev.turnout.read.parquet.RemoteStream;
 import dev.turnout.support.Cancellation;
 import java.io.ByteArrayOutputStream;
 import java.io.DataOutputStream;
@@ -31,7 +31,7 @@ import org.apache.spark.sql.catalyst.expressions.XXH64;
  * so one small read rules most parts out. Each block has a checksum, since a wrong bit would hide a
  * row.
  */
-final class KeyFilter {
+public final class KeyFilter {
   private static final int BITSET_BYTES = 1 << 10;
   private static final int BLOCK_BYTES = BITSET_BYTES + Integer.BYTES;
 
@@ -43,12 +43,12 @@ final class KeyFilter {
 
   private KeyFilter() {}
 
-  static long hash(Key key) {
+  public static long hash(Key key) {
     return XXH64.hashLong(key.fingerprint(), 0);
   }
 
   /** Writes the filter of a part, and returns its number of blocks; 0 if it has no filter. */
-  static int write(long[] hashes, Path part, Configuration conf) throws IOException {
+  public static int write(long[] hashes, Path part, Configuration conf) throws IOException {
     int count = IntMath.divide(hashes.length, KEYS_PER_BLOCK, RoundingMode.CEILING);
     if (count == 0 || count > MAX_BLOCKS) {
       return 0;

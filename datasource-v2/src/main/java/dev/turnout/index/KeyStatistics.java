@@ -31,9 +31,9 @@ public record KeyStatistics(
     long jumps,
     List<List<String>> quantiles) {
 
-  static final int FREQUENT = 16;
+  public static final int FREQUENT = 16;
   static final int HASHES = 32;
-  static final int QUANTILES = 33;
+  public static final int QUANTILES = 33;
 
   /** It throws where a field is missing. */
   boolean isWellFormed() {
@@ -56,7 +56,7 @@ public record KeyStatistics(
   }
 
   /** About how many values some runs have together, counting a shared one once. */
-  static double distinctIn(List<KeyStatistics> runs) {
+  public static double distinctIn(List<KeyStatistics> runs) {
     long[] least = leastOf(runs.stream().flatMapToLong(run -> Arrays.stream(run.leastHashes)));
     double union =
         least.length < HASHES
@@ -66,7 +66,7 @@ public record KeyStatistics(
     return Math.max(1, Math.max((double) each.getMax(), Math.min(union, (double) each.getSum())));
   }
 
-  static long[] leastOf(LongStream hashes) {
+  public static long[] leastOf(LongStream hashes) {
     TreeSet<Long> least = new TreeSet<>();
     hashes.forEach(
         hash -> {

@@ -8,9 +8,9 @@ import dev.turnout.domain.Domain;
 import dev.turnout.domain.Key;
 import dev.turnout.domain.KeyType;
 import dev.turnout.files.TableFiles;
-import dev.turnout.read.RowFilter;
+import dev.turnout.memory.Caches;
+import dev.turnout.read.plan.RowFilter;
 import dev.turnout.support.Bitmaps;
-import dev.turnout.support.Memory;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -62,11 +62,11 @@ public record Run(
     @Nullable List<String> sortedBy,
     @Nullable KeyStatistics statistics) {
 
-  private static final Memory.Shelf<String, StructType> SCHEMAS =
-      new Memory.Shelf<>(schema -> 256L * schema.size());
+  private static final Caches.Region<String, StructType> SCHEMAS =
+      new Caches.Region<>(schema -> 256L * schema.size());
 
   /** Of two runs that hold a file, the first in this order serves it. */
-  static final Comparator<Run> LARGEST_FIRST = Comparator.comparingLong(Run::bytes).reversed().thenComparing(Run::id);
+  public static final Comparator<Run> LARGEST_FIRST = Comparator.comparingLong(Run::bytes).reversed().thenComparing(Run::id);
 
   private static final Pattern PART_NAME =
       Pattern.compile("part-" + IndexStore.UUID_FORM + "\\.parquet");
@@ -79,12 +79,12 @@ public record Run(
    * @param positions what format 2 has instead
    */
   public record Erased(String vector, byte @Nullable [] bitmap, long @Nullable [] positions) {
-    static Erased of(DeletedRows deleted, Configuration conf, Path table) {
+    public static Erased of(DeletedRows deleted, Configuration conf, Path table) {
       return new Erased(deleted.id(), Bitmaps.bytesOf(deleted.load(conf, table)), null);
     }
 
     /** A set of the caller's own. */
-    Roaring64NavigableMap rows() {
+    public Roaring64NavigableMap rows() {
       return bitmap != null
           ? Bitmaps.parse(bitmap)
           : Roaring64NavigableMap.bitmapOf(Objects.requireNonNull(positions));
@@ -126,7 +126,7 @@ public record Run(
     }
 
     /** The least sort key that an entry of this part can have, given the types of the keys. */
-    List<@Nullable Key> startOf(List<KeyType> types) {
+    public List<@Nullable Key> startOf(List<KeyType> types) {
       List<@Nullable Key> key = new ArrayList<>();
       key.add(nulls > 0 || first == null ? null : types.get(0).parse(first));
       Preconditions.checkArgument(start == null || start.size() == types.size() + 1);
@@ -138,7 +138,7 @@ public record Run(
     }
 
     /** A domain without the listed keys that the part's filter rules out. This reads the filter. */
-    Domain keysAmong(Domain keys, KeyType type, Path path, Configuration conf) {
+    public Domain keysAmong(Domain keys, KeyType type, Path path, Configuration conf) {
       if (filterBlocks == 0 || first == null || last == null) {
         return keys;
       }
@@ -187,7 +187,7 @@ public record Run(
   }
 
   /** Gives the hash of each file's partition values, which is 0 if it has none. */
-  static IntToLongFunction partitionHashes(TableFiles table) {
+  public static IntToLongFunction partitionHashes(TableFiles table) {
     IdentityHashMap<Map<String, String>, Long> known = new IdentityHashMap<>();
     return file -> known.computeIfAbsent(table.loggedPartition(file), Run::hashOf);
   }
@@ -213,7 +213,7 @@ public record Run(
         + erased.values().stream().mapToLong(Erased::memoryBytes).sum();
   }
 
-  StructType fields() {
+  public StructType fields() {
     return SCHEMAS.get(schema, () -> StoredJson.schema(schema));
   }
 

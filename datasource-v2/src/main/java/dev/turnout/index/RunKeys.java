@@ -10,7 +10,7 @@ import dev.turnout.domain.Domain;
 import dev.turnout.domain.Key;
 import dev.turnout.domain.KeyType;
 import dev.turnout.files.Bounds;
-import dev.turnout.support.Memory;
+import dev.turnout.memory.Caches;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -22,16 +22,16 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A run with the keys of its manifest parsed, under the types that an index has now. */
-final class RunKeys {
-  private static final Memory.Shelf<List<Object>, Optional<RunKeys>> PARSED =
-      new Memory.Shelf<>(keys -> keys.map(own -> own.run.memoryBytes() / 2).orElse(0L));
+public final class RunKeys {
+  private static final Caches.Region<List<Object>, Optional<RunKeys>> PARSED =
+      new Caches.Region<>(keys -> keys.map(own -> own.run.memoryBytes() / 2).orElse(0L));
 
-  final Run run;
-  final long rows;
-  final long nulls;
-  final long distinct;
-  final long maxOtherRows;
-  final Map<Key, Long> frequent = new HashMap<>();
+  public final Run run;
+  public final long rows;
+  public final long nulls;
+  public final long distinct;
+  public final long maxOtherRows;
+  public final Map<Key, Long> frequent = new HashMap<>();
 
   /** For each part, null if its leading key is NULL throughout. */
   private final @Nullable Key[] firsts;
@@ -78,7 +78,7 @@ final class RunKeys {
   }
 
   /** Empty if the manifest's keys are not of these types, or not in order. */
-  static Optional<RunKeys> of(Run run, List<KeyType> types) {
+  public static Optional<RunKeys> of(Run run, List<KeyType> types) {
     return PARSED.get(
         List.of(run, types),
         () -> {
@@ -105,22 +105,22 @@ final class RunKeys {
             .toList();
   }
 
-  Optional<Histogram> histogram(int key) {
+  public Optional<Histogram> histogram(int key) {
     return histograms.get().stream().skip(key).findFirst();
   }
 
   /** The least or the greatest value of the leading key. */
-  Optional<Key> end(boolean greatest) {
+  public Optional<Key> end(boolean greatest) {
     return edges.isEmpty() ? Optional.empty() : Optional.of(edges.get(greatest ? edges.size() - 1 : 0));
   }
 
-  boolean mayHold(Domain leading) {
+  public boolean mayHold(Domain leading) {
     return (nulls > 0 && leading.hasNull())
         || (!edges.isEmpty() && leading.overlaps(edges.get(0), Iterables.getLast(edges)));
   }
 
   /** Whether a part may hold an entry whose keys are in some domains, one for each. */
-  boolean mayHold(int part, List<Domain> keys) {
+  public boolean mayHold(int part, List<Domain> keys) {
     if (run.parts().get(part).nulls() > 0 && keys.get(0).hasNull()) {
       return true;
     }
@@ -140,7 +140,7 @@ final class RunKeys {
         : keys.get(1).overlaps(from, to);
   }
 
-  Bounds bounds(int part) {
+  public Bounds bounds(int part) {
     return new Bounds(
         firsts[part],
         lasts[part],

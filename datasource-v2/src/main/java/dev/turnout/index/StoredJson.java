@@ -6,7 +6,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.common.base.Preconditions;
 import com.google.common.io.ByteStreams;
-import dev.turnout.support.Memory;
+import dev.turnout.memory.Caches;
 import dev.turnout.support.Scalas;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -23,11 +23,11 @@ import org.apache.spark.sql.types.StructType;
  * Reads and writes definitions and manifests. Anyone who can write to a table's folder can edit
  * them, so what is read is bounded in size and checked, and throws if it is not well formed.
  */
-final class StoredJson {
+public final class StoredJson {
   static final int MAX_DEFINITION_BYTES = 256 << 10;
 
   /** The most JSON in all of one table's manifests. Parsed, it can take several times that. */
-  static final long MAX_MANIFEST_BYTES = Math.min(Memory.BUDGET_BYTES / 8, 1 << 30);
+  static final long MAX_MANIFEST_BYTES = Math.min(Caches.BUDGET_BYTES / 8, 1 << 30);
 
   /** Schemas of 10,000 columns fit. */
   private static final int MAX_SCHEMA_LENGTH = 4 << 20;
@@ -91,13 +91,13 @@ final class StoredJson {
     return type;
   }
 
-  static byte[] bytesOf(Run run) throws IOException {
+  public static byte[] bytesOf(Run run) throws IOException {
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();
     JSON.writeValue(new GZIPOutputStream(bytes), run);
     return bytes.toByteArray();
   }
 
-  static byte[] bytesOf(IndexDefinition index) throws IOException {
+  public static byte[] bytesOf(IndexDefinition index) throws IOException {
     return JSON.writeValueAsBytes(index);
   }
 }

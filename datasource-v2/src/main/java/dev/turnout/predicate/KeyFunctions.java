@@ -2,8 +2,8 @@ package dev.turnout.predicate;
 
 import static org.apache.spark.sql.catalyst.util.DateTimeConstants.MICROS_PER_DAY;
 
+import dev.turnout.catalyst.Catalyst;
 import dev.turnout.domain.KeyType;
-import dev.turnout.support.Catalyst;
 import dev.turnout.support.Scalas;
 import java.time.ZoneId;
 import java.time.ZoneOffset;

@@ -1,9 +1,9 @@
 package dev.turnout.predicate;
 
+import dev.turnout.catalyst.Exprs;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Constraint;
 import dev.turnout.domain.Domain;
-import dev.turnout.support.Exprs;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;

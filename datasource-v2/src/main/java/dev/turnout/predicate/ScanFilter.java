@@ -1,12 +1,12 @@
 package dev.turnout.predicate;
 
 import com.google.common.collect.Lists;
+import dev.turnout.catalyst.Exprs;
+import dev.turnout.config.Settings;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Constraint;
 import dev.turnout.domain.Domain;
-import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.Settings;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;

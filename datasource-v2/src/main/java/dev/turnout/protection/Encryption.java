@@ -2,7 +2,7 @@ package dev.turnout.protection;
 
 import com.google.common.collect.Lists;
 import dev.turnout.delta.DeltaSnapshot;
-import dev.turnout.support.Jobs;
+import dev.turnout.jobs.Jobs;
 import dev.turnout.support.Parallel;
 import java.io.IOException;
 import java.util.List;

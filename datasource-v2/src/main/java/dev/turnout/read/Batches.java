@@ -1,5 +1,6 @@
 package dev.turnout.read;
 
+import dev.turnout.read.plan.FileSplit;
 import org.apache.spark.sql.vectorized.ColumnarBatch;
 import org.jspecify.annotations.Nullable;
 

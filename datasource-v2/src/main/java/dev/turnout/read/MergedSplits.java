@@ -3,6 +3,8 @@ package dev.turnout.read;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Key;
 import dev.turnout.domain.KeyType;
+import dev.turnout.read.plan.FileSplit;
+import dev.turnout.read.plan.ReadPlan;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Comparator;

@@ -1,5 +1,10 @@
 package dev.turnout.read;
 
+import dev.turnout.read.parquet.ParquetFile;
+import dev.turnout.read.plan.FileSplit;
+import dev.turnout.read.plan.ReadPlan;
+import dev.turnout.read.plan.ReadTask;
+import dev.turnout.read.predicates.TaskPredicates;
 import dev.turnout.support.Scalas;
 import java.io.Closeable;
 import java.io.IOException;

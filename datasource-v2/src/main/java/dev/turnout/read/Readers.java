@@ -1,5 +1,7 @@
 package dev.turnout.read;
 
+import dev.turnout.read.plan.ReadPlan;
+import dev.turnout.read.plan.ReadTask;
 import java.util.List;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.connector.read.InputPartition;

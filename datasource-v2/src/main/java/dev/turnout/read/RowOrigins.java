@@ -1,5 +1,6 @@
 package dev.turnout.read;
 
+import dev.turnout.read.plan.FileSplit;
 import dev.turnout.support.Scalas;
 import java.util.List;
 import java.util.Map;

@@ -1,6 +1,15 @@
 package dev.turnout.read;
 
 import com.google.common.base.Suppliers;
+import dev.turnout.read.parquet.BatchDecoder;
+import dev.turnout.read.parquet.ParquetFile;
+import dev.turnout.read.parquet.RowSeeker;
+import dev.turnout.read.plan.FileSplit;
+import dev.turnout.read.plan.IndexEntries;
+import dev.turnout.read.plan.ReadPlan;
+import dev.turnout.read.plan.RowPredicate;
+import dev.turnout.read.predicates.PositionPredicate;
+import dev.turnout.read.predicates.TaskPredicates;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.ArrayList;

@@ -1,5 +1,7 @@
 package dev.turnout.read;
 
+import dev.turnout.read.plan.FileSplit;
+import dev.turnout.read.plan.ReadPlan;
 import dev.turnout.support.Scalas;
 import java.util.Collections;
 import java.util.Iterator;

@@ -1,8 +1,14 @@
 package dev.turnout.read;
 
+import dev.turnout.errors.UserError;
+import dev.turnout.read.plan.FileSplit;
+import dev.turnout.read.plan.IndexEntries;
+import dev.turnout.read.plan.ReadPlan;
+import dev.turnout.read.plan.ReadTask;
+import dev.turnout.read.predicates.BestKeys;
+import dev.turnout.read.predicates.TaskPredicates;
 import dev.turnout.support.Cancellation;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.UserError;
 import java.io.IOException;
 import java.util.HashSet;
 import java.util.Iterator;

@@ -1,9 +1,9 @@
 package dev.turnout.routing;
 
+import dev.turnout.config.Settings;
 import dev.turnout.cost.CostModel;
 import dev.turnout.predicate.Conjunct;
 import dev.turnout.predicate.Shape;
-import dev.turnout.support.Settings;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;

@@ -2,7 +2,7 @@ package dev.turnout.scan;
 
 import dev.turnout.cost.CostModel;
 import dev.turnout.delta.DeltaSnapshot;
-import dev.turnout.delta.DerivedKey;
+import dev.turnout.delta.keys.DerivedKey;
 import dev.turnout.domain.Column;
 import java.util.List;
 import java.util.Optional;

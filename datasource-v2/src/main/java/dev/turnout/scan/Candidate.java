@@ -2,8 +2,8 @@ package dev.turnout.scan;
 
 import com.google.common.base.Suppliers;
 import dev.turnout.cost.CostModel;
-import dev.turnout.delta.DeclaredKeys;
-import dev.turnout.delta.DerivedKey;
+import dev.turnout.delta.keys.DeclaredKeys;
+import dev.turnout.delta.keys.DerivedKey;
 import dev.turnout.domain.Column;
 import dev.turnout.files.FileLists;
 import dev.turnout.files.TableFiles;
@@ -116,14 +116,14 @@ public final class Candidate implements Router.Candidate {
 
   /**
    * Whether it gives the rows that another on its path does, for an equal request. The files that
-   * {@link Totals} leaves to be read depend on which had been proved when the scan was planned.
+   * the goal leaves to be read depend on which had been proved when the scan was planned.
    */
   boolean hasSameRowsAs(Candidate other) {
     return this == other || unsettledFiles().equals(other.unsettledFiles());
   }
 
   private Set<String> unsettledFiles() {
-    return request.goal() instanceof Totals
+    return request.goal().reliesOnDroppedFiles()
         ? selections().stream()
             .flatMap(own -> own.chosen().stream().mapToObj(own.files()::loggedPath))
             .collect(Collectors.toSet())

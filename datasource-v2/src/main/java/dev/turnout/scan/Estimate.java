@@ -2,7 +2,7 @@ package dev.turnout.scan;
 
 import dev.turnout.cost.CostModel;
 import dev.turnout.files.TableFiles;
-import dev.turnout.index.IndexView;
+import dev.turnout.index.search.IndexView;
 import java.util.BitSet;
 import java.util.List;
 import java.util.OptionalLong;

@@ -6,7 +6,7 @@ import dev.turnout.domain.Domain;
 import dev.turnout.domain.Key;
 import dev.turnout.files.Bounds;
 import dev.turnout.files.TableFiles;
-import dev.turnout.read.RowFilter;
+import dev.turnout.read.plan.RowFilter;
 import java.util.List;
 import java.util.Map;
 

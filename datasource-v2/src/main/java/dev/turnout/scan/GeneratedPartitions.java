@@ -3,7 +3,7 @@ package dev.turnout.scan;
 import static org.apache.spark.sql.catalyst.util.DateTimeConstants.MICROS_PER_HOUR;
 
 import dev.turnout.delta.DeltaSnapshot;
-import dev.turnout.delta.GeneratedFilters;
+import dev.turnout.delta.keys.GeneratedFilters;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.Key;

@@ -19,6 +19,16 @@ public interface Goal {
     return new BitSet();
   }
 
+  /** True if an operator takes part of the answer from the files that {@link #narrow} drops. */
+  default boolean reliesOnDroppedFiles() {
+    return false;
+  }
+
+  /** True if each task counts the rows that pass, so that even a filter that drops few matters. */
+  default boolean countsRows() {
+    return false;
+  }
+
   /** The columns whose statistics it needs. */
   default Set<Column> columns() {
     return Set.of();

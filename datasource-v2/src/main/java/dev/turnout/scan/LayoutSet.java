@@ -1,18 +1,16 @@
 package dev.turnout.scan;
 
+import dev.turnout.catalyst.Exprs;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Constraint;
 import dev.turnout.domain.Domain;
-import dev.turnout.index.IndexView;
 import dev.turnout.predicate.ScanFilter;
-import dev.turnout.support.Exprs;
-import dev.turnout.support.Settings;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
@@ -55,32 +53,9 @@ public record LayoutSet(
     return new LayoutSet(name, paths, path, sync, true, passedOver, null);
   }
 
-  /**
-   * With the paths that its targets' indexes offer.
-   *
-   * @param only if set, the one index to use, whatever it costs
-   * @param covering false if rows must come from the table's own files
-   */
-  public LayoutSet withIndexes(@Nullable String only, boolean covering) {
-    if (forced || !Settings.INDEXES.in(table().conf())) {
-      return this;
-    }
-    List<AccessPath> all = new ArrayList<>(paths);
-    for (AccessPath path : paths) {
-      if (path.isOneTable()) {
-        List<IndexView> indexes =
-            IndexView.all(path.target().table()).stream()
-                .filter(view -> only == null || view.index().name().equalsIgnoreCase(only.strip()))
-                .toList();
-        indexes.stream()
-            .filter(view -> covering && view.index().kind().mirrorsRows())
-            .forEach(view -> all.add(new IndexCovering(path.target(), view)));
-        if (!indexes.isEmpty()) {
-          all.add(new IndexFetch(path.target(), indexes));
-        }
-      }
-    }
-    return new LayoutSet(name, all, byDefault, sync, false, passedOver, only);
+  /** With more paths. {@code only} names the one index among them that must be used, if any. */
+  public LayoutSet plus(List<AccessPath> more, @Nullable String only) {
+    return new LayoutSet(name, Stream.concat(paths.stream(), more.stream()).toList(), byDefault, sync, forced, passedOver, only);
   }
 
   /** The paths among which routing may choose. */

@@ -1,8 +1,8 @@
 package dev.turnout.scan;
 
-import dev.turnout.read.IndexEntries;
-import dev.turnout.read.ReadPlan;
-import dev.turnout.read.ReadTask;
+import dev.turnout.read.plan.IndexEntries;
+import dev.turnout.read.plan.ReadPlan;
+import dev.turnout.read.plan.ReadTask;
 import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.longlong.Roaring64NavigableMap;

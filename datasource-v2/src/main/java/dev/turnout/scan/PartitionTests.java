@@ -1,7 +1,7 @@
 package dev.turnout.scan;
 
+import dev.turnout.catalyst.Exprs;
 import dev.turnout.files.TableFiles;
-import dev.turnout.support.Exprs;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Set;

@@ -1,8 +1,8 @@
 package dev.turnout.scan;
 
+import dev.turnout.config.Settings;
 import dev.turnout.routing.Reason;
 import dev.turnout.routing.Router;
-import dev.turnout.support.Settings;
 import java.util.List;
 
 /** The access path that a scan takes, and why. */

@@ -1,7 +1,7 @@
 package dev.turnout.scan;
 
 import dev.turnout.domain.Column;
-import dev.turnout.read.RowFilter;
+import dev.turnout.read.plan.RowFilter;
 import java.util.List;
 import java.util.OptionalLong;
 import org.apache.spark.sql.catalyst.expressions.Expression;

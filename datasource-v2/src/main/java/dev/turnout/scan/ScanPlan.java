@@ -25,7 +25,7 @@ public record ScanPlan(
   public ScanPlan {
     boolean cut = slicing != null && slicing.key() != null;
     Preconditions.checkArgument(
-        fixedRoute != null || (enforced.isEmpty() && !cut && !(request.goal() instanceof Totals)),
+        fixedRoute != null || (enforced.isEmpty() && !cut && !request.goal().reliesOnDroppedFiles()),
         "What is proved of some files holds only for those");
     Preconditions.checkArgument(
         !cut || request.goal().equals(Goal.ALL_ROWS), "A slice holds every row");

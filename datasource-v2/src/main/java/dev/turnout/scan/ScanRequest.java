@@ -1,6 +1,8 @@
 package dev.turnout.scan;
 
 import com.google.common.base.Preconditions;
+import dev.turnout.catalyst.Exprs;
+import dev.turnout.config.Settings;
 import dev.turnout.cost.CostModel;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.domain.Column;
@@ -10,10 +12,8 @@ import dev.turnout.predicate.Conjunct;
 import dev.turnout.predicate.ScanFilter;
 import dev.turnout.predicate.Shape;
 import dev.turnout.predicate.SignedZeros;
-import dev.turnout.read.ReadColumns;
-import dev.turnout.read.RowTest;
-import dev.turnout.support.Exprs;
-import dev.turnout.support.Settings;
+import dev.turnout.read.plan.ReadColumns;
+import dev.turnout.read.plan.RowTest;
 import java.time.ZoneId;
 import java.util.HashSet;
 import java.util.List;
@@ -75,7 +75,7 @@ public record ScanRequest(
   }
 
   /** About what share of a row it reads, as Spark scales a projection. */
-  double shareOfColumns() {
+  public double shareOfColumns() {
     return (8.0 + output.defaultSize()) / (8.0 + layouts.schema().defaultSize());
   }
 
@@ -84,7 +84,7 @@ public record ScanRequest(
   }
 
   /** The same, but that no cost keeps a scan from an index which the query names. */
-  CostModel indexCosts() {
+  public CostModel indexCosts() {
     return layouts.index() == null ? costs() : costs().withoutGates();
   }
 
@@ -132,11 +132,11 @@ public record ScanRequest(
   }
 
   /** The conjuncts that a table's reader applies before it decodes the other columns. */
-  List<Conjunct> tested(ScanFilter whole, DeltaSnapshot table) {
+  public List<Conjunct> tested(ScanFilter whole, DeltaSnapshot table) {
     StructType stored = ReadColumns.inFiles(table, output);
     // Joins add IS NOT NULL, which drops too few rows to pay unless they are being counted.
     return whole.conjuncts().stream()
-        .filter(conjunct -> conjunct.shape() != Shape.NOT_NULL || goal instanceof FirstRows)
+        .filter(conjunct -> conjunct.shape() != Shape.NOT_NULL || goal.countsRows())
         .filter(conjunct -> Settings.RANGES.in(conf()) && RowTest.canTest(conjunct, stored))
         .toList();
   }

@@ -18,7 +18,7 @@ import org.apache.spark.sql.catalyst.expressions.IsNull;
  */
 public record Selection(TableFiles files, BitSet chosen, Constraint rows, Access access) {
   /** Drops the files in which no row passes the filter. */
-  Selection where(ScanFilter filter) {
+  public Selection where(ScanFilter filter) {
     Selection result = within(filter.may());
     for (Conjunct conjunct : filter.conjuncts()) {
       if (conjunct.expression() instanceof IsNull && conjunct.column() != null) {
@@ -33,7 +33,7 @@ public record Selection(TableFiles files, BitSet chosen, Constraint rows, Access
     return result;
   }
 
-  Selection within(Constraint constraint) {
+  public Selection within(Constraint constraint) {
     return new Selection(
         files,
         files.mayMatch(constraint, chosen),
@@ -46,15 +46,15 @@ public record Selection(TableFiles files, BitSet chosen, Constraint rows, Access
   }
 
   /** See {@link TableFiles#asClaimed}. */
-  Selection asClaimed() {
+  public Selection asClaimed() {
     return new Selection(files.asClaimed(), chosen, rows, access);
   }
 
-  Selection readBy(Access other) {
+  public Selection readBy(Access other) {
     return new Selection(files, chosen, rows, other);
   }
 
-  Selection keep(BitSet some) {
+  public Selection keep(BitSet some) {
     return new Selection(files, some, rows, access);
   }
 
@@ -71,7 +71,7 @@ public record Selection(TableFiles files, BitSet chosen, Constraint rows, Access
     return passed;
   }
 
-  static int fileCount(List<Selection> selections) {
+  public static int fileCount(List<Selection> selections) {
     return selections.stream().mapToInt(Selection::fileCount).sum();
   }
 
@@ -79,7 +79,7 @@ public record Selection(TableFiles files, BitSet chosen, Constraint rows, Access
     return chosen.cardinality();
   }
 
-  static long bytes(List<Selection> selections) {
+  public static long bytes(List<Selection> selections) {
     return selections.stream().mapToLong(Selection::bytes).sum();
   }
 
@@ -88,7 +88,7 @@ public record Selection(TableFiles files, BitSet chosen, Constraint rows, Access
   }
 
   /** Sums a measure of the tables that the selections are chosen from. */
-  static long total(List<Selection> selections, ToLongFunction<TableFiles> measure) {
+  public static long total(List<Selection> selections, ToLongFunction<TableFiles> measure) {
     return selections.stream().map(Selection::files).mapToLong(measure).sum();
   }
 }

@@ -7,7 +7,8 @@ import org.apache.spark.sql.catalyst.plans.logical.OneRowRelation
 
 import dev.turnout.domain.{Column, Domain, KeyType}
 import dev.turnout.rules.plan.{Planning, TurnoutRelation}
-import dev.turnout.scan.{Goal, ScanPlan, Slicing, TurnoutScan}
+import dev.turnout.scan.{Goal, ScanPlan, Slicing}
+import dev.turnout.scan.exec.TurnoutScan
 import dev.turnout.support.{Ran, Spans, TurnoutSuite}
 
 /** What the pipeline promises every rule. */

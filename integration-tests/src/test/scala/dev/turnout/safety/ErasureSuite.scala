@@ -7,10 +7,13 @@ import java.util.Optional
 import io.delta.tables.DeltaTable
 import org.apache.commons.io.FileUtils
 
-import dev.turnout.delta.{DeltaSnapshot, DeltaWrites, ProxyNotes}
-import dev.turnout.index.{IndexedSuite, Indexes}
+import dev.turnout.delta.DeltaSnapshot
+import dev.turnout.delta.dml.DeltaWrites
+import dev.turnout.delta.storage.ProxyNotes
+import dev.turnout.index.IndexedSuite
+import dev.turnout.index.upkeep.Indexes
 import dev.turnout.support.{Copies, GuardedFileSystem, Logs, TestSpark}
-import dev.turnout.table.TableName
+import dev.turnout.proxy.table.TableName
 
 /** Whatever erases a value from a table erases it from Turnout's copies, and spares the rest. */
 class ErasureSuite extends IndexedSuite {

@@ -5,7 +5,8 @@ import org.apache.spark.sql.classic.SparkSession
 import io.delta.bundled.BundledRule
 
 import dev.turnout.managed.ManagedSuite
-import dev.turnout.support.{Extensions, TestSpark}
+import dev.turnout.catalyst.Extensions
+import dev.turnout.support.TestSpark
 
 /** Turnout beside an authorization extension, whose policies are settings of the session. */
 abstract class AuthorizationSuite(guardFirst: Boolean) extends ManagedSuite {

@@ -3,7 +3,7 @@ package dev.turnout.notebooks;
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
 import com.google.common.math.Quantiles;
-import dev.turnout.support.Settings;
+import dev.turnout.config.Settings;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;

@@ -2,8 +2,8 @@ package dev.turnout.notebooks;
 
 import com.google.common.collect.Sets;
 import dev.turnout.read.TaskReader;
-import dev.turnout.scan.ScanMetrics;
-import dev.turnout.scan.TurnoutScan;
+import dev.turnout.scan.exec.ScanMetrics;
+import dev.turnout.scan.exec.TurnoutScan;
 import dev.turnout.support.Scalas;
 import java.util.ArrayDeque;
 import java.util.ArrayList;

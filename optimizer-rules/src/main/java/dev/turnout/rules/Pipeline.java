@@ -1,16 +1,16 @@
 package dev.turnout.rules;
 
+import dev.turnout.config.Feature;
+import dev.turnout.config.Settings;
 import dev.turnout.rules.adopt.AdoptScans;
 import dev.turnout.rules.adopt.ProxyPolicies;
 import dev.turnout.rules.adopt.RecalledFollowers;
 import dev.turnout.rules.adopt.ResolveTables;
+import dev.turnout.rules.aggregate.DropFixedGrouping;
+import dev.turnout.rules.aggregate.FuseAggregates;
+import dev.turnout.rules.aggregate.StreamAggregates;
 import dev.turnout.rules.aligned.AlignScans;
-import dev.turnout.rules.aligned.DropFixedGrouping;
-import dev.turnout.rules.aligned.FuseAggregates;
 import dev.turnout.rules.aligned.JoinInOneTask;
-import dev.turnout.rules.aligned.SiftGroups;
-import dev.turnout.rules.aligned.SortByPrefix;
-import dev.turnout.rules.aligned.StreamAggregates;
 import dev.turnout.rules.delimiter.DelimitByScalars;
 import dev.turnout.rules.delimiter.DelimitJoins;
 import dev.turnout.rules.driver.RunOnDriver;
@@ -21,14 +21,14 @@ import dev.turnout.rules.plan.Resolution;
 import dev.turnout.rules.plan.Rewritten;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.rules.ranges.AnswerFromStatistics;
-import dev.turnout.rules.ranges.DropCoveredFilters;
+import dev.turnout.rules.ranges.DropNeedlessFilters;
 import dev.turnout.rules.ranges.ReadFirstRows;
 import dev.turnout.rules.ranges.SplitDisjunctions;
+import dev.turnout.rules.sort.SiftGroups;
+import dev.turnout.rules.sort.SortByPrefix;
 import dev.turnout.rules.writes.NarrowWrites;
 import dev.turnout.rules.writes.SubqueryWrites;
-import dev.turnout.support.Feature;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.Settings;
 import java.util.List;
 import java.util.function.BiFunction;
 import org.apache.spark.sql.ExperimentalMethods;
@@ -65,7 +65,7 @@ public final class Pipeline {
    * choice.
    */
   private static final Step DROP_FILTERS =
-      new Step("ranges.drop_filter", Settings.RANGES, DropCoveredFilters::apply);
+      new Step("ranges.drop_filter", Settings.RANGES, DropNeedlessFilters::apply);
 
   private Pipeline() {}
 

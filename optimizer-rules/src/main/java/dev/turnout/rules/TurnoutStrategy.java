@@ -1,12 +1,12 @@
 package dev.turnout.rules;
 
+import dev.turnout.config.Feature;
 import dev.turnout.rules.aligned.Sliced;
 import dev.turnout.rules.keys.Capture;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Rewritten;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.rules.writes.WriteStatements;
-import dev.turnout.support.Feature;
 import dev.turnout.support.Scalas;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.planning.PhysicalOperation;

@@ -1,12 +1,12 @@
 package dev.turnout.analysis;
 
 import dev.turnout.catalog.ProxyStore;
-import dev.turnout.support.Catalyst;
+import dev.turnout.catalyst.Catalyst;
+import dev.turnout.errors.UserError;
+import dev.turnout.proxy.table.ProxyProvider;
+import dev.turnout.proxy.table.ProxyTable;
+import dev.turnout.proxy.table.TableName;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.UserError;
-import dev.turnout.table.ProxyProvider;
-import dev.turnout.table.ProxyTable;
-import dev.turnout.table.TableName;
 import java.util.Arrays;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedIdentifier;

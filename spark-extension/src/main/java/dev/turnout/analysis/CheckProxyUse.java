@@ -1,8 +1,8 @@
 package dev.turnout.analysis;
 
 import dev.turnout.catalog.HoldsProxies;
-import dev.turnout.table.ProxyProvider;
-import dev.turnout.table.ProxyTable;
+import dev.turnout.proxy.table.ProxyProvider;
+import dev.turnout.proxy.table.ProxyTable;
 import java.util.Optional;
 import org.apache.spark.sql.catalyst.analysis.ResolvedIdentifier;
 import org.apache.spark.sql.catalyst.plans.logical.DeleteFromTable;

@@ -1,11 +1,11 @@
 package dev.turnout.analysis;
 
-import dev.turnout.delta.DeltaWrites;
-import dev.turnout.delta.Vacuums;
-import dev.turnout.index.Indexes;
+import dev.turnout.delta.dml.DeltaWrites;
+import dev.turnout.delta.storage.Vacuums;
+import dev.turnout.index.upkeep.Indexes;
 import dev.turnout.procedures.TableVacuum;
+import dev.turnout.proxy.table.ProxyTable;
 import dev.turnout.support.Scalas;
-import dev.turnout.table.ProxyTable;
 import java.util.function.Supplier;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;

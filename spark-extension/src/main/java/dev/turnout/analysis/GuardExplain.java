@@ -1,10 +1,10 @@
 package dev.turnout.analysis;
 
+import dev.turnout.catalyst.Extensions;
+import dev.turnout.catalyst.Nodes;
+import dev.turnout.config.Settings;
 import dev.turnout.procedures.ExplainQuery;
-import dev.turnout.support.Extensions;
-import dev.turnout.support.Nodes;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.Settings;
 import java.util.function.Supplier;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.expressions.Attribute;

@@ -1,12 +1,12 @@
 package dev.turnout.analysis;
 
-import dev.turnout.delta.DeltaWrites;
-import dev.turnout.delta.Vacuums;
+import dev.turnout.config.Settings;
+import dev.turnout.delta.dml.DeltaWrites;
+import dev.turnout.delta.storage.Vacuums;
 import dev.turnout.index.IndexDefinition;
 import dev.turnout.index.IndexStore;
-import dev.turnout.index.Indexes;
+import dev.turnout.index.upkeep.Indexes;
 import dev.turnout.support.Cancellation;
-import dev.turnout.support.Settings;
 import java.util.Optional;
 import java.util.function.Supplier;
 import org.apache.spark.sql.SparkSession;

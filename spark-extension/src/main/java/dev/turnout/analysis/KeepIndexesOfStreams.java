@@ -1,8 +1,8 @@
 package dev.turnout.analysis;
 
-import dev.turnout.delta.DeltaWrites;
-import dev.turnout.index.Indexes;
-import dev.turnout.support.Internals;
+import dev.turnout.catalyst.Internals;
+import dev.turnout.delta.dml.DeltaWrites;
+import dev.turnout.index.upkeep.Indexes;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;

@@ -1,6 +1,6 @@
 package dev.turnout.analysis;
 
-import dev.turnout.table.ProxyTable;
+import dev.turnout.proxy.table.ProxyTable;
 import java.util.Optional;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.SubqueryAlias;

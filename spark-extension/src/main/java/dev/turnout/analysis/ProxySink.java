@@ -1,11 +1,11 @@
 package dev.turnout.analysis;
 
 import dev.turnout.delta.DeltaTables;
-import dev.turnout.managed.Followers;
+import dev.turnout.errors.UserError;
+import dev.turnout.proxy.managed.Followers;
+import dev.turnout.proxy.table.ProxyTable;
+import dev.turnout.proxy.table.TableName;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.UserError;
-import dev.turnout.table.ProxyTable;
-import dev.turnout.table.TableName;
 import java.util.Map;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;

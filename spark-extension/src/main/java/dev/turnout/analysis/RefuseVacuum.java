@@ -1,9 +1,9 @@
 package dev.turnout.analysis;
 
+import dev.turnout.config.Feature;
 import dev.turnout.delta.TableCredentials;
-import dev.turnout.delta.TableStorage;
-import dev.turnout.support.Feature;
-import dev.turnout.support.SetupError;
+import dev.turnout.delta.storage.TableStorage;
+import dev.turnout.errors.SetupError;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.UncheckedIOException;

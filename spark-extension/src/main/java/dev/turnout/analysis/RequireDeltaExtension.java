@@ -1,7 +1,7 @@
 package dev.turnout.analysis;
 
 import dev.turnout.delta.DeltaTables;
-import dev.turnout.support.UserError;
+import dev.turnout.errors.UserError;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.rules.Rule;

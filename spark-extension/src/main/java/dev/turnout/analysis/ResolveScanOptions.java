@@ -1,15 +1,15 @@
 package dev.turnout.analysis;
 
-import dev.turnout.delta.DeltaRelations;
+import dev.turnout.catalyst.Catalyst;
+import dev.turnout.catalyst.Internals;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.relations.DeltaRelations;
+import dev.turnout.errors.UserError;
 import dev.turnout.index.IndexDefinition;
 import dev.turnout.index.IndexStore;
+import dev.turnout.proxy.table.ProxyTable;
 import dev.turnout.scan.Target;
-import dev.turnout.support.Catalyst;
-import dev.turnout.support.Internals;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.UserError;
-import dev.turnout.table.ProxyTable;
 import java.util.List;
 import java.util.Optional;
 import org.apache.spark.sql.SparkSession;

@@ -1,10 +1,10 @@
 package dev.turnout.analysis;
 
 import com.google.common.collect.Lists;
-import dev.turnout.managed.Followers;
-import dev.turnout.support.Nodes;
+import dev.turnout.catalyst.Nodes;
+import dev.turnout.proxy.managed.Followers;
+import dev.turnout.proxy.table.ProxyTable;
 import dev.turnout.support.Scalas;
-import dev.turnout.table.ProxyTable;
 import java.util.List;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;

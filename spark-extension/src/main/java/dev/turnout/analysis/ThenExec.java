@@ -1,7 +1,7 @@
 package dev.turnout.analysis;
 
 import com.google.common.base.Suppliers;
-import dev.turnout.support.Nodes;
+import dev.turnout.catalyst.Nodes;
 import java.util.List;
 import java.util.function.Supplier;
 import org.apache.spark.api.java.JavaSparkContext;

@@ -1,9 +1,9 @@
 package dev.turnout.analysis;
 
+import dev.turnout.catalyst.Catalyst;
+import dev.turnout.proxy.table.ProxyTable;
 import dev.turnout.rules.plan.Plans;
-import dev.turnout.support.Catalyst;
 import dev.turnout.support.Scalas;
-import dev.turnout.table.ProxyTable;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.SubqueryAlias;
 import org.apache.spark.sql.catalyst.plans.logical.UncacheTable;

@@ -1,10 +1,10 @@
 package dev.turnout.catalog;
 
-import dev.turnout.managed.Followers;
+import dev.turnout.proxy.managed.Followers;
+import dev.turnout.proxy.table.Authorization;
+import dev.turnout.proxy.table.ProxyTable;
+import dev.turnout.proxy.table.TableName;
 import dev.turnout.support.Scalas;
-import dev.turnout.table.Authorization;
-import dev.turnout.table.ProxyTable;
-import dev.turnout.table.TableName;
 import java.util.List;
 import java.util.Locale;
 import org.apache.spark.sql.SparkSession;

@@ -1,17 +1,17 @@
 package dev.turnout.catalog;
 
-import dev.turnout.managed.Redefinition;
+import dev.turnout.catalyst.Catalyst;
+import dev.turnout.catalyst.Tables;
+import dev.turnout.proxy.managed.Redefinition;
+import dev.turnout.proxy.table.Authorization;
+import dev.turnout.proxy.table.ProxyDefinition;
+import dev.turnout.proxy.table.ProxyProvider;
+import dev.turnout.proxy.table.ProxySchema;
+import dev.turnout.proxy.table.ProxyTable;
+import dev.turnout.proxy.table.TableName;
+import dev.turnout.proxy.table.Targets;
 import dev.turnout.scan.LayoutSet;
-import dev.turnout.support.Catalyst;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.Tables;
-import dev.turnout.table.Authorization;
-import dev.turnout.table.ProxyDefinition;
-import dev.turnout.table.ProxyProvider;
-import dev.turnout.table.ProxySchema;
-import dev.turnout.table.ProxyTable;
-import dev.turnout.table.TableName;
-import dev.turnout.table.Targets;
 import java.net.URI;
 import java.util.ArrayList;
 import java.util.HashMap;

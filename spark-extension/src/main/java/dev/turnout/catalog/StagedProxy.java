@@ -1,6 +1,6 @@
 package dev.turnout.catalog;
 
-import dev.turnout.table.ProxyProvider;
+import dev.turnout.proxy.table.ProxyProvider;
 import java.util.Set;
 import java.util.function.Consumer;
 import org.apache.spark.sql.catalyst.catalog.CatalogTable;

@@ -1,20 +1,20 @@
 package dev.turnout.procedures;
 
-import dev.turnout.delta.DeclaredKeys;
+import dev.turnout.catalyst.Exprs;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.SortKeys;
+import dev.turnout.delta.keys.DeclaredKeys;
 import dev.turnout.domain.Column;
 import dev.turnout.files.FileLists;
 import dev.turnout.files.TableFiles;
 import dev.turnout.index.Index;
 import dev.turnout.index.IndexDefinition;
 import dev.turnout.index.IndexStore;
+import dev.turnout.proxy.table.Authorization;
+import dev.turnout.proxy.table.TableName;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Workload;
 import dev.turnout.support.Cancellation;
-import dev.turnout.support.Exprs;
-import dev.turnout.table.Authorization;
-import dev.turnout.table.TableName;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;

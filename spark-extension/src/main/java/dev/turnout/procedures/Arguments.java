@@ -2,13 +2,13 @@ package dev.turnout.procedures;
 
 import com.google.common.collect.Iterables;
 import dev.turnout.catalog.ProxyStore;
+import dev.turnout.catalyst.Extensions;
 import dev.turnout.delta.DeltaSnapshot;
-import dev.turnout.support.Extensions;
+import dev.turnout.errors.UserError;
+import dev.turnout.proxy.table.Authorization;
+import dev.turnout.proxy.table.ProxyTable;
+import dev.turnout.proxy.table.TableName;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.UserError;
-import dev.turnout.table.Authorization;
-import dev.turnout.table.ProxyTable;
-import dev.turnout.table.TableName;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;

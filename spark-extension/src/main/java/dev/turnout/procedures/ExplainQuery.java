@@ -1,7 +1,12 @@
 package dev.turnout.procedures;
 
-import dev.turnout.delta.DeltaRelations;
+import dev.turnout.catalyst.Extensions;
+import dev.turnout.config.Settings;
+import dev.turnout.delta.relations.DeltaRelations;
+import dev.turnout.errors.UserError;
 import dev.turnout.predicate.SignedZeros;
+import dev.turnout.proxy.table.Authorization;
+import dev.turnout.proxy.table.ProxyTable;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.Rewritten;
@@ -12,13 +17,8 @@ import dev.turnout.scan.AccessPath;
 import dev.turnout.scan.Candidate;
 import dev.turnout.scan.Route;
 import dev.turnout.scan.ScanRequest;
-import dev.turnout.scan.TurnoutScan;
-import dev.turnout.support.Extensions;
+import dev.turnout.scan.exec.TurnoutScan;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.Settings;
-import dev.turnout.support.UserError;
-import dev.turnout.table.Authorization;
-import dev.turnout.table.ProxyTable;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;

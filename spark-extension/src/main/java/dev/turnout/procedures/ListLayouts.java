@@ -1,16 +1,16 @@
 package dev.turnout.procedures;
 
-import dev.turnout.delta.DeclaredKeys;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.SortKeys;
+import dev.turnout.delta.keys.DeclaredKeys;
 import dev.turnout.domain.Column;
+import dev.turnout.errors.UserError;
+import dev.turnout.proxy.table.Authorization;
+import dev.turnout.proxy.table.ProxyTable;
+import dev.turnout.proxy.table.TargetState;
 import dev.turnout.scan.LayoutSet;
 import dev.turnout.scan.ScanRequest;
 import dev.turnout.scan.Target;
-import dev.turnout.support.UserError;
-import dev.turnout.table.Authorization;
-import dev.turnout.table.ProxyTable;
-import dev.turnout.table.TargetState;
 import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Collectors;

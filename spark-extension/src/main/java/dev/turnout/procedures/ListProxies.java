@@ -2,11 +2,11 @@ package dev.turnout.procedures;
 
 import com.google.common.collect.Iterables;
 import dev.turnout.catalog.ProxyStore;
-import dev.turnout.support.Extensions;
-import dev.turnout.table.Authorization;
-import dev.turnout.table.ProxyDefinition;
-import dev.turnout.table.ProxyTable;
-import dev.turnout.table.TableName;
+import dev.turnout.catalyst.Extensions;
+import dev.turnout.proxy.table.Authorization;
+import dev.turnout.proxy.table.ProxyDefinition;
+import dev.turnout.proxy.table.ProxyTable;
+import dev.turnout.proxy.table.TableName;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.sql.Row;

@@ -1,10 +1,10 @@
 package dev.turnout.procedures;
 
 import dev.turnout.delta.DataFile;
-import dev.turnout.managed.Followers;
-import dev.turnout.sync.FollowerSync.Rebuild;
-import dev.turnout.sync.Outcome;
-import dev.turnout.table.Authorization;
+import dev.turnout.proxy.managed.Followers;
+import dev.turnout.proxy.sync.FollowerSync.Rebuild;
+import dev.turnout.proxy.sync.Outcome;
+import dev.turnout.proxy.table.Authorization;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.sql.Row;

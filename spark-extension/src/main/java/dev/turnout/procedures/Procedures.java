@@ -1,8 +1,8 @@
 package dev.turnout.procedures;
 
 import com.google.common.collect.Lists;
-import dev.turnout.support.Feature;
-import dev.turnout.support.UserError;
+import dev.turnout.config.Feature;
+import dev.turnout.errors.UserError;
 import java.util.List;
 import org.apache.spark.sql.connector.catalog.Identifier;
 import org.apache.spark.sql.connector.catalog.ProcedureCatalog;

@@ -1,11 +1,11 @@
 package dev.turnout.procedures;
 
 import dev.turnout.catalog.ProxyStore;
-import dev.turnout.managed.Disposal;
-import dev.turnout.support.UserError;
-import dev.turnout.sync.Owned;
-import dev.turnout.table.Authorization;
-import dev.turnout.table.ProxyTable;
+import dev.turnout.errors.UserError;
+import dev.turnout.proxy.managed.Disposal;
+import dev.turnout.proxy.sync.Owned;
+import dev.turnout.proxy.table.Authorization;
+import dev.turnout.proxy.table.ProxyTable;
 import java.util.List;
 import java.util.Optional;
 import org.apache.spark.sql.Row;

@@ -1,9 +1,9 @@
 package dev.turnout.procedures;
 
 import dev.turnout.catalog.HoldsProxies;
-import dev.turnout.support.Feature;
-import dev.turnout.support.Installed;
-import dev.turnout.support.Settings;
+import dev.turnout.config.Feature;
+import dev.turnout.config.Installed;
+import dev.turnout.config.Settings;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;

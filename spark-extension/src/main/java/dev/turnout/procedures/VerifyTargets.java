@@ -1,17 +1,17 @@
 package dev.turnout.procedures;
 
+import dev.turnout.catalyst.Exprs;
 import dev.turnout.delta.DeltaSnapshot;
-import dev.turnout.delta.TableStorage;
+import dev.turnout.delta.storage.TableStorage;
+import dev.turnout.jobs.Progress;
+import dev.turnout.proxy.sync.Lag;
+import dev.turnout.proxy.sync.RowDigest;
+import dev.turnout.proxy.table.Authorization;
+import dev.turnout.proxy.table.ProxyTable;
+import dev.turnout.proxy.table.SchemaDifference;
+import dev.turnout.proxy.table.TargetState;
 import dev.turnout.scan.AccessPath;
-import dev.turnout.scan.DamagedFollowers;
-import dev.turnout.support.Exprs;
-import dev.turnout.support.Progress;
-import dev.turnout.sync.Lag;
-import dev.turnout.sync.RowDigest;
-import dev.turnout.table.Authorization;
-import dev.turnout.table.ProxyTable;
-import dev.turnout.table.SchemaDifference;
-import dev.turnout.table.TargetState;
+import dev.turnout.scan.exec.DamagedFollowers;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

@@ -1,9 +1,9 @@
 package dev.turnout.analysis;
 
 import dev.turnout.catalog.ProxyStore;
-import dev.turnout.support.Internals;
-import dev.turnout.support.UserError;
-import dev.turnout.table.ProxyProvider;
+import dev.turnout.catalyst.Internals;
+import dev.turnout.errors.UserError;
+import dev.turnout.proxy.table.ProxyProvider;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedTableOrView;
 import org.apache.spark.sql.catalyst.plans.logical.CreateTableLike;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;

@@ -1,6 +1,7 @@
 package dev.turnout.rules.adopt;
 
-import dev.turnout.delta.DeltaRelations;
+import dev.turnout.catalyst.Exprs;
+import dev.turnout.delta.relations.DeltaRelations;
 import dev.turnout.domain.Column;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
@@ -8,8 +9,7 @@ import dev.turnout.rules.plan.Resolution;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.scan.ScanPlan;
 import dev.turnout.scan.ScanRequest;
-import dev.turnout.scan.TurnoutScan;
-import dev.turnout.support.Exprs;
+import dev.turnout.scan.exec.TurnoutScan;
 import dev.turnout.support.Scalas;
 import java.util.List;
 import java.util.Optional;

@@ -1,14 +1,14 @@
 package dev.turnout.rules.adopt;
 
-import dev.turnout.delta.DeltaRelations;
+import dev.turnout.catalyst.Extensions;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.relations.DeltaRelations;
+import dev.turnout.proxy.sync.LayoutProperties;
+import dev.turnout.proxy.table.Authorization;
+import dev.turnout.proxy.table.ProxyTable;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
-import dev.turnout.support.Extensions;
 import dev.turnout.support.Scalas;
-import dev.turnout.sync.LayoutProperties;
-import dev.turnout.table.Authorization;
-import dev.turnout.table.ProxyTable;
 import java.util.IdentityHashMap;
 import java.util.List;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;

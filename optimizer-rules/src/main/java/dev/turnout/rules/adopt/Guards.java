@@ -1,8 +1,10 @@
 package dev.turnout.rules.adopt;
 
 import com.google.common.collect.Sets;
-import dev.turnout.delta.DeltaRelations;
+import dev.turnout.catalyst.Exprs;
+import dev.turnout.config.Settings;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.relations.DeltaRelations;
 import dev.turnout.domain.KeyType;
 import dev.turnout.files.FileLists;
 import dev.turnout.read.RowOrigins;
@@ -10,8 +12,6 @@ import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.scan.LayoutSet;
 import dev.turnout.scan.ScanRequest;
-import dev.turnout.support.Exprs;
-import dev.turnout.support.Settings;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;

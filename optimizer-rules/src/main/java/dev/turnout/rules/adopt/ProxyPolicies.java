@@ -1,13 +1,13 @@
 package dev.turnout.rules.adopt;
 
 import com.google.common.collect.Streams;
+import dev.turnout.catalyst.Extensions;
+import dev.turnout.catalyst.Nodes;
+import dev.turnout.proxy.table.Authorization;
+import dev.turnout.proxy.table.ProxyTable;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
-import dev.turnout.support.Extensions;
-import dev.turnout.support.Nodes;
 import dev.turnout.support.Scalas;
-import dev.turnout.table.Authorization;
-import dev.turnout.table.ProxyTable;
 import java.lang.ref.WeakReference;
 import java.util.Optional;
 import org.apache.spark.sql.catalyst.analysis.AnalysisContext;

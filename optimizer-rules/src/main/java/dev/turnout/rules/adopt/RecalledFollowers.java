@@ -1,12 +1,13 @@
 package dev.turnout.rules.adopt;
 
+import dev.turnout.proxy.table.ProxyTable;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.Resolution;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.scan.LayoutSet;
 import dev.turnout.scan.Target;
+import dev.turnout.scan.index.IndexPaths;
 import dev.turnout.support.Cancellation;
-import dev.turnout.table.ProxyTable;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -70,10 +71,7 @@ public final class RecalledFollowers {
         .map(
             proxy ->
                 new Resolution(
-                    proxy
-                        .targets()
-                        .around(old.layouts().byDefault().target(), false)
-                        .withIndexes(
+                    IndexPaths.addTo(proxy.targets().around(old.layouts().byDefault().target(), false),
                             old.layouts().index(),
                             old.layouts().paths().stream()
                                 .anyMatch(path -> path.usesIndex() && path.isLayout())),

@@ -1,20 +1,21 @@
 package dev.turnout.rules.adopt;
 
 import com.google.common.collect.Maps;
-import dev.turnout.delta.DeltaRelations;
+import dev.turnout.catalyst.Catalyst;
+import dev.turnout.catalyst.Exprs;
+import dev.turnout.catalyst.Extensions;
+import dev.turnout.config.Settings;
 import dev.turnout.delta.DeltaSnapshot;
-import dev.turnout.delta.GeneratedFilters;
+import dev.turnout.delta.keys.GeneratedFilters;
+import dev.turnout.delta.relations.DeltaRelations;
+import dev.turnout.proxy.table.ProxyTable;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.Resolution;
 import dev.turnout.scan.LayoutSet;
+import dev.turnout.scan.index.IndexPaths;
 import dev.turnout.support.Cancellation;
-import dev.turnout.support.Catalyst;
-import dev.turnout.support.Exprs;
-import dev.turnout.support.Extensions;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.Settings;
-import dev.turnout.table.ProxyTable;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -145,9 +146,7 @@ public final class ResolveTables {
       return node;
     }
     LayoutSet layouts =
-        proxy
-            .layouts(relation.options())
-            .withIndexes(relation.options().get(ProxyTable.INDEX_OPTION), !namesFiles(root));
+        IndexPaths.addTo(proxy.layouts(relation.options()), relation.options().get(ProxyTable.INDEX_OPTION), !namesFiles(root));
     LogicalRelation own = layouts.table().toPlan();
     Map<String, AttributeReference> shown =
         Maps.uniqueIndex(
@@ -200,8 +199,7 @@ public final class ResolveTables {
               index == null
                   ? found
                   : new Resolution(
-                      LayoutSet.plain(found.name(), found.layouts().table())
-                          .withIndexes(index, covering),
+                      IndexPaths.addTo(LayoutSet.plain(found.name(), found.layouts().table()), index, covering),
                       null);
           return own.deferring((LogicalRelation) node, List.of());
         });
@@ -216,7 +214,7 @@ public final class ResolveTables {
       DeltaSnapshot table = DeltaRelations.pin(places.get(0));
       if (places.stream().allMatch(place -> DeltaRelations.hasSchemaOf(place, table))) {
         return Optional.of(
-            new Resolution(LayoutSet.plain(name, table).withIndexes(null, covering), null));
+            new Resolution(IndexPaths.addTo(LayoutSet.plain(name, table), null, covering), null));
       }
     }
     planning.declined(

@@ -1,6 +1,9 @@
 package dev.turnout.rules.aligned;
 
 import com.google.common.collect.Sets;
+import dev.turnout.domain.Column;
+import dev.turnout.domain.Key;
+import dev.turnout.files.Bounds;
 import dev.turnout.rules.plan.JoinKey;
 import dev.turnout.rules.plan.Operator;
 import dev.turnout.rules.plan.PlanSize;
@@ -9,9 +12,12 @@ import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.ScanChain;
 import dev.turnout.rules.plan.SharedScans;
 import dev.turnout.rules.plan.TurnoutRelation;
+import dev.turnout.scan.Candidate;
 import dev.turnout.scan.Goal;
+import dev.turnout.scan.Selection;
 import dev.turnout.scan.Slicing;
 import dev.turnout.support.Scalas;
+import java.util.Arrays;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Optional;
@@ -100,15 +106,15 @@ public final class AlignScans {
       return node;
     }
     Optional<SlicePlanner.Plan> best = Optional.empty();
-    for (List<Lane> lanes : options(node)) {
-      if (lanes.isEmpty() || !lanes.stream().allMatch(lane -> isFree(lane.scan()))) {
+    for (List<SliceableScan> sliceables : options(node)) {
+      if (sliceables.isEmpty() || !sliceables.stream().allMatch(sliceable -> isFree(sliceable.scan()))) {
         continue;
       }
       SlicePlanner.Plan plan =
-          new SlicePlanner(planning, lanes, ShuffleSize.under(node, lanes)).plan();
+          new SlicePlanner(planning, sliceables, ShuffleSize.under(node, sliceables)).plan();
       if (plan.objection() != null) {
         planning.declined(
-            NAME, Plans.tableNames(node), "by " + lanes.get(0).column() + ": " + plan.objection());
+            NAME, Plans.tableNames(node), "by " + sliceables.get(0).column() + ": " + plan.objection());
       } else if (best.isEmpty() || plan.duration() < best.get().duration()) {
         best = Optional.of(plan);
       }
@@ -134,17 +140,17 @@ public final class AlignScans {
   }
 
   /** For each key that would save the node its shuffle, the scans to slice. */
-  private static List<List<Lane>> options(LogicalPlan node) {
+  private static List<List<SliceableScan>> options(LogicalPlan node) {
     if (node instanceof Join join) {
       return PlanSize.isBroadcast(join)
           ? List.of()
-          : JoinKey.of(join).stream().map(key -> Lanes.ofBothSides(join, key)).toList();
+          : JoinKey.of(join).stream().map(key -> SliceableScans.ofBothSides(join, key)).toList();
     }
     Seq<Expression> keys =
         Operator.groups(node)
             .filter(groups -> !(node instanceof WindowGroupLimit))
             .orElse(Scalas.seqOf());
-    return Scalas.list(keys).stream().map(key -> Lanes.under(node.children().head(), key)).toList();
+    return Scalas.list(keys).stream().map(key -> SliceableScans.under(node.children().head(), key)).toList();
   }
 
   private LogicalPlan inOneTask(LogicalPlan node, ScanChain chain, String why) {
@@ -155,20 +161,39 @@ public final class AlignScans {
   private LogicalPlan slice(LogicalPlan node, SlicePlanner.Plan plan) {
     IdentityHashMap<LogicalPlan, LogicalPlan> sliced = new IdentityHashMap<>();
     for (SlicePlanner.Input input : plan.inputs()) {
-      Lane lane = input.lane();
+      SliceableScan sliceable = input.sliceable();
       Slicing slicing =
           new Slicing(
-              lane.column(),
+              sliceable.column(),
               plan.cuts(),
               plan.inputs().size() > 1,
               input.order(),
-              SortByPrefix.pays(input.candidate(), lane.column()));
+              hasVariedPrefixes(input.candidate(), sliceable.column()));
       planning.fired(
           NAME,
-          lane.scan().name(),
-          "by %s, in %s slices".formatted(lane.column(), slicing.count()));
-      sliced.put(lane.top(), lane.sliced(slicing, input.route()));
+          sliceable.scan().name(),
+          "by %s, in %s slices".formatted(sliceable.column(), slicing.count()));
+      sliced.put(sliceable.top(), sliceable.sliced(slicing, input.route()));
     }
     return Plans.replacing(node, sliced);
+  }
+
+  /** Whether the keys within most files differ by their prefixes, so that ties will be short. */
+  private static boolean hasVariedPrefixes(Candidate layout, Column key) {
+    Selection own = layout.selections().get(0);
+    long varied =
+        own.chosen().stream()
+            .mapToObj(own.files().stats(key)::bounds)
+            .filter(AlignScans::spansPrefixes)
+            .count();
+    return layout.costs().sortsByPrefix(varied, own.fileCount());
+  }
+
+  private static boolean spansPrefixes(Bounds bounds) {
+    if (bounds.min() instanceof Key.Bytes min && bounds.max() instanceof Key.Bytes max) {
+      int firstDifference = Arrays.mismatch(min.value(), max.value());
+      return firstDifference >= 0 && firstDifference < Long.BYTES;
+    }
+    return bounds.min() != null && !bounds.min().equals(bounds.max());
   }
 }

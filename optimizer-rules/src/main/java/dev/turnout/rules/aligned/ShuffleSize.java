@@ -1,6 +1,7 @@
 package dev.turnout.rules.aligned;
 
-import dev.turnout.delta.DeclaredKeys;
+import dev.turnout.catalyst.Exprs;
+import dev.turnout.delta.keys.DeclaredKeys;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Domain;
 import dev.turnout.files.ColumnStats;
@@ -10,7 +11,6 @@ import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.ScanChain;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.scan.Selection;
-import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,21 +29,21 @@ import org.apache.spark.sql.catalyst.plans.logical.Window;
  */
 record ShuffleSize(boolean tiny, long wholeBytes) {
 
-  static ShuffleSize under(LogicalPlan node, List<Lane> lanes) {
+  static ShuffleSize under(LogicalPlan node, List<SliceableScan> sliceables) {
     return new ShuffleSize(
-        isTiny(node, lanes),
-        lanes.stream()
-            .filter(lane -> isShuffledWhole(node, lane))
-            .mapToLong(lane -> lane.scan().route().candidate().bytes())
+        isTiny(node, sliceables),
+        sliceables.stream()
+            .filter(sliceable -> isShuffledWhole(node, sliceable))
+            .mapToLong(sliceable -> sliceable.scan().route().candidate().bytes())
             .sum());
   }
 
-  private static boolean isShuffledWhole(LogicalPlan node, Lane lane) {
-    TurnoutRelation scan = lane.scan();
+  private static boolean isShuffledWhole(LogicalPlan node, SliceableScan sliceable) {
+    TurnoutRelation scan = sliceable.scan();
     List<Column> keys = DeclaredKeys.of(scan.route().target().table());
     return (node instanceof Join || node instanceof Window)
-        && Plans.children(node).contains(lane.top())
-        && lane.chain().scanKnowsWholeFilter()
+        && Plans.children(node).contains(sliceable.top())
+        && sliceable.chain().scanKnowsWholeFilter()
         && scan.request().runtimeFilters().isEmpty()
         && scan.request().filter().conjuncts().stream()
             .allMatch(conjunct -> dropsFewRows(conjunct, keys));
@@ -57,9 +57,9 @@ record ShuffleSize(boolean tiny, long wholeBytes) {
             && keys.contains(conjunct.column()));
   }
 
-  private static boolean isTiny(LogicalPlan node, List<Lane> lanes) {
+  private static boolean isTiny(LogicalPlan node, List<SliceableScan> sliceables) {
     if (!(node instanceof Aggregate aggregate)
-        || !aggregate.child().equals(lanes.get(0).chain().top())) {
+        || !aggregate.child().equals(sliceables.get(0).chain().top())) {
       return false;
     }
     boolean fixedSize =
@@ -68,7 +68,7 @@ record ShuffleSize(boolean tiny, long wholeBytes) {
                 call ->
                     call.isDistinct()
                         || call.aggregateFunction() instanceof TypedImperativeAggregate);
-    ScanChain chain = lanes.get(0).chain();
+    ScanChain chain = sliceables.get(0).chain();
     return fixedSize
         && Scalas.list(aggregate.groupingExpressions()).stream()
                 .mapToDouble(

@@ -1,11 +1,11 @@
 package dev.turnout.rules.aligned;
 
+import dev.turnout.catalyst.Exprs;
+import dev.turnout.catalyst.Nodes;
+import dev.turnout.catalyst.Shuffles;
 import dev.turnout.domain.KeyType;
 import dev.turnout.scan.Slicing;
-import dev.turnout.support.Exprs;
-import dev.turnout.support.Nodes;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.Shuffles;
 import java.util.Collections;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -42,8 +42,8 @@ public final class SlicePartitioning extends Nodes.Scalar implements Partitionin
     this.type = KeyType.of(key.dataType());
   }
 
-  /** Whether {@code column} is the key, and {@link SortByPrefix} would pay for it. */
-  boolean hasVariedPrefixes(Expression column) {
+  /** Whether {@code column} is the key, and {@code SortByPrefix} would pay for it. */
+  public boolean hasVariedPrefixes(Expression column) {
     return slicing.variedPrefixes() && key.semanticEquals(column);
   }
 

@@ -6,13 +6,13 @@ import com.google.common.collect.Multiset;
 import com.google.common.math.LongMath;
 import com.google.common.primitives.Longs;
 import dev.turnout.cost.CostModel;
-import dev.turnout.delta.DeclaredKeys;
+import dev.turnout.delta.keys.DeclaredKeys;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Key;
 import dev.turnout.files.ColumnStats;
 import dev.turnout.predicate.Conjunct;
 import dev.turnout.predicate.ScanFilter;
-import dev.turnout.read.RowFilter;
+import dev.turnout.read.plan.RowFilter;
 import dev.turnout.routing.Reason;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.TurnoutRelation;
@@ -38,7 +38,7 @@ import org.jspecify.annotations.Nullable;
 /** Chooses where to cut a key for some scans, and judges whether that beats a shuffle. */
 final class SlicePlanner {
   /** A scan, and the path that it would slice, with the order that its files are proved to have. */
-  record Input(Lane lane, Route route, List<Column> order) {
+  record Input(SliceableScan sliceable, Route route, List<Column> order) {
     Candidate candidate() {
       return route.candidate();
     }
@@ -59,17 +59,17 @@ final class SlicePlanner {
   private final long stockBytes;
   private final long taskBytes;
 
-  SlicePlanner(Planning planning, List<Lane> lanes, ShuffleSize shuffle) {
+  SlicePlanner(Planning planning, List<SliceableScan> sliceables, ShuffleSize shuffle) {
     this.planning = planning;
     this.costs = planning.costs();
     this.cores = costs.cores();
-    this.inputs = lanes.stream().map(SlicePlanner::bestLayout).toList();
+    this.inputs = sliceables.stream().map(SlicePlanner::bestLayout).toList();
     this.shuffle = shuffle;
     this.bytes = inputs.stream().mapToLong(input -> input.candidate().bytes()).sum();
     // Shuffling and sorting every row costs at least a scan again, and sorted files save both.
     boolean sorted = inputs.stream().noneMatch(input -> input.order().isEmpty());
     this.stockBytes =
-        lanes.stream().mapToLong(lane -> lane.scan().route().candidate().bytes()).sum()
+        sliceables.stream().mapToLong(sliceable -> sliceable.scan().route().candidate().bytes()).sum()
             + (sorted ? shuffle.wholeBytes() : 0);
     this.taskBytes = costs.taskBytes();
   }
@@ -120,26 +120,26 @@ final class SlicePlanner {
   }
 
   /** The target that would read least, counting files that overlap as read again. */
-  private static Input bestLayout(Lane lane) {
-    Column column = lane.column();
+  private static Input bestLayout(SliceableScan sliceable) {
+    Column column = sliceable.column();
     // Any other index is worth slicing only where the filter has already chosen it.
     List<Candidate> candidates =
-        lane.scan().plan().candidates(column).stream()
+        sliceable.scan().plan().candidates(column).stream()
             .filter(
                 c ->
                     !c.usesIndex()
-                        || c.path().equals(lane.scan().route().path())
+                        || c.path().equals(sliceable.scan().route().path())
                         || c.path().clusters(column, c.costs()))
             // Slices need proof of where NULLs lie. Run-time keys may leave most files unread.
             .map(
                 c ->
                     c.hasUnprovenFiles()
-                            && lane.scan().request().runtimeFilters().isEmpty()
+                            && sliceable.scan().request().runtimeFilters().isEmpty()
                             && isLayoutKey(c, column)
                         ? c.proved()
                         : c)
             .toList();
-    Route current = lane.scan().route();
+    Route current = sliceable.scan().route();
     Candidate best =
         Collections.min(
             candidates,
@@ -153,19 +153,19 @@ final class SlicePlanner {
                 .thenComparing(c -> !c.path().equals(current.path())));
     Route route =
         new Route(best, candidates.size() > 1 ? Reason.ALIGNED_WITH_KEYS : current.reason());
-    return new Input(lane, route, lane.order(route));
+    return new Input(sliceable, route, sliceable.order(route));
   }
 
   Plan plan() {
-    List<Lane> scattered =
+    List<SliceableScan> scattered =
         inputs.stream()
-            .filter(input -> !isLayoutKey(input.candidate(), input.lane().column()))
-            .map(Input::lane)
+            .filter(input -> !isLayoutKey(input.candidate(), input.sliceable().column()))
+            .map(Input::sliceable)
             .toList();
     if (!scattered.isEmpty()) {
       if (bytes >= costs.jobBytes() && !shuffle.tiny()) {
         scattered.forEach(
-            lane -> planning.workload().note(lane.scan(), lane.column().toString(), true));
+            sliceable -> planning.workload().note(sliceable.scan(), sliceable.column().toString(), true));
       }
       return new Plan(inputs, List.of(), 0, "no layout brings its rows together");
     }
@@ -194,9 +194,9 @@ final class SlicePlanner {
     long largestFile = 0;
     for (Input input : inputs) {
       for (Selection selection : input.candidate().selections()) {
-        List<List<Integer>> files = Slicing.of(input.lane().column(), cuts).filesBySlice(selection);
+        List<List<Integer>> files = Slicing.of(input.sliceable().column(), cuts).filesBySlice(selection);
         // Of a sorted file, each slice reads only its own pages.
-        BitSet sorted = selection.files().sortedBy(List.of(input.lane().column()), selection.chosen());
+        BitSet sorted = selection.files().sortedBy(List.of(input.sliceable().column()), selection.chosen());
         Multiset<Integer> readers = HashMultiset.create(Iterables.concat(files));
         for (int slice = 0; slice < load.length; slice++) {
           for (int file : files.get(slice)) {
@@ -242,13 +242,13 @@ final class SlicePlanner {
 
   /** Few keys either leave few rows, or must be free to choose another target. */
   private static boolean expectsKeys(Input input) {
-    ScanRequest request = input.lane().scan().request();
+    ScanRequest request = input.sliceable().scan().request();
     long few = request.costs().fewKeys(input.candidate().rows().orElse(Long.MAX_VALUE));
     return request.runtimeFilters().stream()
         .filter(filter -> !filter.skipsNoFiles() && filter.maxKeys().orElse(0) <= few)
         .anyMatch(
             filter ->
-                filter.columns().contains(input.lane().column()) || request.choices().size() > 1);
+                filter.columns().contains(input.sliceable().column()) || request.choices().size() > 1);
   }
 
   /** Spark starts tasks in order, each on the core that is free first. */
@@ -263,7 +263,7 @@ final class SlicePlanner {
     TreeMap<Key, Long> bytesByStart = new TreeMap<>();
     for (Input input : inputs) {
       for (Selection selection : input.candidate().selections()) {
-        ColumnStats stats = selection.files().stats(input.lane().column());
+        ColumnStats stats = selection.files().stats(input.sliceable().column());
         selection.chosen().stream()
             .filter(file -> stats.bounds(file).min() != null)
             .forEach(

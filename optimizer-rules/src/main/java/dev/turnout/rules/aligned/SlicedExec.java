@@ -1,8 +1,8 @@
 package dev.turnout.rules.aligned;
 
+import dev.turnout.catalyst.Nodes;
 import dev.turnout.rules.driver.RunOnDriver;
 import dev.turnout.scan.Slicing;
-import dev.turnout.support.Nodes;
 import dev.turnout.support.Scalas;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;

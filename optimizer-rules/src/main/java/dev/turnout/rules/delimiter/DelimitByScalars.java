@@ -1,5 +1,6 @@
 package dev.turnout.rules.delimiter;
 
+import dev.turnout.catalyst.Exprs;
 import dev.turnout.domain.Column;
 import dev.turnout.predicate.ScanFilter;
 import dev.turnout.rules.keys.Capture;
@@ -10,7 +11,6 @@ import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.scan.RuntimeFilter;
 import dev.turnout.scan.ScanRequest;
-import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
 import java.util.HashMap;
 import java.util.HashSet;

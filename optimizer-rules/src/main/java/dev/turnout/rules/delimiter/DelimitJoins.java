@@ -1,6 +1,7 @@
 package dev.turnout.rules.delimiter;
 
 import com.google.common.collect.Multimaps;
+import dev.turnout.catalyst.Exprs;
 import dev.turnout.cost.CostModel;
 import dev.turnout.rules.keys.Capture;
 import dev.turnout.rules.keys.HeldRows;
@@ -15,7 +16,6 @@ import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.SharedScans;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.scan.ScanRequest;
-import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
 import java.util.Comparator;
 import java.util.HashMap;

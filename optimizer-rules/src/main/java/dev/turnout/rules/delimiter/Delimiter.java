@@ -6,7 +6,7 @@ import dev.turnout.domain.Constraint;
 import dev.turnout.domain.Domain;
 import dev.turnout.predicate.Bracket;
 import dev.turnout.predicate.ScanFilter;
-import dev.turnout.read.RowFilter;
+import dev.turnout.read.plan.RowFilter;
 import dev.turnout.rules.keys.KeySource;
 import dev.turnout.rules.keys.KeySummary;
 import dev.turnout.rules.plan.JoinKey;

@@ -1,12 +1,12 @@
 package dev.turnout.rules.delimiter;
 
+import dev.turnout.catalyst.Exprs;
+import dev.turnout.config.Settings;
 import dev.turnout.cost.CostModel;
-import dev.turnout.delta.DeclaredKeys;
+import dev.turnout.delta.keys.DeclaredKeys;
 import dev.turnout.rules.plan.PlanSize;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.TurnoutRelation;
-import dev.turnout.support.Exprs;
-import dev.turnout.support.Settings;
 import java.util.Optional;
 import org.apache.spark.sql.catalyst.expressions.IsNotNull;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;

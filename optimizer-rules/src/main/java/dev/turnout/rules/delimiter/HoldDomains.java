@@ -1,12 +1,12 @@
 package dev.turnout.rules.delimiter;
 
+import dev.turnout.catalyst.Exprs;
 import dev.turnout.domain.KeyType;
 import dev.turnout.rules.keys.Capture;
 import dev.turnout.rules.keys.HeldRows;
 import dev.turnout.rules.keys.KeySummary;
 import dev.turnout.rules.plan.PlanSize;
 import dev.turnout.rules.plan.Plans;
-import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
 import java.util.IdentityHashMap;
 import java.util.List;

@@ -1,13 +1,13 @@
 package dev.turnout.rules.delimiter;
 
 import com.google.common.collect.Lists;
+import dev.turnout.catalyst.Exprs;
 import dev.turnout.domain.Column;
 import dev.turnout.predicate.ScanFilter;
 import dev.turnout.rules.plan.JoinKey;
 import dev.turnout.rules.plan.Operator;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.TurnoutRelation;
-import dev.turnout.support.Exprs;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.IdentityHashMap;

@@ -1,7 +1,7 @@
 package dev.turnout.rules.driver;
 
 import com.google.common.base.Preconditions;
-import dev.turnout.support.DriverBudget;
+import dev.turnout.memory.DriverBudget;
 import dev.turnout.support.Scalas;
 import java.time.Duration;
 import java.util.ArrayList;

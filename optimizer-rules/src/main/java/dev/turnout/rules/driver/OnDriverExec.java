@@ -1,11 +1,11 @@
 package dev.turnout.rules.driver;
 
-import dev.turnout.scan.TurnoutScan;
+import dev.turnout.catalyst.Nodes;
+import dev.turnout.config.Settings;
+import dev.turnout.memory.DriverBudget;
+import dev.turnout.scan.exec.TurnoutScan;
 import dev.turnout.support.Cancellation;
-import dev.turnout.support.DriverBudget;
-import dev.turnout.support.Nodes;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.Settings;
 import java.util.List;
 import java.util.Optional;
 import org.apache.spark.NarrowDependency;

@@ -1,9 +1,9 @@
 package dev.turnout.rules.driver;
 
-import dev.turnout.scan.TurnoutScan;
-import dev.turnout.support.Exprs;
+import dev.turnout.catalyst.Exprs;
+import dev.turnout.config.Settings;
+import dev.turnout.scan.exec.TurnoutScan;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.Settings;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.PlanExpression;

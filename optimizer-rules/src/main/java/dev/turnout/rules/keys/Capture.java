@@ -1,8 +1,8 @@
 package dev.turnout.rules.keys;
 
+import dev.turnout.catalyst.Exprs;
+import dev.turnout.catalyst.Nodes;
 import dev.turnout.rules.plan.Plans;
-import dev.turnout.support.Exprs;
-import dev.turnout.support.Nodes;
 import dev.turnout.support.Scalas;
 import java.io.Serializable;
 import java.util.List;

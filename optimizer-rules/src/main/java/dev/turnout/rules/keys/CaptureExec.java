@@ -1,7 +1,7 @@
 package dev.turnout.rules.keys;
 
+import dev.turnout.catalyst.Nodes;
 import dev.turnout.rules.driver.RunOnDriver;
-import dev.turnout.support.Nodes;
 import dev.turnout.support.Scalas;
 import java.util.Arrays;
 import java.util.List;

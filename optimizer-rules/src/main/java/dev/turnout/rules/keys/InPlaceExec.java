@@ -1,6 +1,6 @@
 package dev.turnout.rules.keys;
 
-import dev.turnout.support.Nodes;
+import dev.turnout.catalyst.Nodes;
 import dev.turnout.support.Scalas;
 import java.util.List;
 import org.apache.spark.rdd.RDD;

@@ -1,12 +1,12 @@
 package dev.turnout.rules.keys;
 
 import com.google.common.primitives.Longs;
+import dev.turnout.config.Settings;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.Key;
-import dev.turnout.read.RowFilter;
+import dev.turnout.read.plan.RowFilter;
 import dev.turnout.rules.plan.JoinKey;
-import dev.turnout.support.Settings;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.HashSet;

@@ -1,11 +1,11 @@
 package dev.turnout.rules.keys;
 
 import com.google.common.collect.Streams;
+import dev.turnout.catalyst.Exprs;
 import dev.turnout.domain.KeyType;
+import dev.turnout.jobs.Jobs;
 import dev.turnout.rules.driver.OnDriverExec;
 import dev.turnout.rules.plan.JoinRange;
-import dev.turnout.support.Exprs;
-import dev.turnout.support.Jobs;
 import dev.turnout.support.Scalas;
 import java.util.Collections;
 import java.util.Iterator;

@@ -1,11 +1,11 @@
 package dev.turnout.rules.keys;
 
+import dev.turnout.catalyst.Exprs;
 import dev.turnout.domain.KeyType;
 import dev.turnout.rules.plan.Operator;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.scan.Goal;
-import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.SubqueryExpression;

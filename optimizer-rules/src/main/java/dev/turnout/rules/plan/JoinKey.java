@@ -1,7 +1,7 @@
 package dev.turnout.rules.plan;
 
+import dev.turnout.catalyst.Exprs;
 import dev.turnout.predicate.ScanFilter;
-import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
 import java.util.List;
 import java.util.Locale;

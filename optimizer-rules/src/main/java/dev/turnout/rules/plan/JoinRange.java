@@ -1,10 +1,10 @@
 package dev.turnout.rules.plan;
 
+import dev.turnout.catalyst.Exprs;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.Key;
 import dev.turnout.domain.KeyType;
 import dev.turnout.predicate.ScanFilter;
-import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

@@ -1,7 +1,7 @@
 package dev.turnout.rules.plan;
 
 import com.google.common.collect.ImmutableMap;
-import dev.turnout.support.Exprs;
+import dev.turnout.catalyst.Exprs;
 import java.util.EnumSet;
 import java.util.Map;
 import java.util.Optional;

@@ -1,9 +1,9 @@
 package dev.turnout.rules.plan;
 
+import dev.turnout.config.Settings;
 import dev.turnout.scan.Candidate;
 import dev.turnout.scan.RuntimeFilter;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.Settings;
 import org.apache.spark.sql.catalyst.expressions.ExpressionSet;
 import org.apache.spark.sql.catalyst.expressions.ExpressionSet$;
 import org.apache.spark.sql.catalyst.optimizer.BuildLeft$;

@@ -1,10 +1,10 @@
 package dev.turnout.rules.plan;
 
 import com.google.common.base.Preconditions;
+import dev.turnout.catalyst.Nodes;
+import dev.turnout.config.Settings;
 import dev.turnout.cost.CostModel;
 import dev.turnout.support.Cancellation;
-import dev.turnout.support.Nodes;
-import dev.turnout.support.Settings;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;

@@ -1,6 +1,6 @@
 package dev.turnout.rules.plan;
 
-import dev.turnout.support.Exprs;
+import dev.turnout.catalyst.Exprs;
 import dev.turnout.support.Scalas;
 import java.util.IdentityHashMap;
 import java.util.List;

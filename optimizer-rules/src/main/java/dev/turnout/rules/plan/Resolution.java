@@ -1,8 +1,8 @@
 package dev.turnout.rules.plan;
 
-import dev.turnout.delta.DeferredFiles;
-import dev.turnout.delta.DeltaRelations;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.relations.DeferredFiles;
+import dev.turnout.delta.relations.DeltaRelations;
 import dev.turnout.files.FileLists;
 import dev.turnout.scan.LayoutSet;
 import dev.turnout.scan.Route;

@@ -1,6 +1,6 @@
 package dev.turnout.rules.plan;
 
-import dev.turnout.support.Nodes;
+import dev.turnout.catalyst.Nodes;
 import dev.turnout.support.Scalas;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
 import org.apache.spark.sql.catalyst.expressions.ExpressionSet;

@@ -1,6 +1,6 @@
 package dev.turnout.rules.plan;
 
-import dev.turnout.support.Exprs;
+import dev.turnout.catalyst.Exprs;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.Set;

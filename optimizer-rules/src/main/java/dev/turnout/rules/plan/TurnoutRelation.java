@@ -1,16 +1,16 @@
 package dev.turnout.rules.plan;
 
-import dev.turnout.delta.DeltaRelations;
+import dev.turnout.catalyst.Catalyst;
+import dev.turnout.catalyst.Nodes;
+import dev.turnout.catalyst.Tables;
+import dev.turnout.delta.relations.DeltaRelations;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.KeyType;
 import dev.turnout.scan.Route;
 import dev.turnout.scan.ScanPlan;
 import dev.turnout.scan.ScanRequest;
-import dev.turnout.scan.TurnoutScan;
-import dev.turnout.support.Catalyst;
-import dev.turnout.support.Nodes;
+import dev.turnout.scan.exec.TurnoutScan;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.Tables;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;

@@ -1,11 +1,11 @@
 package dev.turnout.rules.plan;
 
 import com.google.common.collect.Sets;
+import dev.turnout.catalyst.Exprs;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.KeyType;
 import dev.turnout.predicate.ScanFilter;
-import dev.turnout.support.Exprs;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;

@@ -1,6 +1,7 @@
 package dev.turnout.rules.ranges;
 
-import dev.turnout.delta.DeltaRelations;
+import dev.turnout.catalyst.Exprs;
+import dev.turnout.delta.relations.DeltaRelations;
 import dev.turnout.domain.KeyType;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
@@ -9,8 +10,7 @@ import dev.turnout.scan.Candidate;
 import dev.turnout.scan.Route;
 import dev.turnout.scan.ScanPlan;
 import dev.turnout.scan.ScanRequest;
-import dev.turnout.scan.Totals;
-import dev.turnout.support.Exprs;
+import dev.turnout.scan.goals.Totals;
 import dev.turnout.support.Scalas;
 import java.util.List;
 import java.util.Map;

@@ -1,8 +1,8 @@
 package dev.turnout.rules.ranges;
 
 import com.google.common.collect.Iterables;
+import dev.turnout.catalyst.Exprs;
 import dev.turnout.rules.plan.Plans;
-import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
 import java.util.List;
 import java.util.function.BiFunction;

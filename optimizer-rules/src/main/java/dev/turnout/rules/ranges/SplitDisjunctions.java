@@ -1,5 +1,7 @@
 package dev.turnout.rules.ranges;
 
+import dev.turnout.catalyst.Exprs;
+import dev.turnout.config.Settings;
 import dev.turnout.predicate.ScanFilter;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
@@ -8,9 +10,7 @@ import dev.turnout.scan.AccessPath;
 import dev.turnout.scan.Route;
 import dev.turnout.scan.ScanPlan;
 import dev.turnout.scan.ScanRequest;
-import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.Settings;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -1,14 +1,14 @@
 package dev.turnout.rules.writes;
 
-import dev.turnout.delta.Merge;
-import dev.turnout.delta.RowChange;
+import dev.turnout.catalyst.Exprs;
+import dev.turnout.delta.dml.Merge;
+import dev.turnout.delta.dml.RowChange;
 import dev.turnout.domain.KeyType;
+import dev.turnout.errors.UserError;
+import dev.turnout.proxy.sync.RowHash;
+import dev.turnout.proxy.table.Authorization;
 import dev.turnout.rules.plan.Plans;
-import dev.turnout.support.Exprs;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.UserError;
-import dev.turnout.sync.RowHash;
-import dev.turnout.table.Authorization;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.spark.sql.catalyst.analysis.SQLFunctionExpression;

@@ -1,7 +1,9 @@
 package dev.turnout.rules.writes;
 
+import dev.turnout.catalyst.Exprs;
+import dev.turnout.config.Settings;
 import dev.turnout.delta.DeltaSnapshot;
-import dev.turnout.delta.WriteScan;
+import dev.turnout.delta.dml.WriteScan;
 import dev.turnout.files.FileLists;
 import dev.turnout.predicate.ScanFilter;
 import dev.turnout.rules.adopt.AdoptScans;
@@ -13,11 +15,10 @@ import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.scan.LayoutSet;
 import dev.turnout.scan.ScanPlan;
 import dev.turnout.scan.ScanRequest;
-import dev.turnout.scan.TurnoutScan;
-import dev.turnout.scan.WrittenRows;
-import dev.turnout.support.Exprs;
+import dev.turnout.scan.exec.TurnoutScan;
+import dev.turnout.scan.goals.WrittenRows;
+import dev.turnout.scan.index.IndexPaths;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.Settings;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Optional;
@@ -60,7 +61,7 @@ public final class NarrowWrites {
 
   /** A write needs each row's place in the table's own files, which a covering index hides. */
   static LayoutSet layoutsOf(DeltaSnapshot table) {
-    return LayoutSet.plain(table.sql(), table).withIndexes(null, false);
+    return IndexPaths.addTo(LayoutSet.plain(table.sql(), table), null, false);
   }
 
   public static LogicalPlan apply(LogicalPlan plan, Planning planning) {

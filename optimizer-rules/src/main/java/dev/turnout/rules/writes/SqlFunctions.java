@@ -1,7 +1,7 @@
 package dev.turnout.rules.writes;
 
-import dev.turnout.support.Exprs;
-import dev.turnout.support.Nodes;
+import dev.turnout.catalyst.Exprs;
+import dev.turnout.catalyst.Nodes;
 import dev.turnout.support.Scalas;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.analysis.SQLFunctionExpression;

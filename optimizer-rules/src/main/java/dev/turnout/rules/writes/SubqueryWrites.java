@@ -1,11 +1,11 @@
 package dev.turnout.rules.writes;
 
-import dev.turnout.delta.RowChange;
+import dev.turnout.catalyst.Exprs;
+import dev.turnout.catalyst.Nodes;
+import dev.turnout.delta.dml.RowChange;
+import dev.turnout.errors.UserError;
 import dev.turnout.rules.plan.Planning;
-import dev.turnout.support.Exprs;
-import dev.turnout.support.Nodes;
 import dev.turnout.support.Scalas;
-import dev.turnout.support.UserError;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
 import org.apache.spark.sql.catalyst.expressions.Expression;

@@ -1,11 +1,11 @@
 package dev.turnout.rules.writes;
 
-import dev.turnout.delta.DeltaRelations;
 import dev.turnout.delta.DeltaSnapshot;
-import dev.turnout.delta.Merge;
-import dev.turnout.delta.MergeRun;
-import dev.turnout.delta.RowChange;
-import dev.turnout.delta.WrittenTable;
+import dev.turnout.delta.dml.Merge;
+import dev.turnout.delta.dml.MergeExecution;
+import dev.turnout.delta.dml.RowChange;
+import dev.turnout.delta.dml.WrittenTable;
+import dev.turnout.delta.relations.DeltaRelations;
 import dev.turnout.rules.plan.Planning;
 import java.util.Optional;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
@@ -32,7 +32,7 @@ public final class WriteStatements {
 
   private static SparkPlan run(Merge merge, LogicalPlan command, Planning planning) {
     return new ExecutedCommandExec(
-        new MergeRun(merge, command.output(), new SourceKeys(merge, planning)::run));
+        new MergeExecution(merge, command.output(), new SourceKeys(merge, planning)::run));
   }
 
   /** Reports whether a command is narrowed, and gives the query that finds its rows or its keys. */

@@ -6,7 +6,7 @@ import dev.turnout.domain.Column;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.Key;
 import dev.turnout.domain.KeyType;
-import dev.turnout.read.RowFilter;
+import dev.turnout.read.plan.RowFilter;
 import dev.turnout.rules.plan.JoinKey;
 import java.util.List;
 import java.util.Optional;

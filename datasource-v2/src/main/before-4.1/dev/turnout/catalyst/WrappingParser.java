@@ -1,0 +1,13 @@
+package dev.turnout.catalyst;
+
+import org.apache.spark.sql.catalyst.parser.ParserInterface;
+
+/** Passes on to another parser the calls that only some releases have. */
+public abstract class WrappingParser implements ParserInterface {
+  protected abstract ParserInterface wrapped();
+
+  /** The text to parse in place of a statement's, by whichever call that arrives. */
+  protected String restated(String statement) {
+    return statement;
+  }
+}

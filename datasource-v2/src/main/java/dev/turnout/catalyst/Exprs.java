@@ -1,0 +1,317 @@
+package dev.turnout.catalyst;
+
+import com.google.common.collect.Maps;
+import dev.turnout.support.Scalas;
+import java.time.ZoneOffset;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.expressions.Add;
+import org.apache.spark.sql.catalyst.expressions.Alias;
+import org.apache.spark.sql.catalyst.expressions.And;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.AttributeReference;
+import org.apache.spark.sql.catalyst.expressions.AttributeSet;
+import org.apache.spark.sql.catalyst.expressions.BinaryComparison;
+import org.apache.spark.sql.catalyst.expressions.BinaryOperator;
+import org.apache.spark.sql.catalyst.expressions.BoundReference;
+import org.apache.spark.sql.catalyst.expressions.Cast;
+import org.apache.spark.sql.catalyst.expressions.CommonExpressionDef;
+import org.apache.spark.sql.catalyst.expressions.CommonExpressionId;
+import org.apache.spark.sql.catalyst.expressions.CommonExpressionRef;
+import org.apache.spark.sql.catalyst.expressions.ExprId;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.In;
+import org.apache.spark.sql.catalyst.expressions.InSet;
+import org.apache.spark.sql.catalyst.expressions.IsNotNull;
+import org.apache.spark.sql.catalyst.expressions.IsNull;
+import org.apache.spark.sql.catalyst.expressions.KnownNullable;
+import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.expressions.Multiply;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.catalyst.expressions.NonSQLExpression;
+import org.apache.spark.sql.catalyst.expressions.Not;
+import org.apache.spark.sql.catalyst.expressions.Or;
+import org.apache.spark.sql.catalyst.expressions.PlanExpression;
+import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
+import org.apache.spark.sql.catalyst.expressions.With;
+import org.apache.spark.sql.catalyst.expressions.objects.Invoke;
+import org.apache.spark.sql.catalyst.expressions.objects.StaticInvoke;
+import org.apache.spark.sql.catalyst.optimizer.ConstantFolding$;
+import org.apache.spark.sql.catalyst.optimizer.ReplaceExpressions$;
+import org.apache.spark.sql.catalyst.optimizer.SimplifyCasts$;
+import org.apache.spark.sql.catalyst.plans.logical.LocalRelation;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
+import org.apache.spark.sql.catalyst.rules.Rule;
+import org.apache.spark.sql.catalyst.trees.TreePattern;
+import org.apache.spark.sql.catalyst.util.DateTimeUtils;
+import org.apache.spark.sql.execution.datasources.DataSourceStrategy$;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.DatetimeType;
+import org.apache.spark.sql.types.IntegralType;
+import org.apache.spark.sql.types.Metadata;
+import org.apache.spark.unsafe.types.UTF8String;
+import scala.Option;
+import scala.collection.immutable.Seq;
+
+/** Small operations on Catalyst expressions. */
+public final class Exprs {
+  private Exprs() {}
+
+  public static List<Expression> conjuncts(Expression predicate) {
+    return operands(predicate, And.class);
+  }
+
+  public static List<Expression> disjuncts(Expression predicate) {
+    return operands(predicate, Or.class);
+  }
+
+  /** Flattens with a stack of its own: generated SQL nests one operator thousands deep. */
+  private static List<Expression> operands(
+      Expression predicate, Class<? extends BinaryOperator> operator) {
+    List<Expression> operands = new ArrayList<>();
+    Deque<Expression> pending = new ArrayDeque<>(List.of(predicate));
+    while (!pending.isEmpty()) {
+      Expression next = pending.pop();
+      if (operator.isInstance(next)) {
+        pending.push(operator.cast(next).right());
+        pending.push(operator.cast(next).left());
+      } else {
+        operands.add(next);
+      }
+    }
+    return operands;
+  }
+
+  public static Expression and(List<Expression> conjuncts) {
+    return conjuncts.stream().reduce(And::new).orElse(Literal.TrueLiteral());
+  }
+
+  public static Expression or(List<Expression> disjuncts) {
+    return disjuncts.stream().reduce(Or::new).orElse(Literal.FalseLiteral());
+  }
+
+  public static boolean contains(Expression tree, Class<?> kind) {
+    return tree.exists(kind::isInstance);
+  }
+
+  public static Expression replace(Expression tree, UnaryOperator<Expression> replacement) {
+    return tree.transformUp(Scalas.total(replacement));
+  }
+
+  /** The names of the top-level columns that an expression reads. */
+  public static Set<String> columnNames(Expression expression) {
+    return Scalas.<Attribute>list(expression.references().toSeq()).stream()
+        .map(Attribute::name)
+        .collect(Collectors.toSet());
+  }
+
+  /** What a predicate implies about just some of its columns, if anything. */
+  public static Optional<Expression> impliedOn(
+      Expression predicate, java.util.function.Predicate<String> column) {
+    List<Expression> usable =
+        Scalas.<Attribute>list(predicate.references().toSeq()).stream()
+            .filter(attribute -> column.test(attribute.name()))
+            .map(Expression.class::cast)
+            .toList();
+    return usable.isEmpty()
+        ? Optional.empty()
+        : Scalas.optional(
+            DataSourceStrategy$.MODULE$.extractPredicatesWithinOutputSet(
+                predicate, AttributeSet.apply(Scalas.seq(usable))));
+  }
+
+  public static AttributeReference attribute(String name, DataType type, ExprId id) {
+    return new AttributeReference(name, type, true, Metadata.empty(), id, Scalas.seqOf());
+  }
+
+  public static Alias alias(Expression value, String name) {
+    return new Alias(
+        value, name, NamedExpression.newExprId(), Scalas.seqOf(), Option.empty(), Scalas.seqOf());
+  }
+
+  /**
+   * {@code value} under the name and id of {@code original}, so that its readers need no change.
+   */
+  public static Alias standIn(Expression value, NamedExpression original) {
+    return new Alias(
+        value,
+        original.name(),
+        original.exprId(),
+        original.qualifier(),
+        Option.apply(original.metadata()),
+        Scalas.seqOf());
+  }
+
+  /** Reads one SQL expression, leaving its names unresolved. */
+  public static Expression parse(String text) {
+    return Scalas.io(() -> SparkSession.active().sessionState().sqlParser().parseExpression(text));
+  }
+
+  /** An expression without its outer alias, if it has one. */
+  public static Expression unaliased(Expression expression) {
+    return expression instanceof Alias alias ? alias.child() : expression;
+  }
+
+  /** An expression over the results of {@code named}, restated over their inputs. */
+  public static Expression inlined(Expression expression, Seq<NamedExpression> named) {
+    Map<ExprId, Expression> values = new HashMap<>();
+    Scalas.list(named).forEach(n -> values.put(n.exprId(), unaliased((Expression) n)));
+    return replace(
+        expression, e -> e instanceof Attribute a ? values.getOrDefault(a.exprId(), e) : e);
+  }
+
+  /** Functions such as nullif name their argument by an id that is new in each query. */
+  private static Expression inlined(With with) {
+    Map<CommonExpressionId, CommonExpressionDef> named =
+        Maps.uniqueIndex(Scalas.list(with.defs()), CommonExpressionDef::id);
+    return replace(
+        with.child(),
+        node ->
+            node instanceof CommonExpressionRef use && named.containsKey(use.id())
+                ? named.get(use.id()).child()
+                : node);
+  }
+
+  /** Whether {@code candidates} has an expression that means the same as {@code wanted}. */
+  public static boolean isAmong(Expression wanted, Seq<Expression> candidates) {
+    return Scalas.list(candidates).stream().anyMatch(wanted::semanticEquals);
+  }
+
+  /** The distinct nodes of one kind in some trees. */
+  public static <T> List<T> findAll(Seq<Expression> trees, Class<T> kind) {
+    return Scalas.list(trees).stream()
+        .flatMap(
+            tree ->
+                Scalas.<Expression>list(tree.collect(Scalas.<Expression>total(node -> node)))
+                    .stream())
+        .filter(kind::isInstance)
+        .map(kind::cast)
+        .distinct()
+        .toList();
+  }
+
+  /** Whether an expression is Spark's own, and gives one value for a row in every query. */
+  public static boolean isRepeatable(Expression expression) {
+    return expression.deterministic()
+        && !expression.containsPattern(TreePattern.CURRENT_LIKE())
+        && !expression.exists(
+            node -> !isSparksOwn(node) || node instanceof PlanExpression || meansNow(node));
+  }
+
+  /** The optimizer reads such texts as 'now' and 'today' by the clock. */
+  private static boolean meansNow(Expression node) {
+    return node instanceof Cast cast
+        && cast.dataType() instanceof DatetimeType
+        && cast.child() instanceof Literal text
+        && text.value() instanceof UTF8String
+        && DateTimeUtils.convertSpecialDate(text.value().toString(), ZoneOffset.UTC).isDefined();
+  }
+
+  /** Spark calls users' code deterministic unless told otherwise. */
+  public static boolean isSparksOwn(Expression node) {
+    if (node instanceof Invoke call) {
+      // How get_json_object, parse_url and others are evaluated.
+      return call.targetObject() instanceof Literal evaluator
+          && evaluator
+              .value()
+              .getClass()
+              .getName()
+              .startsWith("org.apache.spark.sql.catalyst.expressions.");
+    }
+    if (node instanceof StaticInvoke call) {
+      // Encryption draws a random vector.
+      return call.staticObject().getName().startsWith("org.apache.spark.")
+          && !call.functionName().equals("aesEncrypt");
+    }
+    return !(node instanceof UserDefinedExpression
+            || (node instanceof NonSQLExpression && !(node instanceof Attribute)))
+        && node.getClass().getName().startsWith("org.apache.spark.sql.catalyst.");
+  }
+
+  /**
+   * Equal only for expressions that give the same values. Spark's canonical form alone regroups
+   * sums and products, which changes how they round and where they overflow.
+   */
+  public static Expression identity(Expression expression) {
+    return replace(
+            expression,
+            node ->
+                node instanceof Add || node instanceof Multiply ? new KnownNullable(node) : node)
+        .canonicalized();
+  }
+
+  /** All whole numbers share one kind of key, so such a cast changes nothing. */
+  public static Expression withoutWidening(Expression key) {
+    return key instanceof Cast cast
+            && cast.dataType() instanceof IntegralType
+            && cast.child().dataType() instanceof IntegralType
+            && Cast.canUpCast(cast.child().dataType(), cast.dataType())
+        ? withoutWidening(cast.child())
+        : key;
+  }
+
+  /** A relation with these columns and no rows, over which to analyse expressions. */
+  public static LocalRelation relation(List<Attribute> columns) {
+    return new LocalRelation(Scalas.seq(columns), Scalas.seqOf(), false, Option.empty());
+  }
+
+  /** A resolved expression of one row, in the form that the optimizer gives it in a query. */
+  public static Expression simplified(Expression expression) {
+    LogicalPlan plan =
+        new Project(
+            Scalas.seqOf(alias(expression, "value")),
+            relation(Scalas.list(expression.references().toSeq())));
+    // Folding would turn the current time into a constant.
+    for (Rule<LogicalPlan> rule :
+        List.of(ReplaceExpressions$.MODULE$, ConstantFolding$.MODULE$, SimplifyCasts$.MODULE$)) {
+      plan = plan.containsPattern(TreePattern.CURRENT_LIKE()) ? plan : rule.apply(plan);
+    }
+    return replace(
+        unaliased(plan.expressions().head()),
+        node -> node instanceof With with ? inlined(with) : node);
+  }
+
+  /** An expression over a row that has the columns of these names, in this order. */
+  public static Expression bound(Expression expression, List<String> columns) {
+    return replace(
+        expression,
+        node ->
+            node instanceof AttributeReference column
+                ? new BoundReference(columns.indexOf(column.name()), column.dataType(), true)
+                : node);
+  }
+
+  /** Whether a test only compares columns and constants, so that no row can make it throw. */
+  public static boolean cannotFail(Expression test) {
+    return test.foldable()
+        || (Stream.of(
+                    Attribute.class,
+                    BinaryComparison.class,
+                    In.class,
+                    InSet.class,
+                    IsNull.class,
+                    IsNotNull.class,
+                    Not.class,
+                    Or.class,
+                    And.class)
+                .anyMatch(kind -> kind.isInstance(test))
+            && test.children().forall(Exprs::cannotFail));
+  }
+
+  /** A text as an SQL literal. */
+  public static String quoted(String text) {
+    return Literal.create(text, DataTypes.StringType).sql();
+  }
+}

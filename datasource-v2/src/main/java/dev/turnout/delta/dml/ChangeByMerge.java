@@ -1,0 +1,164 @@
+package dev.turnout.delta.dml;
+
+import dev.turnout.delta.relations.DeltaRelations;
+import dev.turnout.errors.UserError;
+import dev.turnout.support.Scalas;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.classic.SparkSession;
+import org.apache.spark.sql.delta.DeltaConfigs;
+import org.apache.spark.sql.delta.DeltaErrors;
+import org.apache.spark.sql.delta.DeltaLog;
+import org.apache.spark.sql.delta.DeltaOperations;
+import org.apache.spark.sql.delta.NumRecordsStats;
+import org.apache.spark.sql.delta.OptimisticTransaction;
+import org.apache.spark.sql.delta.RowTracking$;
+import org.apache.spark.sql.delta.actions.Action;
+import org.apache.spark.sql.delta.actions.AddFile;
+import org.apache.spark.sql.delta.commands.MergeIntoCommand;
+import org.apache.spark.sql.delta.commands.merge.DeduplicateCDFDeletes;
+import org.apache.spark.sql.delta.sources.DeltaSQLConf;
+import org.apache.spark.sql.execution.metric.SQLMetric;
+import scala.Option;
+import scala.Tuple2;
+import scala.collection.immutable.Seq;
+
+/** Takes the steps of Delta's MERGE, but commits and reports them as a DELETE or an UPDATE. */
+final class ChangeByMerge {
+  /** What MERGE calls each metric of those statements, where the names differ. */
+  private static final Map<String, String> METRICS =
+      Map.of(
+          "numDeletedRows", "numTargetRowsDeleted",
+          "numUpdatedRows", "numTargetRowsUpdated",
+          "numCopiedRows", "numTargetRowsCopied",
+          "numAddedFiles", "numTargetFilesAdded",
+          "numRemovedFiles", "numTargetFilesRemoved",
+          "numAddedBytes", "numTargetBytesAdded",
+          "numRemovedBytes", "numTargetBytesRemoved",
+          "numAddedChangeFiles", "numTargetChangeFilesAdded");
+
+  
+
+  private final RowChange change;
+  private final Merge merge;
+  private final MergeIntoCommand steps;
+  private final SparkSession spark;
+
+  ChangeByMerge(RowChange change, Merge merge, SparkSession spark) {
+    this.change = change;
+    this.merge = merge;
+    this.steps = merge.command;
+    this.spark = spark;
+  }
+
+  Seq<Row> run() {
+    if (!(Boolean) steps.shouldMaterializeSource(spark, steps.source(), false)._1()) {
+      throw UserError.UNSUPPORTED.of(
+          "A subquery in DELETE or UPDATE must be evaluated once, which %s forbids. Set it to auto.",
+          DeltaSQLConf.MERGE_MATERIALIZE_SOURCE().key());
+    }
+    DeltaLog log = steps.targetDeltaLog();
+    Seq<Row> result =
+        steps.runWithMaterializedSourceLostRetries(
+            spark, log, steps.metrics(), same -> MergeAliases.inTransaction(steps, this::run));
+    steps.sendDriverMetrics(spark, steps.metrics());
+    spark
+        .sharedState()
+        .cacheManager()
+        .recacheByPlan(spark, new WrittenTable(steps.target()).relation());
+    return result;
+  }
+
+  private Seq<Row> run(OptimisticTransaction transaction) {
+    long start = System.nanoTime();
+    if ((Boolean) DeltaConfigs.IS_APPEND_ONLY().fromMetaData(transaction.metadata())) {
+      throw Scalas.unchecked(
+          DeltaErrors.modifyAppendOnlyTableException(transaction.metadata().name()));
+    }
+    if (steps.hasBeenExecuted(transaction, spark, Option.empty())) {
+      return Scalas.seqOf();
+    }
+    if (!steps.targetFileIndex().metadata().schema().equals(transaction.metadata().schema())) {
+      throw Scalas.unchecked(
+          DeltaErrors.schemaChangedSinceAnalysis(
+              steps.target().schema(), transaction.metadata().schema(), false));
+    }
+    chooseRows(transaction);
+    List<Action> actions = changeRows(transaction);
+    metric("executionTimeMs").set(TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - start));
+    commit(transaction, actions);
+    return Scalas.seqOf(
+        RowFactory.create(
+            metric(change.deletes() ? "numTargetRowsDeleted" : "numTargetRowsUpdated").value()));
+  }
+
+  /**
+   * Finding the touched files records as read every file that the outer query needs. A subquery on
+   * the table itself may depend on any of its rows.
+   */
+  private void chooseRows(OptimisticTransaction transaction) {
+    if (steps.source().subqueriesAll().exists(subquery -> subquery.exists(merge::isTarget))) {
+      transaction.readWholeTable();
+    }
+    DeltaRelations.withReadsRecorded(() -> merge.prepareSource(spark));
+  }
+
+  private List<Action> changeRows(OptimisticTransaction transaction) {
+    Tuple2<Seq<AddFile>, DeduplicateCDFDeletes> touched =
+        steps.findTouchedFiles(spark, transaction);
+    Seq<AddFile> files = touched._1();
+    List<Action> actions = new ArrayList<>();
+    if (files.nonEmpty()) {
+      boolean copies = !merge.writesVectors(spark, transaction);
+      actions.addAll(
+          Scalas.list(
+              steps.writeAllChanges(
+                  MergeAliases.writingSession(spark, transaction),
+                  transaction,
+                  files,
+                  touched._2(),
+                  copies)));
+      actions.addAll(
+          Scalas.list(
+              copies
+                  ? Scalas.map(files, AddFile::remove)
+                  : steps.writeDVs(spark, transaction, files)));
+    }
+    return actions;
+  }
+
+  private void commit(OptimisticTransaction transaction, List<Action> changes) {
+    steps.validateNumRecords(
+        Scalas.seq(changes),
+        NumRecordsStats.fromActions(Scalas.seq(changes)),
+        DeltaOperations.Merge$.MODULE$.apply(
+            Option.empty(), Scalas.seqOf(), Scalas.seqOf(), Scalas.seqOf()),
+        transaction.deltaLog());
+    Map<String, SQLMetric> reported = new HashMap<>(Scalas.javaMap(steps.metrics()));
+    METRICS.forEach((name, own) -> reported.put(name, metric(own)));
+    for (String how : List.of("Added", "Removed", "Updated")) {
+      reported.put("numDeletionVectors" + how, metric("numTargetDeletionVectors" + how));
+    }
+    transaction.registerSQLMetrics(spark, Scalas.scalaMap(reported));
+    List<Action> actions =
+        Scalas.list(
+            steps.createSetTransaction(spark, transaction.deltaLog(), Option.empty()).toList());
+    actions.addAll(changes);
+    transaction.commitIfNeeded(
+        Scalas.seq(actions),
+        change.deletes()
+            ? new DeltaOperations.Delete(Scalas.seqOf(change.condition()))
+            : new DeltaOperations.Update(Option.apply(change.condition())),
+        RowTracking$.MODULE$.addPreservedRowTrackingTagIfNotSet(
+            transaction.snapshot(), Scalas.scalaMap(Map.of())));
+  }
+
+  private SQLMetric metric(String name) {
+    return steps.metrics().apply(name);
+  }
+}

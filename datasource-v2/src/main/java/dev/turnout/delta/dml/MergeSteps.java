@@ -1,0 +1,38 @@
+package dev.turnout.delta.dml;
+
+import dev.turnout.support.Scalas;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.delta.commands.MergeIntoCommand;
+import org.apache.spark.sql.delta.metric.IncrementMetric;
+import org.apache.spark.sql.execution.metric.SQLMetric;
+
+/** A MERGE that is running on this thread, and the queries that it makes of its target. */
+public final class MergeSteps {
+  private final MergeIntoCommand command;
+
+  public MergeSteps(Merge merge) {
+    this.command = merge.command;
+  }
+
+  /** What each step joins with. A retry has another. */
+  public LogicalPlan source() {
+    return command.getMergeSource().df().queryExecution().analyzed();
+  }
+
+  /**
+   * The step without its count of the source's rows, which are known. It counts them in a join,
+   * which Spark skips if the narrowed target turns out empty.
+   */
+  public LogicalPlan knowingSourceRows(LogicalPlan step, long rows) {
+    SQLMetric count = command.metrics().apply("numSourceRows");
+    return step.transformAllExpressionsWithSubqueries(
+        Scalas.total(
+            node -> {
+              if (node instanceof IncrementMetric counter && counter.metric().id() == count.id()) {
+                count.set(rows);
+                return counter.child();
+              }
+              return node;
+            }));
+  }
+}

@@ -1,0 +1,76 @@
+package dev.turnout.delta.dml;
+
+import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.relations.DeltaRelations;
+import dev.turnout.support.Scalas;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.apache.spark.sql.catalyst.expressions.Alias;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.MonotonicallyIncreasingID;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.delta.DeltaParquetFileFormat;
+import org.apache.spark.sql.delta.OptimisticTransaction;
+import org.apache.spark.sql.delta.actions.AddFile;
+import org.apache.spark.sql.delta.files.TahoeBatchFileIndex;
+import org.apache.spark.sql.delta.sources.DeltaSQLConf;
+import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
+import org.apache.spark.sql.execution.datasources.LogicalRelation;
+
+/**
+ * A scan that MERGE, UPDATE or DELETE makes of its target. Delta has listed its files, and recorded
+ * them as read, beforehand.
+ *
+ * @param files their paths as logged
+ */
+public record WriteScan(LogicalRelation relation, DeltaSnapshot table, Set<String> files) {
+  private static final Set<String> ROW_NUMBERS =
+      Set.of("_row_id_", "_target_row_index_", "_source_row_index");
+
+  /** Whether this thread is inside a transaction, as it is for every such scan. */
+  public static boolean isPossible() {
+    return OptimisticTransaction.getActive().isDefined();
+  }
+
+  /** {@code merging} is needed because the scans of a MERGE look like those of OPTIMIZE. */
+  public static Optional<WriteScan> of(LogicalPlan node, boolean merging) {
+    OptimisticTransaction transaction = OptimisticTransaction.getActive().get();
+    return node instanceof LogicalRelation relation
+            && relation.relation() instanceof HadoopFsRelation files
+            && files.location() instanceof TahoeBatchFileIndex batch
+            && batch.getClass() == TahoeBatchFileIndex.class
+            && transaction.snapshot().equals(batch.snapshot())
+            && (merging || Set.of("delete", "update").contains(batch.actionType()))
+        ? Optional.of(
+            new WriteScan(
+                relation,
+                new DeltaSnapshot(transaction.snapshot(), transaction.catalogTable()),
+                Scalas.list(batch.addFiles()).stream()
+                    .map(AddFile::path)
+                    .collect(Collectors.toSet())))
+        : Optional.empty();
+  }
+
+  /** Why only Delta may read it, if that is so. */
+  public Optional<String> reasonToLeave() {
+    HadoopFsRelation own = (HadoopFsRelation) relation.relation();
+    if (!(Boolean) table.conf().getConf(DeltaSQLConf.DELTA_STATS_SKIPPING())) {
+      return Optional.of("Delta's data skipping is off");
+    }
+    if (!(own.fileFormat() instanceof DeltaParquetFileFormat format)
+        || !DeltaRelations.readsPlainRows(format)) {
+      return Optional.of("it is read with metadata columns");
+    }
+    return format.metadata().schema().equals(table.snapshot.metadata().schema())
+        ? Optional.empty()
+        : Optional.of("its schema has changed since the statement was analysed");
+  }
+
+  /** Whether it is a number that MERGE gives each row only to tell rows apart. */
+  public static boolean numbersRows(Expression expression) {
+    return expression instanceof Alias alias
+        && alias.child() instanceof MonotonicallyIncreasingID
+        && ROW_NUMBERS.contains(alias.name());
+  }
+}

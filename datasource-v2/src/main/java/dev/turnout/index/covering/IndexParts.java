@@ -1,0 +1,171 @@
+package dev.turnout.index.covering;
+
+import com.google.common.collect.Streams;
+import dev.turnout.domain.Column;
+import dev.turnout.domain.Domain;
+import dev.turnout.domain.KeyType;
+import dev.turnout.files.FileLists;
+import dev.turnout.files.TableFiles;
+import dev.turnout.index.Coverage;
+import dev.turnout.index.Index;
+import dev.turnout.index.IndexKey;
+import dev.turnout.index.Run;
+import dev.turnout.index.RunKeys;
+import dev.turnout.index.build.Entries;
+import dev.turnout.index.search.IndexView;
+import dev.turnout.read.parquet.RemoteStream;
+import dev.turnout.read.plan.IndexEntries;
+import dev.turnout.read.plan.ReadPlan;
+import dev.turnout.read.plan.RowFilter;
+import dev.turnout.support.Parallel;
+import dev.turnout.support.Search;
+import java.time.ZoneId;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
+import java.util.function.IntFunction;
+import java.util.function.IntPredicate;
+import java.util.stream.Stream;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+
+/** The parts of an index's runs as a list of files, which a covering scan reads in the table's place. */
+public final class IndexParts {
+  private final IndexView view;
+  private final TableFiles table;
+  private final Coverage coverage;
+  private final TableFiles parts;
+
+  /** The number of each run's first part, and after them the number of parts. */
+  private final int[] firstParts;
+
+  public IndexParts(IndexView view, TableFiles table, ZoneId zone) {
+    this.view = view;
+    this.table = table;
+    this.coverage = view.coverage(table);
+    List<RunKeys> runs = view.keys();
+    firstParts = new int[runs.size() + 1];
+    for (int run = 0; run < runs.size(); run++) {
+      firstParts[run + 1] = firstParts[run] + runs.get(run).run.parts().size();
+    }
+    parts =
+        FileLists.ofSorted(
+            table.table().unpartitioned(),
+            view.runs(),
+            () -> runs.stream().flatMap(this::filesOf),
+            view.index().keys().stream().takeWhile(key -> !key.isHidden()).map(IndexKey::column).toList(),
+            zone);
+  }
+
+  private Stream<FileLists.Sorted> filesOf(RunKeys run) {
+    Path folder = view.folderOf(run.run);
+    return Streams.mapWithIndex(
+        run.run.parts().stream(),
+        (part, number) ->
+            new FileLists.Sorted(
+                new Path(folder, part.name()), part.bytes(), part.rows(), run.bounds((int) number)));
+  }
+
+  public TableFiles files() {
+    return parts;
+  }
+
+  public Coverage coverage() {
+    return coverage;
+  }
+
+  /** The parts that may hold a row of some of the table's files whose columns are in some domains. */
+  public BitSet mayMatch(BitSet tableFiles, Map<Column, Domain> domains) {
+    List<Domain> keys = view.index().implied(domains);
+    BitSet found = new BitSet();
+    for (int run : coverage.runsOf(tableFiles).stream().toArray()) {
+      for (int part = firstParts[run]; part < firstParts[run + 1]; part++) {
+        found.set(part, view.keys().get(run).mayHold(part - firstParts[run], keys));
+      }
+    }
+    return found;
+  }
+
+  /** Those of some parts whose filters let one of the keys pass. This reads the filters. */
+  public BitSet passingFilters(BitSet some, Map<Column, Domain> domains) {
+    Domain keys = view.index().implied(domains).get(0);
+    KeyType type = view.index().keyTypes().get(0);
+    Configuration conf = table.table().hadoopConf();
+    IntPredicate passes =
+        part ->
+            !runOf(part)
+                .parts()
+                .get(part - firstParts[numberOfRun(part)])
+                .keysAmong(keys, type, parts.path(part), conf)
+                .isEmpty();
+    if (!RemoteStream.isRemote(table.table().location().toUri())) {
+      return TableFiles.select(some, passes);
+    }
+    BitSet passing = new BitSet();
+    Parallel.filter(some.stream().boxed().toList(), passes::test).forEach(passing::set);
+    return passing;
+  }
+
+  /** The parts, among some, of the runs that have lost a file. This lists their folders. */
+  public BitSet damaged(BitSet some) {
+    List<Run> runs = some.stream().mapToObj(this::runOf).distinct().toList();
+    Set<Run> lost = Set.copyOf(Parallel.filter(runs, run -> !view.isWhole(run)));
+    return TableFiles.select(some, part -> lost.contains(runOf(part)));
+  }
+
+  /** The table's files that the runs of some parts cover. */
+  public BitSet coveredBy(BitSet some) {
+    BitSet files = new BitSet();
+    some.stream().mapToObj(this::runOf).distinct().forEach(run -> files.or(coverage.liveFilesOf(run)));
+    return files;
+  }
+
+  public int runCount(BitSet some) {
+    return (int) some.stream().map(this::numberOfRun).distinct().count();
+  }
+
+  private int numberOfRun(int part) {
+    return Search.firstWhere(firstParts.length - 1, run -> firstParts[run + 1] > part);
+  }
+
+  private Run runOf(int part) {
+    return coverage.runs().get(numberOfRun(part));
+  }
+
+  /** The plan that reads the parts, given the one that would read the table. */
+  public ReadPlan plan(ReadPlan ofTable, Map<Column, Domain> domains) {
+    Index index = view.index();
+    List<RowFilter> computed =
+        index.filtersFor(domains).stream().filter(filter -> filter.column().isDerived()).toList();
+    StructType more =
+        new StructType(
+            computed.stream().map(filter -> index.schema().apply(filter.column().root())).toArray(StructField[]::new));
+    return ofTable.fromIndex(
+        table.table(), (table.hasDeletedRows() ? more.add(Index.POSITION) : more).add(Index.FILE), computed);
+  }
+
+  /**
+   * Gives for each part what its reader must know of its run.
+   *
+   * @param tableFiles those that the query has not pruned. It may fail on the rows of others.
+   */
+  public IntFunction<IndexEntries> entries(BitSet tableFiles) {
+    Entries reader = Entries.of(view.index(), table.table());
+    UUID scan = UUID.randomUUID();
+    Map<Run, RunRows> known = new HashMap<>();
+    return part ->
+        known.computeIfAbsent(
+            runOf(part),
+            run -> {
+              int[] fileAt = coverage.filesOf(run);
+              Arrays.setAll(fileAt, place -> fileAt[place] >= 0 && tableFiles.get(fileAt[place]) ? fileAt[place] : -1);
+              return new RunRows(scan, new PartRebuild(view.index(), run), reader, table, fileAt);
+            });
+  }
+}

@@ -1,0 +1,109 @@
+package dev.turnout.index.covering;
+
+import com.google.common.collect.Comparators;
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Iterators;
+import com.google.common.collect.Lists;
+import dev.turnout.domain.Column;
+import dev.turnout.domain.Key;
+import dev.turnout.domain.KeyType;
+import dev.turnout.index.Index;
+import dev.turnout.index.Run;
+import dev.turnout.index.build.PartWriter;
+import dev.turnout.read.plan.FileSplit;
+import dev.turnout.read.plan.IndexEntries;
+import dev.turnout.support.Scalas;
+import java.io.IOException;
+import java.io.Serializable;
+import java.nio.file.Files;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.Iterator;
+import java.util.List;
+import org.apache.commons.io.FileUtils;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Ascending$;
+import org.apache.spark.sql.catalyst.expressions.AttributeReference;
+import org.apache.spark.sql.catalyst.expressions.NullsFirst$;
+import org.apache.spark.sql.catalyst.expressions.SortOrder;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.catalyst.types.DataTypeUtils;
+import org.apache.spark.sql.execution.LocalTableScanExec;
+import org.apache.spark.sql.execution.SortExec;
+import org.apache.spark.sql.execution.UnsafeExternalRowSorter;
+import org.apache.spark.util.TaskCompletionListener;
+import org.apache.spark.util.Utils;
+import org.jspecify.annotations.Nullable;
+import scala.Option;
+import scala.collection.immutable.Seq;
+import scala.jdk.javaapi.CollectionConverters;
+
+/**
+ * Makes a lost part again in the task that needs it. A part holds the entries of its run from its
+ * own first up to the next part's, so this costs one scan of the run's files.
+ */
+final class PartRebuild implements Serializable {
+  private static final long serialVersionUID = 1L;
+
+  private final PartWriter writer;
+  private final List<Run.Part> parts;
+
+  PartRebuild(Index index, Run run) {
+    writer = PartWriter.of(index);
+    parts = run.parts();
+  }
+
+  /** Writes those of a run's entries that belong to a part to a file, which goes with the task. */
+  FileSplit write(String name, Iterator<InternalRow> entries, Configuration conf, IndexEntries run)
+      throws IOException {
+    int part = Iterables.indexOf(parts, own -> own.name().equals(name));
+    List<KeyType> types = Lists.transform(writer.keys(), Column::type);
+    List<@Nullable Key> from = parts.get(part).startOf(types);
+    List<@Nullable Key> until = part + 1 < parts.size() ? parts.get(part + 1).startOf(types) : null;
+    Comparator<Iterable<@Nullable Key>> order =
+        Comparators.lexicographical(Comparator.nullsFirst(Comparator.<Key>naturalOrder()));
+    Iterator<InternalRow> own =
+        Iterators.filter(
+            entries,
+            entry -> {
+              List<@Nullable Key> key = Arrays.asList(writer.sortKeyOf(entry));
+              return order.compare(key, from) >= 0 && (until == null || order.compare(key, until) < 0);
+            });
+    java.io.File scratch = Files.createTempDirectory(java.nio.file.Path.of(Utils.getLocalDir(SparkEnv.get().conf())), "turnout").toFile();
+    TaskContext.get()
+        .addTaskCompletionListener((TaskCompletionListener) task -> FileUtils.deleteQuietly(scratch));
+    Path folder = new Path(scratch.toURI());
+    Run.Part rebuilt = writer.write(sorted(own), folder, conf).part();
+    return FileSplit.ofIndex(new Path(folder, rebuilt.name()).toUri(), rebuilt.bytes(), run);
+  }
+
+  private Iterator<InternalRow> sorted(Iterator<InternalRow> rows) throws IOException {
+    Seq<AttributeReference> output = DataTypeUtils.toAttributes(writer.schema());
+    List<SortOrder> keys =
+        writer.keys().stream()
+            .map(
+                key ->
+                    new SortOrder(
+                        output.apply(writer.schema().fieldIndex(key.root())),
+                        Ascending$.MODULE$,
+                        NullsFirst$.MODULE$,
+                        Scalas.seqOf()))
+            .toList();
+    UnsafeExternalRowSorter sorter =
+        new SortExec(
+                Scalas.seq(keys),
+                false,
+                new LocalTableScanExec(
+                    Scalas.seq(Scalas.list(output)), Scalas.seqOf(), Option.empty()),
+                0)
+            .createSorter();
+    while (rows.hasNext()) {
+      sorter.insertRow((UnsafeRow) rows.next());
+    }
+    return CollectionConverters.asJava(sorter.sort());
+  }
+}

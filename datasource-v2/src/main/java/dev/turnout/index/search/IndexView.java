@@ -1,0 +1,180 @@
+package dev.turnout.index.search;
+
+import com.google.common.base.Suppliers;
+import dev.turnout.cost.CostModel;
+import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.domain.Column;
+import dev.turnout.domain.Domain;
+import dev.turnout.files.TableFiles;
+import dev.turnout.index.Coverage;
+import dev.turnout.index.Index;
+import dev.turnout.index.IndexDefinition;
+import dev.turnout.index.IndexStore;
+import dev.turnout.index.KeyStatistics;
+import dev.turnout.index.Run;
+import dev.turnout.index.RunKeys;
+import dev.turnout.memory.Caches;
+import dev.turnout.protection.Encryption;
+import dev.turnout.read.plan.TopRows;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+
+/**
+ * An index with the runs that could serve it when its folder was listed. It never changes, and
+ * answers from the manifests alone.
+ */
+public final class IndexView {
+  private static final Caches.Region<List<Object>, IndexView> VIEWS =
+      new Caches.Region<>(view -> 64L * view.runs.size() + view.store.memoryBytes());
+
+  private final Index index;
+  private final IndexStore store;
+  private final List<Run> runs;
+  private final List<RunKeys> keys;
+  private final Supplier<Double> runsPerKey = Suppliers.memoize(this::countRunsPerKey);
+  private final Supplier<Boolean> isCurrent;
+  private final Map<List<String>, IndexView> byColumns = new ConcurrentHashMap<>();
+
+  
+
+  private IndexView(Index index, IndexStore store, List<Run> runs) {
+    this.index = index;
+    this.store = store;
+    this.runs = runs;
+ this.isCurrent = Suppliers.memoize(() -> runs.stream().allMatch(index::isCurrent));
+    this.keys = runs.stream().map(run -> RunKeys.of(run, index.keyTypes()).orElseThrow()).toList();
+  }
+
+  /** A view of each index that can serve the table. */
+  public static List<IndexView> all(DeltaSnapshot table) {
+    IndexStore store = IndexStore.of(table);
+    return store.definitions().values().stream()
+        .flatMap(definition -> Stream.ofNullable(Index.bind(definition, table).index()))
+        .map(index -> of(index, store, table))
+        .filter(view -> !view.runs.isEmpty())
+        .toList();
+  }
+
+  public static IndexView of(Index index, IndexStore store, DeltaSnapshot table) {
+    IndexDefinition definition = index.definition();
+    boolean hidesOldRuns = store.hasRunsToMove(definition) && Encryption.isLikelyIn(table);
+    List<Object> name = List.of(store.location(), definition.id(), System.identityHashCode(index), hidesOldRuns);
+    return VIEWS
+        .find(name)
+        .filter(view -> view.store.equals(store) && view.index.equals(index))
+        .orElseGet(
+            () -> {
+              store.reportLoss(definition);
+              List<Run> usable =
+                  store.runsOf(definition).stream()
+                      .filter(run -> index.canRead(run, index.keyColumns()))
+                      .filter(run -> !(hidesOldRuns && store.mustMove(definition, run)))
+                      .toList();
+              return VIEWS.put(name, new IndexView(index, store, usable));
+            });
+  }
+
+  /** The same index, with the runs that hold some of the table's columns too. */
+  public IndexView holding(StructType columns, DeltaSnapshot table) {
+    return byColumns.computeIfAbsent(
+        List.of(table.columns().physicalSchema(columns).fieldNames()),
+        stored -> {
+          List<Run> some = runs.stream().filter(run -> index.canRead(run, stored)).toList();
+          return some.size() == runs.size() ? this : new IndexView(index, store, some);
+        });
+  }
+
+  public Index index() {
+    return index;
+  }
+
+  public int runCount() {
+    return runs.size();
+  }
+
+  public Coverage coverage(TableFiles files) {
+    return Coverage.of(files, runs);
+  }
+
+  /** A search for some domains of the table's columns, in the runs that cover some files. */
+  public SearchEstimate estimate(
+      Coverage coverage, BitSet files, Map<Column, Domain> domains, CostModel costs) {
+    return estimator(coverage, files, costs).of(index.implied(domains));
+  }
+
+  /** The worst case of a search for so many values of the leading key, which are not yet known. */
+  public SearchEstimate estimateKeys(Coverage coverage, BitSet files, long count, CostModel costs) {
+    return estimator(coverage, files, costs).ofAnyKeys(count);
+  }
+
+  /** A search for the first rows by the leading key. */
+  public SearchEstimate estimateFirst(Coverage coverage, BitSet files, TopRows top, CostModel costs) {
+    return estimator(coverage, files, costs).ofFirst(top.count(), top.descending(), top.nullsFirst());
+  }
+
+  /** The entries in the runs that cover any of some files. */
+  public long entriesFor(Coverage coverage, BitSet files) {
+    return coverage.runsOf(files).stream().mapToLong(run -> keys.get(run).rows).sum();
+  }
+
+  /** Whether every run has just the columns that a new one would. */
+  public boolean isCurrent() {
+    return isCurrent.get();
+  }
+
+  private Estimator estimator(Coverage coverage, BitSet files, CostModel costs) {
+    return new Estimator(
+        coverage.runsOf(files).stream().mapToObj(keys::get).toList(), runsPerKey.get(), costs);
+  }
+
+  private double countRunsPerKey() {
+    List<KeyStatistics> known = runs.stream().flatMap(run -> Stream.ofNullable(run.statistics())).toList();
+    return known.size() < runs.size()
+        ? runs.size()
+        : known.stream().mapToLong(KeyStatistics::distinct).sum() / KeyStatistics.distinctIn(known);
+  }
+
+  /** In the order of {@link Coverage#runs}. */
+  public List<RunKeys> keys() {
+    return keys;
+  }
+
+  public List<Run> runs() {
+    return runs;
+  }
+
+  public Path folderOf(Run run) {
+    return store.partsOf(index.definition(), run.id());
+  }
+
+  /** Whether a run's parts were all there, with their sizes, at a look in the last minute. */
+  public boolean isWhole(Run run) {
+    return store.seemsWhole(index.definition(), run);
+  }
+
+  /** Some of the stored keys, followed by the file and the position. */
+  StructType entryColumns(Stream<Column> stored) {
+    return new StructType(stored.map(key -> index.schema().apply(key.root())).toArray(StructField[]::new))
+        .add(Index.FILE)
+        .add(Index.POSITION);
+  }
+
+  @Override
+  public boolean equals(Object other) {
+    return other instanceof IndexView that
+        && index.definition().equals(that.index.definition())
+        && store.equals(that.store);
+  }
+
+  @Override
+  public int hashCode() {
+    return index.name().hashCode();
+  }
+}

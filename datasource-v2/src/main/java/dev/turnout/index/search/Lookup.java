@@ -1,0 +1,39 @@
+package dev.turnout.index.search;
+
+import java.io.Serializable;
+import java.util.List;
+import org.roaringbitmap.RoaringBitmap;
+
+/**
+ * A tree of index searches and sets of files, which finds a superset of the rows that pass a filter.
+ * The driver, a job or a task of the scan evaluates it, each for its own files.
+ */
+public interface Lookup extends Serializable {
+  /** The rows that may match in some files. It reads the index. */
+  Hits find(RoaringBitmap among);
+
+  /** Every row of some files. */
+  record InFiles(RoaringBitmap files) implements Lookup {
+    @Override
+    public Hits find(RoaringBitmap among) {
+      return Hits.of(RoaringBitmap.and(files, among));
+    }
+  }
+
+  /** The rows that both find. The second looks only in the files that the first leaves. */
+  record Both(Lookup first, Lookup second) implements Lookup {
+    @Override
+    public Hits find(RoaringBitmap among) {
+      Hits found = first.find(among);
+      return found.and(second.find(found.files()));
+    }
+  }
+
+  /** The rows that any arm finds. */
+  record AnyOf(List<Lookup> arms) implements Lookup {
+    @Override
+    public Hits find(RoaringBitmap among) {
+      return arms.stream().map(arm -> arm.find(among)).reduce(Hits.of(new RoaringBitmap()), Hits::or);
+    }
+  }
+}

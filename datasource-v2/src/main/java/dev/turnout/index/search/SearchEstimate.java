@@ -1,0 +1,56 @@
+package dev.turnout.index.search;
+
+/**
+ * What a search of an index would find and read, judged from its manifests.
+ *
+ * @param rows the entries that are likely to match
+ * @param maxRows the most that can
+ * @param tablePages the pages of the table that the likely rows lie in
+ * @param entriesRead the entries in the index's pages that are decoded
+ */
+public record SearchEstimate(
+    double rows,
+    double maxRows,
+    double tablePages,
+    double entriesRead,
+    double partsOpened,
+    double filtersRead) {
+
+  public static final SearchEstimate NOTHING = new SearchEstimate(0, 0, 0, 0, 0, 0);
+
+  /** How many of {@code places} some random draws hit. */
+  public static double saturated(double draws, double places) {
+    return places <= 0 ? 0 : Math.min(draws, places * (1 - Math.pow(1 - 1 / places, draws)));
+  }
+
+  /** This much work, to find what another estimate does. */
+  public SearchEstimate finding(SearchEstimate other) {
+    return new SearchEstimate(other.rows, other.maxRows, other.tablePages, entriesRead, partsOpened, filtersRead);
+  }
+
+  /** The same search, where only a share of the entries are of wanted files. */
+  public SearchEstimate within(double share) {
+    return new SearchEstimate(rows * share, maxRows, tablePages * share, entriesRead, partsOpened, filtersRead);
+  }
+
+  public SearchEstimate plus(SearchEstimate other) {
+    return new SearchEstimate(
+        rows + other.rows,
+        maxRows + other.maxRows,
+        tablePages + other.tablePages,
+        entriesRead + other.entriesRead,
+        partsOpened + other.partsOpened,
+        filtersRead + other.filtersRead);
+  }
+
+  /** As the estimate for {@code factor} times as many runs, which hold at most {@code bound} rows. */
+  SearchEstimate times(double factor, double bound) {
+    return new SearchEstimate(
+        Math.min(bound, rows * factor),
+        bound,
+        Math.min(bound, tablePages * factor),
+        entriesRead * factor,
+        partsOpened * factor,
+        filtersRead * factor);
+  }
+}

@@ -1,0 +1,88 @@
+package dev.turnout.index.upkeep;
+
+import com.google.common.base.Suppliers;
+import dev.turnout.files.TableFiles;
+import dev.turnout.index.IndexDefinition;
+import dev.turnout.protection.CopyGuard;
+import dev.turnout.protection.SourceFile;
+import dev.turnout.support.Parallel;
+import java.net.URI;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+import org.apache.hadoop.conf.Configuration;
+import org.jspecify.annotations.Nullable;
+
+/** Finds the files of a table that an index may not hold entries of. */
+final class CopyableFiles {
+  private final TableFiles files;
+  private final Supplier<CopyGuard> guard;
+  private @Nullable String firstReason;
+
+  /** {@code columns} tells by its logical name whether the index reads a top-level column. */
+  CopyableFiles(
+      IndexFolder folder,
+      IndexDefinition index,
+      TableFiles files,
+      java.util.function.Predicate<String> columns) {
+    this.files = files;
+    this.guard =
+        Suppliers.memoize(() -> new CopyGuard(files.table(), folder.audienceOf(index), columns));
+  }
+
+  /** Of files that have not been copied yet, those that must not be. This reads their footers. */
+  BitSet refused(BitSet among) {
+    BitSet elsewhere = TableFiles.select(among, this::isInAnotherStore);
+    elsewhere.stream()
+        .limit(1)
+        .forEach(file -> note("the file " + files.path(file) + " lies in another store"));
+    List<SourceFile> rest = sources(TableFiles.select(among, file -> !elsewhere.get(file)));
+    Map<SourceFile, CopyGuard.Reason> refused =
+        rest.isEmpty() ? Map.of() : guard.get().refused(rest);
+    refused.entrySet().stream().limit(1).forEach(own -> note(own.getValue().about(own.getKey())));
+    return TableFiles.select(
+        among, file -> elsewhere.get(file) || refused.containsKey(SourceFile.of(files, file)));
+  }
+
+  /** Of files that have been copied, those whose permissions have since been narrowed. */
+  BitSet restricted(BitSet among) {
+    Set<SourceFile> found =
+        among.isEmpty() ? Set.of() : Set.copyOf(guard.get().restricted(sources(among)));
+    return TableFiles.select(among, file -> found.contains(SourceFile.of(files, file)));
+  }
+
+  /** Those of a shallow clone's files that a VACUUM of its source has deleted. */
+  BitSet vanished(BitSet among) {
+    Configuration conf = files.table().hadoopConf();
+    BitSet vanished = new BitSet();
+    Parallel.filter(
+            among.stream().filter(files::isBorrowed).boxed().toList(),
+            file -> !files.path(file).getFileSystem(conf).exists(files.path(file)))
+        .forEach(vanished::set);
+    return vanished;
+  }
+
+  /** Why the first file that {@link #refused} found must not be copied. */
+  Optional<String> reason() {
+    return Optional.ofNullable(firstReason);
+  }
+
+  private void note(String reason) {
+    firstReason = Objects.requireNonNullElse(firstReason, reason);
+  }
+
+  /** Another bucket or cluster has readers of its own, who cannot be compared with the table's. */
+  private boolean isInAnotherStore(int file) {
+    URI own = files.table().location().toUri();
+    return files.isBorrowed(file)
+        && !Objects.equals(files.path(file).toUri().getAuthority(), own.getAuthority());
+  }
+
+  private List<SourceFile> sources(BitSet some) {
+    return some.stream().mapToObj(file -> SourceFile.of(files, file)).toList();
+  }
+}

@@ -1,0 +1,295 @@
+package dev.turnout.index.upkeep;
+
+import com.google.common.collect.Comparators;
+import dev.turnout.config.Feature;
+import dev.turnout.config.Settings;
+import dev.turnout.delta.Commit;
+import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.dml.DeltaWrites;
+import dev.turnout.delta.storage.VacuumListing;
+import dev.turnout.delta.storage.Vacuums;
+import dev.turnout.domain.Column;
+import dev.turnout.errors.UserError;
+import dev.turnout.files.FileLists;
+import dev.turnout.files.TableFiles;
+import dev.turnout.index.Coverage;
+import dev.turnout.index.Index;
+import dev.turnout.index.IndexDefinition;
+import dev.turnout.index.IndexStore;
+import dev.turnout.index.Run;
+import dev.turnout.support.Cancellation;
+import dev.turnout.support.Folder;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** What statements and procedures do to the indexes of one table. */
+public final class Indexes {
+  private static final Logger LOG = LoggerFactory.getLogger(Indexes.class);
+
+  /** A run that has gone this long without a new part or a manifest has been abandoned. */
+  private static final Duration PATIENCE = Duration.ofDays(1);
+
+  /** One row of {@code turnout.indexes}. */
+  public record State(
+      String name,
+      @Nullable String keys,
+      @Nullable String include,
+      long bytes,
+      int runs,
+      double coverage,
+      boolean canServe,
+      @Nullable String problem) {}
+
+  private final DeltaSnapshot table;
+  private final IndexFolder folder;
+
+  public Indexes(DeltaSnapshot table) {
+    Feature.INDEXES.require();
+    this.table = table;
+    this.folder = new IndexFolder(table);
+  }
+
+  /** The same statement takes up a first build that did not finish. */
+  public void create(IndexDefinition wanted, boolean ifNotExists) {
+    table
+        .unknownFeature()
+        .ifPresent(
+            feature -> {
+              throw UserError.UNSUPPORTED.of(
+                  "Turnout cannot read a table that has the feature %s. Drop the feature first.",
+                  feature);
+            });
+    boolean created = !folder.store().names().contains(wanted.name()) && folder.define(wanted);
+    IndexDefinition stored = folder.store().definitions().get(wanted.name());
+    if (stored != null
+        && (created || (stored.describesSame(wanted) && folder.isBuilding(stored)))) {
+      build(stored);
+    } else if (!created && !ifNotExists) {
+      throw UserError.ALREADY_EXISTS.of(
+          "%s already has an index %s. Drop it, or choose another name.",
+          table.sql(), wanted.name());
+    }
+  }
+
+  /** An index that could cover no file at all is refused. */
+  private void build(IndexDefinition index) {
+    Upkeep work = upkeep(index, true).orElse(null);
+    if (work == null) {
+      LOG.warn(
+          "The index {} on {} is empty and cannot serve, since {}.",
+          index.name(),
+          table.sql(),
+          Index.bind(index, table).problem());
+      return;
+    }
+    work.maintain(Long.MAX_VALUE);
+    if (folder.store().storedRunsOf(index).isEmpty()) {
+      work.refusal()
+          .ifPresent(
+              why -> {
+                drop(index.name(), true);
+                throw UserError.UNSUPPORTED.of(
+                    "An index on %s would be a less protected copy of every file: %s. Index other columns, or cluster the table by the key.",
+                    table.sql(), why);
+              });
+    }
+    folder.sweep(PATIENCE, false);
+  }
+
+  public void drop(String name, boolean ifExists) {
+    String stored = IndexDefinition.checkedName(name);
+    if (folder.store().names().contains(stored)) {
+      folder.undefine(stored);
+    } else if (!ifExists) {
+      throw UserError.NOT_FOUND.of(
+          "%s has no index %s. CALL turnout.indexes lists those that it has.", table.sql(), name);
+    }
+    folder.sweep(PATIENCE, false);
+  }
+
+  public void dropAll() {
+    folder.store().names().forEach(name -> drop(name, true));
+  }
+
+  /** Where a catalog forbids VACUUM, this also erases as a VACUUM would. */
+  public Map<String, Upkeep.Outcome> maintain(long maxBytes) {
+    boolean erases = Vacuums.isForbidden(table);
+    Map<String, Upkeep.Outcome> outcomes = new LinkedHashMap<>();
+    for (IndexDefinition index : List.copyOf(folder.store().definitions().values())) {
+      Upkeep.Outcome erased =
+          erasure(index)
+              .map(own -> erases ? own.eraseLostRows() : own.withdrawFiles())
+              .orElse(Upkeep.Outcome.NOTHING);
+      outcomes.put(
+          index.name(),
+          erased.plus(
+              upkeep(index, true)
+                  .map(work -> work.maintain(maxBytes))
+                  .orElse(new Upkeep.Outcome("skipped", 0, 0, 0))));
+    }
+    folder.sweep(PATIENCE, erases);
+    return outcomes;
+  }
+
+  /** For after a write, which has succeeded whatever becomes of this. */
+  public static void keepUp(Supplier<DeltaSnapshot> latest) {
+    try {
+      DeltaSnapshot table = latest.get();
+      if (!FileLists.fits(table) || !Upkeep.isDue(table)) {
+        return;
+      }
+      Indexes own = new Indexes(table);
+      long written =
+          table.log().recentCommitsSince(table.version() - 1).stream()
+              .flatMap(commits -> commits.stream().flatMap(commit -> commit.changes().stream()))
+              .filter(Commit.Change::adds)
+              .mapToLong(change -> change.file().bytes())
+              .sum();
+      for (IndexDefinition index : List.copyOf(own.folder.store().definitions().values())) {
+        // An unfinished first build is left to whoever asks for it.
+        if (index.keepsItself() && !own.folder.isBuilding(index)) {
+          own.keepUp(index, RunPolicy.budgetAfter(written));
+        }
+      }
+    } catch (Exception failure) {
+      LOG.warn(
+          "The write is committed, but an index lags behind. Reads stay right, and CALL turnout.maintain catches up.",
+          failure);
+    }
+  }
+
+  private void keepUp(IndexDefinition index, long budget) {
+    erasure(index).ifPresent(own -> own.moveRuns(budget));
+    if (upkeep(index, false)
+        .filter(work -> work.afterWrite(budget).runsRemoved() > 0)
+        .isPresent()) {
+      folder.sweep(PATIENCE, false);
+    }
+  }
+
+  /**
+   * Runs Delta's VACUUM without letting it take the indexes' runs for litter, and then clears from
+   * them every row that the table has lost. If that cannot be done, this throws.
+   */
+  public static <T> T vacuum(
+      DeltaWrites.Written table, Optional<Double> hours, Supplier<T> deltas) {
+    T result = sparingRuns(table, deltas);
+    // Only the latest version knows all that the VACUUM may have deleted.
+    DeltaSnapshot latest = table.latest().get();
+    Indexes own = new Indexes(latest);
+    own.folder.store().checkRead();
+    for (IndexDefinition index : List.copyOf(own.folder.store().definitions().values())) {
+      own.erasure(index).ifPresent(Erasure::eraseLostRows);
+    }
+    own.folder.sweep(Comparators.min(Vacuums.retention(hours, latest), PATIENCE), true);
+    return result;
+  }
+
+  /** Runs Delta's VACUUM, or its dry run, blind to the runs that {@link #vacuum} looks after. */
+  public static <T> T sparingRuns(DeltaWrites.Written table, Supplier<T> deltas) {
+    List<String> spared =
+        IndexStore.list(table.location(), table.conf().get())
+            .checkListed()
+            .definitions()
+            .values()
+            .stream()
+            .filter(IndexDefinition::isKnownFormat)
+            .map(IndexDefinition::id)
+            .toList();
+    return VacuumListing.without(spared, deltas);
+  }
+
+  private Optional<Erasure> erasure(IndexDefinition index) {
+    return folder.store().storedRunsOf(index).isEmpty()
+        ? Optional.empty()
+        : Optional.of(new Erasure(folder, index, FileLists.whole(table)));
+  }
+
+  private Optional<Upkeep> upkeep(IndexDefinition definition, boolean inspect) {
+    return Optional.ofNullable(Index.bind(definition, table).index())
+        .map(index -> new Upkeep(folder, index, table, inspect));
+  }
+
+  public List<State> states() {
+    return folder.store().names().stream().map(this::stateOf).toList();
+  }
+
+  private State stateOf(String name) {
+    IndexDefinition definition = folder.store().definitions().get(name);
+    if (definition == null) {
+      return new State(name, null, null, 0, 0, 0, false, "its definition cannot be read; drop it");
+    }
+    Collection<Run> stored = folder.store().storedRunsOf(definition);
+    long bytes = stored.stream().mapToLong(Run::bytes).sum();
+    Index.Binding binding = Index.bind(definition, table);
+    Index index = binding.index();
+    if (index == null) {
+      return new State(
+          name,
+          definition.keys(),
+          String.join(", ", definition.include()),
+          bytes,
+          stored.size(),
+          0,
+          false,
+          binding.problem());
+    }
+    TableFiles files = FileLists.whole(table);
+    List<Run> usable =
+        folder.store().runsOf(definition).stream()
+            .filter(
+                run ->
+                    index.canRead(run, index.keyColumns())
+                        && !folder.store().mayHoldSecrets(definition, run, table)
+                        && folder.store().isWhole(definition, run))
+            .toList();
+    long all = files.bytes(files.all());
+    double share = all == 0 ? 1 : (double) files.bytes(Coverage.ofEach(files, usable).covered()) / all;
+    String include =
+        definition.include().equals(IndexDefinition.ALL)
+            ? "*"
+            : definition.include().stream()
+                .flatMap(column -> table.columns().storedAs(column).stream())
+                .map(Column::toString)
+                .collect(Collectors.joining(", "));
+    boolean fits = FileLists.fits(table);
+    String problem =
+        !fits
+            ? "the table's file list exceeds " + Settings.FILE_LIST_MAX_BYTES.key()
+            : share == 1 ? null : whyUncovered(index, share);
+    return new State(
+        name, index.keyText(), include, bytes, stored.size(), share, fits && share > 0, problem);
+  }
+
+  /** A description writes nothing, and does not fail for a file that its user cannot open. */
+  private Optional<String> refusal(Index index) {
+    Folder home = folder.store().homeOf(index.definition());
+    try {
+      return home.files().exists(home.path())
+          ? new Upkeep(folder, index, table, false).refusal()
+          : Optional.empty();
+    } catch (IOException unreadable) {
+      Cancellation.passOn(unreadable);
+      return Optional.empty();
+    }
+  }
+
+  private @Nullable String whyUncovered(Index index, double share) {
+    if (!folder.store().lostRunsOf(index.definition()).isEmpty()) {
+      return "a VACUUM without Turnout has deleted runs; CALL turnout.maintain";
+    }
+    return refusal(index)
+        .map(why -> "it may not copy every file: " + why)
+        .orElse(share == 0 ? "it covers none of the table's files; CALL turnout.maintain" : null);
+  }
+}

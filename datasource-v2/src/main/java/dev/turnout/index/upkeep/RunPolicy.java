@@ -1,0 +1,72 @@
+package dev.turnout.index.upkeep;
+
+import com.google.common.collect.Iterables;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.IntToLongFunction;
+
+/**
+ * Decides by sizes alone which files share a run. No run covers more than {@code runBytes} of the
+ * table or {@link #MAX_FILES} files, so searching, merging or erasing one is bounded work.
+ */
+record RunPolicy(long runBytes) {
+  static final int MAX_FILES = 4_096;
+
+  /** Each uncovered file costs a lookup a few milliseconds, and each of its megabytes some more. */
+  private static final int MAX_UNCOVERED_FILES = 8;
+
+  private static final long MAX_UNCOVERED_BYTES = 1 << 20;
+
+  /** Runs over less of the table than this are always worth merging. */
+  private static final long SMALL_RUN_BYTES = 32 << 20;
+
+  /** So many of a table's files, and their bytes. */
+  record Size(int files, long bytes) {
+    Size plus(Size other) {
+      return new Size(files + other.files, bytes + other.bytes);
+    }
+  }
+
+  /** What upkeep may read after a write that added {@code written} bytes. */
+  static long budgetAfter(long written) {
+    return Math.max(SMALL_RUN_BYTES, 2 * written);
+  }
+
+  static boolean isWorthARun(Size uncovered) {
+    return uncovered.files >= MAX_UNCOVERED_FILES || uncovered.bytes >= MAX_UNCOVERED_BYTES;
+  }
+
+  /** As in a binary counter, a write merges a run only when that doubles it. */
+  boolean mergesAfterWrite(Size taken, Size run) {
+    return run.bytes <= 1.5 * taken.bytes && fits(taken.plus(run));
+  }
+
+  boolean mergesInMaintenance(Size taken, Size run) {
+    return run.bytes <= Math.max(SMALL_RUN_BYTES, 4 * taken.bytes) && fits(taken.plus(run));
+  }
+
+  /** True of a run from format 2 or from under a larger setting, which maintenance splits. */
+  boolean isOversized(Size run) {
+    return run.files > 1 && (run.bytes > 2 * runBytes || run.files > 2 * MAX_FILES);
+  }
+
+  private boolean fits(Size run) {
+    return run.bytes <= runBytes && run.files <= MAX_FILES;
+  }
+
+  /** Cuts a sequence of files into runs. A file that is too large for one gets its own. */
+  List<List<Integer>> batches(List<Integer> files, IntToLongFunction bytes) {
+    List<List<Integer>> batches = new ArrayList<>();
+    Size filled = new Size(0, 0);
+    for (int file : files) {
+      Size own = new Size(1, bytes.applyAsLong(file));
+      filled = filled.plus(own);
+      if (batches.isEmpty() || !fits(filled)) {
+        batches.add(new ArrayList<>());
+        filled = own;
+      }
+      Iterables.getLast(batches).add(file);
+    }
+    return batches;
+  }
+}

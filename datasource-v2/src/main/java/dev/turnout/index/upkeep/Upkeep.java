@@ -1,0 +1,293 @@
+package dev.turnout.index.upkeep;
+
+import com.google.common.collect.Lists;
+import dev.turnout.config.Settings;
+import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.files.FileLists;
+import dev.turnout.files.TableFiles;
+import dev.turnout.index.Coverage;
+import dev.turnout.index.Index;
+import dev.turnout.index.IndexDefinition;
+import dev.turnout.index.IndexStore;
+import dev.turnout.index.Run;
+import dev.turnout.index.build.RunBuilder;
+import dev.turnout.index.search.IndexView;
+import dev.turnout.jobs.Progress;
+import dev.turnout.support.BitSets;
+import dev.turnout.support.Parallel;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.UUID;
+import java.util.function.BiPredicate;
+import java.util.stream.Collectors;
+
+/**
+ * Brings one index closer to one version of its table. There is a single step: cover some files
+ * with a new run, and retire the runs that this makes needless. Merging, dropping dead entries and
+ * repairing only differ in which files they take.
+ */
+public final class Upkeep {
+  /** A run's build keeps about this many cores busy, so a larger cluster builds several at once. */
+  private static final int CORES_PER_BUILD = 8;
+
+  /** What was done. */
+  public record Outcome(String action, int runsAdded, int runsRemoved, long bytesWritten) {
+    static final Outcome NOTHING = new Outcome("nothing", 0, 0, 0);
+
+    /** This and what was done after it, under the first action that did anything. */
+    Outcome plus(Outcome later) {
+      return new Outcome(
+          equals(NOTHING) ? later.action : action,
+          runsAdded + later.runsAdded,
+          runsRemoved + later.runsRemoved,
+          bytesWritten + later.bytesWritten);
+    }
+  }
+
+  private final IndexFolder folder;
+  private final Index index;
+  private final TableFiles files;
+  private final Coverage coverage;
+  private final CopyableFiles copyable;
+  private final RunPolicy policy;
+  private final Map<Run, RunPolicy.Size> sizes = new HashMap<>();
+  private final BitSet taken = new BitSet();
+
+  /** The files that are known to be copyable, or have been left out of {@link #taken}. */
+  private final BitSet checked = new BitSet();
+
+  private final BitSet erasing = new BitSet();
+  private final Set<Run> replaced = new HashSet<>();
+  private final List<Run> unfit;
+  private boolean coversAll = true;
+
+  /** {@code inspect} has it look at storage for damaged runs. */
+  Upkeep(IndexFolder folder, Index index, DeltaSnapshot table, boolean inspect) {
+    this.folder = folder;
+    this.index = index;
+    this.policy = new RunPolicy(Settings.INDEX_RUN_BYTES.in(table.conf()));
+    this.files = FileLists.whole(table);
+    this.copyable = new CopyableFiles(folder, index.definition(), files, index::reads);
+    IndexStore store = folder.store();
+    Map<Boolean, List<Run>> fits =
+        store.storedRunsOf(index.definition()).stream()
+            .sorted(Run.LARGEST_FIRST)
+            .collect(
+                Collectors.partitioningBy(
+                    run ->
+                        index.isCurrent(run)
+                            && !store.hasFailed(index.definition(), run)
+                            && (!inspect || store.isWhole(index.definition(), run))));
+    this.coverage = Coverage.of(files, fits.getOrDefault(true, List.of()));
+    this.unfit = fits.getOrDefault(false, List.of());
+    coverage.runs().stream()
+        .filter(run -> !store.mustMove(index.definition(), run))
+        .flatMapToInt(run -> Arrays.stream(coverage.filesOf(run))).filter(file -> file >= 0).forEach(checked::set);
+    // What has been erased stays so.
+    Set<Long> erased =
+        store.storedRunsOf(index.definition()).stream()
+            .flatMap(run -> run.erased().keySet().stream().map(place -> run.files()[place]))
+            .collect(Collectors.toSet());
+    if (!erased.isEmpty()) {
+      erasing.or(
+          TableFiles.select(
+              files.all(),
+              file -> files.deletedRows(file) != null && erased.contains(files.identity(file))));
+    }
+  }
+
+  /** Whether the last listing of a table's indexes shows any that a write should look after. */
+  static boolean isDue(DeltaSnapshot table) {
+    IndexStore store = IndexStore.of(table);
+    return store.definitions().values().stream()
+        .filter(IndexDefinition::keepsItself)
+        .anyMatch(
+            definition ->
+                store.hasRunsToMove(definition)
+                    || Optional.ofNullable(Index.bind(definition, table).index())
+                        .filter(index -> lags(IndexView.of(index, store, table), FileLists.whole(table)))
+                        .isPresent());
+  }
+
+  private static boolean lags(IndexView view, TableFiles files) {
+    return !view.isCurrent() || RunPolicy.isWorthARun(sizeOf(lacking(view.coverage(files), files), files));
+  }
+
+  /** After a write, and at about its cost. */
+  Outcome afterWrite(long budget) {
+    BitSet lacking = lacking(coverage, files);
+    if (!RunPolicy.isWorthARun(sizeOf(lacking, files))) {
+      return Outcome.NOTHING;
+    }
+    takeNewest(lacking, budget);
+    BitSet refused = copyable.refused(taken);
+    checked.or(taken);
+    taken.andNot(refused);
+    if (!refused.isEmpty() && !RunPolicy.isWorthARun(sizeOf(taken, files))) {
+      return Outcome.NOTHING;
+    }
+    absorb((size, run) -> policy.mergesAfterWrite(size, sizeOf(run)), 2 * budget);
+    return apply();
+  }
+
+  /**
+   * Covers new files, drops dead entries, and merges and splits runs, reading at most {@code budget}
+   * bytes.
+   */
+  Outcome maintain(long budget) {
+    takeNewest(lacking(coverage, files), budget);
+    absorb((size, run) -> needsRebuilding(run), budget);
+    absorb((size, run) -> policy.mergesInMaintenance(size, sizeOf(run)), budget);
+    if (replaced.size() == 1
+        && !needsRebuilding(replaced.iterator().next())
+        && coverage.uncovered(taken).isEmpty()) {
+      replaced.clear();
+      taken.clear();
+    }
+    return apply();
+  }
+
+  private boolean needsRebuilding(Run run) {
+    return coverage.hasDeadEntries(run) || policy.isOversized(sizeOf(run));
+  }
+
+  /** Why some uncovered file may not be copied, by a look at the first few. */
+  Optional<String> refusal() {
+    BitSet sample = new BitSet();
+    lacking(coverage, files).stream().limit(64).forEach(sample::set);
+    copyable.refused(sample);
+    return copyable.reason();
+  }
+
+  private static BitSet lacking(Coverage coverage, TableFiles files) {
+    return BitSets.minus(coverage.uncovered(files.all()), coverage.failed());
+  }
+
+  private void takeNewest(BitSet lacking, long budget) {
+    long bytes = 0;
+    for (int file :
+        lacking.stream()
+            .boxed()
+            .sorted(Comparator.comparingLong(files::modified).reversed())
+            .toList()) {
+      bytes += files.bytes(file);
+      taken.set(file, bytes <= budget);
+    }
+    coversAll = bytes <= budget;
+  }
+
+  /** Takes the live files of each run that passes a test beside what is taken, smallest first. */
+  private void absorb(BiPredicate<RunPolicy.Size, Run> wanted, long budget) {
+    RunPolicy.Size size = sizeOf(taken, files);
+    for (Run run :
+        coverage.runs().stream().sorted(Comparator.comparingLong(own -> sizeOf(own).bytes())).toList()) {
+      if (!replaced.contains(run) && wanted.test(size, run) && size.bytes() + sizeOf(run).bytes() <= budget) {
+        replaced.add(run);
+        taken.or(coverage.liveFilesOf(run));
+        size = size.plus(sizeOf(run));
+      }
+    }
+  }
+
+  private RunPolicy.Size sizeOf(Run run) {
+    return sizes.computeIfAbsent(
+        run,
+        own ->
+            Arrays.stream(coverage.filesOf(own))
+                .filter(file -> file >= 0)
+                .mapToObj(file -> new RunPolicy.Size(1, files.bytes(file)))
+                .reduce(new RunPolicy.Size(0, 0), RunPolicy.Size::plus));
+  }
+
+  private static RunPolicy.Size sizeOf(BitSet some, TableFiles files) {
+    return new RunPolicy.Size(some.cardinality(), files.bytes(some));
+  }
+
+  /** Files of one partition and time share runs, so that pruning and erasure touch few of those. */
+  private List<List<Integer>> batches() {
+    Map<Map<String, String>, String> names = new IdentityHashMap<>();
+    return policy.batches(
+        taken.stream()
+            .boxed()
+            .sorted(
+                Comparator.<Integer, String>comparing(
+                        file -> names.computeIfAbsent(files.loggedPartition(file), String::valueOf))
+                    .thenComparingLong(files::modified)
+                    .thenComparing(files::loggedPath))
+            .toList(),
+        files::bytes);
+  }
+
+  /** Each run is published as it finishes, so a build that fails goes on from there. */
+  private Outcome apply() {
+    List<List<Integer>> batches = batches();
+    int atOnce = Math.max(1, files.table().session().leafNodeDefaultParallelism() / CORES_PER_BUILD);
+    long written = 0;
+    int added = 0;
+    for (List<List<Integer>> wave : Lists.partition(batches, atOnce)) {
+      List<BitSet> allowed = wave.stream().map(this::withoutRefused).filter(batch -> !batch.isEmpty()).toList();
+      String progress = "%s of %s runs are done".formatted(added, batches.size());
+      for (long bytes : Parallel.map(allowed, batch -> publish(batch, progress))) {
+        written += bytes;
+        added++;
+      }
+    }
+    if (coversAll) {
+      replaced.addAll(unfit);
+      folder.markComplete(index.definition());
+    }
+    replaced.forEach(run -> folder.retire(index.definition(), run));
+    if (added > 0 || !replaced.isEmpty()) {
+      folder.refresh();
+    }
+    String action =
+        !coverage.uncovered(taken).isEmpty()
+            ? "covered"
+            : replaced.isEmpty() ? "nothing" : "merged";
+    return new Outcome(action, added, replaced.size(), written);
+  }
+
+  private BitSet withoutRefused(List<Integer> batch) {
+    BitSet allowed = new BitSet();
+    batch.forEach(allowed::set);
+    BitSet refused = copyable.refused(BitSets.minus(allowed, checked));
+    taken.andNot(refused);
+    return BitSets.minus(allowed, refused);
+  }
+
+  /** Builds and publishes a run, and returns its bytes. */
+  private long publish(BitSet batch, String progress) {
+    Run run =
+        Progress.step(
+            "indexing %s files for %s (%s)".formatted(batch.cardinality(), index.name(), progress),
+            () -> build(batch));
+    folder.publish(index.definition(), run);
+    return run.bytes();
+  }
+
+  private Run build(BitSet batch) {
+    String id = UUID.randomUUID().toString();
+    Run run =
+        RunBuilder.build(
+            index, files, batch, erasing, id, folder.store().partsOf(index.definition(), id));
+    if (run.failed().isEmpty()) {
+      return run;
+    }
+    // A file in which a key failed has left the entries before that row, which nothing would erase.
+    Run clean =
+        new Erasure(folder, index.definition(), files)
+            .copy(run, Coverage.ofEach(files, List.of(run)), batch)
+            .orElseThrow(
+                () -> new IllegalStateException("Cannot read the run that was just written"));
+    folder.abandon(index.definition(), id);
+    return clean;
+  }
+}

@@ -1,0 +1,52 @@
+package dev.turnout.read.plan;
+
+import com.google.common.collect.ImmutableList;
+import dev.turnout.domain.Column;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.spark.sql.connector.read.InputPartition;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one task reads.
+ *
+ * @param slice if set, the task's own share of the key space
+ * @param order if any, the columns by which each split is sorted and the task must sort its rows
+ * @param finder if set, what the task asks first for the rows of its splits
+ */
+public record ReadTask(
+    List<FileSplit> splits,
+    @Nullable RowFilter slice,
+    List<Column> order,
+    @Nullable RowFinder finder)
+    implements InputPartition {
+
+  /** Searches an index inside a task, so that the positions never pass through the driver. */
+  public interface RowFinder extends Serializable {
+    /** The splits that may hold a wanted row, each with its positions if those are known. */
+    List<FileSplit> narrow(List<FileSplit> splits);
+  }
+
+  /** A task with no splits yet. */
+  public static ReadTask unsliced() {
+    return new ReadTask(new ArrayList<>(), null, List.of(), null);
+  }
+
+  public ReadTask findingBy(@Nullable RowFinder other) {
+    return new ReadTask(splits, slice, order, other);
+  }
+
+  /** The same task, once its finder has run. */
+  public ReadTask narrowed() {
+    return finder == null ? this : new ReadTask(finder.narrow(splits), slice, order, null);
+  }
+
+  /** The plan's filters, then the slice, unless choosing partitions has applied it. */
+  public List<RowFilter> rowFilters(ReadPlan plan) {
+    return slice == null
+            || plan.columns().partitions().getFieldIndex(slice.column().root()).isDefined()
+        ? plan.filters().ranges()
+        : ImmutableList.<RowFilter>builder().addAll(plan.filters().ranges()).add(slice).build();
+  }
+}

@@ -1,0 +1,16 @@
+package dev.turnout.read.plan;
+
+import dev.turnout.domain.Column;
+import dev.turnout.domain.Domain;
+import dev.turnout.domain.Key;
+import java.io.Serializable;
+
+/** The first {@code count} rows by a top-level column, which is all that a scan wants of a task. */
+public record TopRows(Column key, boolean descending, boolean nullsFirst, int count)
+    implements Serializable {
+
+  /** The values that do not sort after {@code last}. */
+  public Domain upTo(Key last) {
+    return (descending ? Domain.atLeast(last) : Domain.below(last.next())).withNull(nullsFirst);
+  }
+}

@@ -1,0 +1,123 @@
+package dev.turnout.scan.exec;
+
+import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.domain.Column;
+import dev.turnout.predicate.ScanFilter;
+import dev.turnout.read.Readers;
+import dev.turnout.read.plan.ReadPlan;
+import dev.turnout.read.plan.ReadTask;
+import dev.turnout.read.plan.RowFilter;
+import dev.turnout.read.plan.RowTest;
+import dev.turnout.read.plan.SourceFilters;
+import dev.turnout.scan.Estimate;
+import dev.turnout.scan.OpenFiles;
+import dev.turnout.scan.Route;
+import dev.turnout.scan.RuntimeFilter;
+import dev.turnout.scan.ScanPlan;
+import dev.turnout.scan.ScanRequest;
+import dev.turnout.scan.Selection;
+import dev.turnout.scan.goals.FirstRows;
+import dev.turnout.scan.goals.WrittenRows;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+
+/**
+ * A scan as it runs: its final route, now that the run-time filters are known, and its tasks.
+ *
+ * @param opened the files to read, for each table or index that they are in
+ * @param keyCount how many keys the run-time filters brought
+ */
+record Execution(
+    Route route, List<OpenFiles> opened, Readers readers, List<ReadTask> tasks, long keyCount) {
+
+  List<Selection> selections() {
+    return opened.stream().map(OpenFiles::selection).toList();
+  }
+
+  Estimate estimate() {
+    return opened.stream().map(OpenFiles::estimate).reduce(Estimate.NOTHING, Estimate::plus);
+  }
+
+  /** {@code planned} gives the route that was chosen before anything ran. */
+  static Execution of(ScanPlan plan, Supplier<Route> planned, List<RuntimeFilter.Found> found) {
+    List<Expression> predicates = found.stream().flatMap(f -> f.predicates().stream()).toList();
+    List<RowFilter> keys = found.stream().flatMap(f -> f.keys().stream()).toList();
+    ScanFilter learnt =
+        keys.stream()
+            .map(key -> ScanFilter.ofKeys(key.column(), key.domain()))
+            .reduce(plan.request().layouts().filterOf(predicates), ScanFilter::and);
+    ScanFilter filter = plan.request().filter().and(learnt);
+    List<Expression> stated = new ArrayList<>(plan.request().stated().expressions());
+    found.stream()
+        .filter(RuntimeFilter.Found::isStated)
+        .flatMap(f -> f.predicates().stream())
+        .forEach(p -> stated.add(ScanFilter.anonymous(p, plan.request().layouts().schema())));
+
+    boolean reroute = plan.mayReroute() && !learnt.conjuncts().isEmpty();
+    ScanRequest request = plan.request().withFilter(filter);
+    Route route = reroute ? Route.of(request) : planned.get();
+    boolean isSliced = plan.slicing() != null && plan.slicing().key() != null;
+    List<OpenFiles> opened =
+        route.candidate().selections().stream()
+            .map(selection -> reroute ? selection : selection.where(learnt))
+            .flatMap(selection -> selection.access().open(selection, request, isSliced).stream())
+            .toList();
+    List<ReadPlan> plans = new ArrayList<>();
+    for (OpenFiles files : opened) {
+      DeltaSnapshot table = files.selection().files().table();
+      ReadPlan.Filters filters =
+          new ReadPlan.Filters(
+              SourceFilters.of(filter, stated, table, request.output()),
+              rowFilters(plan, files.selection(), keys),
+              RowTest.of(request.tested(filter, table)));
+      String repair = table.equals(route.target().table()) ? route.target().repair() : null;
+      plans.add(files.plan(ReadPlan.of(table, request.output(), filters, repair)));
+    }
+    return new Execution(
+        route,
+        opened,
+        new Readers(plans),
+        new TaskPlanner(plan, opened, plans).tasks(),
+        found.stream().mapToLong(RuntimeFilter.Found::keyCount).sum());
+  }
+
+  private static List<RowFilter> rowFilters(
+      ScanPlan plan, Selection selection, List<RowFilter> keys) {
+    List<RowFilter> filters = new ArrayList<>(keys);
+    if (plan.request().goal() instanceof WrittenRows written) {
+      filters.addAll(written.keys());
+    }
+    plan.enforced()
+        .forEach(
+            (column, domain) -> filters.add(RowFilter.of(column, domain, RowFilter.Duty.EXACT)));
+    Set<Column> taken = filters.stream().map(RowFilter::column).collect(Collectors.toSet());
+    selection
+        .rows()
+        .domains()
+        .forEach(
+            (column, domain) -> {
+              if (!taken.contains(column)
+                  && column.type().isReliable()
+                  && domain.restrictsValues()) {
+                // A filter above the scan tests ranges faster than the reader. A sort does not.
+                boolean drops =
+                    RowFilter.namesKeys(domain) || plan.request().goal() instanceof FirstRows;
+                filters.add(
+                    RowFilter.of(
+                        column,
+                        domain,
+                        drops ? RowFilter.Duty.DROP_IF_IT_PAYS : RowFilter.Duty.SKIP_PAGES));
+              }
+            });
+    // Choosing the files has already applied a partition column's domain exactly.
+    filters.removeIf(
+        filter ->
+            selection.files().table().isPartitionColumn(filter.column().root())
+                || Column.fields(filter.column().path(), plan.request().output()).isEmpty());
+    return filters;
+  }
+}

@@ -1,0 +1,99 @@
+package dev.turnout.scan.exec;
+
+import dev.turnout.files.TableFiles;
+import dev.turnout.read.MetricValue;
+import dev.turnout.read.TaskReader;
+import dev.turnout.scan.AccessPath;
+import dev.turnout.scan.LayoutSet;
+import dev.turnout.scan.Selection;
+import dev.turnout.scan.Target;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.apache.spark.sql.connector.metric.CustomMetric;
+import org.apache.spark.sql.connector.metric.CustomSumMetric;
+
+/** The scan's SQL metrics. */
+public final class ScanMetrics {
+  public static final String FILES_READ = "filesRead";
+  public static final String FILES_SKIPPED = "filesSkipped";
+  public static final String BYTES_READ = "bytesRead";
+  public static final String BYTES_SKIPPED = "bytesSkipped";
+  public static final String RUNTIME_KEYS = "runtimeKeys";
+
+  private ScanMetrics() {}
+
+  /** A plain sum. */
+  public static final class Sum extends CustomSumMetric {
+    private final String name;
+    private final String description;
+
+    /** Spark's UI makes one this way to add up the tasks' values. */
+    public Sum() {
+      this("", "");
+    }
+
+    Sum(String name, String description) {
+      this.name = name;
+      this.description = description;
+    }
+
+    @Override
+    public String name() {
+      return name;
+    }
+
+    @Override
+    public String description() {
+      return description;
+    }
+  }
+
+  static CustomMetric[] declare(LayoutSet source) {
+    Stream<Sum> common =
+        Stream.of(
+            new Sum(FILES_READ, "number of files read"),
+            new Sum(FILES_SKIPPED, "number of files skipped"),
+            new Sum(BYTES_READ, "bytes in files read"),
+            new Sum(BYTES_SKIPPED, "bytes in files skipped"),
+            new Sum(RUNTIME_KEYS, "number of run-time keys"),
+            new Sum(
+                TaskReader.FILES_OUTRANKED, "number of those files outranked, and so not opened"),
+            new Sum(TaskReader.ROWS_READ, "number of rows decoded"));
+    Stream<Sum> routes =
+        source.paths().stream()
+            .map(AccessPath::target)
+            .distinct()
+            .filter(target -> source.isProxy())
+            .map(target -> new Sum(routedTo(target), "routed to " + target.name()));
+    return Stream.concat(common, routes).toArray(CustomMetric[]::new);
+  }
+
+  static List<MetricValue> report(LayoutSet source, Execution execution) {
+
+    Target target = execution.route().target();
+
+    long files = Selection.fileCount(execution.selections());
+    long bytes = Selection.bytes(execution.selections());
+    List<MetricValue> values =
+        new ArrayList<>(
+            List.of(
+                new MetricValue(FILES_READ, files),
+                new MetricValue(
+                    FILES_SKIPPED,
+                    Selection.total(execution.selections(), TableFiles::tableFiles) - files),
+                new MetricValue(BYTES_READ, bytes),
+                new MetricValue(
+                    BYTES_SKIPPED,
+                    Selection.total(execution.selections(), TableFiles::tableBytes) - bytes),
+                new MetricValue(RUNTIME_KEYS, execution.keyCount())));
+    if (source.isProxy()) {
+      values.add(new MetricValue(routedTo(target), 1));
+    }
+    return values;
+  }
+
+  private static String routedTo(Target target) {
+    return "routedTo:" + target.name();
+  }
+}

@@ -1,0 +1,108 @@
+package dev.turnout.scan.index;
+
+import dev.turnout.cost.CostModel;
+import dev.turnout.domain.Column;
+import dev.turnout.domain.Domain;
+import dev.turnout.index.Coverage;
+import dev.turnout.index.covering.IndexParts;
+import dev.turnout.index.search.IndexView;
+import dev.turnout.index.search.SearchEstimate;
+import dev.turnout.read.plan.IndexEntries;
+import dev.turnout.read.plan.ReadPlan;
+import dev.turnout.scan.Access;
+import dev.turnout.scan.Estimate;
+import dev.turnout.scan.FileScan;
+import dev.turnout.scan.OpenFiles;
+import dev.turnout.scan.ScanRequest;
+import dev.turnout.scan.Selection;
+import dev.turnout.support.BitSets;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Map;
+import java.util.function.IntFunction;
+
+/**
+ * Reads the parts of an index in place of the table's files.
+ *
+ * @param table the table's files that may match, covered or not
+ */
+record PartScan(IndexView view, IndexParts parts, Selection table) implements Access {
+  @Override
+  public Estimate estimate(Selection selection, ScanRequest request) {
+    Coverage coverage = parts.coverage();
+    return estimate(
+        selection,
+        IndexKeys.ordering(List.of(view), request)
+            .map(first -> view.estimateFirst(coverage, table.chosen(), first.top(), request.costs()))
+            .orElseGet(() -> search(selection, request)),
+        request.costs());
+  }
+
+  private SearchEstimate search(Selection selection, ScanRequest request) {
+    return view.estimate(parts.coverage(), table.chosen(), selection.rows().domains(), request.costs());
+  }
+
+  @Override
+  public Estimate estimateKeys(Selection selection, ScanRequest request, long keys) {
+    return estimate(selection, view.estimateKeys(parts.coverage(), table.chosen(), keys, request.costs()), request.costs());
+  }
+
+  private Estimate estimate(Selection selection, SearchEstimate found, CostModel costs) {
+    Estimate.Size all = Estimate.Size.of(selection.files(), selection.chosen());
+    Estimate.Size likely = all.some(Math.max(1, found.partsOpened()), found.rows());
+    double bytes = all.bytes() * Math.min(2, found.entriesRead() / Math.max(1, all.rows()));
+    return new Estimate(
+        (long) bytes + costs.openBytes() * likely.files(),
+        likely,
+        all.withRows(Math.min(all.rows(), found.maxRows())),
+        List.of(Estimate.IndexUse.of(view, "covering", table.files())),
+        null);
+  }
+
+  /** The table's files take the place of a run that has lost a part, which costs what stock's scan does. */
+  @Override
+  public List<OpenFiles> open(Selection planned, ScanRequest request, boolean isSliced) {
+    Selection selection = IndexKeys.withinFirstRows(planned, table.files(), List.of(view), request);
+    Map<Column, Domain> domains = selection.rows().domains();
+    BitSet chosen = BitSets.both(selection.chosen(), parts.mayMatch(table.chosen(), domains));
+    CostModel costs = request.costs();
+    if (parts.runCount(chosen) > 1 && costs.searchesOnDriver(costs.searchCost(0, 0, chosen.cardinality(), 0))) {
+      chosen = parts.passingFilters(chosen, domains);
+    }
+    // A task that finds its part lost scans the run's files, which several tasks would each repeat.
+    BitSet lost = isSliced || chosen.cardinality() <= parts.runCount(chosen) ? new BitSet() : parts.damaged(chosen);
+    Selection read = selection.keep(BitSets.minus(chosen, lost));
+    List<OpenFiles> opened = new ArrayList<>();
+    opened.add(
+        new Open(read, estimate(read, search(read, request), costs), parts, parts.entries(table.chosen())));
+    if (!lost.isEmpty()) {
+      Selection instead = table.keep(BitSets.both(table.chosen(), parts.coveredBy(lost))).within(selection.rows());
+      opened.addAll(FileScan.INSTANCE.open(instead, request, false));
+    }
+    return opened;
+  }
+
+  @Override
+  public boolean keepsFiles() {
+    return false;
+  }
+
+  @Override
+  public boolean isIntact(Selection selection) {
+    return parts.damaged(selection.chosen()).isEmpty();
+  }
+
+  private record Open(Selection selection, Estimate estimate, IndexParts parts, IntFunction<IndexEntries> runs)
+      implements OpenFiles {
+    @Override
+    public ReadPlan plan(ReadPlan ofTable) {
+      return parts.plan(ofTable, selection.rows().domains());
+    }
+
+    @Override
+    public IndexEntries entries(int file) {
+      return runs.apply(file);
+    }
+  }
+}

@@ -1,0 +1,83 @@
+package dev.turnout.catalyst;
+
+import dev.turnout.support.Scalas;
+import java.util.Map;
+import org.apache.spark.sql.catalyst.analysis.Analyzer;
+import org.apache.spark.sql.catalyst.analysis.NoSuchNamespaceException;
+import org.apache.spark.sql.catalyst.analysis.RelationResolution;
+import org.apache.spark.sql.catalyst.analysis.TableAlreadyExistsException;
+import org.apache.spark.sql.catalyst.expressions.AttributeReference;
+import org.apache.spark.sql.catalyst.expressions.BinaryExpression;
+import org.apache.spark.sql.catalyst.expressions.TimestampAddInterval;
+import org.apache.spark.sql.catalyst.plans.logical.OptionList;
+import org.apache.spark.sql.catalyst.plans.logical.UnresolvedTableSpec;
+import org.apache.spark.sql.classic.SparkSession;
+import org.apache.spark.sql.connector.catalog.CatalogPlugin;
+import org.apache.spark.sql.connector.catalog.Column;
+import org.apache.spark.sql.connector.catalog.Identifier;
+import org.apache.spark.sql.connector.catalog.Table;
+import org.apache.spark.sql.connector.catalog.TableCatalog;
+import org.apache.spark.sql.connector.catalog.TableInfo;
+import org.apache.spark.sql.connector.expressions.Transform;
+import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
+import org.apache.spark.sql.util.CaseInsensitiveStringMap;
+import scala.Option;
+import scala.collection.immutable.Seq;
+
+/** The names and signatures that changed in Spark 4.1. */
+public final class Catalyst {
+  /** A timestamp on the left, plus an interval on the right. */
+  public static final Class<? extends BinaryExpression> ADD_INTERVAL = TimestampAddInterval.class;
+
+  private Catalyst() {}
+
+  public static RelationResolution relationsOf(Analyzer analyzer) {
+    return analyzer.getRelationResolution();
+  }
+
+  public static DataSourceV2Relation relation(
+      Table table,
+      Seq<AttributeReference> output,
+      Option<CatalogPlugin> catalog,
+      Option<Identifier> name,
+      CaseInsensitiveStringMap options) {
+    return new DataSourceV2Relation(table, output, catalog, name, options, Option.empty());
+  }
+
+  public static UnresolvedTableSpec tableSpec(
+      scala.collection.immutable.Map<String, String> properties,
+      String provider,
+      Option<String> location) {
+    return new UnresolvedTableSpec(
+        properties,
+        Option.apply(provider),
+        new OptionList(Scalas.seqOf()),
+        location,
+        Option.empty(),
+        Option.empty(),
+        Option.empty(),
+        false,
+        Scalas.seqOf());
+  }
+
+  public static Table createTable(
+      TableCatalog catalog,
+      Identifier name,
+      Column[] columns,
+      Transform[] partitions,
+      Map<String, String> properties)
+      throws TableAlreadyExistsException, NoSuchNamespaceException {
+    return catalog.createTable(
+        name,
+        new TableInfo.Builder()
+            .withColumns(columns)
+            .withPartitions(partitions)
+            .withProperties(properties)
+            .build());
+  }
+
+  /** Drops what is cached of a table or view, and with {@code cascade} all that reads it. */
+  public static void uncache(SparkSession spark, Seq<String> name, boolean cascade) {
+    spark.sharedState().cacheManager().uncacheTableOrView(spark, name, cascade, false);
+  }
+}
