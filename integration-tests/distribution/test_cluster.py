@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shutil
 import unittest
 
@@ -33,6 +34,15 @@ class ClusterTest(unittest.TestCase):
                 cluster.enter_context(daemon("Worker", free_port(), *resources, master))
 
             self.assertIn("all checks passed", submit(shutil.copy(HERE / "cluster_job.py", directory), directory))
+
+            # Ten million rows make this the check that docs/benchmarks.md reports.
+            small = ["--driver-memory", "512m", "--executor-memory", "512m"]
+            rows = int(os.environ.get("TURNOUT_CLUSTER_ROWS", 100_000))
+            scale = ["--conf", f"spark.turnout.costGates.scale={max(1, 10_000_000 // rows)}"]
+            script = shutil.copy(HERE / "small_heaps_job.py", directory)
+            printed = submit(*small, *scale, script, directory, str(rows))
+            print(printed)
+            self.assertIn("all checks passed", printed)
 
             jar = shutil.copy(ROOT / f"examples/target/turnout-examples-{VERSION}.jar", directory)
             plan = submit("--class", "dev.turnout.examples.TraceReport", jar, spans, directory / "report")

@@ -68,37 +68,11 @@ class ProjectSuite extends AnyFunSuite {
     assert(filesWith("deleteOrFail") == Set("TableStorage", "IndexFolder"))
   }
 
-  /** Each package may use only those before it. */
-  private val layers = Seq(
-    "support",
-    "domain",
-    "predicate",
-    "delta",
-    "files",
-    "protection",
-    "routing",
-    "read",
-    "index",
-    "scan",
-    "sync",
-    "table",
-    "managed",
-    "rules.plan",
-    "rules.driver",
-    "rules.keys",
-    "rules.adopt",
-    "rules.ranges",
-    "rules.delimiter",
-    "rules.aligned",
-    "rules.writes",
-    "rules",
-    "catalog",
-    "procedures",
-    "analysis",
-    "",
-    "notebooks",
-    "bench"
-  )
+  /** Each package may use only those that the docs list before it. */
+  private val layers = """(?m)^\| `([a-z.]+)` \|""".r
+    .findAllMatchIn(doc("architecture").split("\\| package \\|").last)
+    .map(_.group(1))
+    .toSeq ++ Seq("", "notebooks", "bench")
 
   private lazy val sources = for {
     module <- Seq("datasource-v2", "optimizer-rules", "spark-extension", "notebooks", "benchmarks")
@@ -107,6 +81,7 @@ class ProjectSuite extends AnyFunSuite {
   } yield (file, base.relativize(file.getParent).toString.replace('/', '.'), Files.readString(file))
 
   test("dependencies point one way") {
+    assert(sources.map(_._2).toSet == layers.toSet)
     for ((file, layer, code) <- sources;
       used <- """import dev\.turnout\.((?:[a-z]+\.)*)[A-Z]""".r.findAllMatchIn(code))
       assert(
@@ -114,10 +89,15 @@ class ProjectSuite extends AnyFunSuite {
         s"$file: $used")
   }
 
-  test("only one package of the jar touches Delta's internals") {
+  test("nobody asks an access path for its class") {
+    val asked = "(instanceof|case) (Target|TargetAndTail|IndexFetch|IndexCovering)\\b(?! that)".r
+    assert(sources.collect { case (file, _, code) if asked.findFirstIn(code).nonEmpty => file }.isEmpty)
+  }
+
+  test("only the delta packages of the jar touch Delta's internals") {
     val outside = sources.collect {
       case (file, layer, code)
-          if !Set("delta", "bench")(layer) && """org\.apache\.spark\.sql\.delta\.\w""".r.unanchored
+          if !layer.matches("delta.*|bench") && """org\.apache\.spark\.sql\.delta\.\w""".r.unanchored
             .matches(code) =>
         file.getFileName.toString
     }

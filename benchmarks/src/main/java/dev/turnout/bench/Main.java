@@ -28,6 +28,8 @@ public final class Main {
           .put("aligned", Aligned::run)
           .put("sorted", Sorted::run)
           .put("indexes", Indexing::run)
+          .put("harm", Harm::run)
+          .put("scale", Scale::run)
           .put("marks", Marks::run)
           .put("writes", Writes::run)
           .put("keyed-writes", KeyedWrites::run)

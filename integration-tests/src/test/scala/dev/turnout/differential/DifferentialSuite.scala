@@ -22,6 +22,7 @@ class DifferentialSuite extends TurnoutSuite {
     "spark.sql.sources.v2.bucketing.shuffle.enabled" -> dice.chance(0.5),
     "spark.sql.sources.v2.bucketing.pushPartValues.enabled" -> dice.chance(0.5),
     "spark.sql.sources.v2.bucketing.partiallyClusteredDistribution.enabled" -> dice.chance(0.5),
+    "spark.turnout.costGates.scale" -> dice.oneOf(1, 1000, 1000000),
     "spark.turnout.driver.maxBytes" -> dice.oneOf("0", "8m"),
     "spark.turnout.routing.model" -> dice.oneOf("cost", "cost", "clustering"),
     "spark.turnout.delimiter.maxExactKeys" -> dice.oneOf(2, 50000, 50000)
@@ -51,7 +52,7 @@ class DifferentialSuite extends TurnoutSuite {
                 val Seq(actual, _) = Seq(false, true).map { gates =>
                   val ran = withSettings("spark.turnout.costGates.enabled" -> gates)(Try(run(text)))
                     .fold(failure => fail(clue, failure), identity)
-                  assert(ran.rows == expected.rows, s"$clue gates=$gates\n${ran.plan}")
+                  withClue(s"$clue gates=$gates\n")(ran.mustEqual(expected))
                   ran
                 }: @unchecked
                 actual.lines(sign).nonEmpty

@@ -1,5 +1,6 @@
 package dev.turnout.differential
 
+import dev.turnout.support.TestSpark
 import org.apache.spark.sql.classic.SparkSession
 
 /** A table, and the columns by which it is laid out. */
@@ -17,7 +18,7 @@ final class RandomTables(spark: SparkSession, dice: Dice, prefix: String) {
   val layouts: Seq[Layout] = {
     val ofOneType = dice.pick(Field.exact)
     Seq(ofOneType, ofOneType, dice.pick(Field.all), dice.pick(Field.all)).zipWithIndex.map {
-      case (key, i) => write(s"${prefix}_$i", key, followed = i == 0)
+      case (key, i) => write(s"${prefix}_$i", key, RandomTables.oddities(i))
     }
   }
 
@@ -40,18 +41,20 @@ final class RandomTables(spark: SparkSession, dice: Dice, prefix: String) {
         s"CALL turnout.maintain(table => '$table')")): Unit
   }
 
-  private def write(name: String, key: Field, followed: Boolean): Layout = {
+  private def write(name: String, key: Field, oddity: RandomTables.Oddity): Layout = {
+    val followed = oddity == RandomTables.Followed
+    val converted = oddity == RandomTables.Converted
     val partition =
-      Option.when(dice.chance(0.3))(dice.pick(Field.all.filter(f => Set("p", "b")(f.name))))
+      Option.when(dice.chance(0.3) && !converted)(dice.pick(Field.all.filter(f => Set("p", "b")(f.name))))
     val properties = Seq(
       s"delta.enableDeletionVectors = ${dice.chance(0.7)}",
-      s"delta.columnMapping.mode = '${dice.oneOf("none", "none", "name", "id")}'",
+      s"delta.columnMapping.mode = '${if (converted) "none" else dice.oneOf("none", "none", "name", "id")}'",
       s"delta.dataSkippingNumIndexedCols = ${dice.oneOf(32, 32, 32, 5)}"
     )
     val settings = Map(
       "spark.sql.files.maxRecordsPerFile" -> dice.oneOf(30, 45, 150).toString,
-      "parquet.writer.version" -> dice.oneOf("v1", "v1", "v2"),
-      "parquet.enable.dictionary" -> dice.chance(0.7).toString,
+      "parquet.writer.version" -> (if (oddity == RandomTables.CannotBeSought) "v2" else dice.oneOf("v1", "v1", "v2")),
+      "parquet.enable.dictionary" -> (dice.chance(0.7) && oddity != RandomTables.CannotBeSought).toString,
       "parquet.page.row.count.limit" -> "7",
       "parquet.page.size.row.check.min" -> "7",
       "parquet.block.row.count.limit" -> dice.oneOf(20, 1000).toString,
@@ -65,10 +68,21 @@ final class RandomTables(spark: SparkSession, dice: Dice, prefix: String) {
     val late = if (followed) 370 else dice.oneOf(400, 400, 390)
     // Jitter in the order makes neighbouring files overlap.
     val place = s"row_number() OVER (ORDER BY ${key.name}) + id * 7 % ${dice.oneOf(1, 1, 40)}"
-    spark.sql(s"""CREATE TABLE $name USING delta ${partition.fold("")(p =>
-        s"PARTITIONED BY (${p.name})")}
-      |TBLPROPERTIES (${properties.mkString(", ")})
-      |AS SELECT * EXCEPT (place) FROM (SELECT *, $place AS place FROM ($rows) WHERE id < $late SORT BY place)""".stripMargin)
+    val sorted =
+      s"SELECT * EXCEPT (place) FROM (SELECT *, $place AS place FROM ($rows) WHERE id < $late SORT BY place)"
+    if (converted) {
+      val folder = TestSpark.newDirectory().toString
+      for (query <- Seq(sorted, s"$rows WHERE id < 0"))
+        spark.sql(query).write.mode("append").parquet(folder)
+      Seq(
+        s"CONVERT TO DELTA parquet.`$folder` ${dice.oneOf("", "", "NO STATISTICS")}",
+        s"CREATE TABLE $name USING delta LOCATION '$folder'",
+        s"ALTER TABLE $name SET TBLPROPERTIES (${properties.mkString(", ")})"
+      ).foreach(spark.sql)
+    } else {
+      val partitioning = partition.fold("")(p => s"PARTITIONED BY (${p.name})")
+      spark.sql(s"CREATE TABLE $name USING delta $partitioning TBLPROPERTIES (${properties.mkString(", ")}) AS $sorted")
+    }
     if (followed) {
       spark.sql(
         s"CREATE TABLE $managedName USING proxy OPTIONS (targets = '$name', sync = 'deferred')")
@@ -94,6 +108,18 @@ final class RandomTables(spark: SparkSession, dice: Dice, prefix: String) {
 }
 
 object RandomTables {
+  sealed trait Oddity
+  case object Followed extends Oddity
+  case object Plain extends Oddity
+
+  /** From Parquet files, one of which has no rows. */
+  case object Converted extends Oddity
+
+  /** Spark's decoder cannot skip values of the DELTA encodings. */
+  case object CannotBeSought extends Oddity
+
+  private val oddities = Seq(Followed, Plain, Converted, CannotBeSought)
+
 
   /** A query for 400 random rows, with an `id` and every field. */
   def rows(dice: Dice): String = {

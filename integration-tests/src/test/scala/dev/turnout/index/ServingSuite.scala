@@ -1,10 +1,7 @@
 package dev.turnout.index
 
-import java.util.concurrent.atomic.AtomicLong
 
-import scala.collection.mutable
 
-import org.apache.spark.scheduler.{SparkListener, SparkListenerJobStart, SparkListenerTaskEnd}
 
 import org.apache.spark.sql.execution.SortExec
 
@@ -112,27 +109,12 @@ class ServingSuite extends IndexedSuite {
     assert(access(same(s"SELECT * FROM $t WHERE upper(email) = 'X'")).isEmpty)
   }
 
-  test("a search in a job sends the driver no more entries than it would use") {
-    val sent = new AtomicLong
-    val listener = new SparkListener {
-      private val searches = mutable.Set[Int]()
-      override def onJobStart(job: SparkListenerJobStart): Unit =
-        if (job.properties.getProperty("turnout.suite") == suiteName)
-          searches ++= job.stageInfos.filter(_.name.contains("PartProbe")).map(_.stageId)
-      override def onTaskEnd(task: SparkListenerTaskEnd): Unit =
-        if (searches(task.stageId)) sent.addAndGet(task.taskMetrics.resultSize): Unit
-    }
-    val wide = s"SELECT * FROM $t WHERE user IN (${(0 until 400 by 2).mkString(", ")})"
-    spark.sparkContext.addSparkListener(listener)
-    try assert(jobsIn(assert(access(gated(run(wide))).isEmpty)) > 0)
-    finally spark.sparkContext.removeSparkListener(listener)
-    assert(sent.get > 0 && sent.get < 1000 * 8)
-    // Nearly all of these lie in one task's parts, which is more than its share.
-    val emails = run(s"SELECT email FROM $t").rows
-    val skewed = (emails.take(300).grouped(2).map(_.head).toSeq :+ emails.last).mkString("', '")
-    assert(gated(
-      same(
-        s"SELECT * FROM $t WITH (index = 'by_email') WHERE email IN ('$skewed')")).rowsRead == 151)
+  test("a search gives up where the estimate is far too low, and the rows stay right") {
+    // The manifest knows each key alone, and so not that the second follows the first.
+    layOut("paired", "SELECT id, id % 20 AS a, id % 20 AS b, md5(string(id)) AS note FROM range(8000)", "id", 1000)
+    sql("CREATE INDEX i ON paired (a, b)")
+    val ran = scaled(1000)(same("SELECT * FROM paired WHERE a IN (1, 3, 5, 7) AND b IN (1, 3, 5, 7)"))
+    assert(access(ran) == Seq("i fetch") && ran.rowsRead > 4 * ran.rows.size)
   }
 
   test("an expression is served only under the settings that it was indexed with") {

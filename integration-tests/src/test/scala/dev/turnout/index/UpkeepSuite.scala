@@ -1,5 +1,8 @@
 package dev.turnout.index
 
+import com.google.common.base.Throwables
+import scala.jdk.CollectionConverters._
+import java.io.IOException
 import java.nio.file.Files
 
 import scala.concurrent.{Await, Future}
@@ -116,9 +119,9 @@ class UpkeepSuite extends IndexedSuite {
       val live = parts("d").filter(part =>
         Files.exists(part.getParent.resolveSibling(s"${part.getParent.getFileName}.run")))
       live.foreach(damage)
+      // Slices rely on an index only if its files are all there, which their sizes show.
       assert(
-        access(same("SELECT *, rank() OVER (PARTITION BY user ORDER BY id) FROM d")) == Seq(
-          "by_user covering"))
+        same("SELECT *, rank() OVER (PARTITION BY user ORDER BY id) FROM d").lines("Aligned").nonEmpty == (kind == 2))
       checkAnswers("d")
       call("maintain", "d")
       assert(coverage("d", "by_email") == 1 && coverage("d", "by_user") == 1)
@@ -141,7 +144,7 @@ class UpkeepSuite extends IndexedSuite {
   test("a build that fails goes on from its finished runs") {
     table("b")
     val last =
-      spark.table("b").inputFiles.map(uri => java.nio.file.Path.of(new java.net.URI(uri))).max
+      spark.table("b").inputFiles.map(uri => java.nio.file.Path.of(new java.net.URI(uri))).maxBy(file => (Files.getLastModifiedTime(file).toMillis, file.toString))
     val aside = Files.move(last, last.resolveSibling("aside"))
     val create = "CREATE INDEX by_email ON b (email)"
     withSettings("spark.turnout.indexes.runBytes" -> 1) {
@@ -171,12 +174,17 @@ class UpkeepSuite extends IndexedSuite {
   test("builds, upkeep and drops at once, while another thread reads") {
     table("c")
     def concurrently(body: => Any) = Future(spark.withActive(body))
+    // The other thread's DROP INDEX deletes the folder that a build is writing to.
+    def unlessDropped(body: => Any): Unit = Try(body).failed.foreach { failure =>
+      val causes = Throwables.getCausalChain(failure).asScala
+      if (!causes.exists(cause => cause.isInstanceOf[IOException] && s"$cause".contains("_delta_index_turnout"))) throw failure
+    }
     val lookups = Seq("*", "id").map(columns => s"SELECT $columns FROM c WHERE user = 21")
     val expected = lookups.map(twin.run(_).rows)
     val writers = Future.sequence((1 to 2).map(_ =>
       concurrently(for (_ <- 1 to 2) {
-        Try(sql("CREATE INDEX IF NOT EXISTS i ON c (user) OPTIONS (include = 'id')"))
-        Try(call("maintain", "c"))
+        unlessDropped(sql("CREATE INDEX IF NOT EXISTS i ON c (user) OPTIONS (include = 'id')"))
+        unlessDropped(call("maintain", "c"))
         sql("DROP INDEX IF EXISTS i ON c")
       })))
     while (!writers.isCompleted) assert(lookups.map(run(_).rows) == expected)

@@ -36,6 +36,8 @@ object TestSpark {
     .conf(newDirectory())
     .setMaster("local[2]")
     .set("spark.sql.extensions", LocalSpark.DELTA_EXTENSION)
+    // Kryo copies less than Java's serializer does, which the distribution tests use.
+    .set("spark.serializer", "org.apache.spark.serializer.KryoSerializer")
     .set("spark.sql.shuffle.partitions", "3")
     // Or each VACUUM would list its table in 10,000 tasks.
     .set("spark.sql.sources.parallelPartitionDiscovery.parallelism", "2")

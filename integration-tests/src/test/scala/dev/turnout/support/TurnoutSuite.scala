@@ -51,16 +51,20 @@ abstract class TurnoutSuite extends AnyFunSuite {
   protected def gated[T](body: => T): T =
     withSettings("spark.turnout.costGates.enabled" -> true)(body)
 
+  /** With the costs that users get, as if every table were so many times larger. */
+  protected def scaled[T](times: Int)(body: => T): T =
+    gated(withSettings("spark.turnout.costGates.scale" -> times)(body))
+
   protected def withoutBroadcast[T](body: => T): T =
     withSettings("spark.sql.autoBroadcastJoinThreshold" -> -1)(body)
 
   protected def withAndWithoutAqe(body: => Any): Unit = for (adaptive <- Seq(true, false))
     withClue(s"adaptive=$adaptive: ")(withSettings("spark.sql.adaptive.enabled" -> adaptive)(body))
 
-  /** Runs a query, and checks its rows against those of a session that has no Turnout. */
+  /** Runs a query, and checks its answer against that of a session that has no Turnout. */
   protected def same(query: String): Ran = {
     val ran = run(query)
-    assert(ran.rows == twin.run(query).rows, s"\n$query\n${ran.plan}")
+    withClue(s"\n$query\n")(ran.mustEqual(twin.run(query)))
     ran
   }
 

@@ -24,14 +24,12 @@ import dev.turnout.scan.Selection;
 import dev.turnout.scan.Slicing;
 import dev.turnout.scan.SortOrders;
 import java.math.RoundingMode;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.PriorityQueue;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
@@ -206,7 +204,7 @@ final class SlicePlanner {
         }
       }
     }
-    double duration = duration(load);
+    double duration = (double) Cuts.duration(load, cores);
     return new Plan(
         inputs,
         cuts,
@@ -251,14 +249,7 @@ final class SlicePlanner {
                 filter.columns().contains(input.sliceable().column()) || request.choices().size() > 1);
   }
 
-  /** Spark starts tasks in order, each on the core that is free first. */
-  private double duration(long[] load) {
-    PriorityQueue<Long> busy = new PriorityQueue<>(Collections.nCopies(cores, 0L));
-    Arrays.stream(load).forEach(bytesOfSlice -> busy.add(busy.remove() + bytesOfSlice));
-    return Collections.max(busy);
-  }
-
-  /** Cuts at files' least keys, so that about equal bytes start in each slice. */
+  
   private List<Key> quantiles(int slices) {
     TreeMap<Key, Long> bytesByStart = new TreeMap<>();
     for (Input input : inputs) {
@@ -272,18 +263,6 @@ final class SlicePlanner {
                         stats.bounds(file).min(), selection.files().bytes(file), Long::sum));
       }
     }
-    double share = bytesByStart.values().stream().mapToDouble(Long::doubleValue).sum() / slices;
-    List<Key> cuts = new ArrayList<>();
-    long before = 0;
-    int reached = 0;
-    for (Map.Entry<Key, Long> start : bytesByStart.entrySet()) {
-      int slice = (int) ((before + start.getValue() / 2.0) / share);
-      if (slice > reached && before > 0) {
-        cuts.add(start.getKey());
-      }
-      reached = Math.max(reached, before > 0 ? slice : 0);
-      before += start.getValue();
-    }
-    return cuts;
+    return Cuts.even(bytesByStart, slices);
   }
 }

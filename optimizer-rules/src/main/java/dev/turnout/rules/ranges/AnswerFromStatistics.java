@@ -82,7 +82,7 @@ public final class AnswerFromStatistics {
     }
     Totals totals = Totals.of(keys, measures, chain.scan().request().layouts().schema());
     ScanRequest request = chain.scan().request().withGoal(totals);
-    Route route = chain.scan().with(ScanPlan.of(request)).route();
+    Route route = Route.of(request);
     Candidate candidate = route.candidate();
     boolean answered = candidate.fileCount() == 0;
     if (!answered && candidate.fileCount() == candidate.matchingFileCount()) {
