@@ -13,7 +13,9 @@ import scala.collection.immutable.Seq;
  * and its MERGE is resolved without the analyzer, so reading the name is the only way in.
  */
 final class DeltaTableNames extends ForwardingParser {
-  /** Enough for {@code forName}, {@code SparkSession.table} and the parsers that wrap this one. */
+  /**
+   * Enough frames for {@code forName}, {@code SparkSession.table} and parsers that wrap this one.
+   */
   private static final int MAX_FRAMES = 12;
 
   DeltaTableNames(ParserInterface parser) {
@@ -39,7 +41,10 @@ final class DeltaTableNames extends ForwardingParser {
             .orElse(text);
   }
 
-  /** False for the names that Turnout reads in turn. */
+  /**
+   * Whether {@code DeltaTable.forName} is the caller. Names that Turnout itself parses while it
+   * answers that call do not count.
+   */
   private static boolean isAskedByForName() {
     return StackWalker.getInstance()
         .walk(

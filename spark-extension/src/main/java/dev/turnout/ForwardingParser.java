@@ -13,7 +13,8 @@ import org.apache.spark.sql.types.StructType;
 import scala.collection.immutable.Seq;
 
 /**
- * Spelled out, since a reflective proxy would wrap the checked errors that Scala does not declare.
+ * Passes each call on to another parser. The methods are spelled out, since a reflective proxy
+ * would wrap the checked exceptions that Scala does not declare.
  */
 class ForwardingParser extends WrappingParser {
   private final Supplier<ParserInterface> parser;

@@ -44,7 +44,7 @@ final class Linkage {
     this.packages = packages;
   }
 
-  /** Some of Turnout's classes, and those of Turnout's that they name, directly or in turn. */
+  /** Returns the roots, and every class of Turnout's that they refer to, directly or not. */
   Set<String> reachable(List<String> roots) {
     Set<String> found = new LinkedHashSet<>(roots);
     Deque<String> unread = new ArrayDeque<>(roots);
@@ -63,7 +63,10 @@ final class Linkage {
     return found;
   }
 
-  /** What a class refers to and is not there, and the abstract methods that it leaves open. */
+  /**
+   * Returns a class's references that do not resolve, and the abstract methods that it fails to
+   * implement.
+   */
   List<String> missingFrom(String name) {
     ClassReader reader = file(name).orElseThrow().reader;
     char[] buffer = new char[reader.getMaxStringLength()];
@@ -78,7 +81,7 @@ final class Linkage {
         }
       } else if (tag == FIELD || tag == METHOD || tag == INTERFACE_METHOD) {
         String owner = reader.readClass(at, buffer);
-        // An inherited member is named as its heir's.
+        // A reference to an inherited member names the subclass as its owner.
         if (extendsChecked(owner)) {
           int nameAndType = reader.getItem(reader.readUnsignedShort(at + 2));
           String member =
@@ -142,7 +145,7 @@ final class Linkage {
     return false;
   }
 
-  /** A class and all its supertypes, as far as they are there. */
+  /** Returns a class and all its supertypes, leaving out those that cannot be found. */
   private List<ClassFile> lineage(String name) {
     List<ClassFile> known = lineages.get(name);
     if (known == null) {
@@ -187,7 +190,8 @@ final class Linkage {
         return Optional.empty();
       }
       byte[] bytes = in.readAllBytes();
-      // ASM refuses the classes of a Java newer than itself, though these parts read the same.
+      // The version is overwritten, since ASM refuses the classes of a Java newer than itself,
+      // though the sections read here have the same format.
       bytes[7] = Opcodes.V17;
       return Optional.of(new ClassFile(new ClassReader(bytes)));
     } catch (IOException e) {

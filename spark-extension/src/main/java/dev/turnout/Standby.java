@@ -18,8 +18,9 @@ import org.slf4j.LoggerFactory;
 import scala.runtime.BoxedUnit;
 
 /**
- * All that a session gets of a Turnout that is off: its own statements say why. No plan changes,
- * and nothing here needs Delta or a class that differs between the Sparks that have a jar.
+ * The hooks that a session gets while Turnout is off, so that Turnout's own statements say why it
+ * is off. No plan changes, and nothing here needs Delta or a class that differs between the Sparks
+ * that have a jar.
  */
 final class Standby {
   private static final String CATALOG = "spark.sql.catalog.spark_catalog";
@@ -43,7 +44,10 @@ final class Standby {
     }
   }
 
-  /** Turnout's catalog extends Delta's, so with no Delta it would not load for any table. */
+  /**
+   * Unsets Turnout's catalog if Delta is missing. That catalog extends Delta's, and so would fail
+   * to load for every table.
+   */
   private static void leaveOutCatalogWithoutDelta(SparkSession session) {
     if (Installed.delta().isEmpty()
         && session.conf().get(CATALOG, "").equals("dev.turnout.TurnoutCatalog")) {
@@ -64,7 +68,10 @@ final class Standby {
         && named.table().getClass().getSimpleName().equals("DeltaTableV2");
   }
 
-  /** Spark's own catalog would store the table without asking its provider. */
+  /**
+   * Whether a statement creates a proxy, which Spark's own catalog would store without asking its
+   * provider.
+   */
   private static boolean createsProxy(LogicalPlan plan) {
     return plan.nodeName().startsWith("Create")
         && plan.productIterator()
@@ -76,7 +83,10 @@ final class Standby {
                             && table.provider().exists(ProxyProvider::isNamedBy)));
   }
 
-  /** A later Spark's parser may have calls that this jar would not pass on. */
+  /**
+   * Whether this Spark is a 4.x no later than the jar's. A later Spark's parser may have methods
+   * that this jar would not pass on.
+   */
   private static boolean canWrapParser() {
     String line = Installed.spark().replaceFirst("^(\\d+\\.\\d+).*", "$1");
     return line.startsWith("4.")

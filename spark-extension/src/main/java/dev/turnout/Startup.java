@@ -16,7 +16,10 @@ import org.slf4j.LoggerFactory;
 
 /** Turns off the features that the installed Spark and Delta rule out, with one warning. */
 final class Startup {
-  /** Set by the run of the twin tests that a Delta must pass before it is listed. */
+  /**
+   * The system property that allows keyed writes on an unlisted Delta, so that the twin tests can
+   * try that Delta before it is listed.
+   */
   private static final String TWIN_TESTS = "turnout.twinTests";
 
   private static final List<String> ENTRY_POINTS =
@@ -83,7 +86,8 @@ final class Startup {
                 "io/delta/"));
         off.putAll(unlinked(Startup.class.getClassLoader(), packages));
         DeltaCalls.check();
-        // A dry run, since an extension that fails halfway cannot be taken out of a session.
+        // The rules are injected on trial, since an extension that fails halfway cannot be taken
+        // out of a session.
         off.forEach(Feature::turnOff);
         Wiring.inject(new SparkSessionExtensions());
       }
@@ -97,19 +101,20 @@ final class Startup {
   }
 
   /**
-   * Each feature that refers to something that one of {@code packages} lacks, and why it is off.
+   * Returns each feature that refers to something that one of {@code packages} lacks, with the
+   * reason to turn it off.
    */
   static Map<Feature, String> unlinked(ClassLoader loader, List<String> packages) {
     Map<Feature, String> off = new EnumMap<>(Feature.class);
     Linkage linkage = new Linkage(loader, packages);
     for (String own : linkage.reachable(ENTRY_POINTS)) {
       for (String missing : linkage.missingFrom(own)) {
-        // Every statement is tested for being a VACUUM, which takes that class.
+        // The core needs this class too, since it tests every statement for being a VACUUM.
         Feature feature = missing.endsWith("/VacuumTableCommand") ? Feature.CORE : featureOf(own);
         off.putIfAbsent(feature, lacking(missing.replaceFirst(":.*", "").replace('/', '.')));
       }
     }
-    // Erasure rewrites indexes and followers.
+    // Erasure rewrites indexes and followers, so it is off if either is.
     for (Feature copies : List.of(Feature.INDEXES, Feature.FOLLOWERS)) {
       Optional.ofNullable(off.get(copies)).ifPresent(why -> off.putIfAbsent(Feature.ERASURE, why));
     }

@@ -66,7 +66,7 @@ public class TurnoutCatalog extends DeltaCatalog implements HoldsProxies {
         : super.loadTable(name, timestamp);
   }
 
-  /** A managed proxy's history is its primary's. */
+  /** Loads a past version of a managed proxy, whose history is its primary's. */
   private static Table history(ProxyTable proxy, TimeTravelSpec time) {
     if (!proxy.isManaged()) {
       throw proxy.noHistory();
@@ -86,7 +86,7 @@ public class TurnoutCatalog extends DeltaCatalog implements HoldsProxies {
     return loadTable(name);
   }
 
-  /** Spark stages a new table only to fill it with a query's rows. */
+  /** Refuses a proxy, since Spark stages a new table only to fill it with a query's rows. */
   @Override
   public StagedTable stageCreate(
       Identifier name, StructType schema, Transform[] partitions, Map<String, String> properties) {
@@ -125,7 +125,10 @@ public class TurnoutCatalog extends DeltaCatalog implements HoldsProxies {
     return name;
   }
 
-  /** Delta's own staging would drop whatever has the name before it looked at anything. */
+  /**
+   * Stages a proxy without Delta, whose staging would drop whatever has the name before it checked
+   * anything.
+   */
   private StagedTable stageProxy(
       Identifier name, StructType schema, Transform[] partitions, Map<String, String> properties) {
     boolean exists = !isPathIdentifier(name) && tableExists(name);
@@ -174,7 +177,7 @@ public class TurnoutCatalog extends DeltaCatalog implements HoldsProxies {
     CatalogTable proxy =
         ProxyStore.describe(
             new TableName(name(), List.of(name.namespace()), name.name()), schema, properties);
-    // SHOW CREATE TABLE repeats a primary's.
+    // The primary's own partitioning is accepted, since SHOW CREATE TABLE repeats it.
     if (partitions.length > 0
         && !columnsOf(partitions).equals(columnsOf(ProxyStore.load(proxy).partitioning()))) {
       throw UserError.UNSUPPORTED.of(

@@ -8,7 +8,7 @@ import scala.runtime.BoxedUnit;
 
 /** The entry point: name this class in {@code spark.sql.extensions}, beside Delta's. */
 public final class TurnoutExtension implements SparkSessionExtensionsProvider {
-  /** Never fails. It loads the rules only once the versions are known to link. */
+  /** Injects the rules, which are loaded only once the versions are known to link. Never fails. */
   @Override
   public BoxedUnit apply(SparkSessionExtensions extensions) {
     Startup.checkOnce();

@@ -32,7 +32,7 @@ record Versions(String line, String spark, Optional<String> delta) {
 
   private static final Pattern NUMBER = Pattern.compile("(\\d{1,3})\\.(\\d{1,3})\\.(\\d{1,3})");
 
-  /** Why nothing of Turnout may run, if that is so. */
+  /** Returns why Turnout must be off altogether, or empty if it may run. */
   Optional<String> objection() {
     String running = spark.replaceFirst("^(\\d+\\.\\d+).*", "$1");
     if (!running.equals(line)) {
@@ -56,7 +56,10 @@ record Versions(String line, String spark, Optional<String> delta) {
     return Optional.empty();
   }
 
-  /** Keyed writes run inside Delta's commands, so it is not enough that they link. */
+  /**
+   * Returns why keyed writes must be off, or empty if they may run. They run inside Delta's
+   * commands, so a release must be tested, and not merely link.
+   */
   Optional<String> objectionToWrites() {
     return delta
         .filter(version -> !TWIN_TESTED_DELTAS.contains(version))

@@ -27,7 +27,7 @@ import org.apache.spark.sql.execution.SparkPlan;
 
 /** Puts the rules of analysis where they belong in Spark, and then the {@link Pipeline}. */
 final class Wiring {
-  /** These must see names before Spark resolves them. */
+  /** The rules that must see names before Spark resolves them. */
   private static final List<Function<SparkSession, Rule<LogicalPlan>>> EARLY_RULES =
       List.of(
           RequireDeltaExtension::new,
@@ -48,7 +48,8 @@ final class Wiring {
                   session, parser, EARLY_RULES.stream().map(rule -> rule.apply(session)).toList()));
     }
     extensions.injectParser((session, parser) -> new DeltaTableNames(new ShowIndexes(parser)));
-    // Again, for a write that reaches its table only now, as through a view or IDENTIFIER.
+    // The redirect runs again for a write that reaches its table only during resolution, as through
+    // a view or IDENTIFIER.
     extensions.injectResolutionRule(session -> new RedirectToPrimary());
     extensions.injectResolutionRule(session -> new CheckProxyUse());
     extensions.injectPostHocResolutionRule(KeepIndexesOfStreams::new);

@@ -61,8 +61,8 @@ public final class Pipeline {
           new Step("aligned", Settings.ALIGNED, AlignScans::apply));
 
   /**
-   * It is no reason to keep a scan, but relies on each that it changes, so it comes after that
-   * choice.
+   * Dropping a filter is no reason to keep a scan, but relies on the scan that it changes. So this
+   * step comes after the choice of whether to hand scans back to Delta.
    */
   private static final Step DROP_FILTERS =
       new Step("ranges.drop_filter", Settings.RANGES, DropNeedlessFilters::apply);
@@ -82,8 +82,8 @@ public final class Pipeline {
         session -> new Stage("PinProxies", session, ResolveTables::pinProxies));
     extensions.injectOptimizerRule(
         session -> {
-          // No extension point runs after subqueries have become joins, so the last stage joins
-          // the session's extra rules. Spark reads those just after it has called this.
+          // No extension point runs after subqueries have become joins, so the last stage joins the
+          // session's extra rules. Spark reads those just after it has called this builder.
           runLast(session, new Stage("PlanScans", session, Pipeline::planScans));
           return new Stage("ResolveTables", session, ResolveTables::apply);
         });
@@ -130,7 +130,10 @@ public final class Pipeline {
         : Rewritten.of(plan, planned);
   }
 
-  /** Whether Delta reads every table of {@code stock} again, so that nothing is hidden. */
+  /**
+   * Whether Delta reads every table of {@code stock} again, so that {@code planned} hides no table
+   * from lineage tools and needs no {@link Rewritten}.
+   */
   private static boolean isHandedBack(LogicalPlan planned, LogicalPlan stock) {
     return Plans.nodes(planned).stream().allMatch(node -> TurnoutRelation.scanOf(node).isEmpty())
         && Plans.all(planned, LogicalRelation.class).size()
@@ -141,7 +144,8 @@ public final class Pipeline {
     if (Plans.nodes(plan).stream().noneMatch(node -> Resolution.of(node).isPresent())) {
       return plan;
     }
-    // A plan may be optimised again. What was planned before takes a form that no rule matches.
+    // A plan may be optimised again. Scans that were planned before become Spark's own leaves,
+    // which no rule matches.
     LogicalPlan planned =
         RecalledFollowers.confirming(
             asSparksLeaves(plan, scan -> true), deferred -> applyRules(deferred, planning));
@@ -178,7 +182,10 @@ public final class Pipeline {
         node -> node instanceof TurnoutRelation scan && which.test(scan) ? scan.toV2() : node);
   }
 
-  /** A cloned session starts with its parent's stage. */
+  /**
+   * Adds the stage to the session's extra rules, unless the session has its own already. A cloned
+   * session starts with its parent's stage, which is replaced.
+   */
   private static void runLast(SparkSession session, Stage stage) {
     ExperimentalMethods extras = session.experimental();
     synchronized (extras) {
@@ -192,7 +199,7 @@ public final class Pipeline {
     }
   }
 
-  /** A step as one of Spark's rules, which gives it its context. */
+  /** Wraps a step as one of Spark's rules, and gives the step its {@link Planning}. */
   private static final class Stage extends Rule<LogicalPlan> {
     private final String name;
     private final SparkSession session;

@@ -47,7 +47,10 @@ public final class TurnoutStrategy extends SparkStrategy {
     return endsInScan(plan) ? scans.apply(withV2Leaf(plan)) : Scalas.seqOf();
   }
 
-  /** Spark plans a scan together with its filter, to hand it the dynamic pruning conjuncts. */
+  /**
+   * Whether a plan is only projections and filters over Turnout's scan. Spark plans a scan together
+   * with its filter, to hand it the dynamic pruning conjuncts.
+   */
   private static boolean endsInScan(LogicalPlan plan) {
     LogicalPlan node = plan;
     while (node instanceof Project || node instanceof Filter) {

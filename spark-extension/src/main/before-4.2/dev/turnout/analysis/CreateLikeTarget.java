@@ -54,7 +54,7 @@ public final class CreateLikeTarget extends Rule<LogicalPlan> {
           like.properties(),
           like.ifNotExists());
     }
-    // LIKE finds its source only in the metastore.
+    // LIKE finds its source only in the metastore, so any other target needs a plain CREATE TABLE.
     ParserInterface parser = SparkSession.active().sessionState().sqlParser();
     return new CreateTable(
         new UnresolvedIdentifier(like.targetTable().nameParts(), false),

@@ -26,7 +26,7 @@ import org.apache.spark.sql.execution.command.ExecutedCommandExec;
  * No setting turns it off, and if a copy cannot be erased the statement fails.
  */
 public final class EraseWithVacuum extends Rule<SparkPlan> {
-  /** On a VACUUM of a primary, the proxy by whose name the statement reached it. */
+  /** Tags a VACUUM of a primary with the proxy that the statement named. */
   static final TreeNodeTag<ProxyTable> PROXY = new TreeNodeTag<>("turnout.vacuumed_proxy");
 
   private final SparkSession session;

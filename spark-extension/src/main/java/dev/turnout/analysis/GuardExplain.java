@@ -27,7 +27,10 @@ import scala.collection.immutable.Seq;
  * exists. The question is put during analysis, since Kyuubi passes everything once EXPLAIN runs.
  */
 public final class GuardExplain extends Rule<LogicalPlan> {
-  /** The EXPLAIN is no child, or Spark would run it first, in the user's own session. */
+  /**
+   * Runs an EXPLAIN in a clone of the session that has Turnout off. The EXPLAIN is not a child,
+   * since Spark would run a child first, in the user's own session.
+   */
   public static final class ExplainAsStock extends Nodes.Command implements RunnableCommand {
     private final Supplier<ExplainCommand> explain;
 

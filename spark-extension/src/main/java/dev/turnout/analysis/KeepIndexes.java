@@ -25,8 +25,8 @@ import org.apache.spark.sql.internal.SQLConf;
  *                                    Execute MergeIntoCommand
  * }</pre>
  *
- * It works on the physical plan, since {@code DeltaTable.merge} never passes through the analyzer.
- * The command has committed before the work starts, and upkeep cannot fail it.
+ * This rule works on the physical plan, since {@code DeltaTable.merge} never passes through the
+ * analyzer. The command has committed before the work starts, and upkeep cannot fail it.
  */
 public final class KeepIndexes extends Rule<SparkPlan> {
   private final SparkSession session;
@@ -51,7 +51,8 @@ public final class KeepIndexes extends Rule<SparkPlan> {
   }
 
   /**
-   * The written table, if it has an index that keeps itself up. Switched off, this opens nothing.
+   * Returns the written table if it has an index that keeps itself up, and otherwise empty. With
+   * Turnout or indexes switched off, nothing is opened.
    */
   static Optional<DeltaWrites.Written> wantingUpkeep(
       Supplier<Optional<DeltaWrites.Written>> written, SparkSession session) {

@@ -19,8 +19,8 @@ import org.apache.spark.sql.execution.streaming.Sink;
  * WriteToStream DeltaSink   ==>   WriteToStream KeepingSink(DeltaSink)
  * }</pre>
  *
- * It runs after resolution, since Delta gives only a bare sink its catalog table, and with that its
- * credentials and its right to commit.
+ * This rule runs after resolution, since Delta gives only a bare sink its catalog table, and with
+ * that its credentials and its right to commit.
  */
 public final class KeepIndexesOfStreams extends Rule<LogicalPlan> {
   private final SparkSession session;
@@ -38,7 +38,7 @@ public final class KeepIndexesOfStreams extends Rule<LogicalPlan> {
     return sink.equals(stream.sink()) ? plan : Internals.copy(stream, "sink", sink);
   }
 
-  /** A stream's sink, followed by upkeep if it writes an indexed table. */
+  /** Returns a stream's sink, wrapped to do upkeep if it writes an indexed table. */
   static Table following(Table sink, SparkSession session) {
     return KeepIndexes.wantingUpkeep(() -> DeltaWrites.by(sink, session), session)
         .<Table>map(table -> new KeepingSink((Sink) sink, table))

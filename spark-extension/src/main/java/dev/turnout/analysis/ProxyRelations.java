@@ -11,7 +11,10 @@ import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 final class ProxyRelations {
   private ProxyRelations() {}
 
-  /** The proxy's relation, if the plan is nothing else but aliases and views of it. */
+  /**
+   * Returns the proxy's relation if the plan is a proxy under nothing but aliases and views, and
+   * otherwise empty.
+   */
   static Optional<DataSourceV2Relation> under(LogicalPlan plan) {
     if (plan instanceof SubqueryAlias || plan instanceof View) {
       return under(plan.children().head());

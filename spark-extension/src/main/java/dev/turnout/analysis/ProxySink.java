@@ -13,7 +13,7 @@ import org.apache.spark.sql.execution.streaming.Sink;
 import org.apache.spark.sql.execution.streaming.sources.WriteToMicroBatchDataSourceV1;
 import org.apache.spark.sql.streaming.OutputMode;
 
-/** A stream's way into a managed proxy: Delta's own sink on the primary, then the sync. */
+/** The streaming sink of a managed proxy: Delta's own sink on the primary, and then the sync. */
 final class ProxySink implements Sink {
   private final TableName name;
   private final OutputMode mode;
@@ -28,7 +28,7 @@ final class ProxySink implements Sink {
     this.mode = mode;
   }
 
-  /** It loads the proxy for each batch, since a stream outlives changes to the layouts. */
+  /** Loads the proxy anew for each batch, since a stream outlives changes to the layouts. */
   @Override
   public void addBatch(long batchId, Dataset<Row> batch) {
     if (!(name.load().orElse(null) instanceof ProxyTable proxy) || !proxy.isManaged()) {

@@ -148,7 +148,10 @@ public final class RedirectToPrimary extends Rule<LogicalPlan> {
     return node;
   }
 
-  /** The primary in place of a managed proxy, which is noted. Any other table as it is. */
+  /**
+   * Replaces a managed proxy by its primary, and adds the proxy to {@code written}. Any other table
+   * is returned as it is.
+   */
   private static LogicalPlan primary(LogicalPlan table, List<ProxyTable> written) {
     if (table instanceof SubqueryAlias alias && withoutAlias(alias).children().isEmpty()) {
       LogicalPlan leaf = withoutAlias(alias);
@@ -195,7 +198,9 @@ public final class RedirectToPrimary extends Rule<LogicalPlan> {
     return table.resolved() ? withIdsOf(table, primary) : aliased(proxy, primary);
   }
 
-  /** The statement may already refer to the proxy's columns. */
+  /**
+   * Gives the primary's columns the ids of the proxy's, to which the statement may already refer.
+   */
   private static LogicalPlan withIdsOf(LogicalPlan proxy, DataSourceV2Relation primary) {
     Map<String, Attribute> old =
         Maps.uniqueIndex(Scalas.<Attribute>list(proxy.output()), Attribute::name);
@@ -223,7 +228,10 @@ public final class RedirectToPrimary extends Rule<LogicalPlan> {
     return loaded instanceof ProxyTable proxy ? Optional.of(proxy.current()) : Optional.empty();
   }
 
-  /** Refuses an external proxy where one table's log is meant. Delta would advise dropping it. */
+  /**
+   * Returns the table, but refuses an external proxy, since the statement needs one table's log.
+   * Delta's own error would advise dropping the proxy.
+   */
   private static LogicalPlan only(LogicalPlan table) {
     proxyNamedBy(table instanceof TimeTravel past ? past.relation() : table)
         .filter(proxy -> !proxy.isManaged())
@@ -240,7 +248,7 @@ public final class RedirectToPrimary extends Rule<LogicalPlan> {
         && proxyNamedBy(show.table()).filter(ProxyTable::isManaged).isPresent();
   }
 
-  /** REPLACE TABLE ... USING delta, which is also what {@code saveAsTable} overwrites with. */
+  /** Redirects REPLACE TABLE ... USING delta, which is also how {@code saveAsTable} overwrites. */
   private static LogicalPlan replacing(LogicalPlan statement, List<ProxyTable> written) {
     TableSpecBase spec =
         statement instanceof ReplaceTableAsSelect replace
@@ -273,7 +281,10 @@ public final class RedirectToPrimary extends Rule<LogicalPlan> {
     return SubqueryAlias$.MODULE$.apply(proxy.fullName().parts(), underOwnName(proxy, primary));
   }
 
-  /** Kyuubi takes the table that a DELETE, UPDATE or MERGE writes from its second alias. */
+  /**
+   * Aliases the primary by its own name, since Kyuubi takes the table that a DELETE, UPDATE or
+   * MERGE writes from the second alias.
+   */
   private static LogicalPlan underOwnName(ProxyTable proxy, LogicalPlan primary) {
     return SubqueryAlias$.MODULE$.apply(proxy.targets().primaryName().parts(), primary);
   }

@@ -42,7 +42,10 @@ public final class RefuseVacuum extends AbstractFunction1<LogicalPlan, BoxedUnit
     return at >= 0 && Boolean.TRUE.equals(vacuum.productElement(at));
   }
 
-  /** An index's definition and a proxy's note are both in the table's hidden folder. */
+  /**
+   * Whether the table may have an index or a follower. An index's definition and a proxy's note are
+   * both in the table's hidden folder, so an empty folder rules them out.
+   */
   private boolean mayHaveCopies(LogicalPlan vacuum) {
     if (vacuum.children().isEmpty()
         || !(vacuum.children().head() instanceof ResolvedTable named)

@@ -6,7 +6,7 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.rules.Rule;
 
-/** Says what is missing before Delta fails in some later, stranger way. */
+/** Reports that Delta's extension is missing, before Delta fails with a less clear error. */
 public final class RequireDeltaExtension extends Rule<LogicalPlan> {
   private final SparkSession session;
 

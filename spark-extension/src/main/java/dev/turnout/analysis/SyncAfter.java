@@ -27,7 +27,7 @@ public final class SyncAfter extends Nodes.Command implements RunnableCommand {
     return new SyncAfter(proxies, new OneRowRelation(), command);
   }
 
-  /** Spark runs a command's children first, in order, so by now each is only its result. */
+  /** Syncs the followers. Spark has already run the children, in order, and left their results. */
   @Override
   public Seq<Row> run(org.apache.spark.sql.SparkSession session) {
     List<Row> result =

@@ -15,7 +15,10 @@ import org.apache.spark.sql.connector.catalog.TableChange;
 import org.apache.spark.sql.types.StructType;
 import scala.Option;
 
-/** ALTER TABLE on a proxy. A managed one passes on to its primary all that is not its own. */
+/**
+ * Runs ALTER TABLE on a proxy. A managed proxy passes on to its primary the comment,
+ * {@code delta.*} properties, and every change that is not to a property.
+ */
 public final class AlterProxy {
   private AlterProxy() {}
 
@@ -40,7 +43,10 @@ public final class AlterProxy {
     }
   }
 
-  /** The primary's commit is the change. If the rest is interrupted, a sync completes it. */
+  /**
+   * Alters the primary, and then syncs the followers. The change takes effect with the primary's
+   * commit, and if the rest is interrupted a later sync completes it.
+   */
   private static void alterPrimary(ProxyTable proxy, List<TableChange> changes) {
     Followers followers = new Followers(proxy);
     List<TableChange> ofColumns =
@@ -64,7 +70,7 @@ public final class AlterProxy {
         || property(change).toLowerCase(Locale.ROOT).startsWith("delta.");
   }
 
-  /** The property that a change sets or removes; empty for any other change. */
+  /** Returns the property that a change sets or removes, or "" for any other change. */
   private static String property(TableChange change) {
     return change instanceof TableChange.SetProperty set
         ? set.property()

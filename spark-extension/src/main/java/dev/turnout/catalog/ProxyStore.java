@@ -55,7 +55,7 @@ public final class ProxyStore {
     return new ProxyTable(name, options, properties, table.schema());
   }
 
-  /** The proxy that a name in a statement means, if it means one. */
+  /** Returns the stored proxy that a name in a statement means, or empty if it means none. */
   public static Optional<ProxyTable> find(Seq<String> name) {
     SessionState state = SparkSession.active().sessionState();
     return Scalas.optional(
@@ -103,7 +103,8 @@ public final class ProxyStore {
 
     ProxyDefinition definition = ProxyDefinition.parse(options);
     Targets targets = new Targets(name, definition);
-    // The proxy would show its targets' columns, and so would an error.
+    // The caller must be allowed to read the targets, since the proxy shows their columns, and so
+    // would an error.
     targets.authorize(Authorization::checkMayRead);
     LayoutSet source = targets.open();
     ProxySchema.checkDeclared(declared, source);
@@ -139,7 +140,10 @@ public final class ProxyStore {
         () -> metastore().alterTable(old));
   }
 
-  /** Edits the list of targets as it stands now. A metastore offers no lock across drivers. */
+  /**
+   * Edits the list of targets as currently stored. The lock holds only within this driver, since a
+   * metastore offers none across drivers.
+   */
   public static synchronized void changeTargets(TableName name, Consumer<List<String>> edit) {
     ProxyTable proxy = load(stored(name.inMetastore()));
     List<String> targets = new ArrayList<>(proxy.targets().definition().targets());
@@ -166,12 +170,12 @@ public final class ProxyStore {
     replace(describe(proxy.fullName(), new StructType(), properties));
   }
 
-  /** Where the metastore would put a managed table. */
+  /** Returns where the metastore would put a managed table. */
   public static URI defaultLocation(TableName name) {
     return metastore().defaultTablePath(name.inMetastore());
   }
 
-  /** An option's name however it is spelt, and any other name as it is. */
+  /** Returns an option's name in lower case and without its prefix, and any other name as it is. */
   private static String propertyName(String key) {
     String name = key.strip().toLowerCase(Locale.ROOT);
     return name.startsWith(PREFIX)
@@ -179,7 +183,10 @@ public final class ProxyStore {
         : ProxyDefinition.OPTIONS.contains(name) ? name : key;
   }
 
-  /** Removes the options from {@code properties}. Where the two forms differ, the bare one wins. */
+  /**
+   * Removes the options from {@code properties} and returns them. Where {@code x} and
+   * {@code option.x} differ, {@code x} wins.
+   */
   private static Map<String, String> takeOptions(Map<String, String> properties) {
     Map<String, String> options = new HashMap<>();
     properties.forEach(

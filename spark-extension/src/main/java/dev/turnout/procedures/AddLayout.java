@@ -100,7 +100,7 @@ final class AddLayout {
                 "partitioned_by",
                 "List columns with commas between them.",
                 text -> partitionColumns(text, primary));
-    // A metastore would read a relative one otherwise than Delta does.
+    // The location is made absolute, since a metastore and Delta read a relative one differently.
     location =
         arguments
             .optionalText("location")
@@ -144,7 +144,7 @@ final class AddLayout {
       throw failure;
     }
     ProxyStore.changeTargets(proxy.fullName(), targets -> targets.add(name));
-    // Writers carried on during the build.
+    // This second sync copies what writers committed during the build.
     followers.syncOrWarn(name);
     return Maintenance.rows(Map.of(name, outcome));
   }
@@ -213,7 +213,7 @@ final class AddLayout {
     }
   }
 
-  /** Empty if another catalog will choose it. */
+  /** Returns the layout's directory, or empty if another catalog will choose it. */
   private Optional<Path> directory() {
     if (location.isPresent() || table.isPath()) {
       return Optional.of(new Path(location.orElse(table.name())));
@@ -229,7 +229,10 @@ final class AddLayout {
         .flatMap(DeltaSnapshot::latestOf);
   }
 
-  /** An interrupted build or a removed layout is taken up again. No other table is overwritten. */
+  /**
+   * Whether an existing table is an interrupted build or a removed layout with this primary and
+   * these keys, and so may be taken up again. No other table is overwritten.
+   */
   private boolean isOurs(DeltaSnapshot layout) {
     Definition found = layout.definition();
     return LayoutProperties.namesPrimary(layout, primary)
@@ -239,7 +242,7 @@ final class AddLayout {
             || FollowerSync.isProven(proxy.targets().openDefault().table(), layout));
   }
 
-  /** Delta makes the table's folder before the metastore looks at its name. */
+  /** Checks the name early, since Delta makes the table's folder before the metastore checks it. */
   private static void checkName(TableName table) {
     boolean valid =
         table.isPath()

@@ -51,7 +51,7 @@ final class Advise {
   /** With fewer values than this, a key matches too many rows to be fetched. */
   private static final int MIN_VALUES = 50;
 
-  /** About what an entry's file and position take. */
+  /** The approximate size of an entry's file and position. */
   private static final int ENTRY_BYTES = 4;
 
   private Advise() {}
@@ -88,7 +88,10 @@ final class Advise {
     return rows;
   }
 
-  /** The workload is every session's, so it may name a table that this one cannot reach. */
+  /**
+   * Opens a table, or returns empty if this session cannot reach it. The workload is every
+   * session's, so it may name such a table.
+   */
   private static Optional<DeltaSnapshot> open(String table) {
     try {
       return TableName.of(table).load().flatMap(DeltaSnapshot::latestOf);

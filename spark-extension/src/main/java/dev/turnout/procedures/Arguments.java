@@ -39,7 +39,10 @@ record Arguments(List<ProcedureParameter> parameters, InternalRow values) {
                     "The argument %s must not be empty. Give it a value.", name));
   }
 
-  /** The table that the argument {@code table} names: a temporary view of a proxy, or any other. */
+  /**
+   * Returns the table that the argument {@code table} names, which may be a temporary view of a
+   * proxy.
+   */
   Table table() {
     String text = text("table");
     TableName name = TableName.of(text);
@@ -65,7 +68,10 @@ record Arguments(List<ProcedureParameter> parameters, InternalRow values) {
                     "Table %s does not exist. Check the name, and the current database.", text));
   }
 
-  /** Reads an argument that is SQL text. Spark would point its error at the whole CALL. */
+  /**
+   * Parses an argument that is SQL text. A syntax error is restated to name the argument, since
+   * Spark would point it at the whole CALL.
+   */
   <T> T parsed(String name, String advice, Function<String, T> parser) {
     try {
       return parser.apply(text(name));
@@ -110,7 +116,7 @@ record Arguments(List<ProcedureParameter> parameters, InternalRow values) {
     }
   }
 
-  /** A proxy whose definition can be changed. */
+  /** Returns the named proxy, or throws if it is temporary and so cannot be redefined. */
   ProxyTable storedProxy() {
     ProxyTable proxy = proxy();
     return ProxyStore.find(proxy.fullName().parts())

@@ -87,14 +87,20 @@ public final class ExplainQuery {
         && Authorization.passes(() -> checkSeesEverything(analyze(statement, session)));
   }
 
-  /** The class of EXECUTE IMMEDIATE has another name in each line of Spark. */
+  /**
+   * Whether Spark runs a node while it analyses it. EXECUTE IMMEDIATE is matched by name, since its
+   * class differs in each line of Spark.
+   */
   private static boolean runsInAnalysis(LogicalPlan node) {
     return node instanceof ExecutableDuringAnalysis
         || node instanceof CompoundBody
         || node.nodeName().contains("ExecuteImmediate");
   }
 
-  /** Counts of files and index entries tell of rows that a filter or a mask would hide. */
+  /**
+   * Throws unless the user has an unrestricted read of each table in a plan. Counts of files and
+   * index entries tell of rows that a filter or a mask would hide.
+   */
   private static void checkSeesEverything(LogicalPlan plan) {
     for (LogicalPlan node : Plans.nodes(plan)) {
       if (DeltaRelations.isUnprepared(node)) {
@@ -142,7 +148,10 @@ public final class ExplainQuery {
                     "turnout.explain takes %s only of a Delta table.", statement.nodeName()));
   }
 
-  /** Analysis alone runs some statements, so none of those gets that far. */
+  /**
+   * Parses a statement and returns the plan to explain. Commands are refused here, since analysis
+   * alone would run some of them.
+   */
   static LogicalPlan queryOf(String text) {
     LogicalPlan plan =
         Scalas.io(() -> SparkSession.active().sessionState().sqlParser().parsePlan(text));

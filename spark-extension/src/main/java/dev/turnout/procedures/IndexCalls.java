@@ -65,7 +65,7 @@ public final class IndexCalls {
     return table instanceof ProxyTable || DeltaTables.locationOf(table).isPresent();
   }
 
-  /** The table that holds the indexes of a name. */
+  /** Returns the Delta table that holds a table's indexes: itself, or a managed proxy's primary. */
   public static DeltaSnapshot indexed(Table table) {
     if (table instanceof ProxyTable proxy) {
       if (!proxy.isManaged()) {
@@ -149,7 +149,8 @@ public final class IndexCalls {
                                   "follower",
                                   outcome.action().toString(),
                                   DataFile.totalBytes(outcome.added())))));
-      // The catalog's own VACUUM of the primary never passes through Turnout.
+      // Followers are vacuumed here, since the catalog's own VACUUM of the primary never passes
+      // through Turnout.
       if (Vacuums.isForbidden(targets.openDefault().table())) {
         new FollowerVacuum(proxy, Optional.empty()).run();
       }

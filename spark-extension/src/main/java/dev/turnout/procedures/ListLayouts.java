@@ -71,7 +71,7 @@ final class ListLayouts {
         state.problem());
   }
 
-  /** On the key by which the files overlap least. */
+  /** Returns the files' overlap on the key by which they overlap least, or null with no keys. */
   private static @Nullable Double overlap(Target target, List<Column> keys) {
     ScanRequest everything =
         ScanRequest.of(

@@ -33,7 +33,10 @@ final class ListProxies {
         : List.of();
   }
 
-  /** A broken proxy has no target to ask about, and goes by its own name alone. */
+  /**
+   * Whether the user may see a proxy and read its default target. A broken proxy has no target to
+   * ask about, and is judged by its own name alone.
+   */
   private static boolean mayShow(ProxyTable proxy) {
     return Authorization.passes(
             () ->
@@ -46,7 +49,7 @@ final class ListProxies {
                         Authorization.passes(() -> Authorization.checkMayRead(target.table()))));
   }
 
-  /** From the stored text alone, so that a broken proxy is listed too. */
+  /** Describes a proxy from its stored options alone, so that a broken proxy is listed too. */
   private static Row describe(ProxyTable proxy) {
     Map<String, String> options = proxy.options();
     String targets = options.getOrDefault(ProxyDefinition.TARGETS, "");

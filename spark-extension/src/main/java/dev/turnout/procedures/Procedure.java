@@ -21,7 +21,7 @@ import scala.Function1;
 /**
  * One procedure: what it takes, what it returns, and its work.
  *
- * @param columns of its result, in DDL
+ * @param columns the columns of its result, in DDL
  */
 record Procedure(
     String name,

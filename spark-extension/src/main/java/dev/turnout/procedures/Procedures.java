@@ -11,7 +11,10 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 
 /** The catalog of {@code CALL turnout.*}. */
 public final class Procedures implements ProcedureCatalog {
-  /** A method, so that nothing loads a procedure's classes while Turnout is off. */
+  /**
+   * Returns every procedure. This is not a constant, so that nothing loads a procedure's classes
+   * while Turnout is off.
+   */
   private static List<Procedure> all() {
     Feature.CORE.require();
     return List.of(

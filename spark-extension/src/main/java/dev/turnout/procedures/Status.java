@@ -44,7 +44,7 @@ final class Status {
     return Procedure.row(name, null, whyOff.isEmpty(), whyOff.orElse(null));
   }
 
-  /** The session's setting that turns a feature off, if there is one. */
+  /** Returns which setting of the session turns a feature off, or empty if none does. */
   private static Optional<String> switchedOff(Feature feature) {
     Optional<String> all = ifFalse(Settings.ENABLED);
     return switch (feature) {

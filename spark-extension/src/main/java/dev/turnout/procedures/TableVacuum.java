@@ -69,8 +69,8 @@ public final class TableVacuum {
   }
 
   /**
-   * A note may name a proxy that has been dropped, has another primary now, or is in another
-   * metastore.
+   * Returns the managed proxy that a note names, if {@code primary} is still its primary. A note
+   * may name a proxy that has been dropped, has another primary, or is in another metastore.
    */
   private static Optional<ProxyTable> proxyOver(DeltaSnapshot primary, String name) {
     return Optional.of(name)
@@ -88,7 +88,9 @@ public final class TableVacuum {
                     .isPresent());
   }
 
-  /** Runs Delta's own VACUUM and then erases the copies. It tells {@code done} of each follower. */
+  /**
+   * Runs Delta's own VACUUM and then erases the copies, reporting each follower to {@code done}.
+   */
   public <T> T run(Supplier<T> deltas, BiConsumer<String, FollowerVacuum.Result> done) {
     T result = Indexes.vacuum(table, hours, deltas);
     followers.forEach(own -> own.run().forEach(done));

@@ -47,7 +47,10 @@ final class VerifyTargets {
     return arguments.optionalText("predicate").orElse("true");
   }
 
-  /** Empty if the table is damaged, even where the predicate would skip the damage. */
+  /**
+   * Returns the digest of the matching rows, or empty if the table is damaged, even where the
+   * predicate would skip the damage.
+   */
   private static Optional<RowDigest> digest(String name, DeltaSnapshot table, String predicate) {
     Optional<String> damage = new TableStorage(table).damage();
     damage.ifPresent(what -> LOG.warn("Cannot verify {}, since {}.", name, what));
@@ -58,10 +61,10 @@ final class VerifyTargets {
 
   private static List<Row> verify(ProxyTable proxy, String predicate) {
     proxy.targets().authorize(Authorization::checkSeesEverything);
-    // It refuses targets that cannot stand in for one another.
+    // Opening the proxy refuses targets that cannot stand in for one another.
     proxy.open();
     List<TargetState> states = proxy.targets().states();
-    // The one that the states were judged by.
+    // The default target is taken at the version against which the states were judged.
     DeltaSnapshot byDefault =
         states.stream()
             .filter(state -> state.name().equals(proxy.targets().defaultName()))
@@ -77,7 +80,8 @@ final class VerifyTargets {
         continue;
       }
       DeltaSnapshot own = state.target().table();
-      // VACUUM may have taken the files of the version that a current follower last copied.
+      // Only a follower that lags is compared with the version that it last copied. For a current
+      // one, VACUUM may have taken that version's files.
       boolean lags =
           proxy.isManaged() && (state.problem() != null || Optional.ofNullable(state.path()).flatMap(AccessPath::tailOf).isPresent());
       DeltaSnapshot expected =

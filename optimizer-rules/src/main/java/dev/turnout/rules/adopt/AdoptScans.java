@@ -73,8 +73,8 @@ public final class AdoptScans {
   }
 
   /**
-   * Gives the tables back if no scan is {@link TurnoutRelation#isWorthKeeping worth keeping}. If one is,
-   * all stay, which saves the job in which Delta lists each.
+   * Hands the tables back to Delta if no scan is {@link TurnoutRelation#isWorthKeeping worth
+   * keeping}. If one is, all stay, which saves the job in which Delta lists each table.
    */
   public static LogicalPlan handBack(LogicalPlan plan, Planning planning) {
     boolean helped =

@@ -41,7 +41,8 @@ final class AuthorizeReads {
     LogicalPlan bare =
         Plans.bottomUp(
             plan, node -> node instanceof ProxyPolicies.Applied ? node.children().head() : node);
-    // Others will read through a view with its creator's rights.
+    // A view's query is checked too, since others will read through the view with its creator's
+    // rights.
     check(
         plan instanceof CreateViewCommand create
             ? create.plan()
@@ -66,7 +67,10 @@ final class AuthorizeReads {
     }
   }
 
-  /** A sync reads a layout by its path, which no policy on a name is meant for. */
+  /**
+   * Whether a node reads a follower by its catalog name. A sync reads it by its path, to which no
+   * policy on a name is meant to apply.
+   */
   private static boolean isNamedLayout(LogicalPlan node) {
     return DeltaRelations.isUnprepared(node)
         && ((LogicalRelation) node).catalogTable().isDefined()
@@ -77,15 +81,16 @@ final class AuthorizeReads {
     ProxyTable proxy = (ProxyTable) relation.table();
     DeltaSnapshot target = proxy.defaultTable();
     if (!proxy.wasAnalysedAs(target)) {
-      // The plan holds the policies of another table.
+      // The plan holds the policies of another table, so this target must have none.
       Authorization.checkUnrestricted(target);
     }
     Authorization.checkMayReadLayout(target);
     List<AttributeReference> columns = Scalas.list(relation.output());
     LogicalRelation asTarget = DeltaRelations.named(target, columns);
     if (!proxy.isPinned()) {
-      // An extension hid it from pinning, as Kyuubi does under a view. The view's grant is then
-      // enough, which Kyuubi notes in tags. Elsewhere its tags vouch only for the proxy's name.
+      // An extension hid the proxy from pinning, as Kyuubi does under a view. The view's grant is
+      // then enough, which Kyuubi notes in tags. Elsewhere its tags vouch only for the proxy's
+      // name.
       asTarget.copyTagsFrom(relation);
     }
     columns.removeIf(column -> !wanted.contains(column));

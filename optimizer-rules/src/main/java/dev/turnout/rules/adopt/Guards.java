@@ -46,7 +46,10 @@ public final class Guards {
   private final Planning planning;
   private final Set<LogicalPlan> underTaskPositions = Sets.newIdentityHashSet();
 
-  /** The values of the {@code harmless} expressions may differ from stock's. */
+  /**
+   * Finds the nodes whose rows must stay in the tasks that stock Spark gives them. Expressions that
+   * are {@code harmless} do not count, since their values may differ from stock's.
+   */
   public Guards(LogicalPlan plan, Planning planning, Predicate<Expression> harmless) {
     this.planning = planning;
     Plans.nodes(plan).stream()
@@ -132,8 +135,9 @@ public final class Guards {
   }
 
   /**
-   * A seeded random number follows from a row's task and its place in it. The name of a row's file
-   * holds only straight above the scan.
+   * Whether a node's result depends on how rows are divided among tasks. For example,
+   * {@code rand(7)} follows from a row's task and its place in it. {@code input_file_name()} counts
+   * unless only projections and filters lie between it and the scan.
    */
   private static boolean seesTasks(LogicalPlan node, Predicate<Expression> harmless) {
     return node instanceof Sample

@@ -41,13 +41,19 @@ public final class ProxyPolicies {
     }
   }
 
-  /** On a proxy that has no policy: the analysis that found so, which need not ask again. */
+  /**
+   * Tags a proxy that has no policy with the analysis that found none, so that the same analysis
+   * does not ask again.
+   */
   private static final TreeNodeTag<WeakReference<Object>> UNRESTRICTED_IN =
       new TreeNodeTag<>("turnout.unrestrictedIn");
 
   private ProxyPolicies() {}
 
-  /** It visits plans that are analysed already too, since another user may have made a view. */
+  /**
+   * Applies the policies to each proxy. Subplans that are already analysed are visited too, since a
+   * view may have been made by another user.
+   */
   public static LogicalPlan apply(LogicalPlan plan, Planning planning) {
     if (!Extensions.hasOthers(planning.session()) || !plan.exists(ProxyPolicies::isProxy)) {
       return plan;
@@ -95,7 +101,10 @@ public final class ProxyPolicies {
     return read.map(ofTarget -> new Applied(withLeaf(ofTarget, proxy)));
   }
 
-  /** A policy may join other tables, so the target is known by its columns. */
+  /**
+   * Puts the proxy in place of the target's leaf. A policy may join other tables, so that leaf is
+   * recognised by its columns.
+   */
   private static LogicalPlan withLeaf(LogicalPlan node, DataSourceV2Relation proxy) {
     return node instanceof LogicalRelation && node.outputSet().equals(proxy.outputSet())
         ? proxy

@@ -18,8 +18,9 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
 
 /**
- * A query is planned with the followers as its session last saw them, so that it opens only those
- * that it will read. If one of these has changed, it is planned again with all of them opened.
+ * Plans a query with the followers as its session last saw them, so that only the followers that it
+ * will read are opened. If one of those has changed, the query is planned again with all followers
+ * opened.
  */
 public final class RecalledFollowers {
   private RecalledFollowers() {}
@@ -36,7 +37,7 @@ public final class RecalledFollowers {
       }
     } catch (Exception perhapsDropped) {
       Cancellation.passOn(perhapsDropped);
-      // Any other failure comes again below.
+      // A follower may have been dropped. Any other failure recurs in the second attempt below.
     }
     Map<Resolution, Resolution> reopened = new HashMap<>();
     return rules.apply(

@@ -55,7 +55,10 @@ import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 public final class ResolveTables {
   private ResolveTables() {}
 
-  /** Runs before Spark's cache compares tables, so a cached proxy serves only while unchanged. */
+  /**
+   * Pins each proxy for the statement. This runs before Spark's cache compares tables, so a cached
+   * proxy serves only while it is unchanged.
+   */
   public static LogicalPlan pinProxies(LogicalPlan plan, Planning planning) {
     List<DataSourceV2Relation> relations = Plans.all(plan, DataSourceV2Relation.class);
     boolean recall =
@@ -79,8 +82,8 @@ public final class ResolveTables {
                     key -> recall ? proxy.openForQuery() : proxy.open());
           } catch (Exception broken) {
             Cancellation.passOn(broken);
-            // RENAME and UNCACHE come here too, and must work. A read opens it again, and fails
-            // then.
+            // RENAME and UNCACHE come here too, and must work on a broken proxy. A read opens the
+            // proxy again, and fails then.
           }
           return Catalyst.relation(
               proxy.pinned(layouts),
@@ -93,7 +96,7 @@ public final class ResolveTables {
 
   public static LogicalPlan apply(LogicalPlan unchecked, Planning planning) {
     LogicalPlan plan = AuthorizeReads.apply(unchecked, planning);
-    // Such a write optimises its query again, inside its transaction.
+    // A V1 write optimises its query again, inside its transaction.
     if (plan instanceof V2WriteCommand write
         && write.table() instanceof DataSourceV2Relation target
         && target.table().capabilities().contains(TableCapability.V1_BATCH_WRITE)) {
@@ -171,7 +174,8 @@ public final class ResolveTables {
   }
 
   /**
-   * A table is deferred in all its places or in none, so that no query sees two of its versions.
+   * Defers the Delta tables that are not proxies. A table is deferred in all its places or in none,
+   * so that no query sees two of its versions.
    */
   private static LogicalPlan resolvePlain(
       LogicalPlan plan, List<LogicalPlan> nodes, Planning planning) {
@@ -240,7 +244,8 @@ public final class ResolveTables {
     }
     Resolution table = Resolution.of(relation).get();
     List<Expression> conjuncts = new ArrayList<>(Exprs.conjuncts(filter.condition()));
-    // Those filters depend on the zone, and would make a proxy's rows depend on its route.
+    // A proxy gets no generated filters: they depend on the time zone, and would make its rows
+    // depend on its route.
     boolean grew =
         table.proxy() == null
             && conjuncts.addAll(

@@ -15,7 +15,7 @@ import org.apache.spark.sql.execution.aggregate.ScalaUDAF;
 final class AggregateCalls {
   private AggregateCalls() {}
 
-  /** Whether Spark wrote all of it. Users' code may fail on a group of no rows. */
+  /** Whether a call's function is Spark's own. A user's function may fail on a group of no rows. */
   static boolean isBuiltIn(AggregateExpression call) {
     AggregateFunction function = call.aggregateFunction();
     return function.getClass().getPackageName().equals(AggregateFunction.class.getPackageName())
@@ -23,8 +23,9 @@ final class AggregateCalls {
   }
 
   /**
-   * Whether merging one buffer into an empty one changes nothing. A Hive function may keep another
-   * kind of buffer for each phase, and merging statistical moments overflows on huge values.
+   * Whether merging one buffer into an empty one changes nothing, so the merge can be skipped. A
+   * Hive function may keep another kind of buffer for each phase, and merging statistical moments
+   * overflows on huge values.
    */
   static boolean canSkipMerge(AggregateExpression call) {
     AggregateFunction function = call.aggregateFunction();

@@ -129,7 +129,7 @@ public final class DropFixedGrouping {
         .map(keys -> column.type().literal(keys.get(0)));
   }
 
-  /** Restates a result over the columns of the new aggregate, adding its calls to them. */
+  /** Restates a result over the new aggregate's columns, and adds its calls to {@code computed}. */
   private static Expression overComputed(
       Expression node, Map<ExprId, Literal> fixed, Map<Expression, NamedExpression> computed) {
     if (node instanceof AggregateExpression) {

@@ -57,7 +57,10 @@ public final class FuseAggregates extends Rule<SparkPlan> {
         && readsSlices((SparkPlan) lower);
   }
 
-  /** Plans that owe nothing to Turnout stay as they are. */
+  /**
+   * Whether a plan reads a sliced scan with no exchange between. Rules ask this so that plans that
+   * owe nothing to Turnout stay as they are.
+   */
   public static boolean readsSlices(SparkPlan plan) {
     return plan instanceof SlicedExec
         || (!(plan instanceof Exchange) && plan.children().exists(FuseAggregates::readsSlices));

@@ -38,7 +38,10 @@ final class GeneratedRows {
         .toList();
   }
 
-  /** Evaluates all before it sets any. A value that points into a batch is copied. */
+  /**
+   * Returns code that evaluates all of {@code next} before it sets any field. A value that is not
+   * primitive is copied, since it may point into a batch.
+   */
   static String assign(CodegenSupport operator, List<ExprCode> fields, List<ExprCode> next) {
     StringJoiner code = new StringJoiner("\n").add(operator.evaluateVariables(Scalas.seq(next)));
     for (int i = 0; i < fields.size(); i++) {

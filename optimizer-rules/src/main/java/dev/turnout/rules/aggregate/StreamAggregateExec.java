@@ -89,7 +89,7 @@ public final class StreamAggregateExec extends Nodes.Physical
             child);
   }
 
-  /** The next value of each field of a call's buffer. */
+  /** Returns the next value of each field of a call's buffer. */
   static Stream<Expression> updates(AggregateExpression call) {
     DeclarativeAggregate function = (DeclarativeAggregate) call.aggregateFunction();
     return Streams.zip(
@@ -136,8 +136,8 @@ public final class StreamAggregateExec extends Nodes.Physical
         keys.isEmpty()
             ? "if (!%1$s) {\n%1$s = true;\n%2$s\n}".formatted(opened, open(context, group))
             : "";
-    // The child returns early while rows wait, so what follows runs at the end of its input. A
-    // limit also ends it, and then the last group may be unfinished.
+    // The child returns early while rows wait, so the code after it runs only at the end of the
+    // input. A limit also ends the input, and the last group may then be unfinished.
     return "%s\n%s\nif (%s %s) %s();"
         .formatted(
             start,
@@ -226,7 +226,10 @@ public final class StreamAggregateExec extends Nodes.Physical
             .collect(Collectors.joining()));
   }
 
-  /** Decimal sums leave this check to the row that holds their buffer. */
+  /**
+   * Returns code that sets an overflown decimal field to NULL. Spark's decimal sums leave this
+   * check to the row that holds their buffer, and these fields are in no row.
+   */
   private static String nullIfOverflown(ExprCode field, Expression like) {
     return like.dataType() instanceof DecimalType type
             && type.precision() > Decimal.MAX_LONG_DIGITS()
@@ -275,7 +278,7 @@ public final class StreamAggregateExec extends Nodes.Physical
     return inputSet();
   }
 
-  /** The last group may follow the one before it with no pause between. */
+  /** Results must be copied, since the last two groups may be passed on with no pause between. */
   @Override
   public boolean needCopyResult() {
     return true;

@@ -29,7 +29,7 @@ import scala.collection.immutable.Seq;
  * them in the same order.
  */
 public final class StreamAggregates extends Rule<SparkPlan> {
-  /** The updates are one method, which the JIT must still compile. */
+  /** Bounds the update expressions, which become one method that the JIT must still compile. */
   private static final int MAX_UPDATE_NODES = 300;
 
   @Override

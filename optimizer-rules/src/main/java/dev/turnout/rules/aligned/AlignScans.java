@@ -54,7 +54,8 @@ public final class AlignScans {
   private final Planning planning;
 
   /**
-   * Aggregates that a global sort reads twice. Stock Spark repeats only what follows their shuffle.
+   * The aggregates that a global sort reads twice, once to sample them. Stock Spark repeats only
+   * what follows their shuffle, but with no shuffle the whole aggregate is repeated.
    */
   private final Set<LogicalPlan> sampled = Sets.newIdentityHashSet();
 
@@ -122,7 +123,10 @@ public final class AlignScans {
     return best.map(plan -> slice(node, plan)).orElse(node);
   }
 
-  /** A total that needs no shuffle needs no job either. */
+  /**
+   * Whether the node is an aggregate with no keys over a scan small enough for the driver. In one
+   * task it needs no shuffle, and so no job either.
+   */
   private boolean suitsDriver(LogicalPlan node, TurnoutRelation scan) {
     return node instanceof Aggregate total
         && total.groupingExpressions().isEmpty()
@@ -139,7 +143,7 @@ public final class AlignScans {
         && scan.request().goal().equals(Goal.ALL_ROWS);
   }
 
-  /** For each key that would save the node its shuffle, the scans to slice. */
+  /** Returns the scans to slice, for each key that would save the node its shuffle. */
   private static List<List<SliceableScan>> options(LogicalPlan node) {
     if (node instanceof Join join) {
       return PlanSize.isBroadcast(join)

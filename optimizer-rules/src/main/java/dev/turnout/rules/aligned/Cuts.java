@@ -34,7 +34,10 @@ final class Cuts {
     return cuts;
   }
 
-  /** The bytes that the busiest core reads. Spark starts each task on the core that is free first. */
+  /**
+   * Returns the bytes that the busiest core reads. Spark starts each task on the core that is free
+   * first.
+   */
   static long duration(long[] bytesBySlice, int cores) {
     PriorityQueue<Long> busy = new PriorityQueue<>(Collections.nCopies(cores, 0L));
     Arrays.stream(bytesBySlice).forEach(bytes -> busy.add(busy.remove() + bytes));

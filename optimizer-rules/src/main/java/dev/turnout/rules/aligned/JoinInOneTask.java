@@ -91,7 +91,10 @@ public final class JoinInOneTask {
     return join;
   }
 
-  /** Under NOT IN, one NULL key would have the task read the whole table. */
+  /**
+   * Whether the join has equalities, and a NULL matches nothing in any of them. Under NOT IN, one
+   * NULL key would have the task read the whole table.
+   */
   private static boolean isPrunedByEquality(Join join) {
     List<JoinKey> keys = JoinKey.of(join);
     return !keys.isEmpty()

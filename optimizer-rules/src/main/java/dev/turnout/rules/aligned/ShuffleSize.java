@@ -49,7 +49,10 @@ record ShuffleSize(boolean tiny, long wholeBytes) {
             .allMatch(conjunct -> dropsFewRows(conjunct, keys));
   }
 
-  /** A range on a layout's key has done most of its work by choosing the files. */
+  /**
+   * Whether a conjunct is likely to drop few of the rows that are read. A range on a layout's key
+   * has done most of its work by choosing the files.
+   */
   private static boolean dropsFewRows(Conjunct conjunct, List<Column> keys) {
     return conjunct.shape() == Shape.NOT_NULL
         || (conjunct.shape() == Shape.RANGE
@@ -81,7 +84,10 @@ record ShuffleSize(boolean tiny, long wholeBytes) {
             <= chain.scan().request().costs().maxTinyGroups();
   }
 
-  /** At most how many values a column has, going by its files' bounds. */
+  /**
+   * Returns an upper bound on a column's distinct values, from its files' bounds. The bound is
+   * infinite if there are too many values to list.
+   */
   private static double maxValues(TurnoutRelation scan, Column column) {
     if (!column.type().isOrdered()) {
       return Double.POSITIVE_INFINITY;

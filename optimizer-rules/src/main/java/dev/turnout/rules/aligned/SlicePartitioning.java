@@ -23,9 +23,9 @@ import org.jspecify.annotations.Nullable;
 import scala.collection.immutable.Seq;
 
 /**
- * Task {@code i} holds all the rows whose key is in slice {@code i}. As an expression it gives the
- * {@link Shuffles address} of a row's slice, and Spark renames its key along with the projections
- * above.
+ * A partitioning in which task {@code i} holds all the rows whose key is in slice {@code i}. As an
+ * expression it gives the {@link Shuffles address} of a row's slice, and Spark renames its key
+ * along with the projections above.
  */
 public final class SlicePartitioning extends Nodes.Scalar implements Partitioning {
   private static final long serialVersionUID = 1L;
@@ -42,7 +42,9 @@ public final class SlicePartitioning extends Nodes.Scalar implements Partitionin
     this.type = KeyType.of(key.dataType());
   }
 
-  /** Whether {@code column} is the key, and {@code SortByPrefix} would pay for it. */
+  /**
+   * Whether {@code column} is the sliced key, and varies enough for {@code SortByPrefix} to pay.
+   */
   public boolean hasVariedPrefixes(Expression column) {
     return slicing.variedPrefixes() && key.semanticEquals(column);
   }
@@ -73,7 +75,7 @@ public final class SlicePartitioning extends Nodes.Scalar implements Partitionin
             .toList());
   }
 
-  /** {@code positions} are where the key is among a join's keys. */
+  /** The slicing of one side of a join, whose keys have the sliced key at {@code positions}. */
   private record Spec(Slicing slicing, List<Integer> positions) implements ShuffleSpec {
     @Override
     public int numPartitions() {

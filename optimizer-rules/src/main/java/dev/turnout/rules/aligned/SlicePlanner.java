@@ -35,7 +35,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Chooses where to cut a key for some scans, and judges whether that beats a shuffle. */
 final class SlicePlanner {
-  /** A scan, and the path that it would slice, with the order that its files are proved to have. */
+  /** A scan, the route that would be sliced, and the order that its files are proved to have. */
   record Input(SliceableScan sliceable, Route route, List<Column> order) {
     Candidate candidate() {
       return route.candidate();
@@ -43,8 +43,10 @@ final class SlicePlanner {
   }
 
   /**
-   * @param duration in bytes that the busiest core reads
-   * @param objection why stock's plan is better, if it is
+   * A way to slice the inputs.
+   *
+   * @param duration the bytes that the busiest core reads
+   * @param objection why stock's plan is better, or null if it is not
    */
   record Plan(List<Input> inputs, List<Key> cuts, double duration, @Nullable String objection) {}
 
@@ -97,7 +99,7 @@ final class SlicePlanner {
     if (sought.isEmpty() || !gated) {
       return !sought.isEmpty();
     }
-    // A file that holds nothing but the keys is read whole. In any other they are sought.
+    // A file that holds only the sought keys is read whole. In any other the reader seeks them.
     List<Conjunct> onKeys =
         filter.conjuncts().stream().filter(c -> sought.contains(c.column())).toList();
     long readWhole = chosen.selections().stream().mapToLong(selection -> selection.files().bytes(selection.allPassing(onKeys))).sum();
@@ -117,10 +119,12 @@ final class SlicePlanner {
         || DeclaredKeys.of(candidate.target().table()).contains(column);
   }
 
-  /** The target that would read least, counting files that overlap as read again. */
+  /**
+   * Chooses the path that would read least for a scan, counting overlapping files as read again.
+   */
   private static Input bestLayout(SliceableScan sliceable) {
     Column column = sliceable.column();
-    // Any other index is worth slicing only where the filter has already chosen it.
+    // An index that does not cluster the column is worth slicing only if the filter chose it.
     List<Candidate> candidates =
         sliceable.scan().plan().candidates(column).stream()
             .filter(
@@ -167,7 +171,7 @@ final class SlicePlanner {
       }
       return new Plan(inputs, List.of(), 0, "no layout brings its rows together");
     }
-    // Whole waves of tasks, so that no core idles at the end.
+    // The slices make whole waves of tasks, so that no core idles at the end.
     int wanted =
         (int)
             Math.min(
@@ -175,12 +179,12 @@ final class SlicePlanner {
                 LongMath.divide(Math.max(bytes, 1), taskBytes * cores, RoundingMode.CEILING)
                     * cores);
     Plan plan = cut(wanted);
-    // Each cut has the files that straddle it read twice, which fewer cuts may cure.
+    // A file that straddles a cut is read twice, so fewer cuts may remove the objection.
     for (int slices = wanted / 2; plan.objection() != null && slices >= cores; slices /= 2) {
       Plan coarser = cut(slices);
       plan = coarser.objection() == null ? coarser : plan;
     }
-    // Each slice would have to make a lost part again, from all the files of its run.
+    // If an index has lost a part, each slice would have to make it again from all its run's files.
     return plan.objection() != null || inputs.stream().allMatch(input -> input.candidate().isIntact())
         ? plan
         : new Plan(inputs, List.of(), 0, "an index has lost a file");
@@ -193,7 +197,7 @@ final class SlicePlanner {
     for (Input input : inputs) {
       for (Selection selection : input.candidate().selections()) {
         List<List<Integer>> files = Slicing.of(input.sliceable().column(), cuts).filesBySlice(selection);
-        // Of a sorted file, each slice reads only its own pages.
+        // Each slice reads only its own pages of a sorted file.
         BitSet sorted = selection.files().sortedBy(List.of(input.sliceable().column()), selection.chosen());
         Multiset<Integer> readers = HashMultiset.create(Iterables.concat(files));
         for (int slice = 0; slice < load.length; slice++) {
@@ -238,7 +242,10 @@ final class SlicePlanner {
         : null;
   }
 
-  /** Few keys either leave few rows, or must be free to choose another target. */
+  /**
+   * Whether the scan expects few run-time keys, and so should not be sliced. Such keys either leave
+   * few rows, or must be free to choose another target.
+   */
   private static boolean expectsKeys(Input input) {
     ScanRequest request = input.sliceable().scan().request();
     long few = request.costs().fewKeys(input.candidate().rows().orElse(Long.MAX_VALUE));

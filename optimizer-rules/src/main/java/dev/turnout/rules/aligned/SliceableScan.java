@@ -26,7 +26,10 @@ record SliceableScan(LogicalPlan top, ScanChain chain, Expression key, Column co
     return chain.scan();
   }
 
-  /** The order that the route's files are proved to have, as far as {@code top} shows it. */
+  /**
+   * Returns the order that the route's files are proved to have, up to the first column that
+   * {@code top} does not output.
+   */
   List<Column> order(Route route) {
     return SortOrders.of(route.candidate(), column).stream()
         .takeWhile(sorted -> shownAs(sorted).isPresent())
@@ -41,7 +44,7 @@ record SliceableScan(LogicalPlan top, ScanChain chain, Expression key, Column co
         .findFirst();
   }
 
-  /** {@code top} over a scan that is cut into slices. */
+  /** Returns {@code top} with its scan cut into slices. */
   LogicalPlan sliced(Slicing slicing, Route route) {
     LogicalPlan rows = chain.with(scan().plan().sliced(slicing, route));
     List<Expression> keys = new ArrayList<>(List.of(key));

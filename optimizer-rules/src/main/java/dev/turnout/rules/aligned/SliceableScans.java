@@ -20,7 +20,7 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 final class SliceableScans {
   private SliceableScans() {}
 
-  /** Empty if some shuffle would come between. */
+  /** Returns the scans to slice for {@code key}, or none if a shuffle would come between. */
   static List<SliceableScan> under(LogicalPlan plan, Expression key) {
     Optional<ScanChain> chain = ScanChain.of(plan);
     if (chain.isPresent()) {
@@ -41,7 +41,10 @@ final class SliceableScans {
         : List.of();
   }
 
-  /** The scans of both sides, for a join to need no shuffle. */
+  /**
+   * Returns the scans on both sides to slice so that the join needs no shuffle, or none if slicing
+   * by this key cannot do that.
+   */
   static List<SliceableScan> ofBothSides(Join join, JoinKey key) {
     List<SliceableScan> left = under(join.left(), key.left());
     List<SliceableScan> right = under(join.right(), key.right());
@@ -59,7 +62,10 @@ final class SliceableScans {
         .orElse(List.of());
   }
 
-  /** The input that an Expand copies to {@code key} in all its rows. ROLLUP puts NULL in some. */
+  /**
+   * Returns the input that an Expand copies to {@code key} in all its rows, or empty if there is
+   * none, as when ROLLUP puts NULL in some.
+   */
   private static Optional<Expression> unchangedBy(Expand expand, Expression key) {
     int position = Iterables.indexOf(Plans.output(expand), key::semanticEquals);
     if (position < 0) {

@@ -27,7 +27,7 @@ public final class Sliced extends Nodes.Logical {
     this.child = child;
   }
 
-  /** A chain whose scan makes one task of all its files. */
+  /** Returns the chain with its scan reading all its files in one task. */
   static Sliced inOneTask(ScanChain chain) {
     return new Sliced(
         Scalas.seqOf(),
@@ -36,7 +36,8 @@ public final class Sliced extends Nodes.Logical {
   }
 
   /**
-   * Spark joins single tasks in place only if it takes them to be small, and these seek few rows.
+   * Caps the size of a one-task scan, which seeks few rows. Spark joins single tasks without a
+   * shuffle only if it takes them to be small.
    */
   @Override
   public Statistics stats() {
@@ -47,7 +48,7 @@ public final class Sliced extends Nodes.Logical {
         : whole;
   }
 
-  /** Its physical form. */
+  /** Returns the physical form of this node. */
   public SparkPlan plan(SparkPlan plannedChild) {
     return new SlicedExec(keys, slicing, plannedChild);
   }

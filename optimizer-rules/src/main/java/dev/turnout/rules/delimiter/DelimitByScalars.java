@@ -48,7 +48,9 @@ import org.apache.spark.sql.types.DataType;
 public final class DelimitByScalars {
   private static final String NAME = "delimiter.scalar";
 
-  /** A scalar subquery's rows. Spark raises its error if there are two. */
+  /**
+   * Holds a scalar subquery's rows. It takes up to two, so Spark can raise its error on a second.
+   */
   private static final class Value extends Captured<List<InternalRow>> {
     private final DataType type;
 
@@ -81,7 +83,7 @@ public final class DelimitByScalars {
     }
   }
 
-  /** A conjunct in which each subquery will be a literal. */
+  /** A dynamic filter made of a conjunct whose subqueries become literals once they have run. */
   private record Deferred(Expression conjunct, List<Column> columns) implements RuntimeFilter {
     @Override
     public OptionalLong maxKeys() {
@@ -111,7 +113,7 @@ public final class DelimitByScalars {
             ? new Literal(node.eval(null), node.dataType())
             : node;
       } catch (RuntimeException failure) {
-        // The filter raises it again, if a row ever gets that far.
+        // The filter raises the same error, if a row ever gets that far.
         return node;
       }
     }

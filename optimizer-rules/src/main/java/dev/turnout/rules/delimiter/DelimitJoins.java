@@ -37,8 +37,8 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 
 /**
- * Prunes the scans on one side of a join by the keys of the other. By now every correlated subquery
- * is a join.
+ * Prunes the scans on one side of a join by the keys of the other. Spark has already turned every
+ * correlated subquery into a join.
  *
  * <pre>{@code
  * Join LeftSemi a.k = s.k   ==>   Join LeftSemi a.k = s.k
@@ -49,9 +49,9 @@ import org.apache.spark.sql.catalyst.plans.logical.Project;
  *
  * A key may also be a function of the inner column, or a range that each outer row gives. The new
  * filter passes every row: it is there so that Spark runs the subquery before the scan. The capture
- * may copy just a {@link KeySuppliers part of the outer side}, whose keys include the side's own. A
- * first pass, from the top, carries a filter over several joins, as from nation to supplier to
- * lineitem.
+ * may copy just a {@link KeySuppliers subplan of the outer side}, whose keys include the side's
+ * own. A first pass, from the top, carries a filter over several joins, as from nation to supplier
+ * to lineitem.
  *
  * <p>Sound because the join discards those rows of the pruned side that match nothing, and a row
  * whose key the other side lacks matches nothing. The keys are those that the join sees: the outer
@@ -86,7 +86,8 @@ public final class DelimitJoins {
   }
 
   /**
-   * Narrows small tables by the joins above them, so that their own keys are few at those below.
+   * Narrows the small tables below a join by its keys, so that those tables in turn give few keys
+   * to the joins further down.
    */
   private LogicalPlan relay(Join join) {
     for (Direction direction : Direction.of(join)) {
@@ -117,7 +118,10 @@ public final class DelimitJoins {
         .orElse(join);
   }
 
-  /** Where the whole outer side will not do, a part of it may have all its keys. */
+  /**
+   * Prunes by a subplan of the outer side that has all its keys, for when the whole side cannot be
+   * used.
+   */
   private Optional<LogicalPlan> delimitByParts(Direction whole) {
     List<Direction> parts =
         whole.keys().stream()
@@ -283,7 +287,7 @@ public final class DelimitJoins {
     return mergeScanFilters(Plans.replacing(direction.inner(), pruned));
   }
 
-  /** The other rules expect all of a scan's conjuncts in one filter. */
+  /** Merges two filters over a scan, since the other rules expect all its conjuncts in one. */
   private static LogicalPlan mergeScanFilters(LogicalPlan plan) {
     return plan.transformUp(
         Scalas.total(

@@ -29,13 +29,14 @@ import org.jspecify.annotations.Nullable;
 record Delimiter(KeySource source, List<Link> links, boolean required, OptionalLong maxKeys)
     implements RuntimeFilter {
   /**
-   * One correlation.
+   * One key of the join, and the scan's column that it filters.
    *
-   * @param position which of the source's keys it uses
+   * @param position which of the source's keys the link uses
    * @param range whether each outer row gives a range, and not a value
    * @param exact whether each key's rows must all stay or all go, as for a {@link KeyLineage.Origin
-   *     grouped} one
-   * @param skipsNoFiles whether it is there to spare a shuffle its rows, and promises no less reading
+   *     grouped} key
+   * @param skipsNoFiles whether the link only drops rows before a shuffle, and promises no less
+   *     reading
    */
   record Link(
       int position,
@@ -56,7 +57,8 @@ record Delimiter(KeySource source, List<Link> links, boolean required, OptionalL
   /** A function of one of a table's columns, whose ranges can be inverted. */
   record Computed(Expression call, StructType schema) {
     /**
-     * A filter on the column for some of the function's results. An exact one needs an exact range.
+     * Returns a filter on the column for the rows whose result is in {@code results}. It is empty
+     * if no range is known, or if the duty is exact and the range is not.
      */
     Optional<RowFilter> invert(Column column, Domain results, RowFilter.Duty duty) {
       Bracket rows = ScanFilter.rowsWith(call, results, schema, Map.of());

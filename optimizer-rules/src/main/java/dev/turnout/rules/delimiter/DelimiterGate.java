@@ -17,7 +17,7 @@ import org.apache.spark.sql.catalyst.plans.logical.Project;
 final class DelimiterGate {
   private DelimiterGate() {}
 
-  /** Why {@code outer} should not prune the scan by this column, if it should not. */
+  /** Returns why {@code outer} should not prune the scan by this column, or empty if it should. */
   static Optional<String> objection(LogicalPlan outer, KeyLineage.Origin inner, Planning planning) {
     CostModel costs = planning.costs();
     if (!costs.gated()) {
@@ -60,7 +60,7 @@ final class DelimiterGate {
         Settings.DELIMITER_MAX_KEYS.in(inner.request().conf()));
   }
 
-  /** Joins add IS NOT NULL, which seldom drops much. */
+  /** Whether a filter has only IS NOT NULL tests, which joins add and which seldom drop much. */
   static boolean dropsOnlyNulls(Filter filter) {
     return Exprs.conjuncts(filter.condition()).stream().allMatch(IsNotNull.class::isInstance);
   }

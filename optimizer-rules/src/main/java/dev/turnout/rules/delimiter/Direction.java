@@ -19,16 +19,16 @@ import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 
 /**
- * A join seen from one side.
+ * A join seen from one side: the keys of the outer side prune the inner side.
  *
- * @param supplier the outer side, or a part of it, over which the left of each key is written
+ * @param supplier the outer side, or a subplan of it, whose columns the left of each key reads
  */
 record Direction(Join join, boolean prunesRight, List<JoinKey> keys, LogicalPlan supplier) {
   Direction(Join join, boolean prunesRight, List<JoinKey> keys) {
     this(join, prunesRight, keys, prunesRight ? join.left() : join.right());
   }
 
-  /** One for each side whose unmatched rows the join discards. */
+  /** Returns a direction for each side whose unmatched rows the join discards. */
   static List<Direction> of(Join join) {
     JoinType type = join.joinType();
     List<Direction> directions = new ArrayList<>();

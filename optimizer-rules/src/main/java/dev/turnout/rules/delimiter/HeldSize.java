@@ -21,7 +21,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Decides whether the driver can hold a plan's rows once they are decoded. A plan that holds rows
- * cannot fall back, and neither a file's size nor Spark's 20 bytes for a string bound a document.
+ * cannot fall back, and a column of long documents may decode to far more than its file's size or
+ * Spark's estimate of 20 bytes a string.
  */
 final class HeldSize {
   /** Delta cuts the bounds of a string at this length, so shorter bounds are whole values. */
@@ -29,7 +30,10 @@ final class HeldSize {
 
   private HeldSize() {}
 
-  /** The {@code keys} are the columns that the join compares, which are taken to be short. */
+  /**
+   * Whether the driver can hold the plan's rows. The {@code keys} are the columns that the join
+   * compares, whose values are assumed to be short.
+   */
   static boolean fits(LogicalPlan plan, AttributeSet keys) {
     return PlanSize.fitsDriver(plan)
         && (CostModel.holdsDocuments(PlanSize.maxRows(plan)) || !mayHaveDocuments(plan, keys));

@@ -34,7 +34,10 @@ import org.apache.spark.sql.catalyst.plans.logical.Project;
 final class HoldDomains {
   private HoldDomains() {}
 
-  /** The join's right side without its domains; empty if it has none, or one is not small. */
+  /**
+   * Returns the join's right side with each such DISTINCT replaced by a held set, or empty if there
+   * is none, or if one is not proved small.
+   */
   static Optional<LogicalPlan> in(Join join) {
     IdentityHashMap<LogicalPlan, LogicalPlan> held = new IdentityHashMap<>();
     for (LogicalPlan node :
@@ -53,7 +56,10 @@ final class HoldDomains {
     return Double.isFinite(PlanSize.maxRows(plan)) && PlanSize.fitsDriver(plan);
   }
 
-  /** Only decorrelation's copy of the outer side shares its attributes. */
+  /**
+   * Whether an aggregate is a DISTINCT over columns of {@code outer}. Decorrelation must have added
+   * it, since only decorrelation's copy of the outer side shares those attributes.
+   */
   private static boolean isDomainOf(Aggregate aggregate, LogicalPlan outer) {
     List<Expression> keys = Scalas.list(aggregate.groupingExpressions());
     List<Expression> results =

@@ -36,11 +36,11 @@ import scala.collection.immutable.Seq;
  */
 final class KeyLineage {
   /**
-   * A scan's column that the key is.
+   * A scan's column from which the key comes.
    *
    * @param function set if the key is this function of the column
-   * @param grouped whether its rows are grouped on their way. Each key's rows must then all stay or
-   *     all go, since an expression could fail on a part of a group.
+   * @param grouped whether the scan's rows are grouped on their way to the join. Each key's rows
+   *     must then all stay or all go, since an expression could fail on an incomplete group.
    */
   record Origin(
       TurnoutRelation scan,
@@ -53,19 +53,19 @@ final class KeyLineage {
   private int groupedUnions;
   private final Set<String> obstacles = new LinkedHashSet<>();
 
-  /** Equalities lead to one key of a join by many ways. */
+  /** The keys already followed through each join, since equalities reach one key by many ways. */
   private final IdentityHashMap<Join, Set<Expression>> seen = new IdentityHashMap<>();
 
   KeyLineage(LogicalPlan plan, Expression key) {
     follow(plan, key);
   }
 
-  /** In sets that must be pruned together or not at all. */
+  /** Returns the origins, in sets that must be pruned together or not at all. */
   List<List<Origin>> origins() {
     return origins;
   }
 
-  /** Why it reaches no more scans than it does. */
+  /** Returns the reasons why the key reaches no more scans. */
   Set<String> obstacles() {
     return obstacles;
   }
@@ -97,9 +97,10 @@ final class KeyLineage {
   private Optional<Origin> originIn(TurnoutRelation scan, Expression key) {
     boolean grouped = groupings > 0;
     StructType schema = scan.request().layouts().schema();
-    // The reader cannot test a computed key, so it could leave part of a group.
+    // The reader cannot test a computed key, so it could leave a group incomplete.
     Optional<Column> direct = grouped ? scan.column(key) : scan.key(key);
-    // A function may turn out to have no exact range, and so leave just one arm whole.
+    // No function is followed under a grouped union: it may turn out to have no exact range, and so
+    // leave one arm whole while the others are pruned.
     if (direct.isPresent()
         || groupedUnions > 0
         || key instanceof NamedExpression
@@ -153,8 +154,8 @@ final class KeyLineage {
   }
 
   /**
-   * Goes into the side that has the key, unless NULLs pad it. It crosses an equality only where a
-   * row that loses its match is dropped, not kept with made-up values.
+   * Follows the key into the side of a join that has it, unless NULLs pad that side. An equality is
+   * crossed only where a row that loses its match is dropped, not kept with made-up values.
    */
   private void followThrough(Join join, Expression key) {
     if (!seen.computeIfAbsent(join, unused -> new HashSet<>()).add(key.canonicalized())) {

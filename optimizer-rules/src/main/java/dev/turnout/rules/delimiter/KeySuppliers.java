@@ -19,19 +19,20 @@ import org.apache.spark.sql.catalyst.plans.logical.Project;
 
 /**
  * Finds the inputs of a plan's joins that have every value of one of its columns, other than NULL.
- * Of {@code part JOIN lineitem ON p_partkey = l_partkey}, the few parts supply {@code l_partkey}.
+ * In {@code nation JOIN supplier ON n_nationkey = s_nationkey}, the small {@code nation} supplies
+ * {@code s_nationkey}.
  */
 final class KeySuppliers {
   record Supplier(LogicalPlan plan, Attribute key) {}
 
   private final List<Supplier> found = new ArrayList<>();
 
-  /** Equalities lead to one column by many ways. */
+  /** The columns already followed in each plan, since equalities reach one column by many ways. */
   private final IdentityHashMap<LogicalPlan, Set<ExprId>> seen = new IdentityHashMap<>();
 
   private KeySuppliers() {}
 
-  /** Each comes before its own parts. */
+  /** Returns the suppliers of {@code key}, each before the suppliers that lie within it. */
   static List<Supplier> of(LogicalPlan plan, Expression key) {
     KeySuppliers suppliers = new KeySuppliers();
     suppliers.follow(plan, key);
@@ -39,7 +40,8 @@ final class KeySuppliers {
   }
 
   private void follow(LogicalPlan plan, Expression key) {
-    // Any other expression could make a value of the NULLs that an outer join pads with.
+    // Only a column is followed. Any other expression could make a value of the NULLs that an outer
+    // join pads with.
     if (!(key instanceof Attribute column)) {
       return;
     }

@@ -18,9 +18,9 @@ import org.apache.spark.sql.catalyst.expressions.CreateNamedStruct;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 
-/** Links a join's keys to the scans that they may narrow, and reports why not to others. */
+/** Links a join's keys to the scans that they may narrow, and reports why it skips the others. */
 record Linker(SharedScans sharedScans, Planning planning) {
-  /** For each scan on the inner side, the keys that reach it and are worth applying. */
+  /** Returns, for each scan on the inner side, the keys that reach it and are worth applying. */
   IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> links(Direction direction) {
     IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> links = new IdentityHashMap<>();
 
@@ -59,7 +59,7 @@ record Linker(SharedScans sharedScans, Planning planning) {
     return links;
   }
 
-  /** The keys that reach small scans, which then drop exactly the rows without them. */
+  /** Returns the keys that reach small scans, which then drop exactly the rows that lack them. */
   IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> relays(Direction direction) {
     IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> links = new IdentityHashMap<>();
     for (int position = 0; position < direction.keys().size(); position++) {

@@ -16,7 +16,10 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 final class RowFilterGate {
   private RowFilterGate() {}
 
-  /** {@code inner} lies in the left or the right side of the join. */
+  /**
+   * Whether the keys of {@code outer} repay their cost as a row filter on {@code inner}, which lies
+   * in the join's left side if {@code inLeft}, and otherwise in its right.
+   */
   static boolean pays(LogicalPlan outer, Join join, boolean inLeft, TurnoutRelation inner) {
     double rows = PlanSize.maxRows(inner);
     CostModel costs = inner.request().costs();
@@ -53,7 +56,7 @@ final class RowFilterGate {
     return inner.request().costs().maxRowFilterKeys(PlanSize.maxRows(inner));
   }
 
-  /** Whether some filter or run-time key in it may drop more than NULLs. */
+  /** Whether some filter or run-time key in the plan may drop more than NULLs. */
   static boolean isFiltered(LogicalPlan plan) {
     return plan.exists(
         node ->

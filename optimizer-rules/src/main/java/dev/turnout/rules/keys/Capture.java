@@ -18,7 +18,10 @@ import scala.collection.immutable.Seq;
 
 /** The root of a scalar subquery that runs its child to fill a {@link Captured}. */
 public final class Capture extends Nodes.Logical {
-  /** Tasks may carry a plan along, but never use this part of it. */
+  /**
+   * Refers to the {@link Captured} on the driver. Tasks may carry a plan along, but never use this
+   * reference.
+   */
   record Handle(UUID id, DriverOnly<Captured<?>> captured) implements Serializable {
     @Override
     public String toString() {
@@ -49,7 +52,7 @@ public final class Capture extends Nodes.Logical {
     this.child = child;
   }
 
-  /** The subquery that fills {@code captured} from the rows of {@code input}. */
+  /** Returns the subquery that fills {@code captured} from the rows of {@code input}. */
   public static ScalarSubquery of(Captured<?> captured, List<Expression> keys, LogicalPlan input) {
     Attribute result =
         Exprs.attribute("captured", captured.resultType(), NamedExpression.newExprId());
@@ -65,7 +68,7 @@ public final class Capture extends Nodes.Logical {
     return handle.captured().get();
   }
 
-  /** Its physical form. */
+  /** Returns the physical form of this node. */
   public SparkPlan plan(SparkPlan plannedChild) {
     return new CaptureExec(handle, keys, result, plannedChild);
   }
@@ -80,7 +83,7 @@ public final class Capture extends Nodes.Logical {
     return outputSet();
   }
 
-  /** Held rows need every column. */
+  /** References all the child's columns, since held rows need every one. */
   @Override
   public AttributeSet references() {
     return child.outputSet();

@@ -9,21 +9,22 @@ import org.apache.spark.sql.types.DataType;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What one part of a query leaves on the driver for a scan in another. It is filled once, by the
- * {@link Capture} subquery that Spark runs before the scan starts, and equals only itself.
+ * A value that one subplan of a query leaves on the driver for a scan in another. It is filled
+ * once, by the {@link Capture} subquery that Spark runs before the scan starts, and equals only
+ * itself.
  *
  * @param <T> what is kept
  */
 public abstract class Captured<T> {
   private @Nullable T value;
 
-  /** The one column that the subquery returns. */
+  /** Returns the type of the subquery's one column. */
   protected abstract DataType resultType();
 
-  /** Runs {@code input}. {@code keys} are bound to its output. */
+  /** Runs {@code input} and returns what to keep. The {@code keys} are bound to its output. */
   protected abstract T collect(SparkPlan input, List<Expression> keys);
 
-  /** The subquery's rows. */
+  /** Returns the subquery's rows. */
   protected abstract List<InternalRow> result(T collected);
 
   final synchronized List<InternalRow> fill(SparkPlan input, List<Expression> keys) {
@@ -33,7 +34,7 @@ public abstract class Captured<T> {
     return result(value);
   }
 
-  /** Empty if the subquery has not run, which means that another rule removed it. */
+  /** Returns the value, or empty if the subquery has not run because another rule removed it. */
   public final synchronized Optional<T> value() {
     return Optional.ofNullable(value);
   }

@@ -24,7 +24,7 @@ final class Fingerprints implements Serializable {
     Arrays.stream(other.values, 0, other.size).forEach(this::add);
   }
 
-  /** A lower bound of {@link #count} that costs nothing. */
+  /** Returns a lower bound of {@link #count} that costs nothing. */
   int atLeast() {
     return distinct;
   }

@@ -33,14 +33,17 @@ public final class HeldRows extends Captured<HeldRows.Contents> implements KeySo
   private final boolean distinct;
   private final KeySummary.Limits limits;
 
-  /** {@code distinct} needs columns whose values are equal only if their bytes are. */
+  /** With {@code distinct}, each column's values must be equal only if their bytes are. */
   public HeldRows(StructType schema, boolean distinct, KeySummary.Limits limits) {
     this.schema = schema;
     this.distinct = distinct;
     this.limits = limits;
   }
 
-  /** A plan that gives the rows held by {@code capture}, under the attributes {@code output}. */
+  /**
+   * Returns a plan that gives the rows held by {@code capture}, under the attributes
+   * {@code output}.
+   */
   public static LogicalPlan replay(ScalarSubquery capture, List<Attribute> output) {
     return new Generate(
         new Inline(capture),
@@ -60,7 +63,7 @@ public final class HeldRows extends Captured<HeldRows.Contents> implements KeySo
   protected Contents collect(SparkPlan input, List<Expression> keys) {
     Stream<InternalRow> all = Arrays.stream(input.executeCollect());
     if (distinct) {
-      // Projecting again clears whatever lay under a NULL.
+      // Projecting again clears the bytes under a NULL, so that equal rows have equal bytes.
       UnsafeProjection canonical = UnsafeProjection.create(schema);
       all = all.<InternalRow>map(row -> canonical.apply(row).copy()).distinct();
     }

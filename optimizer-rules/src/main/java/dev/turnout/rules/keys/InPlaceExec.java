@@ -51,7 +51,10 @@ public final class InPlaceExec extends BaseSubqueryExec implements Nodes.CaseCla
     return new InPlaceExec(children.head());
   }
 
-  /** Spark must still find an exchange equal to one that has its own subquery here. */
+  /**
+   * Canonicalizes as Spark's own subquery, so that Spark still finds an exchange that holds this
+   * node equal to one that holds its own.
+   */
   @Override
   public SparkPlan doCanonicalize() {
     return SubqueryExec.createForScalarSubquery(name(), child).canonicalized();

@@ -5,6 +5,6 @@ import java.util.Optional;
 
 /** Where a scan finds the outer keys of a join. */
 public interface KeySource {
-  /** One summary for each key; empty if the outer side has not run. */
+  /** Returns one summary for each key, or empty if the outer side has not run. */
   Optional<List<KeySummary>> summaries();
 }

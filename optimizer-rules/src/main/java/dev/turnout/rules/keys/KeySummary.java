@@ -31,7 +31,7 @@ public final class KeySummary implements Serializable {
   private static final int MAX_KEY_BYTES = 4 << 10;
   private static final long MAX_EXACT_BYTES = 8 << 20;
 
-  /** Their fingerprints take at most 64 MB, whatever the settings allow. */
+  /** Keeps the keys' fingerprints within 64 MB, whatever the settings allow. */
   private static final long MAX_HASHED_KEYS = 2 << 20;
 
   /** How many distinct keys each form may hold. */
@@ -135,7 +135,10 @@ public final class KeySummary implements Serializable {
     return gaveUp;
   }
 
-  /** How many values it was given, NULLs and twins too. Nobody goes on once it has given up. */
+  /**
+   * Returns how many values were added, counting NULLs and duplicates. It is empty once the summary
+   * has given up, since callers may then stop adding.
+   */
   public OptionalLong rows() {
     return gaveUp ? OptionalLong.empty() : OptionalLong.of(rows);
   }
@@ -144,7 +147,10 @@ public final class KeySummary implements Serializable {
     return (members == null ? 0L : members.count()) + exact.size();
   }
 
-  /** A filter that passes every inner value that can match one of these, if one can be had. */
+  /**
+   * Returns a filter that passes every inner value that can match a key. It is empty if the summary
+   * has given up, or holds a NULL that matches any value.
+   */
   public Optional<RowFilter> filter(Column inner, JoinKey.Nulls nulls, RowFilter.Duty duty) {
     if (members != null) {
       coarsen();

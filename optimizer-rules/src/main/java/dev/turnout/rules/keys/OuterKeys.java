@@ -42,7 +42,9 @@ public final class OuterKeys extends Captured<List<KeySummary>> implements KeySo
     this.limits = limits;
   }
 
-  /** Runs an analysed query at once, for a summary of each of some expressions over its rows. */
+  /**
+   * Runs an analysed query at once, and returns a summary of each of {@code keys} over its rows.
+   */
   public static List<KeySummary> of(
       LogicalPlan query, List<Expression> keys, KeySummary.Limits limits, SparkSession session) {
     QueryExecution execution =
@@ -89,7 +91,7 @@ public final class OuterKeys extends Captured<List<KeySummary>> implements KeySo
             .reduce(summarize(Collections.emptyIterator(), keys, limits), OuterKeys::merge);
   }
 
-  /** Stops early once every summary has given up. */
+  /** Returns a summary of each key over the rows, stopping early once all have given up. */
   static List<KeySummary> summarize(
       Iterator<InternalRow> rows, List<Expression> keys, KeySummary.Limits limits) {
     List<KeySummary> summaries = keys.stream().map(key -> new KeySummary(limits)).toList();
@@ -107,7 +109,7 @@ public final class OuterKeys extends Captured<List<KeySummary>> implements KeySo
       if (!(failure instanceof SparkThrowable)) {
         throw failure;
       }
-      // A bad value is the query's own to report, if it ever gets as far as this row.
+      // The query itself reports a bad value, if it ever gets as far as this row.
       summaries.forEach(KeySummary::giveUp);
     }
     return summaries;
@@ -118,7 +120,7 @@ public final class OuterKeys extends Captured<List<KeySummary>> implements KeySo
     try {
       value = summary.hasGivenUp() ? null : key.eval(row);
     } catch (Exception failure) {
-      // The join may never evaluate it for this row.
+      // The failure is not raised, since the join may never evaluate the key for this row.
       summary.giveUp();
       return;
     }

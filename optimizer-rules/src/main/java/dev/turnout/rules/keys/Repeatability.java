@@ -20,8 +20,9 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.util.UnsafeRowUtils;
 
 /**
- * Whether a plan is proved to give the same rows each time it runs. Spark's own "deterministic" is
- * weaker: it admits an unordered LIMIT, {@code first}, float sums, UDFs and sources that change.
+ * Decides whether a plan is proved to give the same rows each time it runs. Spark's own
+ * "deterministic" is weaker: it admits an unordered LIMIT, {@code first}, float sums, UDFs and
+ * sources that change.
  */
 public final class Repeatability {
 
@@ -57,7 +58,10 @@ public final class Repeatability {
     return Exprs.isSparksOwn(node);
   }
 
-  /** Under a collation, a group is known by whichever of its spellings came first. */
+  /**
+   * Whether one group may hold keys with unequal bytes. Under a case-insensitive collation, for
+   * example, the group of 'a' and 'A' is named by whichever came first.
+   */
   private static boolean groupsUnequalBytes(Aggregate aggregate) {
     return Scalas.list(aggregate.groupingExpressions()).stream()
         .anyMatch(key -> !UnsafeRowUtils.isBinaryStable(key.dataType()));

@@ -50,7 +50,7 @@ public record JoinKey(Expression left, Expression right, Nulls nulls) {
         .toList();
   }
 
-  /** Those by which every row that the join returns has one value on both sides. */
+  /** Returns the equalities that hold in every row that the join returns. */
   public static List<JoinKey> requiredBy(Join join) {
     return join.joinType() instanceof InnerLike || join.joinType() == LeftSemi$.MODULE$
         ? of(join).stream().filter(key -> key.nulls != Nulls.MATCH_ANY).toList()
@@ -76,7 +76,7 @@ public record JoinKey(Expression left, Expression right, Nulls nulls) {
     return key.references().nonEmpty() && key.references().subsetOf(side.outputSet());
   }
 
-  /** Whether it came from {@link JoinRange#asKey}. */
+  /** Whether this key is a range, made by {@link JoinRange#asKey}. */
   public boolean isRange() {
     return left.dataType() instanceof StructType && !(right.dataType() instanceof StructType);
   }

@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Bounds that a join's condition requires of an expression on one side, by values of the other.
- * Both count as included, which loses nothing but the odd row at an edge.
+ * Both bounds count as inclusive, which at worst lets a row at an edge through to the join.
  */
 public record JoinRange(Expression inner, @Nullable Expression from, @Nullable Expression to) {
   public static List<JoinRange> of(LogicalPlan outer, LogicalPlan inner, Expression condition) {
@@ -52,7 +52,7 @@ public record JoinRange(Expression inner, @Nullable Expression from, @Nullable E
     return new JoinRange(inner, from == null ? other.from : from, to == null ? other.to : to);
   }
 
-  /** As a key whose left is a struct of the bounds that there are, which {@link #span} reads. */
+  /** Returns the range as a key whose left is a struct of its bounds, which {@link #span} reads. */
   public JoinKey asKey() {
     List<Expression> fields = new ArrayList<>();
     if (from != null) {
@@ -64,7 +64,7 @@ public record JoinRange(Expression inner, @Nullable Expression from, @Nullable E
     return new JoinKey(new CreateNamedStruct(Scalas.seq(fields)), inner, JoinKey.Nulls.NEVER_MATCH);
   }
 
-  /** The values within one outer row's bounds. Nothing lies beyond a NULL. */
+  /** Returns the values within one outer row's bounds, or none if a bound is NULL. */
   public static Domain span(InternalRow bounds, StructType fields) {
     Domain span = Domain.NOT_NULL;
     for (int i = 0; i < fields.size(); i++) {

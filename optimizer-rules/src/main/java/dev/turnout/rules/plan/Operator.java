@@ -36,15 +36,18 @@ import scala.collection.immutable.Seq;
  * that is not listed promises nothing.
  */
 public final class Operator {
-  /** A promise. An operator with a nondeterministic expression keeps only the first. */
+  /**
+   * A promise that an operator makes. One with a nondeterministic expression keeps only
+   * {@link #ADDS_NO_ROWS}.
+   */
   public enum Trait {
-    /** It returns no more rows than its child, or one. */
+    /** The operator returns no more rows than its child, or just one row. */
     ADDS_NO_ROWS,
     /** Dropping some rows, or for a grouping some whole groups, changes none of the others. */
     KEEPS_ROWS_APART,
-    /** It needs no shuffle, once each of its groups is in one task. */
+    /** The operator needs no shuffle, once each of its groups is in one task. */
     STAYS_IN_TASK,
-    /** Which rows it returns does not depend on the order in which they come. */
+    /** Which rows the operator returns does not depend on the order of its input. */
     IGNORES_ORDER
   }
 
@@ -87,7 +90,7 @@ public final class Operator {
     return Plans.expressions(node).stream().allMatch(Expression::deterministic);
   }
 
-  /** The keys that it groups rows by, if it does. */
+  /** Returns the keys by which a node groups rows, or empty if it does not group. */
   public static Optional<Seq<Expression>> groups(LogicalPlan node) {
     return Optional.ofNullable(
         node instanceof Aggregate aggregate
@@ -97,7 +100,7 @@ public final class Operator {
                 : node instanceof WindowGroupLimit limit ? limit.partitionSpec() : null);
   }
 
-  /** An expression over its output, restated over its child's. */
+  /** Restates an expression over a node's output as one over its child's output. */
   public static Expression below(LogicalPlan node, Expression key) {
     return node instanceof Project project
         ? Exprs.inlined(key, project.projectList())

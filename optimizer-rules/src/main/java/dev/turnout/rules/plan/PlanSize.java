@@ -25,7 +25,7 @@ public final class PlanSize {
 
   private PlanSize() {}
 
-  /** About how many bytes its leaves read. */
+  /** Returns about how many bytes a plan's leaves read. */
   public static double bytesRead(LogicalPlan plan) {
     if (plan instanceof TurnoutRelation scan) {
       Candidate chosen = scan.route().candidate();
@@ -41,12 +41,12 @@ public final class PlanSize {
         : Plans.children(plan).stream().mapToDouble(PlanSize::bytesRead).sum();
   }
 
-  /** Whether Spark thinks one side small enough to spare both their shuffle. */
+  /** Whether Spark thinks one side of a join small enough to broadcast, so neither is shuffled. */
   public static boolean isBroadcast(Join join) {
     return JOINS.canPlanAsBroadcastHashJoin(join, join.conf());
   }
 
-  /** Whether Spark would broadcast that side of a join. */
+  /** Whether Spark would broadcast the join's left side or, if not {@code left}, its right. */
   public static boolean isBroadcast(Join join, boolean left) {
     return isBroadcast(join)
         && JOINS
@@ -56,7 +56,7 @@ public final class PlanSize {
             == left;
   }
 
-  /** A proven bound on its rows; infinite if there is none. */
+  /** Returns a proven upper bound on a plan's rows, or infinity if there is none. */
   public static double maxRows(LogicalPlan plan) {
     double own =
         Scalas.optional(plan.maxRows())
@@ -75,7 +75,9 @@ public final class PlanSize {
     return addsNoRows(plan) ? Math.min(own, Math.max(1, maxRows(plan.children().head()))) : own;
   }
 
-  /** Whether the driver can hold its rows: they are few, or Spark would broadcast their source. */
+  /**
+   * Whether the driver can hold a plan's rows: they are few, or Spark would broadcast their source.
+   */
   public static boolean fitsDriver(LogicalPlan plan) {
     double maxBytes = Math.max(plan.conf().autoBroadcastJoinThreshold(), 10 << 20);
     double rows = maxRows(plan);
@@ -88,7 +90,7 @@ public final class PlanSize {
         : addsNoRows(plan) && fitsDriver(plan.children().head());
   }
 
-  /** Whether it returns no more rows than its first child, or one. */
+  /** Whether a plan returns no more rows than its first child, or just one row. */
   private static boolean addsNoRows(LogicalPlan plan) {
     if (plan instanceof Join join) {
       JoinType type = join.joinType();
@@ -101,7 +103,10 @@ public final class PlanSize {
     return Operator.has(plan, Operator.Trait.ADDS_NO_ROWS);
   }
 
-  /** True of the join that a correlated scalar subquery becomes. */
+  /**
+   * Whether each left row matches at most one right row, as in the join that a correlated scalar
+   * subquery becomes.
+   */
   private static boolean hasOneMatchAtMost(Join join) {
     ExpressionSet keys =
         ExpressionSet$.MODULE$.apply(

@@ -30,12 +30,12 @@ public final class Plans {
     return Scalas.list(plan.expressions());
   }
 
-  /** Outside subqueries. */
+  /** Returns a plan's leaves, without those of its subqueries. */
   public static List<LogicalPlan> leaves(LogicalPlan plan) {
     return Scalas.list(plan.collectLeaves());
   }
 
-  /** Every node, those of subqueries included. */
+  /** Returns every node, those of subqueries included. */
   public static List<LogicalPlan> nodes(LogicalPlan plan) {
     return Scalas.list(plan.collectWithSubqueries(Scalas.<LogicalPlan>total(node -> node)));
   }
@@ -78,7 +78,7 @@ public final class Plans {
         Option.empty());
   }
 
-  /** The tables that a plan reads through Turnout's scan, for a message. */
+  /** Returns the names of the tables that a plan reads through Turnout's scan, for a message. */
   public static String tableNames(LogicalPlan plan) {
     return leaves(plan).stream()
         .filter(TurnoutRelation.class::isInstance)

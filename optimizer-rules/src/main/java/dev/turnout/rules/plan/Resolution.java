@@ -23,18 +23,21 @@ import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a name in a statement has come to: its layouts, each at one version.
+ * What a table's name in a statement resolves to: its layouts, each at one version.
  *
- * @param proxy the relation that it stands in for, if that is a proxy's
+ * @param proxy the proxy's relation, or null if the name is not a proxy's
  */
 public record Resolution(LayoutSet layouts, @Nullable DataSourceV2Relation proxy)
     implements Table, DeferredFiles.Owner {
-  /** That of a relation whose listing has been deferred. */
+  /** Returns the resolution of a deferred relation, or empty for any other node. */
   public static Optional<Resolution> of(LogicalPlan node) {
     return DeltaRelations.deferred(node).map(files -> (Resolution) files.owner());
   }
 
-  /** {@code filters} are those right above the relation, which its size allows for. */
+  /**
+   * Returns the relation with its listing deferred. Its size allows for {@code filters}, which are
+   * the conjuncts right above it.
+   */
   public LogicalRelation deferring(LogicalRelation relation, List<Expression> filters) {
     return DeltaRelations.defer(relation, this, layouts.table(), filters);
   }

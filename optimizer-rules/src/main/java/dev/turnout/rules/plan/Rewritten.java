@@ -45,33 +45,42 @@ public final class Rewritten extends Nodes.Logical {
     this.own = own.plan();
   }
 
-  /** A plan that looks like {@code stock}, and runs as {@code own}. */
+  /** Returns a plan that looks like {@code stock}, and runs as {@code own}. */
   public static LogicalPlan of(LogicalPlan stock, LogicalPlan own) {
     return isAlteredAfterOptimizer(stock)
         ? own
         : belowSharedOperators(inlineCtes(stock), inlineCtes(own));
   }
 
-  /** A stream fills in each batch's time and seeds when no rule is left to make the plan again. */
+  /**
+   * Whether Spark changes the plan after the optimizer, which would discard Turnout's. A stream
+   * fills in each batch's time and seeds when no rule is left to make the plan again.
+   */
   private static boolean isAlteredAfterOptimizer(LogicalPlan plan) {
     return plan.isStreaming()
         && (plan.containsPattern(TreePattern.CURRENT_LIKE())
             || plan.containsPattern(TreePattern.EXPRESSION_WITH_RANDOM_SEED()));
   }
 
-  /** The plan that Spark's planner gets for an optimized one. */
+  /** Returns the plan that Spark's planner gets for an optimized one. */
   public static LogicalPlan toRun(LogicalPlan optimized) {
     return optimized.clone();
   }
 
-  /** Spark's last rule would do this to stock's plan alone, and so discard Turnout's. */
+  /**
+   * Inlines CTEs ahead of Spark's last rule, which would inline them in stock's plan alone, and so
+   * discard Turnout's.
+   */
   private static LogicalPlan inlineCtes(LogicalPlan plan) {
     return plan.containsPattern(TreePattern.CTE())
         ? ReplaceCTERefWithRepartition$.MODULE$.apply(plan)
         : plan;
   }
 
-  /** Tools know a statement by its root, so the node goes below the top that both plans share. */
+  /**
+   * Puts this node below the top operators that both plans share, since lineage tools know a
+   * statement by its root.
+   */
   private static LogicalPlan belowSharedOperators(LogicalPlan stock, LogicalPlan own) {
     if (stock.children().size() == 1
         && own.children().size() == 1
@@ -122,7 +131,7 @@ public final class Rewritten extends Nodes.Logical {
     return stock.canonicalized();
   }
 
-  /** EXPLAIN EXTENDED prints these, and no walk of the tree visits them. */
+  /** Returns Turnout's plan, so that EXPLAIN EXTENDED prints it and no tree walk visits it. */
   @Override
   @SuppressWarnings({"rawtypes", "unchecked"}) // Java cannot name a type that fits both parents.
   public Seq innerChildren() {

@@ -35,12 +35,12 @@ public record ScanChain(List<LogicalPlan> steps, TurnoutRelation scan) {
     return steps.isEmpty() ? scan : steps.get(0);
   }
 
-  /** The table's column that an expression over the chain's output merely reads. */
+  /** Returns the table's column that an expression over the chain's output merely reads, if any. */
   public Optional<Column> column(Expression expression) {
     return scan.column(overScan(expression));
   }
 
-  /** An expression over the chain's output, restated over the scan's. */
+  /** Restates an expression over the chain's output as one over the scan's output. */
   public Expression overScan(Expression expression) {
     Expression below = expression;
     for (LogicalPlan step : steps) {
@@ -59,7 +59,7 @@ public record ScanChain(List<LogicalPlan> steps, TurnoutRelation scan) {
                 f -> f.child() instanceof TurnoutRelation && ScanFilter.isRowLocal(f.condition()));
   }
 
-  /** The same steps over a scan with another plan. */
+  /** Returns the same steps over a scan with another plan. */
   public LogicalPlan with(ScanPlan other) {
     LogicalPlan plan = scan.with(other);
     for (LogicalPlan step : Lists.reverse(steps)) {

@@ -17,7 +17,7 @@ import org.apache.spark.sql.catalyst.plans.logical.UnionLoop;
  * The scans that a rule must not change for the sake of an operator above them.
  *
  * <p>Dynamic partition pruning holds a copy of one side of a join, and is dropped unless the two
- * stay equal. A recursive query plans its parts again for each round.
+ * stay equal. A recursive query plans its subplans again for each round.
  */
 public final class SharedScans {
   private final Set<ExprId> columns = new HashSet<>();
@@ -37,8 +37,8 @@ public final class SharedScans {
   }
 
   /**
-   * Whether a join outside a plan prunes its partitions. Run alone it would read the others too,
-   * and might fail on their rows.
+   * Whether a join outside a plan prunes the plan's partitions. Run alone, the plan would read the
+   * other partitions too, and might fail on their rows.
    */
   public static boolean isPrunedFromAbove(LogicalPlan plan) {
     Set<ExprId> own = leafColumns(plan);
@@ -62,7 +62,7 @@ public final class SharedScans {
         .forEach(c -> columns.add(c.exprId()));
   }
 
-  /** Whether some leaf of a plan is among them, so that the plan must stay where it is. */
+  /** Whether some leaf of a plan is a shared scan, so that the plan must stay where it is. */
   public boolean includeLeafOf(LogicalPlan plan) {
     return !Collections.disjoint(columns, leafColumns(plan));
   }

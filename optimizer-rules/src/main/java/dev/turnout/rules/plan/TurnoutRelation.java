@@ -40,7 +40,7 @@ public final class TurnoutRelation extends Nodes.Logical {
   private final TurnoutScan scan;
   private final Seq<AttributeReference> columns;
 
-  /** Spark changes a scan as it runs, so each leaf needs its own. */
+  /** Each leaf needs its own {@code scan}, since Spark changes a scan as it runs. */
   public TurnoutRelation(Deferred deferred, TurnoutScan scan, Seq<AttributeReference> columns) {
     super(deferred, scan, columns);
     this.deferred = deferred;
@@ -48,7 +48,7 @@ public final class TurnoutRelation extends Nodes.Logical {
     this.columns = columns;
   }
 
-  /** The scan of a leaf, in this form or in Spark's. */
+  /** Returns Turnout's scan from this kind of leaf or from Spark's, or empty if a node has none. */
   public static Optional<TurnoutScan> scanOf(LogicalPlan node) {
     Scan scan =
         node instanceof TurnoutRelation own
@@ -112,7 +112,7 @@ public final class TurnoutRelation extends Nodes.Logical {
     return Scalas.list(columns);
   }
 
-  /** The table's column that an expression over this leaf merely reads. */
+  /** Returns the table's column that an expression over this leaf merely reads, if any. */
   public Optional<Column> column(Expression expression) {
     return expression.references().subsetOf(outputSet())
         ? Column.of(expression, request().layouts().schema())
@@ -120,7 +120,10 @@ public final class TurnoutRelation extends Nodes.Logical {
         : Optional.empty();
   }
 
-  /** As {@link #column}, or the computed key of a layout or an index that the expression is. */
+  /**
+   * Returns the {@link #column} that an expression reads, or else the computed key of a layout or
+   * an index that it equals.
+   */
   public Optional<Column> key(Expression expression) {
     return column(expression)
         .or(

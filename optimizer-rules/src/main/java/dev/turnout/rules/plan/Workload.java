@@ -17,7 +17,7 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
  * table, for {@code turnout.advise}. It keeps no value that a key was compared with.
  */
 public final class Workload {
-  /** That of this application. */
+  /** The workload of this Spark application. */
   public static final Workload SEEN = new Workload();
 
   private static final int MAX_WISHES = 1_000;
@@ -26,9 +26,9 @@ public final class Workload {
   public record Wish(String table, String key) {}
 
   /**
-   * How many scans would have used such an index, and the bytes that they read.
+   * How many scans would have used an index on a key, and the bytes that they read.
    *
-   * @param columns what those of them read that need too many rows to fetch each
+   * @param columns the columns read by those scans that need too many rows to fetch one by one
    */
   public record Demand(long scans, long bytes, Set<String> columns) {
     Demand plus(Demand other) {

@@ -79,8 +79,8 @@ public final class DropNeedlessFilters {
   }
 
   /**
-   * The reader seeks listed keys row by row anyway, and tests a range faster than Spark computes a
-   * function.
+   * Whether the reader should test the conjunct in Spark's place. The reader seeks listed keys row
+   * by row anyway, and tests a range faster than Spark computes a function.
    */
   private static boolean suitsReader(
       Conjunct conjunct, Column column, Domain domain, Candidate chosen) {

@@ -42,23 +42,23 @@ import scala.collection.immutable.Seq;
 record SettledAggregate(
     Aggregate aggregate, List<AggregateExpression> calls, List<InternalRow> totals) {
 
-  /** For when the totals are of all the rows. */
+  /** Returns the result from the totals alone, for when they account for all the rows. */
   LogicalPlan alone() {
     LocalRelation known = known();
     LogicalPlan rows = new Project(results(known, (call, total) -> total), known);
-    // Users' code may need an executor.
+    // Users' code may need an executor, so it is not evaluated here.
     if (rows.expressions().exists(tree -> tree.exists(node -> !Exprs.isSparksOwn(node)))) {
       return rows;
     }
     try {
       return ConvertToLocalRelation$.MODULE$.apply(rows);
     } catch (Exception failure) {
-      // A HAVING above may drop the group on which a result fails.
+      // The failure is left to the query, since a HAVING above may drop the group that fails.
       return rows;
     }
   }
 
-  /** For when the rows of {@code rest} are missing from the totals. */
+  /** Returns the result from the totals and the rows of {@code rest}, which the totals lack. */
   LogicalPlan with(LogicalPlan rest) {
     if (keys().isEmpty()) {
       return new Aggregate(
@@ -92,7 +92,10 @@ record SettledAggregate(
     return new LocalRelation(Scalas.seq(columns), Scalas.seq(totals), false, Option.empty());
   }
 
-  /** The results over a plan with the totals' columns, given each call's value from its own. */
+  /**
+   * Restates the aggregate's results over a plan that has the totals' columns. {@code value} makes
+   * each call's value from the column of its total.
+   */
   private Seq<NamedExpression> results(
       LogicalPlan source, BiFunction<AggregateExpression, Attribute, Expression> value) {
     List<Attribute> columns = Plans.output(source);
@@ -103,7 +106,8 @@ record SettledAggregate(
             restate(
                 result,
                 node -> {
-                  // Some arguments must stay constants, though they equal a constant key.
+                  // A constant is not replaced by an equal key, since some arguments must stay
+                  // constants.
                   int key = node.foldable() ? -1 : Iterables.indexOf(keys, node::semanticEquals);
                   return node instanceof AggregateExpression call
                       ? value.apply(call, columns.get(keys.size() + calls.indexOf(call)))

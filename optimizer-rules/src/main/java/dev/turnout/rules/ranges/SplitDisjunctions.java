@@ -92,7 +92,7 @@ public final class SplitDisjunctions {
     return Optional.empty();
   }
 
-  /** The disjuncts, with those that one target serves best joined again. */
+  /** Returns a conjunct's disjuncts, with those that the same path serves best joined again. */
   private static List<Expression> arms(Expression conjunct, TurnoutRelation scan) {
     List<Expression> disjuncts = Exprs.disjuncts(conjunct);
     if (disjuncts.size() < 2 || disjuncts.size() > scan.request().costs().maxDisjuncts()) {
@@ -123,7 +123,9 @@ public final class SplitDisjunctions {
     return scan.request().withFilter(scan.request().layouts().filterOf(conjuncts));
   }
 
-  /** The first arm keeps the scan's attributes, which a union passes on. */
+  /**
+   * Returns the union of the arms. The first keeps the scan's attributes, which a union outputs.
+   */
   private static LogicalPlan union(List<List<Expression>> filters, TurnoutRelation scan) {
     List<LogicalPlan> arms = new ArrayList<>();
     for (List<Expression> conjuncts : filters) {

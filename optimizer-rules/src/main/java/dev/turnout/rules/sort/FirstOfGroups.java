@@ -12,10 +12,11 @@ import org.apache.spark.unsafe.Platform;
 import org.apache.spark.unsafe.array.ByteArrayMethods;
 
 /**
- * The first rows so far of each group. Equal keys with unequal bytes are merely two groups.
+ * Holds the top N rows so far of each group. Equal keys with unequal bytes count as two groups,
+ * which only keeps more rows.
  *
- * <p>Most rows are turned away, and the cost of that is cache misses. So a group's slot points at
- * its last row, which lies beside a copy of the key and links to the row before it.
+ * <p>Most rows are rejected, and the cost of that is cache misses. So a group's slot points at its
+ * last row, which lies beside a copy of the key and links to the row before it.
  */
 final class FirstOfGroups {
   private static final int MAX_GROUPS = 1 << 15;
@@ -70,7 +71,7 @@ final class FirstOfGroups {
     size = 0;
   }
 
-  /** Tied rows keep the order in which they came. They are valid until it is cleared. */
+  /** Returns the held rows, with ties in arrival order. They are valid until {@link #clear}. */
   Iterator<UnsafeRow> rows() {
     return IntStream.range(0, SLOTS)
         .map(index -> index * SLOT_INTS)
@@ -129,7 +130,8 @@ final class FirstOfGroups {
 
   private int slotOf(UnsafeRow key) {
     int hash = key.hashCode();
-    // Rows may have been partitioned by the low bits of the same hash function.
+    // Probing starts from the high bits, since rows may have been partitioned by the low bits of
+    // the same hash function.
     for (int index = hash >>> Short.SIZE; ; index++) {
       int slot = (index & (SLOTS - 1)) * SLOT_INTS;
       if (slots[slot + COUNT] == 0) {

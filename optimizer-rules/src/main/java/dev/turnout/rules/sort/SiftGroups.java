@@ -41,7 +41,10 @@ public final class SiftGroups extends Rule<SparkPlan> {
                     : node));
   }
 
-  /** Under dense_rank, any number of rows before one may leave it second. */
+  /**
+   * Whether the limit is small enough for a top-N before the sort. Under dense_rank it must be 1,
+   * since a row may rank second however many rows come before it.
+   */
   private static boolean canSift(WindowGroupLimitExec limit) {
     return limit.limit() > 0
         && limit.limit() <= (limit.rankLikeFunction() instanceof DenseRank ? 1 : CostModel.maxPrefilteredRank());

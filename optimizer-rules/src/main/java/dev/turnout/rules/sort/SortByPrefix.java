@@ -16,7 +16,7 @@ import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.types.DataTypes;
 
 /**
- * Sorts a slice by radix on the first eight bytes of its key, and then each run of ties.
+ * Sorts a slice by radix on the first eight bytes of its key, and then each group of ties.
  *
  * <pre>{@code
  * Sort k, ts      ==>   SortTies k, ts

@@ -18,9 +18,9 @@ import org.jspecify.annotations.Nullable;
 import scala.collection.immutable.Seq;
 import scala.jdk.javaapi.CollectionConverters;
 
-/** Sorts each run of rows that a coarser order takes as equal. */
+/** Sorts each group of adjacent rows that a coarser order takes as equal. */
 final class SortedTies extends AbstractIterator<InternalRow> {
-  /** A longer run goes to Spark's sorter, which can spill. */
+  /** A larger group of ties goes to Spark's sorter, which can spill. */
   private static final long MAX_HELD_BYTES = 2 << 20;
 
   private final Iterator<InternalRow> input;
@@ -30,7 +30,7 @@ final class SortedTies extends AbstractIterator<InternalRow> {
   private final List<UnsafeRow> held = new ArrayList<>();
   private Iterator<? extends InternalRow> run = Collections.emptyIterator();
 
-  /** The first row that is in no run yet. It is valid until the next is read. */
+  /** The first row that is in no group of ties yet. It is valid until the next row is read. */
   private @Nullable UnsafeRow ahead;
 
   SortedTies(Iterator<InternalRow> input, Seq<SortOrder> coarse, SortExec whole) {

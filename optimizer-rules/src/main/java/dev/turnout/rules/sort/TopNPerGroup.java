@@ -9,11 +9,11 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Holds the first rows so far of each group, and lets them all go whenever its memory is full. A
- * group that then comes again is sifted afresh, which only keeps more rows.
+ * Holds the top N rows so far of each group, and releases them all whenever its memory is full. A
+ * group that then comes again starts afresh, which only keeps more rows.
  */
 final class TopNPerGroup extends AbstractIterator<InternalRow> {
-  /** It stops sifting once a whole round has kept more than this share. */
+  /** Once a round has kept this share of its rows or more, the remaining rows pass unfiltered. */
   private static final double MAX_KEPT_SHARE = 0.7;
 
   private final Iterator<InternalRow> rows;
@@ -41,7 +41,7 @@ final class TopNPerGroup extends AbstractIterator<InternalRow> {
     first.clear();
     long seen = 0;
     for (; !first.isFull() && rows.hasNext(); seen++) {
-      // A sort takes only unsafe rows.
+      // The cast is safe, since the sort above takes only unsafe rows.
       UnsafeRow row = (UnsafeRow) rows.next();
       first.offer(keyOf.apply(row), row);
     }

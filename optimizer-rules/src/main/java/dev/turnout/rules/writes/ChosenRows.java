@@ -99,7 +99,10 @@ final class ChosenRows {
     return change.asMerge(spark, source, Exprs.and(on), values);
   }
 
-  /** SQL holds 0.0 equal to -0.0, and cannot compare maps, so such columns go by their digest. */
+  /**
+   * Returns the keys that match a target row to its source row. SQL holds 0.0 equal to -0.0, and
+   * cannot compare maps, so such columns are matched by their digest.
+   */
   private static List<Expression> keys(LogicalPlan target, AttributeSet read) {
     List<Expression> keys = new ArrayList<>();
     List<Expression> others = new ArrayList<>();
@@ -115,8 +118,8 @@ final class ChosenRows {
   }
 
   /**
-   * Has the source compute a value's subqueries and SQL functions. What is random stays, and is
-   * drawn for each row.
+   * Moves a value's subqueries and SQL functions into the source. A random expression stays in the
+   * clause, and is drawn for each row.
    */
   private Expression hoist(Expression value) {
     if (!SubqueryExpression.hasSubquery(value) && !SqlFunctions.isCalledIn(value)) {
@@ -142,7 +145,10 @@ final class ChosenRows {
     return inSource.toAttribute();
   }
 
-  /** An uncorrelated subquery is evaluated once, so it may be random. */
+  /**
+   * Whether equal rows give an expression equal values. An uncorrelated subquery may be random,
+   * since it is evaluated once.
+   */
   private static boolean isDecidedByRow(Expression expression) {
     return SqlFunctions.areDeterministicIn(expression)
         && Exprs.replace(

@@ -49,7 +49,7 @@ public final class NarrowWrites {
     return planning.get(Settings.ENABLED) && planning.get(Settings.WRITES);
   }
 
-  /** Why no write to a table is narrowed, if none is. */
+  /** Returns why no write to a table is narrowed, or empty if one may be. */
   static Optional<String> objection(DeltaSnapshot table, Planning planning) {
     if (!isOn(planning)) {
       return Optional.of(
@@ -59,7 +59,10 @@ public final class NarrowWrites {
         .filter(why -> planning.costs().isSmall((double) table.bytes()));
   }
 
-  /** A write needs each row's place in the table's own files, which a covering index hides. */
+  /**
+   * Returns a table's layouts, without reads from a covering index alone. A write needs each row's
+   * place in the table's own files, which such a read hides.
+   */
   static LayoutSet layoutsOf(DeltaSnapshot table) {
     return IndexPaths.addTo(LayoutSet.plain(table.sql(), table), null, false);
   }
@@ -80,7 +83,7 @@ public final class NarrowWrites {
             .isPresent()) {
       return plan;
     }
-    // Unguarded, since a source that fails or is cancelled must end the statement.
+    // This call is not guarded, since a source that fails or is cancelled must end the statement.
     Optional<SourceKeys.Wanted> wanted =
         merge.flatMap(keys -> keys.wantedOf(scans.values().iterator().next().table()));
     LogicalPlan narrowed =

@@ -44,18 +44,24 @@ import scala.collection.immutable.Seq;
  * either keeps the source's rows or has proved that it gives the same ones again.
  */
 final class SourceKeys {
-  /** What the keys say of the target. One set of layouts has each index probed once. */
+  /**
+   * The target rows that the keys select. The steps share {@code layouts}, so that each index is
+   * probed once.
+   */
   record Wanted(LayoutSet layouts, Constraint rows, List<RowFilter> keys) {}
 
   private record Found(LogicalPlan source, Wanted wanted, OptionalLong sourceRows) {}
 
-  /** Delta plans its inner queries on the statement's thread, and passes nothing along. */
+  /**
+   * The MERGE that runs on this thread. Delta plans its inner queries on the statement's thread,
+   * and passes nothing along to them.
+   */
   private static final ThreadLocal<@Nullable SourceKeys> RUNNING = new ThreadLocal<>();
 
   private final Merge merge;
   private final Planning planning;
 
-  /** The left of each is the source's. */
+  /** The equalities in ON, each with the source's expression on the left. */
   private final List<JoinKey> keys;
 
   private @Nullable Found found;
@@ -73,7 +79,7 @@ final class SourceKeys {
             .toList();
   }
 
-  /** Those of the MERGE that runs on this thread. */
+  /** Returns the keys of the MERGE that runs on this thread, or empty if none runs. */
   static Optional<SourceKeys> running() {
     return Optional.ofNullable(RUNNING.get());
   }
@@ -96,7 +102,7 @@ final class SourceKeys {
     }
   }
 
-  /** Whether to collect keys at all. It tells {@code turnout.explain} why. */
+  /** Whether the keys are worth collecting. The reason is reported to {@code turnout.explain}. */
   boolean areWorthFinding() {
     DeltaSnapshot table = merge.table();
     Optional<String> objection = objection(table);
@@ -139,7 +145,7 @@ final class SourceKeys {
         : Optional.empty();
   }
 
-  /** Which of the MERGE's steps a plan is. */
+  /** Returns which of the MERGE's steps a plan is. */
   MergeStep stepOf(LogicalPlan plan, Predicate<LogicalPlan> isTarget) {
     return MergeStep.of(
         plan,
@@ -149,8 +155,8 @@ final class SourceKeys {
   }
 
   /**
-   * The only target rows that a clause could apply to. The first step to ask runs the job that
-   * finds them.
+   * Returns the only target rows that a clause could apply to, or empty if ON gives no keys. The
+   * first step to ask runs the job that finds them.
    */
   @SuppressWarnings("ReferenceEquality") // An equal plan of a retry may hold other rows.
   Optional<Wanted> wantedOf(DeltaSnapshot target) {
@@ -172,7 +178,7 @@ final class SourceKeys {
     return Optional.of(found.wanted);
   }
 
-  /** A narrowed step, which need not count the source's rows if finding the keys has. */
+  /** Spares a narrowed step from counting the source's rows, if finding the keys counted them. */
   LogicalPlan counted(LogicalPlan step) {
     return found == null || found.sourceRows.isEmpty()
         ? step
@@ -222,7 +228,10 @@ final class SourceKeys {
         Lists.transform(filter.conjuncts(), conjunct -> ifReliable(conjunct.bracket().may())));
   }
 
-  /** Delta skips nothing by these conditions, so no bounds that writers get wrong may. */
+  /**
+   * Returns the constraint, or TRUE if it tests a type whose bounds writers may get wrong. Delta
+   * skips no file by these conditions, so a wrong bound would lose rows that Delta finds.
+   */
   private static Constraint ifReliable(Constraint rows) {
     return rows.leaves().allMatch(leaf -> leaf.column().type().isReliable())
         ? rows

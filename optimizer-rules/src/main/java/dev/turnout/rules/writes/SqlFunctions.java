@@ -18,7 +18,7 @@ import org.apache.spark.sql.types.DataType;
  * ChosenRows} then puts each call in a query, where Spark expands it.
  */
 final class SqlFunctions {
-  /** Its child resolves as ever, while it never does. */
+  /** An expression that never resolves, though its child resolves as usual. */
   public static final class Held extends Nodes.Scalar {
     private static final long serialVersionUID = 1L;
 
@@ -73,7 +73,10 @@ final class SqlFunctions {
     return Exprs.contains(tree, SQLFunctionExpression.class);
   }
 
-  /** A call that is not expanded yet claims to be as deterministic as its arguments. */
+  /**
+   * Whether no SQL function called in a tree is nondeterministic. The function is asked, since a
+   * call that is not expanded yet claims to be as deterministic as its arguments.
+   */
   static boolean areDeterministicIn(Expression tree) {
     return Exprs.findAll(Scalas.seqOf(tree), SQLFunctionExpression.class).stream()
         .noneMatch(call -> call.function().deterministic().contains(false));

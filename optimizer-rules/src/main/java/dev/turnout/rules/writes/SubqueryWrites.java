@@ -27,7 +27,10 @@ import scala.collection.immutable.Seq;
  * }</pre>
  */
 public final class SubqueryWrites {
-  /** Delta's rule passes it by, while Spark's last rules of analysis still see into it. */
+  /**
+   * The statement during analysis. Delta's rule ignores this node, while Spark's last rules of
+   * analysis still see into it.
+   */
   public static final class Claimed extends Nodes.Logical {
     private final RowChange change;
 
@@ -42,7 +45,10 @@ public final class SubqueryWrites {
       return Scalas.seqOf();
     }
 
-    /** Spark's own check comes too late to see into a {@link Statement}. */
+    /**
+     * Returns the change, or throws if an aggregate or the like is outside a subquery. Spark's own
+     * check comes too late to see into a {@link Statement}.
+     */
     private RowChange checked() {
       Seq<Expression> misplaced = PlanHelper.specialExpressionsInUnsupportedOperator(this);
       if (misplaced.nonEmpty()) {
@@ -54,7 +60,10 @@ public final class SubqueryWrites {
     }
   }
 
-  /** A leaf, like Delta's own commands, so that the optimizer leaves the subqueries alone. */
+  /**
+   * The analysed statement. It is a leaf, like Delta's own commands, so that the optimizer leaves
+   * the subqueries alone.
+   */
   public static final class Statement extends Nodes.Command {
     final RowChange change;
     private final Attribute count;
@@ -106,7 +115,10 @@ public final class SubqueryWrites {
         : free;
   }
 
-  /** Delta itself can SET the value of an uncorrelated scalar subquery. */
+  /**
+   * Whether Delta would refuse the statement's subqueries. Delta accepts only an uncorrelated
+   * scalar subquery in SET.
+   */
   private static boolean isRefused(RowChange change) {
     return SubqueryExpression.hasSubquery(change.condition())
         || Exprs.findAll(Scalas.seq(change.values()), SubqueryExpression.class).stream()

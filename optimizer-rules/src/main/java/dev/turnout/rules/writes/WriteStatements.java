@@ -17,7 +17,10 @@ import org.apache.spark.sql.execution.command.ExecutedCommandExec;
 public final class WriteStatements {
   private WriteStatements() {}
 
-  /** Empty for what Spark is to plan as ever. {@code DeltaTable.merge} meets no earlier rule. */
+  /**
+   * Returns the plan of a keyed write, or empty if Spark should plan the command as usual. The
+   * planner does this because {@code DeltaTable.merge} meets no earlier rule.
+   */
   public static Optional<SparkPlan> plan(LogicalPlan command, Planning planning) {
     if (command instanceof SubqueryWrites.Statement statement) {
       Merge merge = ChosenRows.asMerge(statement.change, planning.session());
