@@ -11,7 +11,7 @@ import org.apache.parquet.io.SeekableInputStream;
 import org.apache.spark.sql.execution.datasources.parquet.VectorizedParquetRecordReader;
 import scala.Option;
 
-/** Starts readers on an open file. These releases ask for its status again. */
+/** Starts readers on an open file. Before Spark 4.1, that requests its status again. */
 public final class ParquetReaders {
   private ParquetReaders() {}
 
@@ -34,7 +34,7 @@ public final class ParquetReaders {
       throws IOException, InterruptedException {
     FileSplit whole = new FileSplit(input.getPath(), 0, input.getLength(), new String[0]);
     decoder.initialize(whole, task, Option.apply(footer));
-    // So far it holds only a second stream, which it opened for itself.
+    // The decoder holds only a second stream so far, which it opened for itself.
     decoder.close();
   }
 }

@@ -10,7 +10,7 @@ import scala.Option;
 
 /** Makes analysis errors of classes that Spark's own list lacks. */
 public final class AnalysisErrors {
-  /** The one parameter of each. */
+  /** The name of each error's only message parameter. */
   public static final String MESSAGE = "message";
 
   private AnalysisErrors() {}
@@ -30,7 +30,7 @@ public final class AnalysisErrors {
         return sqlState;
       }
 
-      /** A copy would look its SQLSTATE up in Spark's list. */
+      /** Returns this error unchanged, since a copy would look up its SQLSTATE in Spark's list. */
       @Override
       public AnalysisException withPosition(Origin unused) {
         return this;

@@ -141,9 +141,7 @@ public final class Exprs {
         value, name, NamedExpression.newExprId(), Scalas.seqOf(), Option.empty(), Scalas.seqOf());
   }
 
-  /**
-   * {@code value} under the name and id of {@code original}, so that its readers need no change.
-   */
+  /** Gives {@code value} the name and id of {@code original}, so its readers need no change. */
   public static Alias standIn(Expression value, NamedExpression original) {
     return new Alias(
         value,
@@ -172,7 +170,10 @@ public final class Exprs {
         expression, e -> e instanceof Attribute a ? values.getOrDefault(a.exprId(), e) : e);
   }
 
-  /** Functions such as nullif name their argument by an id that is new in each query. */
+  /**
+   * Inlines a {@code With}, since functions such as nullif name their argument by an id that is new
+   * in each query.
+   */
   private static Expression inlined(With with) {
     Map<CommonExpressionId, CommonExpressionDef> named =
         Maps.uniqueIndex(Scalas.list(with.defs()), CommonExpressionDef::id);
@@ -210,7 +211,7 @@ public final class Exprs {
             node -> !isSparksOwn(node) || node instanceof PlanExpression || meansNow(node));
   }
 
-  /** The optimizer reads such texts as 'now' and 'today' by the clock. */
+  /** Whether a node casts a text such as 'now' or 'today', whose value comes from the clock. */
   private static boolean meansNow(Expression node) {
     return node instanceof Cast cast
         && cast.dataType() instanceof DatetimeType
@@ -219,10 +220,13 @@ public final class Exprs {
         && DateTimeUtils.convertSpecialDate(text.value().toString(), ZoneOffset.UTC).isDefined();
   }
 
-  /** Spark calls users' code deterministic unless told otherwise. */
+  /**
+   * Whether a node is Spark's own code, whose claim to be deterministic can be trusted. Spark calls
+   * users' code deterministic unless told otherwise.
+   */
   public static boolean isSparksOwn(Expression node) {
     if (node instanceof Invoke call) {
-      // How get_json_object, parse_url and others are evaluated.
+      // Spark evaluates get_json_object, parse_url and others through such a call.
       return call.targetObject() instanceof Literal evaluator
           && evaluator
               .value()
@@ -241,8 +245,8 @@ public final class Exprs {
   }
 
   /**
-   * Equal only for expressions that give the same values. Spark's canonical form alone regroups
-   * sums and products, which changes how they round and where they overflow.
+   * Returns a form that is equal only for expressions that give the same values. Spark's canonical
+   * form alone regroups sums and products, which changes how they round and where they overflow.
    */
   public static Expression identity(Expression expression) {
     return replace(
@@ -252,7 +256,7 @@ public final class Exprs {
         .canonicalized();
   }
 
-  /** All whole numbers share one kind of key, so such a cast changes nothing. */
+  /** Strips casts that widen an integer, since all integer types share one kind of key. */
   public static Expression withoutWidening(Expression key) {
     return key instanceof Cast cast
             && cast.dataType() instanceof IntegralType
@@ -283,7 +287,7 @@ public final class Exprs {
         node -> node instanceof With with ? inlined(with) : node);
   }
 
-  /** An expression over a row that has the columns of these names, in this order. */
+  /** Binds an expression to a row that has the named columns, in this order. */
   public static Expression bound(Expression expression, List<String> columns) {
     return replace(
         expression,
@@ -310,7 +314,7 @@ public final class Exprs {
             && test.children().forall(Exprs::cannotFail));
   }
 
-  /** A text as an SQL literal. */
+  /** Quotes a text as an SQL literal. */
   public static String quoted(String text) {
     return Literal.create(text, DataTypes.StringType).sql();
   }

@@ -14,11 +14,11 @@ import org.apache.spark.sql.catalyst.rules.Rule;
 
 /** The rules that extensions other than Delta and Turnout have added to a session. */
 public final class Extensions {
-  /** These go by package, since an application may bundle them in a jar of any name. */
+  /** Delta and Turnout are known by package, since an application may bundle them in any jar. */
   private static final List<String> KNOWN_PACKAGES =
       List.of("dev.turnout.", "io.delta.", "org.apache.spark.sql.delta.");
 
-  /** Third parties put classes in Spark's packages too, so Spark's own go by their jar. */
+  /** Spark's rules are known by their jar, since third parties use Spark's packages too. */
   private static final String SPARK_JAR = ".*[/_]spark-(sql|catalyst|hive|connect)[-_][^/]*\\.jar";
 
   private static final Map<SparkSession, Boolean> HAS_OTHERS = new MapMaker().weakKeys().makeMap();

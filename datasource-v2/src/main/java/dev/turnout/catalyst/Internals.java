@@ -34,7 +34,7 @@ import scala.Option;
 import scala.Product;
 import scala.collection.immutable.Seq;
 
-/** Every reach into Spark or Delta by reflection. Loading this class checks those into Spark. */
+/** All reflective access to Spark and Delta. Loading this class checks the access to Spark. */
 public final class Internals {
   /** Where Spark's Parquet reader gets its pages. The field's type is not public. */
   private static final Field PAGE_SOURCE = field(SpecificParquetRecordReaderBase.class, "reader");
@@ -48,7 +48,7 @@ public final class Internals {
               HashAggregateExec.class, ObjectHashAggregateExec.class, SortAggregateExec.class),
           Internals::aggregateConstructor);
 
-  /** A case class's own {@code copy} is the widest of that name. */
+  /** Each case class's own {@code copy} method, which is the one with the most parameters. */
   private static final ClassValue<Method> COPIES =
       new ClassValue<>() {
         @Override
@@ -79,7 +79,7 @@ public final class Internals {
         Proxy.newProxyInstance(type.getClassLoader(), new Class<?>[] {type}, handler));
   }
 
-  /** Hive's analyzer inherits the field, and some releases of Spark leave it empty. */
+  /** Sets an analyzer's hint rules, which some Spark releases leave empty in Hive's analyzer. */
   public static void setHintRules(Analyzer analyzer, Seq<Rule<LogicalPlan>> rules) {
     set(HINT_RULES, analyzer, rules);
   }
@@ -91,12 +91,12 @@ public final class Internals {
             () -> Objects.requireNonNull(AGGREGATES.get(like.getClass())).newInstance(arguments));
   }
 
-  /** As a case class's {@code copy(part = value)}, whatever other parts this Spark gives it. */
+  /** Copies a case class with one field replaced, whatever other fields this Spark gives it. */
   public static <T extends Product> T copy(T old, String part, Object value) {
     return copy(old, List.of(part), value);
   }
 
-  /** As a case class's {@code copy}, with a value for each of the named parts. */
+  /** Copies a case class, with a new value for each of the named fields. */
   @SuppressWarnings("unchecked")
   public static <T extends Product> T copy(T old, List<String> names, @Nullable Object... values) {
     Object[] parts = Scalas.list(old.productIterator().toSeq()).toArray();
@@ -152,7 +152,7 @@ public final class Internals {
         List.of(names));
   }
 
-  /** Of the overloads that fit, the one that takes the most values, and then the fewest others. */
+  /** Picks the fitting overload that takes the most named values, then the fewest others. */
   private static Call call(
       String what, Stream<? extends Executable> overloads, List<String> names) {
     return overloads

@@ -24,7 +24,8 @@ public final class Nodes {
   private Nodes() {}
 
   /**
-   * What the three kinds share. Those of the parts that are of the node's kind are its children.
+   * A node that is described by its constructor's arguments. The arguments of the node's own kind
+   * (plan or expression) are its children.
    */
   public interface CaseClass extends Product {
     List<Object> parts();
@@ -54,7 +55,7 @@ public final class Nodes {
     return parts.stream().map(part -> kind.isInstance(part) ? next.next() : part).toArray();
   }
 
-  /** By default it passes on the columns of its last child. */
+  /** A logical plan node. By default it outputs the columns of its last child. */
   public abstract static class Logical extends LogicalPlan implements CaseClass {
 
     private final List<Object> parts;
@@ -117,7 +118,7 @@ public final class Nodes {
     }
   }
 
-  /** By default it passes on the columns of its last child. */
+  /** A physical plan node. By default it outputs the columns of its last child. */
   public abstract static class Physical extends SparkPlan implements CaseClass {
     private static final long serialVersionUID = 1L;
     private final List<Object> parts;

@@ -9,7 +9,7 @@ public final class Shuffles {
 
   private Shuffles() {}
 
-  /** For each of {@code tasks}, an INT that a hash shuffle into so many sends there. */
+  /** Returns, for each task, an INT that a hash shuffle into {@code tasks} tasks sends to it. */
   public static int[] addresses(int tasks) {
     int[] addresses = new int[tasks];
     Arrays.fill(addresses, -1);

@@ -6,12 +6,12 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The parts of Turnout that the installed Spark and Delta may rule out. The extension decides that
- * once for the JVM, at start. This class must link on any Spark, with or without Delta.
+ * The features of Turnout that the installed Spark and Delta may rule out. The extension decides
+ * that once for the JVM, at start. This class must link on any Spark, with or without Delta.
  */
 @SuppressWarnings("ImmutableEnumChecker") // The installed libraries are the JVM's state too.
 public enum Feature {
-  /** All that the others rely on. While it is off, so are they. */
+  /** What every other feature relies on. While it is off, they are off too. */
   CORE,
   RANGES,
   DELIMITER,
@@ -34,12 +34,12 @@ public enum Feature {
     return whyOff == null && CORE.whyOff == null;
   }
 
-  /** One or more whole sentences. */
+  /** Returns why the feature is off, in whole sentences, or empty if it is on. */
   public Optional<String> whyOff() {
     return Optional.ofNullable(CORE.whyOff != null ? CORE.whyOff : whyOff);
   }
 
-  /** Fails a statement that cannot do without this part. */
+  /** Throws if the feature is off, for a statement that cannot do without it. */
   public void require() {
     if (!isOn()) {
       throw new SetupError(whyOff().orElseThrow());

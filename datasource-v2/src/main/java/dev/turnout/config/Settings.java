@@ -97,7 +97,7 @@ public final class Settings {
           value -> Feature.DRIVER.isOn() ? (Long) value : 0L,
           Feature.DRIVER);
 
-  /** One setting. It reads as off while its feature is. */
+  /** One setting. A switch reads as off while its feature is off. */
   public record Setting<T>(ConfigEntry<?> entry, Function<Object, T> convert, Feature feature) {
     public Setting {
       ENTRIES.add(entry);
@@ -107,7 +107,7 @@ public final class Settings {
       this(entry, convert, Feature.CORE);
     }
 
-    /** For a flag that reads as false. */
+    /** Explains why a flag reads as false: its feature is off, or it is set to false. */
     public String whyOff() {
       return feature.whyOff().orElse(key() + " is false");
     }
@@ -121,7 +121,7 @@ public final class Settings {
     }
   }
 
-  /** Makes the settings known to Spark, which loading this class does. */
+  /** Loads this class, which registers the settings with Spark. */
   public static void register() {}
 
   /** All settings, as Spark knows them. */

@@ -16,9 +16,9 @@ import org.apache.spark.sql.delta.clustering.ClusteringMetadataDomain$;
 
 /** One entry of a table's log. */
 public final class Commit {
-  /** A file that it adds or removes. */
+  /** A file that the commit adds or removes. */
   public record Change(DataFile file, boolean adds) {
-    /** Compaction, for one, changes none. */
+    /** Whether the action changes the table's rows. A compaction's actions do not. */
     public boolean changesRows() {
       return file.changesRows();
     }
@@ -46,7 +46,10 @@ public final class Commit {
     header = found;
   }
 
-  /** In the log's order. A file may be added that is live already, or removed that is not. */
+  /**
+   * Returns the added and removed files in the log's order. A commit may add a file that is already
+   * live, or remove one that is not.
+   */
   public List<Change> changes() {
     return changes;
   }
@@ -55,7 +58,7 @@ public final class Commit {
     return changes.stream().anyMatch(Change::changesRows);
   }
 
-  /** As DESCRIBE HISTORY shows it; empty if the writer gave none. */
+  /** Returns the operation as DESCRIBE HISTORY shows it, or "" if the writer gave none. */
   public String operation() {
     return header.operation();
   }
@@ -64,17 +67,20 @@ public final class Commit {
     return header.isBySpark();
   }
 
-  /** Whether it sets the schema, a property or a comment. */
+  /** Whether the commit sets the schema, a property or a comment. */
   public boolean changesMetadata() {
     return actions(org.apache.spark.sql.delta.actions.Metadata.class).findAny().isPresent();
   }
 
-  /** Whether it may bring back a column's old values, where others only add a column of NULLs. */
+  /**
+   * Whether the commit restores metadata, which may bring back a column's old values. Other commits
+   * can only add a column of NULLs.
+   */
   public boolean restoresMetadata() {
     return changesMetadata() && Set.of("RESTORE", "CLONE").contains(header.operation());
   }
 
-  /** Whether it puts another table in this one's place, which keeps the id. */
+  /** Whether the commit replaces the table's contents with another's, even if the id stays. */
   public boolean replacesTable() {
     return header.replacesTable()
         || (changesMetadata()
@@ -92,7 +98,7 @@ public final class Commit {
         .anyMatch(action -> action.domain().equals(ClusteringMetadataDomain$.MODULE$.domainName()));
   }
 
-  /** The files of its change feed. */
+  /** Returns the paths of the commit's change feed files. */
   public Stream<String> changeFeedPaths() {
     return actions(AddCDCFile.class).map(AddCDCFile::path);
   }

@@ -20,7 +20,7 @@ public record CommitHeader(JsonNode info, long stored) {
   private static final String FIELD = "commitInfo";
   private static final ObjectMapper JSON = new ObjectMapper();
 
-  /** The header that a line of a log entry is, if it is one. */
+  /** Parses a line of a log entry as a header, or returns empty if it is another action. */
   static Optional<CommitHeader> in(String line, long stored) {
     return Optional.of(line)
         .filter(text -> text.contains(FIELD))
@@ -37,13 +37,13 @@ public record CommitHeader(JsonNode info, long stored) {
     return info.path("operation").asText();
   }
 
-  /** Whether Delta's own library for Spark made it. */
+  /** Whether Delta's own library for Spark made the commit. */
   boolean isBySpark() {
     String engine = info.path("engineInfo").asText();
     return engine.startsWith("Apache-Spark/") || engine.startsWith("Databricks-Runtime/");
   }
 
-  /** Whether it lists files that were written for something else. */
+  /** Whether the commit adopts existing files, as CLONE and CONVERT do. */
   boolean importsFiles() {
     return Set.of("CLONE", "CONVERT").contains(operation());
   }
@@ -52,18 +52,18 @@ public record CommitHeader(JsonNode info, long stored) {
     return operation().contains("REPLACE TABLE") || operation().equals("CLONE");
   }
 
-  /** No file that it adds was written after this, by the writer's clock or the storage's. */
+  /** Returns a time by which the commit's files were written, on the writer's and store's clock. */
   long latestWrite() {
     // Some stores keep whole seconds.
     return LongMath.saturatedAdd(Math.max(stored, info.path("timestamp").asLong()), 1_000);
   }
 
-  /** When it was made, by the writer's clock or the storage's. A copy has a later stored time. */
+  /** Returns the earlier of the writer's and the store's time, since a copy is stored later. */
   public long earliestTime() {
     return Math.min(stored, info.path("timestamp").asLong(stored));
   }
 
-  /** The ZORDER columns that it leaves the table with, if it decides them. */
+  /** Returns the table's ZORDER columns after this commit, or empty if it leaves them alone. */
   Optional<List<String>> zOrder() {
     if (replacesTable()) {
       return Optional.of(List.of());

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 /** One file of a table, with all that its log says of it. */
 public record DataFile(AddFile action) {
 
-  /** A removal need not describe its file, and never says when it was written. */
+  /** Describes a removed file. The action may omit its size, and never has its write time. */
   public static DataFile of(RemoveFile remove) {
     boolean described = remove.size().isDefined() && remove.partitionValues() != null;
     return new DataFile(
@@ -41,7 +41,7 @@ public record DataFile(AddFile action) {
     return files.stream().mapToLong(DataFile::bytes).sum();
   }
 
-  /** Equal for two entries that stand for the same rows. */
+  /** Returns a key that is equal for two log entries with the same path and deletion vector. */
   public static String identity(String path, @Nullable DeletedRows deleted) {
     return deleted == null ? path : path + "#" + deleted.id();
   }
@@ -50,7 +50,7 @@ public record DataFile(AddFile action) {
     return identity(path(), deletedRows());
   }
 
-  /** URI-encoded, and relative to the table unless absolute. */
+  /** Returns the logged path: URI-encoded, and relative to the table unless absolute. */
   public String path() {
     return action.path();
   }
@@ -61,27 +61,27 @@ public record DataFile(AddFile action) {
     return own.isAbsolute() ? own : new Path(folder, own);
   }
 
-  /** The last part of its path. */
+  /** Returns the last segment of the path. */
   public String name() {
     return path().substring(path().lastIndexOf('/') + 1);
   }
 
-  /** -1 for a removed file whose size the log left out. */
+  /** Returns the file's size, or -1 for a removed file whose size the log left out. */
   public long bytes() {
     return action.size();
   }
 
-  /** When it was written, in milliseconds. */
+  /** Returns when the file was written, in milliseconds. */
   public long modified() {
     return action.modificationTime();
   }
 
-  /** By physical column name. A value may be null. */
+  /** Returns the partition values by physical column name. A value may be null. */
   public Map<String, String> partitionValues() {
     return orEmpty(action.partitionValues());
   }
 
-  /** JSON, by physical column name. */
+  /** Returns the statistics as JSON, by physical column name. */
   public @Nullable String stats() {
     return action.stats();
   }
@@ -94,7 +94,7 @@ public record DataFile(AddFile action) {
     return action.numDeletedRecords();
   }
 
-  /** Its rows as logged, the deleted ones included. */
+  /** Returns the logged row count, deleted rows included, or empty if the log has none. */
   public OptionalLong storedRows() {
     return Scalas.optional(action.numPhysicalRecords()).stream()
         .mapToLong(Long.class::cast)
@@ -105,7 +105,7 @@ public record DataFile(AddFile action) {
     return Maps.filterValues(orEmpty(action.tags()), Objects::nonNull);
   }
 
-  /** Whether the commit that lists it changes the table's rows by that. */
+  /** Whether adding or removing this file changes the table's rows ({@code dataChange}). */
   boolean changesRows() {
     return action.dataChange();
   }

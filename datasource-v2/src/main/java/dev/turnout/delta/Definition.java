@@ -78,7 +78,7 @@ public record Definition(
     return DeltaColumnMapping.getPhysicalName(field);
   }
 
-  /** Nested ones included. */
+  /** Counts the schema's fields, nested ones included. */
   public int fieldCount() {
     return SchemaMergingUtils$.MODULE$.explodeNestedFieldNames(schema).size();
   }
@@ -120,12 +120,15 @@ public record Definition(
                     .allMatch(same -> same));
   }
 
-  /** Changes whenever the same files would read as other rows, and not with a comment. */
+  /**
+   * Returns a hash that changes when the same files would read as other rows. Comments do not
+   * affect it.
+   */
   public long fingerprint() {
     return Hashing.sha256().hashString(shape(schema), StandardCharsets.UTF_8).asLong() >>> 1;
   }
 
-  /** A column as files hold it, whatever its name is now. */
+  /** Describes a column as files hold it, by its physical name and its type. */
   public static String shape(StructField column) {
     return physicalName(column) + ":" + shape(column.dataType());
   }

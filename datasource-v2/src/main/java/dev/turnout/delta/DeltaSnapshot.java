@@ -91,7 +91,7 @@ public final class DeltaSnapshot {
     Optional<OptimisticTransaction> writing =
         Scalas.optional(OptimisticTransaction.getActive())
             .filter(txn -> txn.deltaLog().isSameLogAs(delta.deltaLog()));
-    // Whichever layout serves the read, it depends on this table's rows, and may conflict.
+    // Whichever layout serves the read, the transaction depends on this table's rows.
     writing.ifPresent(OptimisticTransaction::readWholeTable);
     return Optional.of(
             writing.map(OptimisticTransaction::snapshot).orElseGet(delta::initialSnapshot))
@@ -99,7 +99,7 @@ public final class DeltaSnapshot {
         .map(snapshot -> new DeltaSnapshot(snapshot, delta.catalogTable()));
   }
 
-  /** The session that opened it. */
+  /** Returns the session that opened this snapshot. */
   public SparkSession session() {
     return (SparkSession) relation.sparkSession();
   }
@@ -131,7 +131,10 @@ public final class DeltaSnapshot {
     return log().commitFile(version() + 1, conf).isEmpty() && !mayHaveBeenRestored(conf);
   }
 
-  /** A statement that is planned as soon as it is analysed is spared a second round trip. */
+  /**
+   * Whether this version's commit file is gone or differs, as after a restore from a copy. A remote
+   * snapshot under a second old is not checked, which saves a round trip.
+   */
   private boolean mayHaveBeenRestored(Configuration conf) {
     return ("file".equals(location().toUri().getScheme()) || !isYoungerThan(Duration.ofSeconds(1)))
         && log().commitFile(version(), conf).map(tableVersion()::contradicts).orElse(true);
@@ -189,7 +192,7 @@ public final class DeltaSnapshot {
     return checksum().map(VersionChecksum::numFiles).orElseGet(snapshot::numOfFiles);
   }
 
-  /** False if the log's own checksum, where there is one, gives other totals. */
+  /** Whether these totals agree with the log's checksum. True if there is no checksum. */
   public boolean couldHave(long files, long bytes) {
     return checksum()
         .map(sum -> sum.numFiles() == files && sum.tableSizeBytes() == bytes)
@@ -212,7 +215,7 @@ public final class DeltaSnapshot {
     return new DeltaSnapshot(snapshot, catalogTable, relation, new StructType());
   }
 
-  /** Its name as SQL text. */
+  /** Returns the table's name as SQL text. */
   public String sql() {
     return Scalas.optional(catalogTable)
         .map(table -> table.identifier().quotedString())
@@ -256,7 +259,7 @@ public final class DeltaSnapshot {
     return Objects.hash(tableId(), version());
   }
 
-  /** For its storage, with the session's credentials. */
+  /** Returns the configuration for the table's storage, with the session's credentials. */
   public Configuration hadoopConf() {
     return snapshot.deltaLog().newDeltaHadoopConf();
   }

@@ -60,7 +60,7 @@ public final class DeltaTables {
         || rearranges(plan);
   }
 
-  /** Whether it is OPTIMIZE or REORG. */
+  /** Whether a plan is OPTIMIZE or REORG. */
   public static boolean rearranges(LogicalPlan plan) {
     return plan instanceof OptimizeTableCommand || plan instanceof DeltaReorgTable;
   }

@@ -12,7 +12,7 @@ import org.apache.spark.sql.delta.skipping.clustering.ClusteringColumn;
 /** What only a table's earlier commits can tell: its ZORDER columns, and who wrote its files. */
 public record History(
     List<ClusteringColumn> clustering, List<String> zOrder, Authorship authorship) {
-  /** How far back to look. */
+  /** The most commits to look back over. */
   private static final int MAX_COMMITS = 1_000;
 
   private record Known(TableVersion version, History history) {}

@@ -41,13 +41,13 @@ public final class KeyGrammar {
   private static final long COLUMN_BYTES = 100;
   private static final int MAX_SIZE_ARGUMENT = 1_000;
 
-  /** The parser would write out every digit of {@code 1e99999999BD}. */
+  /** Matches a number such as {@code 1e99999999BD}, whose every digit the parser would write. */
   private static final Pattern HUGE_NUMBER = Pattern.compile("(?i)[\\d.]+e[+-]?0*[1-9]\\d{3,}\\w*");
 
-  /** A field 100 or more wide, or a time, which Java formats in the JVM's own zone. */
+  /** Matches a field 100 or more wide, or a time, which Java formats in the JVM's own zone. */
   private static final Pattern UNSAFE_FORMAT = Pattern.compile("%[^a-zA-Z%]*(\\d{3}|[tT])");
 
-  /** By class name, since some exist only in later Sparks. */
+  /** The allowed operators, by class name since some exist only in later Sparks. */
   private static final Set<String> OPERATORS =
       words(
           """

@@ -9,9 +9,12 @@ import org.apache.spark.sql.types.MetadataBuilder;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 
-/** What the targets of a proxy have in common of a schema. */
+/** Reduces a schema to what all the targets of a proxy have in common. */
 public final class SharedSchema {
-  /** The rest, such as generation expressions and physical names, belongs to one target alone. */
+  /**
+   * The field metadata that targets share. The rest, such as generation expressions and physical
+   * names, belongs to one target alone.
+   */
   public static final List<String> METADATA = List.of("comment", "__CHAR_VARCHAR_TYPE_STRING");
 
   private SharedSchema() {}

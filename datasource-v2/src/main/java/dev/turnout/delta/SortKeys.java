@@ -22,7 +22,7 @@ import org.apache.spark.sql.types.StructType;
 
 /** The keys by which Turnout sorts a layout: SQL expressions with commas between them. */
 public record SortKeys(String text) {
-  /** The table property that holds them. Only a table that Turnout built has it. */
+  /** The table property that holds the keys. Only a table that Turnout built has it. */
   public static final String PROPERTY = "turnout.sorted_by";
 
   /** The tag of a sorted file: a JSON list of the physical names of the columns that order it. */
@@ -55,7 +55,7 @@ public record SortKeys(String text) {
     return expressions().stream().takeWhile(key -> KeyGrammar.objectionTo(key).isEmpty()).toList();
   }
 
-  /** With their names unresolved. */
+  /** Parses the keys, leaving their names unresolved. */
   public List<Expression> expressions() {
     if (!(Exprs.parse(OPENING + text + "\n)") instanceof UnresolvedFunction list)) {
       throw UserError.INVALID_ARGUMENT.of("'%s' is not a list of keys.", text);
@@ -63,7 +63,7 @@ public record SortKeys(String text) {
     return Scalas.list(list.arguments());
   }
 
-  /** The path of each column that they read, in order. */
+  /** The path of each column that the keys read, in order. */
   public List<List<String>> columns() {
     return names().stream().map(name -> Scalas.<String>list(name.nameParts())).toList();
   }

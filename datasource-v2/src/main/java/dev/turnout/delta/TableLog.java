@@ -29,9 +29,9 @@ import org.apache.spark.sql.delta.util.FileNames;
 import scala.Tuple2;
 import scala.collection.immutable.Seq;
 
-/** What a table's log says of the way to one snapshot. */
+/** Reads a table's log up to one snapshot. */
 public final class TableLog {
-  /** Past these, planning a query should not replay commits on the driver. */
+  /** The most commits, and bytes of them, that planning a query replays on the driver. */
   private static final int MAX_REPLAYED_COMMITS = 200;
 
   private static final long MAX_REPLAYED_BYTES = 64L << 20;
@@ -44,14 +44,17 @@ public final class TableLog {
     this.snapshot = table.snapshot;
   }
 
-  /** The commits that led here from {@code earlier}, unless some are gone or they are too many. */
+  /** Returns the commits after {@code earlier}, or empty if some are gone or they are too many. */
   public Optional<List<Commit>> recentCommitsSince(long earlier) {
     return table.version() - earlier > MAX_REPLAYED_COMMITS
         ? Optional.empty()
         : commitsSince(earlier, MAX_REPLAYED_BYTES);
   }
 
-  /** Like {@link #recentCommitsSince(long)}, but empty too if the log has another history now. */
+  /**
+   * Returns the commits after {@code earlier}, or empty if some are gone, they are too many, or the
+   * log has been replaced since.
+   */
   public Optional<List<Commit>> recentCommitsSince(TableVersion earlier) {
     long count = table.version() - earlier.number();
     if (count <= 0 || count > MAX_REPLAYED_COMMITS || earlier.contradicts(table.tableVersion())) {
@@ -63,7 +66,7 @@ public final class TableLog {
         : readIfWhole(entries.subList(1, entries.size()), count, MAX_REPLAYED_BYTES);
   }
 
-  /** The commits that led here from {@code earlier}, unless some are gone. */
+  /** Returns the commits after {@code earlier}, or empty if some are gone. */
   public Optional<List<Commit>> commitsSince(long earlier) {
     return commitsSince(earlier, Long.MAX_VALUE);
   }
@@ -110,7 +113,7 @@ public final class TableLog {
                 canonical::apply));
   }
 
-  /** Reads only the first line of each, which is where Spark puts the header. */
+  /** Reads each entry's header from its first line, which is where Spark puts it. */
   public List<CommitHeader> headers(List<FileStatus> entries) {
     Configuration conf = table.hadoopConf();
     LogStore store = snapshot.deltaLog().store();
@@ -138,8 +141,8 @@ public final class TableLog {
   }
 
   /**
-   * A hash of a commit's first line, where Spark puts a time and a random id. Unlike a file's time,
-   * it survives a copy of the table. Empty if the log does not have that commit.
+   * Returns a hash of a commit's first line, or empty if the log lacks that commit. Spark puts a
+   * time and a random id there. Unlike a file's time, the hash survives a copy of the table.
    */
   public OptionalInt fingerprint(long version) {
     Path file = FileNames.unsafeDeltaFile(snapshot.deltaLog().logPath(), version);
@@ -181,7 +184,7 @@ public final class TableLog {
         .collect(Collectors.toMap(SetTransaction::appId, SetTransaction::version));
   }
 
-  /** Every live file. This takes a job. */
+  /** Lists every live file, which takes a job. */
   public List<DataFile> liveFiles() {
     return snapshot.allFiles().collectAsList().stream().map(DataFile::new).toList();
   }

@@ -26,7 +26,10 @@ public final class TableVersion {
       this(status.getLen(), status.getModificationTime());
     }
 
-    /** A store may give milliseconds in a listing, and whole seconds when asked for one file. */
+    /**
+     * Whether the two differ in length or time. Times may be compared in seconds, since a store may
+     * give milliseconds in a listing and whole seconds for one file.
+     */
     boolean contradicts(@Nullable LogFile other) {
       if (other == null) {
         return false;
@@ -73,8 +76,8 @@ public final class TableVersion {
   }
 
   /**
-   * As {@link #contradicts(FileStatus)}, but not for a commit that a checkpoint stands in for.
-   * Delta keeps its snapshot, and so the old time, when that commit's file is stored again.
+   * Whether a log file differs from the listed one, ignoring a commit that a checkpoint stands in
+   * for. Delta keeps its snapshot, and so the old time, when that commit's file is stored again.
    */
   boolean contradictsSegment(FileStatus file) {
     LogFile known = logFiles.get(file.getPath().getName());

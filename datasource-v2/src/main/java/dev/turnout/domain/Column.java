@@ -36,7 +36,7 @@ public record Column(List<String> path, KeyType type, @Nullable String expressio
     this(path, type, null);
   }
 
-  /** Whether it is computed from the row, so that no file holds it. */
+  /** Whether the column is computed from the row, so that no file holds it. */
   public boolean isDerived() {
     return expression != null;
   }
@@ -86,7 +86,7 @@ public record Column(List<String> path, KeyType type, @Nullable String expressio
     return Optional.of(fields);
   }
 
-  /** The name of the top-level column that holds it. */
+  /** Returns the name of the top-level column that is or holds this one. */
   public String root() {
     return path.get(0);
   }

@@ -98,7 +98,7 @@ public sealed interface Constraint {
         .stream().flatMap(Constraint::leaves);
   }
 
-  /** Whether it says more than that some columns are not NULL. */
+  /** Whether the constraint says more than that some columns are not NULL. */
   default boolean isSelective() {
     return equals(FALSE) || leaves().anyMatch(leaf -> leaf.domain.restrictsValues());
   }

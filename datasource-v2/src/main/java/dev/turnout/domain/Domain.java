@@ -142,7 +142,7 @@ public final class Domain implements Serializable {
     return equals(NONE);
   }
 
-  /** Whether it leaves out any value other than NULL. */
+  /** Whether the domain leaves out any value other than NULL. */
   public boolean restrictsValues() {
     return edges.length > 0 || !startsInside;
   }
@@ -157,7 +157,10 @@ public final class Domain implements Serializable {
     return isInside(segment) || segment != segmentOf(high);
   }
 
-  /** The edges cut the key space into segments, numbered from 0, that are in and out by turns. */
+  /**
+   * Returns the segment that holds the key at {@code position}. The edges cut the key space into
+   * segments, numbered from 0, that are alternately inside and outside the domain.
+   */
   public int segmentOf(KeyArray keys, int position) {
     int low = 0;
     int high = edges.length;
@@ -206,7 +209,7 @@ public final class Domain implements Serializable {
     return ranges;
   }
 
-  /** The keys one by one, if there are at most {@code limit}. NULL is left out. */
+  /** Lists the keys, without NULL, or returns empty if there are more than {@code limit}. */
   public Optional<List<Key>> keys(int limit) {
     List<Key> keys = new ArrayList<>();
     for (Range range : ranges()) {
@@ -231,7 +234,7 @@ public final class Domain implements Serializable {
     return Optional.of(keys);
   }
 
-  /** A superset with at most {@code limit} ranges, made by joining neighbours in equal runs. */
+  /** Returns a superset with at most {@code limit} ranges, by joining groups of neighbours. */
   public Domain coarsened(int limit) {
     List<Range> ranges = ranges();
     if (ranges.size() <= limit) {

@@ -21,14 +21,14 @@ public sealed interface Key extends Comparable<Key>, Serializable {
 
   boolean isLeast();
 
-  /** A number, or bytes in hex. {@link KeyType#parse} reads it. */
+  /** Returns the key as a number or as bytes in hex, which {@link KeyType#parse} reads. */
   default String text() {
     return this instanceof Bytes bytes
         ? HexFormat.of().formatHex(bytes.value())
         : String.valueOf(((Num) this).value());
   }
 
-  /** Equal keys have equal fingerprints. */
+  /** Returns a 64-bit hash. Equal keys have equal fingerprints. */
   long fingerprint();
 
   /** A key that orders as a signed long. */

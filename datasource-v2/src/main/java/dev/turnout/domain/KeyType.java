@@ -95,7 +95,7 @@ public record KeyType(DataType dataType, Kind kind) implements Serializable {
     return dataType instanceof IntegralType;
   }
 
-  /** Whether its keys are {@link Key.Bytes}. */
+  /** Whether this type's keys are {@link Key.Bytes}. */
   public boolean usesBytes() {
     return kind == Kind.STRING || kind == Kind.BINARY || kind == Kind.LARGE_DECIMAL;
   }
@@ -208,7 +208,7 @@ public record KeyType(DataType dataType, Kind kind) implements Serializable {
     return Decimal.apply(new BigDecimal(unscaled, scale()));
   }
 
-  /** IEEE bits order backwards below zero. Flipping them is its own inverse. */
+  /** Flips a negative number's IEEE bits, which order backwards. A second flip undoes it. */
   private static long flipNegative(long bits) {
     return bits < 0 ? bits ^ Long.MAX_VALUE : bits;
   }

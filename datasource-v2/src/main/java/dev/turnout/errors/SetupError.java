@@ -2,7 +2,7 @@ package dev.turnout.errors;
 
 import org.apache.spark.SparkThrowable;
 
-/** {@link UserError#INVALID_SETUP}, made of nothing that another Spark could lack. */
+/** A {@link UserError#INVALID_SETUP} error that uses no class which another Spark could lack. */
 public final class SetupError extends IllegalStateException implements SparkThrowable {
   private static final long serialVersionUID = 1L;
   private static final String CONDITION = "TURNOUT_INVALID_SETUP";

@@ -50,12 +50,12 @@ public enum UserError {
     throw causedBy(null, String.format(Locale.ROOT, format, arguments));
   }
 
-  /** As {@link #of}. Clients see it as any other analysis error. */
+  /** Throws the error with a cause. Clients see it as any other analysis error. */
   public RuntimeException causedBy(@Nullable Throwable cause, String text) {
     throw Scalas.unchecked(AnalysisErrors.of(condition(), sqlState, text, cause));
   }
 
-  /** What went wrong, fit to quote in another message. */
+  /** Returns a failure's message, in a form fit to quote in another message. */
   public static String textOf(Throwable failure) {
     return failure instanceof SparkThrowable error
             && error.getMessageParameters().containsKey(AnalysisErrors.MESSAGE)

@@ -21,7 +21,7 @@ import scala.reflect.ClassTag$;
 public final class Jobs {
   private Jobs() {}
 
-  /** Some items in order, in at most so many tasks and at least one. */
+  /** Spreads the items, in order, over at most {@code tasks} tasks and at least one. */
   public static <T> JavaRDD<T> distribute(SparkSession session, List<T> items, int tasks) {
     int count = Math.max(1, Math.min(tasks, items.size()));
     List<byte[]> shares =

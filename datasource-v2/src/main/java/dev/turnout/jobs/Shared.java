@@ -29,7 +29,7 @@ public final class Shared<T> implements Serializable {
     return new Shared<>(new JavaSparkContext(session.sparkContext()).broadcast(Jobs.pack(value)));
   }
 
-  /** Tasks share the value, so nobody may change it. */
+  /** Returns the value, which callers must not change because tasks share it. */
   @SuppressWarnings("unchecked") // Only this value is cached under its id.
   public T value() {
     T value = known;

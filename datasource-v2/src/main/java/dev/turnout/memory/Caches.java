@@ -43,7 +43,7 @@ public final class Caches {
           .map(held -> (V) held.value);
     }
 
-    /** Two threads that miss together both load. */
+    /** Returns the cached value, or loads it. Two threads that miss at once both load. */
     public V get(K key, Supplier<V> load) {
       return find(key).orElseGet(() -> put(key, load.get()));
     }

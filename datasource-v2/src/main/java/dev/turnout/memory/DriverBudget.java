@@ -24,14 +24,17 @@ import org.jspecify.annotations.Nullable;
  * deadlock, even across threads.
  */
 public final class DriverBudget {
-  /** Spark's column vectors grow by doubling, so the heap in use can be three times the budget. */
+  /**
+   * The JVM's one budget. Spark's column vectors grow by doubling, so the heap in use can be three
+   * times as large.
+   */
   public static final DriverBudget SHARED =
       new DriverBudget(
           Runtime.getRuntime().maxMemory() / 16,
           4 * Runtime.getRuntime().availableProcessors(),
           Duration.ofSeconds(5));
 
-  /** Covers the buffers and pages that any read needs. */
+  /** The smallest share, which is enough for the buffers and pages that any read needs. */
   private static final long MIN_SHARE_BYTES = 4 << 20;
 
   private static final ThreadLocal<@Nullable Lease> CURRENT = new ThreadLocal<>();
@@ -65,7 +68,7 @@ public final class DriverBudget {
     }
   }
 
-  /** Runs work under a lease. Empty if the work was not admitted, or outgrew the lease. */
+  /** Runs work under a lease. Returns empty if it was not admitted, or outgrew the lease. */
   public <T> Optional<T> run(long expectedBytes, long maxBytes, Supplier<T> work) {
     try (Lease lease = admit(expectedBytes, maxBytes).orElse(null)) {
       return lease == null ? Optional.empty() : Optional.of(work.get());
@@ -94,7 +97,7 @@ public final class DriverBudget {
     return admitted ? Optional.of(new Lease(wanted, maxBytes)) : Optional.empty();
   }
 
-  /** The lease of the work that this thread is doing. A job's tasks have none. */
+  /** Returns the lease of this thread's work, or null if it has none, as in a job's tasks. */
   public static @Nullable Lease current() {
     Lease own = CURRENT.get();
     return own == null && TaskContext.get() instanceof Leaseholder task ? task.lease() : own;
@@ -104,7 +107,7 @@ public final class DriverBudget {
     return Ints.saturatedCast((bytes + 1023) >> 10);
   }
 
-  /** The part of the budget that one piece of work holds. */
+  /** The share of the budget that one piece of work holds. */
   public final class Lease implements AutoCloseable {
     private final @Nullable Lease outer = CURRENT.get();
     private final long maxBytes;

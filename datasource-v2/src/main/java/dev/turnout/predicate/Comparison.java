@@ -67,7 +67,7 @@ record Comparison(
       return in(in.child(), Scalas.list(in.hset()));
     }
     if (test instanceof InSet in) {
-      // A hash set tells -0.0 from 0.0, which are one key.
+      // InSet's hash set tells -0.0 from 0.0, but they are one key, so the domain is inexact.
       return in(in.child(), Scalas.list(in.hset())).map(Comparison::loosened);
     }
     if (test instanceof StartsWith starts

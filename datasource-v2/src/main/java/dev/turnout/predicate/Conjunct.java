@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 public record Conjunct(
     Expression expression, Bracket bracket, Shape shape, @Nullable Column column) {
 
-  /** The rest follows from the expression, and is slow to compare for a long IN list. */
+  /** Compares only the expression: the rest follows from it, and is slow for a long IN list. */
   @Override
   public boolean equals(Object other) {
     return other instanceof Conjunct conjunct && expression.equals(conjunct.expression);

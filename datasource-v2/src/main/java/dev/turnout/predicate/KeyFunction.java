@@ -12,8 +12,8 @@ public interface KeyFunction {
   Expression operand();
 
   /**
-   * Every input that gives an output in {@code may}, and only inputs that give one in {@code must}.
-   * Empty if the function turns out not to be invertible.
+   * Returns a superset of the inputs that give an output in {@code may}, and a subset of those that
+   * give one in {@code must}, or empty if the function turns out not to be invertible.
    */
   Optional<Inputs> preimage(Domain may, Domain must);
 }

@@ -203,7 +203,7 @@ public final class KeyFunctions {
   }
 
   private static @Nullable KeyFunction truncTimestamp(TruncTimestamp trunc) {
-    // These two units subtract without an overflow check.
+    // Truncating to SECOND or MILLISECOND subtracts without an overflow check.
     boolean wraps =
         trunc.format() instanceof Literal unit
             && String.valueOf(unit.value()).toUpperCase(Locale.ROOT).endsWith("SECOND");

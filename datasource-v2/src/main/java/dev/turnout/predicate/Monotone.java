@@ -51,7 +51,7 @@ record Monotone(
   /** Each range costs two searches, so longer lists are coarsened first. */
   private static final int MAX_RANGES = 1_000;
 
-  /** {@code call} as a function that is monotone on every value of its operand's type. */
+  /** Treats {@code call} as a function that is monotone on every value of its operand's type. */
   static Monotone of(Expression call, Expression operand) {
     KeyType type = KeyType.of(operand.dataType());
     return new Monotone(call, operand, type.least(), type.greatest(), false, ZoneOffset.UTC, 0);
@@ -71,7 +71,7 @@ record Monotone(
     return new Monotone(call, operand, least, greatest, condition, zone, slack);
   }
 
-  /** Only an instant has a local time that jumps. */
+  /** Sets the function's zone if the operand is an instant, since no other local time jumps. */
   Monotone inLocalTimeOf(ZoneId local) {
     return operand.dataType() instanceof TimestampType
         ? new Monotone(call, operand, least, greatest, wraps, local, slack)
@@ -93,7 +93,7 @@ record Monotone(
               search.inputs(coarse, slack).union(search.beyond(coarse)).withNull(may.hasNull()),
               search.inputs(sure, -slack).withNull(must.hasNull())));
     } catch (RuntimeException undefined) {
-      // It overflows or gives NULL somewhere, as date_trunc does for an unknown unit.
+      // The call overflows or gives NULL somewhere, as date_trunc does for an unknown unit.
       return Optional.empty();
     }
   }
@@ -163,8 +163,9 @@ record Monotone(
     }
 
     /**
-     * The next clock change, or the first whole minute or hour after the last one: a time before
-     * that is truncated to one that the clocks skipped, which Spark then moves forward.
+     * Returns the next input at which the output may fall: the next clock change, or the first
+     * whole minute or hour after the last one. A time before that is truncated to one that the
+     * clocks skipped, which Spark then moves forward.
      */
     private long nextPossibleFall(long input) {
       Instant now = DateTimeUtils.microsToInstant(input);

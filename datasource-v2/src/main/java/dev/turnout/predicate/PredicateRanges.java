@@ -114,7 +114,8 @@ final class PredicateRanges {
   }
 
   /**
-   * Spark has the scan extract from a VARIANT, and leaves the filter to read a field of a struct.
+   * Restores a VARIANT extraction to the call that the user wrote. Spark pushes the extraction into
+   * the scan, and leaves the filter to read a field of a struct.
    */
   static Expression asWritten(Expression node) {
     if (node instanceof GetStructField field

@@ -38,7 +38,7 @@ public record ScanFilter(List<Conjunct> conjuncts, Constraint may, boolean tooLa
   /** The most expression nodes, outside IN lists, in a predicate that is analysed. */
   public static final int MAX_NODES = 10_000;
 
-  /** Leaves out any conjunct that is not {@link #isRowLocal}. */
+  /** Analyses predicates, leaving out any that is not {@link #isRowLocal}. */
   public static ScanFilter of(List<Expression> predicates, StructType schema, SQLConf conf) {
     return of(predicates, schema, Map.of(), conf);
   }
@@ -123,7 +123,7 @@ public record ScanFilter(List<Conjunct> conjuncts, Constraint may, boolean tooLa
     return Lists.transform(conjuncts, Conjunct::expression);
   }
 
-  /** The ranges follow from the conjuncts. */
+  /** Compares only the conjuncts, since the ranges follow from them. */
   @Override
   public boolean equals(Object other) {
     return other instanceof ScanFilter filter && conjuncts.equals(filter.conjuncts);
@@ -139,7 +139,7 @@ public record ScanFilter(List<Conjunct> conjuncts, Constraint may, boolean tooLa
     return Exprs.identity(Exprs.replace(operand, PredicateRanges::asWritten));
   }
 
-  /** What its conjuncts compare with listed values, be that a column or an expression. */
+  /** Returns the columns and expressions that the conjuncts test for equality or with IN. */
   public List<Expression> operands() {
     return conjuncts.stream()
         .flatMap(conjunct -> Comparison.of(conjunct.expression()).stream())

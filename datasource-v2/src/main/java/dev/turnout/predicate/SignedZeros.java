@@ -28,7 +28,7 @@ public final class SignedZeros {
       return isFloating(in.child())
           && Scalas.list(in.hset()).stream().anyMatch(SignedZeros::isZero);
     }
-    // Either order keeps all that SQL holds greater than a zero.
+    // x > 0.0 is safe: Parquet's order keeps every value that SQL holds greater than a zero.
     if (test instanceof GreaterThan greater && greater.right() instanceof Literal) {
       return false;
     }

@@ -30,17 +30,17 @@ public final class Audience {
   private final Configuration conf;
   private final Folder folder;
 
-  /** The folder's own permissions first. Empty if its store shows none. */
+  /** The permissions of the folder, then of each above it. Empty if its store shows none. */
   private final List<Permissions> gates;
 
   private final Map<Path, Boolean> judgedFolders = new ConcurrentHashMap<>();
 
-  /** The folder must exist. */
+  /** Reads the permissions on the way to {@code folder}, which must exist. */
   public Audience(Folder folder, Configuration conf) {
     this.conf = conf;
     this.folder = folder;
     this.gates = permissionsUpFrom(folder);
-    // The way to a source that starts in these folders is the way to the copy too.
+    // Readers of the copy pass these folders too, so they need no check for a source.
     upFrom(folder.path()).forEach(shared -> judgedFolders.put(shared, true));
   }
 
@@ -55,7 +55,10 @@ public final class Audience {
             .toList();
   }
 
-  /** Credentials for one table may not reach the folders above it. */
+  /**
+   * Returns a folder's permissions, or empty if they cannot be read: credentials for one table may
+   * not reach the folders above it.
+   */
   private static Optional<Permissions> ofFolder(Path above, FileSystem files) {
     try {
       return Permissions.of(above, files);
@@ -87,7 +90,7 @@ public final class Audience {
     try {
       return Permissions.of(source, files).map(this::admits).orElse(true);
     } catch (NoSuchFileException | FileNotFoundException gone) {
-      // Whoever goes on to read the file reports that.
+      // The file is missing, which whoever goes on to read it will report.
       return true;
     } catch (org.apache.hadoop.security.AccessControlException
         | java.nio.file.AccessDeniedException shutOut) {

@@ -39,7 +39,7 @@ public final class CopyGuard {
   private final Set<String> uncopied;
 
   /**
-   * @param audience that of the folder for the copy
+   * @param audience who can reach the folder for the copy
    * @param copied tells by its logical name whether a top-level column is read for the copy
    */
   public CopyGuard(
@@ -64,7 +64,7 @@ public final class CopyGuard {
     return refused;
   }
 
-  /** The files that their permissions keep from being copied. Unlike encryption, those change. */
+  /** Returns the files whose permissions forbid a copy. Unlike encryption, those can change. */
   public List<SourceFile> restricted(List<SourceFile> files) {
     return Parallel.filter(files, file -> !audience.mayRead(new Path(file.path())));
   }

@@ -42,7 +42,7 @@ public final class Encryption {
   }
 
   /**
-   * Those of a table's files that have an encrypted footer or column.
+   * Returns the files that have an encrypted footer or column.
    *
    * @param ignored the physical names of top-level columns whose encryption does not count
    */

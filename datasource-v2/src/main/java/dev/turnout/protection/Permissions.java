@@ -43,7 +43,7 @@ record Permissions(
   private static final String USER = "user:";
   private static final String GROUP = "group:";
 
-  /** Empty in a store that has no permissions to show, as S3 and GCS have none. */
+  /** Returns a path's permissions, or empty in a store that has none, such as S3 or GCS. */
   static Optional<Permissions> of(Path path, FileSystem files) throws IOException {
     PosixFileAttributeView local = localView(path, files);
     if (local != null) {
@@ -98,15 +98,15 @@ record Permissions(
         : null;
   }
 
-  /** Whether it shuts nobody out. */
+  /** Whether these permissions let everybody in. */
   boolean isOpen() {
     return allowed().contains(OTHERS) && exceptions().isEmpty();
   }
 
   /**
-   * Whether it lets in everybody whom {@code gate} does.
+   * Whether these permissions let in everybody whom {@code gate} does.
    *
-   * @param copier counts as let in, since that user has read it to make the copy
+   * @param copier counts as let in, since that user has read the source to make the copy
    */
   boolean admitsAllOf(Permissions gate, String copier) {
     Set<String> passing = Sets.difference(gate.allowed(), Set.of(USER + copier));

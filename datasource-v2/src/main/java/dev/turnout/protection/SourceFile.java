@@ -37,7 +37,7 @@ public record SourceFile(URI path, long bytes) implements Serializable {
     }
   }
 
-  /** The log knows the size, which saves asking the store. */
+  /** Returns the file with its logged size, which saves a request to the store. */
   InputFile input(Configuration conf) throws IOException {
     return HadoopInputFile.fromStatus(new FileStatus(bytes, false, 0, 1, 0, new Path(path)), conf);
   }

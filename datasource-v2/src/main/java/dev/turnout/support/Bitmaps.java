@@ -34,7 +34,7 @@ public final class Bitmaps {
     return bytes.toByteArray();
   }
 
-  /** A set of files in a form that is small to send, however high their numbers. */
+  /** Returns a set of files in a form that is small to send, however high their numbers. */
   public static RoaringBitmap of(BitSet files) {
     return RoaringBitmap.bitmapOf(files.stream().toArray());
   }

@@ -40,7 +40,10 @@ public final class Cancellation {
             && !text.contains("interrupt"));
   }
 
-  /** The subclasses of {@link InterruptedIOException} are timeouts. */
+  /**
+   * Whether a cause signals cancellation. Subclasses of {@link InterruptedIOException} do not
+   * count, since they are timeouts.
+   */
   private static boolean isSignal(Throwable cause) {
     return cause instanceof InterruptedException
         || cause instanceof ClosedByInterruptException

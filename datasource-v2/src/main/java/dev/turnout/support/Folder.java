@@ -49,7 +49,7 @@ public record Folder(Path path, FileSystem files) {
     return new Folder(own, files);
   }
 
-  /** What it holds directly; nothing if it does not exist. */
+  /** Lists the folder's direct children, or nothing if it does not exist. */
   public List<FileStatus> entries() {
     try {
       return List.of(files.listStatus(path));
@@ -61,7 +61,8 @@ public record Folder(Path path, FileSystem files) {
   }
 
   /**
-   * The folder of the Delta table that it lies in, whose VACUUM would take its files for litter.
+   * Returns the Delta table that this folder lies in, if any. That table's VACUUM would delete this
+   * folder's files as unreferenced.
    */
   public Optional<Path> enclosingTable() {
     return Stream.iterate(path.getParent(), Objects::nonNull, Path::getParent)
@@ -69,7 +70,7 @@ public record Folder(Path path, FileSystem files) {
         .findFirst();
   }
 
-  /** A Delta table in one of its folders that VACUUM looks into. */
+  /** Returns a Delta table in a subfolder that VACUUM would enter, if there is one. */
   public Optional<Path> enclosedTable() {
     return entries().stream()
         .filter(entry -> entry.isDirectory() && !entry.getPath().getName().matches("[_.][^=]*"))

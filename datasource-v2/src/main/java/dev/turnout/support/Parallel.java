@@ -36,7 +36,7 @@ public final class Parallel {
         });
   }
 
-  /** The results in the order of the items. */
+  /** Makes the requests in parallel, and returns the results in the order of the items. */
   public static <T, R> List<R> map(Collection<T> items, Request<T, R> request) {
     Function<T, R> unchecked = item -> Scalas.io(() -> request.apply(item));
     if (items.size() <= 1) {

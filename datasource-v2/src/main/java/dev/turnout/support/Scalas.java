@@ -22,7 +22,7 @@ import scala.runtime.AbstractPartialFunction;
 public final class Scalas {
   private Scalas() {}
 
-  /** A copy, since indexing into a view of Scala's linked list takes linear time. */
+  /** Copies the items, since indexing into a view of Scala's linked list takes linear time. */
   public static <T> List<T> list(scala.collection.Iterable<? extends T> items) {
     List<T> list = new ArrayList<>();
     CollectionConverters.asJava(items.iterator()).forEachRemaining(list::add);

@@ -9,7 +9,7 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 public abstract class WrappingParser implements ParserInterface {
   protected abstract ParserInterface wrapped();
 
-  /** The text to parse in place of a statement's, by whichever call that arrives. */
+  /** Returns the text to parse in place of a statement, whichever parse method receives it. */
   protected String restated(String statement) {
     return statement;
   }

@@ -8,7 +8,7 @@ import scala.Option;
 
 /** Makes analysis errors of classes that Spark's own list lacks. */
 public final class AnalysisErrors {
-  /** The one parameter of each. */
+  /** The name of each error's only message parameter. */
   public static final String MESSAGE = "message";
 
   private AnalysisErrors() {}

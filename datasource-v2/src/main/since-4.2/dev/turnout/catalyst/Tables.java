@@ -17,7 +17,7 @@ import scala.Option;
 import scala.collection.immutable.Map;
 import scala.collection.immutable.Seq;
 
-/** The descriptions of tables and scans that gained a part in Spark 4.2. */
+/** Builds the table and scan descriptions that gained a parameter in Spark 4.2. */
 public final class Tables {
   private Tables() {}
 
@@ -31,7 +31,7 @@ public final class Tables {
         relation, scan, output, Option.empty(), Option.empty(), Scalas.seqOf());
   }
 
-  /** A new external table of the metastore's. */
+  /** Describes a new external table for the metastore. */
   public static CatalogTable external(
       TableIdentifier name,
       URI location,

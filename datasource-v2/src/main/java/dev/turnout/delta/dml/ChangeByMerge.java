@@ -30,7 +30,7 @@ import scala.collection.immutable.Seq;
 
 /** Takes the steps of Delta's MERGE, but commits and reports them as a DELETE or an UPDATE. */
 final class ChangeByMerge {
-  /** What MERGE calls each metric of those statements, where the names differ. */
+  /** What MERGE calls each metric of DELETE and UPDATE, where the names differ. */
   private static final Map<String, String> METRICS =
       Map.of(
           "numDeletedRows", "numTargetRowsDeleted",
@@ -98,8 +98,8 @@ final class ChangeByMerge {
   }
 
   /**
-   * Finding the touched files records as read every file that the outer query needs. A subquery on
-   * the table itself may depend on any of its rows.
+   * Evaluates the source. Finding the touched files later records the outer query's reads, but a
+   * subquery on the table itself may depend on any row, so it counts as a read of the whole table.
    */
   private void chooseRows(OptimisticTransaction transaction) {
     if (steps.source().subqueriesAll().exists(subquery -> subquery.exists(merge::isTarget))) {

@@ -68,7 +68,7 @@ public final class DeltaWrites {
           ? open(old.path(), old.catalogTable(), replace.writeOptions(), session)
           : Optional.empty();
     }
-    // Delta refuses to vacuum what is no table, in its own words.
+    // A VACUUM of a missing table is left for Delta to refuse with its own error.
     return tableOf(command) instanceof DeltaTableV2 table
             && (!Vacuums.isVacuum(command) || table.tableExists())
         ? of(table.deltaLog(), table.catalogTable())
@@ -102,14 +102,12 @@ public final class DeltaWrites {
         : Optional.empty();
   }
 
-  /** A table that is open already. */
+  /** Describes a write to a table that is already open. */
   public static Written of(DeltaSnapshot table) {
     return of(table.snapshot.deltaLog(), table.catalogTable).orElseThrow();
   }
 
-  /**
-   * Opens a log as the write itself is about to. Hadoop keeps the first client made for a store.
-   */
+  /** Opens a log with the write's own options, since Hadoop keeps a store's first client. */
   private static Optional<Written> open(
       Path path,
       Option<CatalogTable> table,

@@ -29,7 +29,7 @@ import scala.collection.immutable.Seq;
 public final class Merge {
   final MergeIntoCommand command;
 
-  /** Set if that is what it commits and reports as. */
+  /** The DELETE or UPDATE that this MERGE commits and reports as, or null for a real MERGE. */
   private final @Nullable RowChange change;
 
   Merge(MergeIntoCommand command, @Nullable RowChange change) {
@@ -37,7 +37,10 @@ public final class Merge {
     this.change = change;
   }
 
-  /** A subclass is another extension's, and may run differently. */
+  /**
+   * Returns the MERGE that a plan is, if it has exactly Delta's class. A subclass is another
+   * extension's, and may run differently.
+   */
   public static Optional<Merge> of(LogicalPlan plan) {
     return plan.getClass() == MergeIntoCommand.class
         ? Optional.of(new Merge((MergeIntoCommand) plan, null))
@@ -56,7 +59,9 @@ public final class Merge {
     return command.condition();
   }
 
-  /** The target rows that a WHEN NOT MATCHED BY SOURCE clause takes; empty if there is none. */
+  /**
+   * Returns the condition of the WHEN NOT MATCHED BY SOURCE clauses, or empty if there are none.
+   */
   public Optional<Expression> whenUnmatched() {
     return Optional.of(Scalas.list(command.notMatchedBySourceClauses()))
         .filter(clauses -> !clauses.isEmpty())
@@ -130,7 +135,7 @@ public final class Merge {
     return change == null ? command.run(spark) : new ChangeByMerge(change, this, spark).run();
   }
 
-  /** Whether a leaf reads the table that it writes. */
+  /** Whether a leaf reads the table that this MERGE writes. */
   public boolean isTarget(LogicalPlan leaf) {
     return leaf instanceof LogicalRelation relation
         && relation.relation() instanceof HadoopFsRelation files
@@ -143,7 +148,7 @@ public final class Merge {
         spark, source(), condition(), command.matchedClauses(), command.notMatchedClauses(), false);
   }
 
-  /** Whether its one step is an anti join. */
+  /** Whether Delta runs this MERGE as insert-only, in a single anti join. */
   boolean onlyInserts() {
     return command.isInsertOnly()
         && (Boolean) command.conf().getConf(DeltaSQLConf.MERGE_INSERT_ONLY_ENABLED());

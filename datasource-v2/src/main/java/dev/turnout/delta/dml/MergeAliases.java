@@ -46,7 +46,10 @@ final class MergeAliases {
 
   private MergeAliases() {}
 
-  /** An alias keeps its column's id, so expressions over the table hold over the result too. */
+  /**
+   * Returns the table with its clashing columns aliased. An alias keeps its column's id, so
+   * expressions over the table hold over the result too.
+   */
   static LogicalPlan target(LogicalRelation table) {
     return !needsAliases(table)
         ? table
@@ -60,7 +63,10 @@ final class MergeAliases {
             table);
   }
 
-  /** Delta drops from under the aliases each column that the condition does not name. */
+  /**
+   * Makes ON name every column if there are aliases, since Delta drops from under them each column
+   * that ON does not name.
+   */
   static Expression condition(LogicalRelation table, Expression on) {
     return !needsAliases(table)
         ? on
@@ -94,7 +100,8 @@ final class MergeAliases {
   }
 
   /**
-   * Delta groups the rows that it writes by the partition columns' own names, unless told not to.
+   * Returns a session that does not repartition before writing if a partition column is aliased,
+   * since Delta would repartition by the column's own name.
    */
   static SparkSession writingSession(SparkSession spark, OptimisticTransaction transaction) {
     if (!transaction.metadata().partitionColumns().exists(MergeAliases::isDeltas)) {

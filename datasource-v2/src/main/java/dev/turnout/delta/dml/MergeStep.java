@@ -19,10 +19,11 @@ import org.apache.spark.sql.catalyst.plans.logical.Project;
 
 /**
  * One of the queries that a MERGE makes of its target, as its optimized plan shows it. Each joins
- * the source with the target by ON. Neither Delta's names for its columns nor its settings decide.
+ * the source with the target by ON. A step is recognised by its shape, and not by Delta's column
+ * names or settings.
  */
 public sealed interface MergeStep {
-  /** True promises that the step needs no target row that no clause could apply to. */
+  /** True promises that the step needs only the target rows to which some clause could apply. */
   boolean ignoresOtherRows();
 
   /** Counts the matches of each target row, and notes the files of those that a clause may take. */
@@ -92,7 +93,7 @@ public sealed interface MergeStep {
     return dropsOthers ? new WritesChanges() : new Other();
   }
 
-  /** A plan that ends in one row of totals writes none of the table's. */
+  /** Whether the plan reads file names and ends in one row of totals, so it writes no rows. */
   private static boolean countsMatches(TargetJoin join) {
     List<LogicalPlan> above = join.above();
     return !above.isEmpty()

@@ -14,14 +14,14 @@ public final class MergeSteps {
     this.command = merge.command;
   }
 
-  /** What each step joins with. A retry has another. */
+  /** Returns the source that each step joins with. A retry has a new one. */
   public LogicalPlan source() {
     return command.getMergeSource().df().queryExecution().analyzed();
   }
 
   /**
-   * The step without its count of the source's rows, which are known. It counts them in a join,
-   * which Spark skips if the narrowed target turns out empty.
+   * Removes a step's counter of source rows, and sets the metric to {@code rows}. The step counts
+   * in a join, which Spark skips if the narrowed target turns out empty.
    */
   public LogicalPlan knowingSourceRows(LogicalPlan step, long rows) {
     SQLMetric count = command.metrics().apply("numSourceRows");

@@ -44,7 +44,7 @@ import scala.collection.immutable.Seq;
 public record RowChange(
     LogicalPlan target, Expression condition, List<Expression> columns, List<Expression> values) {
 
-  /** Whether a plan is one, in Spark's form or Delta's, resolved or not. */
+  /** Whether a plan is a DELETE or UPDATE of a Delta table, in Spark's form or Delta's. */
   public static boolean isStatement(LogicalPlan plan) {
     return plan instanceof DeltaDelete
         || plan instanceof DeltaUpdateTable
@@ -58,7 +58,7 @@ public record RowChange(
                                 && DeltaTables.locationOf(relation.table()).isPresent())));
   }
 
-  /** One that is resolved, but that Delta has not checked yet. */
+  /** Returns the change that a resolved statement makes, if Delta has not checked it yet. */
   public static Optional<RowChange> unchecked(LogicalPlan plan) {
     if (plan instanceof DeltaDelete delete && plan.resolved()) {
       return Optional.of(
@@ -74,7 +74,7 @@ public record RowChange(
         : Optional.empty();
   }
 
-  /** The one that a command of Delta's carries out. */
+  /** Returns the change that Delta's DELETE or UPDATE command makes, or empty for another plan. */
   public static Optional<RowChange> of(LogicalPlan command) {
     if (command instanceof DeleteCommand delete) {
       return Optional.of(
@@ -102,8 +102,8 @@ public record RowChange(
   }
 
   /**
-   * The target, such that Spark's cache does not stand in for it. The cache may lack other writers'
-   * commits, which Delta's own DELETE and UPDATE see.
+   * Returns the target in a form that Spark's cache does not match. The cache may lack other
+   * writers' commits, which Delta's own DELETE and UPDATE see.
    */
   public LogicalPlan uncachedTarget(SparkSession spark) {
     return spark.sharedState().cacheManager().isEmpty() ? target : uncached(target);
@@ -150,7 +150,7 @@ public record RowChange(
         this);
   }
 
-  /** Delta gives each column its new value, cast and with the generated ones filled in. */
+  /** Builds the UPDATE clause. Delta casts the new values and fills in generated columns. */
   private DeltaMergeIntoMatchedClause update(
       SparkSession spark, WrittenTable written, LogicalPlan source, List<Expression> newValues) {
     Seq<Expression> aligned =
@@ -183,7 +183,7 @@ public record RowChange(
                 .toList()));
   }
 
-  /** Delta's own factory, since an action's constructor differs between releases. */
+  /** Builds an assignment by Delta's factory, since the constructor differs between releases. */
   private static Expression assignment(String column, Expression value) {
     Expression action =
         DeltaMergeIntoClause$.MODULE$

@@ -53,7 +53,10 @@ record TargetJoin(List<LogicalPlan> above, Join node, List<LogicalPlan> below) {
         : Optional.empty();
   }
 
-  /** Spark's run-time filters do not count: they only drop rows that this join would not match. */
+  /**
+   * Whether a node's subqueries read the target. Spark's dynamic filters do not count: they only
+   * drop rows that this join would not match.
+   */
   private static boolean readsInSubquery(LogicalPlan node, Predicate<LogicalPlan> isTarget) {
     return Exprs.findAll(node.expressions(), SubqueryExpression.class).stream()
         .filter(subquery -> !(subquery instanceof DynamicPruningSubquery))
@@ -128,7 +131,10 @@ record TargetJoin(List<LogicalPlan> above, Join node, List<LogicalPlan> below) {
             && Exprs.conjuncts(condition).stream().allMatch(each -> follows(each, known)));
   }
 
-  /** In an unmatched target row the source's columns are NULL, and the target's marker is not. */
+  /**
+   * Whether a test fails for every unmatched target row. In such a row the source's columns are
+   * NULL, and the target's marker is not.
+   */
   private boolean failsUnmatched(Expression test) {
     return test instanceof IsNull absent
         ? overScan(absent.child(), 0) instanceof Literal marker && marker.value() != null

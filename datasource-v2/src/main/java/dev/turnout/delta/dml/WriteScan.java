@@ -33,7 +33,10 @@ public record WriteScan(LogicalRelation relation, DeltaSnapshot table, Set<Strin
     return OptimisticTransaction.getActive().isDefined();
   }
 
-  /** {@code merging} is needed because the scans of a MERGE look like those of OPTIMIZE. */
+  /**
+   * Returns the write's scan that a node is, if any. The caller must say whether it is {@code
+   * merging}, because the scans of a MERGE look like those of OPTIMIZE.
+   */
   public static Optional<WriteScan> of(LogicalPlan node, boolean merging) {
     OptimisticTransaction transaction = OptimisticTransaction.getActive().get();
     return node instanceof LogicalRelation relation
@@ -52,7 +55,7 @@ public record WriteScan(LogicalRelation relation, DeltaSnapshot table, Set<Strin
         : Optional.empty();
   }
 
-  /** Why only Delta may read it, if that is so. */
+  /** Returns why only Delta may run this scan, or empty if Turnout may. */
   public Optional<String> reasonToLeave() {
     HadoopFsRelation own = (HadoopFsRelation) relation.relation();
     if (!(Boolean) table.conf().getConf(DeltaSQLConf.DELTA_STATS_SKIPPING())) {
@@ -67,7 +70,7 @@ public record WriteScan(LogicalRelation relation, DeltaSnapshot table, Set<Strin
         : Optional.of("its schema has changed since the statement was analysed");
   }
 
-  /** Whether it is a number that MERGE gives each row only to tell rows apart. */
+  /** Whether an expression is a number that MERGE gives each row only to tell rows apart. */
   public static boolean numbersRows(Expression expression) {
     return expression instanceof Alias alias
         && alias.child() instanceof MonotonicallyIncreasingID

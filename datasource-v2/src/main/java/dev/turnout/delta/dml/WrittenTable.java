@@ -53,7 +53,10 @@ public final class WrittenTable {
     return through(padding, overTable(expression));
   }
 
-  /** A view casts each column to the type that it had when the view was made. */
+  /**
+   * Inlines projections into an expression. It drops casts that change nothing, since a view casts
+   * each column to the type that it had when the view was made.
+   */
   private static Expression through(List<Project> projections, Expression expression) {
     Expression below = expression;
     for (Project projection : projections) {

@@ -22,7 +22,10 @@ public final class DeclaredKeys {
 
   private DeclaredKeys() {}
 
-  /** Partition, sort, clustering and ZORDER columns, and those from which any is generated. */
+  /**
+   * Returns the partition, sort, clustering and ZORDER columns, and the columns from which any of
+   * them is generated.
+   */
   public static List<Column> of(DeltaSnapshot table) {
     History declared = History.of(table);
     List<List<String>> paths = new ArrayList<>();

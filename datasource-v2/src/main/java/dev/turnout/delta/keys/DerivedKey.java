@@ -68,7 +68,7 @@ public record DerivedKey(Expression expression, Column column) {
       Pattern.compile(
           "spark\\.sql\\.(legacy|icu|mapKeyDedupPolicy|decimalOperations|session\\.collation).*");
 
-  /** Those of a layout's sort keys that only bounds of their own can serve. */
+  /** Returns a layout's sort keys that need their own bounds, as column statistics cannot serve. */
   public static List<DerivedKey> of(DeltaSnapshot table) {
     return of(table.definition(), table.session());
   }
@@ -110,7 +110,10 @@ public record DerivedKey(Expression expression, Column column) {
     return Exprs.simplified(Exprs.unaliased(plan.expressions().head()));
   }
 
-  /** A text that has only a time of day is cast to that time today, also inside another value. */
+  /**
+   * Whether a key casts text to a timestamp, even inside another value. That reads the clock:
+   * '10:00' becomes ten o'clock today.
+   */
   private static boolean readsClock(Expression key) {
     return key.exists(
         node ->
@@ -122,7 +125,10 @@ public record DerivedKey(Expression expression, Column column) {
                         cast.child().dataType(), cast.dataType(), true)));
   }
 
-  /** Spark's own test overlooks a timestamp inside a value that is cast to a string. */
+  /**
+   * Whether a cast depends on the time zone. Spark's own test overlooks a timestamp inside a value
+   * that is cast to a string.
+   */
   private static boolean readsZone(Cast cast) {
     DataType from = cast.child().dataType();
     return cast.needsTimeZone()
@@ -133,7 +139,10 @@ public record DerivedKey(Expression expression, Column column) {
     return type.existsRecursively(part -> Stream.of(kinds).anyMatch(kind -> kind.isInstance(part)));
   }
 
-  /** Empty unless a {@link #resolved} expression sorts, and has one value for each stored row. */
+  /**
+   * Returns the key for a {@link #resolved} expression, or empty unless its type is ordered and it
+   * has one fixed value for each stored row.
+   */
   public static Optional<DerivedKey> of(Expression key, Definition table, SQLConf conf) {
     KeyType type = KeyType.of(key.dataType());
     if (!type.isOrdered()
@@ -153,7 +162,7 @@ public record DerivedKey(Expression expression, Column column) {
             ScanFilter.anonymous(key, table.schema()), new Column(List.of(name), type, key.sql())));
   }
 
-  /** All that the key's value in a stored row depends on. */
+  /** Describes all that the key's value in a stored row depends on. */
   private static String meaning(Expression key, StructType schema, SQLConf conf) {
     Expression stored =
         Exprs.replace(
@@ -173,7 +182,7 @@ public record DerivedKey(Expression expression, Column column) {
                     : node instanceof TimeZoneAwareExpression
                         || node instanceof Invoke
                         || node.dataType() instanceof DatetimeType);
-    // Its SQL text leaves out some arguments, such as the type that variant_get returns.
+    // The SQL text leaves out some arguments, such as the type that variant_get returns.
     List<String> types =
         Lists.transform(
             Exprs.findAll(Scalas.seqOf(stored), Expression.class),
@@ -195,7 +204,7 @@ public record DerivedKey(Expression expression, Column column) {
             Maps.filterKeys(Scalas.javaMap(conf.getAllConfs()), SETTINGS.asMatchPredicate()::test));
   }
 
-  /** The key over some rows of its table. */
+  /** Returns the key as a column over some rows of its table. */
   public org.apache.spark.sql.Column over(Dataset<Row> rows) {
     return ExpressionUtils.column(
         Exprs.replace(
@@ -209,7 +218,10 @@ public record DerivedKey(Expression expression, Column column) {
                     : node));
   }
 
-  /** The tag for a file with these bounds, in Catalyst's internal form; null if all are NULL. */
+  /**
+   * Returns the tag for a file with these bounds. They are in Catalyst's internal form, and null if
+   * every value is NULL.
+   */
   public Map<String, String> tag(@Nullable Object min, @Nullable Object max) {
     return Map.of(
         column.root(),

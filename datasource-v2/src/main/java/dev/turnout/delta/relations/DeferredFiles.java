@@ -56,7 +56,10 @@ public final class DeferredFiles extends TahoeFileIndexWithSnapshotDescriptor {
     return Scalas.seq(table.log().addsMatching(all));
   }
 
-  /** A lineage listener asks this for each event, and Delta's answer would take a job each time. */
+  /**
+   * Lists files through the owner. A lineage listener calls this for each event, and Delta's
+   * listing would take a job each time.
+   */
   @Override
   public String[] inputFiles() {
     return owner.paths(filters).map(Path::toString).toArray(String[]::new);
@@ -70,7 +73,10 @@ public final class DeferredFiles extends TahoeFileIndexWithSnapshotDescriptor {
     return bytes.get();
   }
 
-  /** Spark merges subqueries over equal relations. Each has its own ids for the columns. */
+  /**
+   * Compares filters by column name, so that Spark can merge subqueries over equal relations
+   * although each has its own column ids.
+   */
   @Override
   public boolean equals(Object other) {
     return other instanceof DeferredFiles that

@@ -52,13 +52,13 @@ public final class DeltaRelations {
     return index(plan).filter(index -> index.getClass() == TahoeLogFileIndex.class).isPresent();
   }
 
-  /** Equal for those unprepared relations of one query that must see one snapshot. */
+  /** Returns a key that is equal for the unprepared relations that must see one snapshot. */
   public static Object snapshotKey(LogicalRelation relation) {
     TahoeLogFileIndex index = unprepared(relation);
     return List.of(index.deltaLog().compositeId(), index.versionToUse());
   }
 
-  /** Why only Delta may read an unprepared relation, if that is so. */
+  /** Returns why only Delta may read an unprepared relation, or empty if Turnout may. */
   public static Optional<String> reasonToLeave(LogicalRelation relation) {
     TahoeLogFileIndex index = unprepared(relation);
     if (transaction().filter(txn -> txn.deltaLog().isSameLogAs(index.deltaLog())).isPresent()
@@ -94,7 +94,7 @@ public final class DeltaRelations {
     return Scalas.javaMap(files(relation).options()).get(name);
   }
 
-  /** A Delta table's relation, carrying a scan option that Delta would drop. Else {@code plan}. */
+  /** Adds a scan option that Delta would drop to a Delta relation. Other plans are unchanged. */
   public static LogicalPlan withOption(
       LogicalPlan plan, String name, String value, Consumer<DeltaSnapshot> check) {
     LogicalPlan own =
@@ -128,7 +128,7 @@ public final class DeltaRelations {
     return own.copy(own.relation(), Scalas.seq(columns), catalogEntry(table), false, own.stream());
   }
 
-  /** Without the catalog's statistics, which would outweigh the size of the chosen files. */
+  /** Returns the catalog entry without its statistics, which would override the files' size. */
   public static Option<CatalogTable> catalogEntry(DeltaSnapshot table) {
     return table.catalogTable.map(
         entry -> entry.stats().isEmpty() ? entry : Internals.copy(entry, "stats", Option.empty()));
@@ -158,7 +158,7 @@ public final class DeltaRelations {
     return new DeltaSnapshot(index.deltaLog().unsafeVolatileSnapshot(), index.catalogTableOpt());
   }
 
-  /** The table properties of that version. */
+  /** Returns the table properties of the {@link #lastSeen} version. */
   public static Map<String, String> properties(LogicalRelation relation) {
     return Scalas.javaMap(
         unprepared(relation).deltaLog().unsafeVolatileSnapshot().metadata().configuration());
@@ -169,7 +169,7 @@ public final class DeltaRelations {
     return unprepared(relation).schema().equals(table.snapshot.schema());
   }
 
-  /** {@code filters} are those right above the relation. */
+  /** Puts off a relation's listing. {@code filters} are the predicates right above it. */
   public static LogicalRelation defer(
       LogicalRelation relation,
       DeferredFiles.Owner owner,
@@ -182,7 +182,7 @@ public final class DeltaRelations {
     return index(plan).filter(DeferredFiles.class::isInstance).map(DeferredFiles.class::cast);
   }
 
-  /** A deferred relation as Delta's again, at the version of {@code table}. */
+  /** Returns a deferred relation to Delta, at the version of {@code table}. */
   public static LogicalRelation handBack(LogicalRelation relation, DeltaSnapshot table) {
     return withIndex(relation, table.relation.location());
   }

@@ -21,7 +21,7 @@ import scala.Option;
 public final class FileRows {
   private FileRows() {}
 
-  /** The files need not be live any more. They are read under the schema of {@code table}. */
+  /** Reads files under the schema of {@code table}. They need not be live. */
   public static Dataset<Row> of(DeltaSnapshot table, List<DataFile> files) {
     return of(table.session(), table.snapshot, files);
   }

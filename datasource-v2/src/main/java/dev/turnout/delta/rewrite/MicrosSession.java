@@ -17,13 +17,13 @@ import org.apache.spark.sql.types.TimestampType;
 final class MicrosSession {
   private static final String CALENDAR = SQLConf.PARQUET_REBASE_MODE_IN_WRITE().key();
 
-  /** A new session compiles all its code again, so a copy serves until a setting changes. */
+  /** Session copies, kept until a setting changes since a new session compiles all code again. */
   private static final Caches.Region<List<Object>, SparkSession> COPIES =
       new Caches.Region<>(session -> 32 << 20);
 
   private MicrosSession() {}
 
-  /** The same rows, in a session that differs from theirs in only this. */
+  /** Returns the same rows in a session that writes microseconds and the proleptic calendar. */
   static Dataset<Row> rebind(Dataset<Row> rows) {
     SparkSession own = (SparkSession) rows.sparkSession();
     if (!rows.schema().existsRecursively(TimestampType.class::isInstance)

@@ -36,7 +36,7 @@ import scala.Option;
 
 /** One transaction that Turnout itself makes on a table. Nothing shows until it commits. */
 public final class TableRewrite {
-  /** An optimized write would shuffle sorted rows again. */
+  /** Turns off optimized writes, which would shuffle sorted rows again. */
   private static final Map<String, String> WRITE_OPTIONS = Map.of("optimizeWrite", "false");
 
   private final DeltaSnapshot table;
@@ -46,7 +46,7 @@ public final class TableRewrite {
   private final List<DataFile> thinned = new ArrayList<>();
   private final List<Action> records = new ArrayList<>();
 
-  /** The commit fails if a later one than {@code table} conflicts with it. */
+  /** Starts a transaction, whose commit fails if one after {@code table} conflicts with it. */
   public TableRewrite(DeltaSnapshot table) {
     this.table = table;
     transaction =
@@ -61,14 +61,14 @@ public final class TableRewrite {
     return Definition.of(transaction.metadata());
   }
 
-  /** Delta checks the new definition at once. At most once, and before any write. */
+  /** Changes the definition, which Delta checks at once. Call at most once, before any write. */
   public void redefine(Definition definition) {
     if (!definition.equals(definition())) {
       transaction.updateMetadata(definition.applyTo(transaction.metadata()), false);
     }
   }
 
-  /** Some of the table's files, under its new definition. */
+  /** Reads some of the table's files under its new definition. */
   public Dataset<Row> read(List<DataFile> files) {
     DeltaLog log = transaction.deltaLog();
     return FileRows.of(
@@ -95,7 +95,7 @@ public final class TableRewrite {
             && !GeneratedColumn.hasGeneratedColumns(metadata.schema()));
   }
 
-  /** If not, a timestamp's partition value would depend on the zone of its reader. */
+  /** Whether timestamp partition values are in UTC. If not, they depend on the reader's zone. */
   public boolean storesPartitionsInUtc() {
     return (Boolean) table.conf().getConf(DeltaSQLConf.UTC_TIMESTAMP_PARTITION_VALUES());
   }
@@ -117,7 +117,10 @@ public final class TableRewrite {
     removed.addAll(files);
   }
 
-  /** Rows under a deletion vector are erased by a purge, which a table's catalog may forbid. */
+  /**
+   * Whether the table takes deletion vectors, and its catalog allows the purge that erases the rows
+   * under them.
+   */
   public boolean mayWriteVectors() {
     return !Vacuums.isForbidden(table)
         && DeletionVectorUtils$.MODULE$.deletionVectorsWritable(
@@ -130,7 +133,7 @@ public final class TableRewrite {
     thinned.addAll(VectorFile.write(table, positions));
   }
 
-  /** Those of the {@link #removed} files that come back with fewer rows. */
+  /** Returns the {@link #removed} files that are added back with more rows deleted. */
   public List<DataFile> thinned() {
     return thinned;
   }
@@ -149,7 +152,7 @@ public final class TableRewrite {
     return removed;
   }
 
-  /** A commit of the same rows in other files: streams and followers pass over it. */
+  /** Commits the same rows in other files, so streams and followers skip the commit. */
   public void commitRearrangement(String operation) {
     commit(operation, false);
   }
@@ -167,7 +170,7 @@ public final class TableRewrite {
     try {
       transaction.commit(Scalas.seq(actions), new Operation(operation, changesRows, metrics()));
     } catch (ConcurrentModificationException lostRace) {
-      // No log will ever name these.
+      // The commit failed, so no log will ever name the new files.
       Folder folder = new TableStorage(table).folder();
       Parallel.map(
           added, file -> folder.files().delete(DataFile.locate(file.path(), folder.path()), false));
@@ -175,7 +178,7 @@ public final class TableRewrite {
     }
   }
 
-  /** Under the names that Delta's own operations use. */
+  /** Returns the commit's metrics, under the names that Delta's own operations use. */
   private Map<String, String> metrics() {
     long rows =
         added.stream()

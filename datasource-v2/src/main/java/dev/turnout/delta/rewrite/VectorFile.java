@@ -22,7 +22,7 @@ import scala.Tuple2;
 final class VectorFile {
   private VectorFile() {}
 
-  /** Each file as it is with the rows at some more positions deleted, unless none is left. */
+  /** Writes the vectors, and returns the new entry of each file that still has a live row. */
   static List<DataFile> write(DeltaSnapshot table, Map<DataFile, List<Long>> positions) {
     Configuration conf = table.hadoopConf();
     DeletionVectorStore store = DeletionVectorStore$.MODULE$.createInstance(conf);

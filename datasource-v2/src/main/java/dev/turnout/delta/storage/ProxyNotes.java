@@ -31,7 +31,7 @@ public record ProxyNotes(DeltaSnapshot table) {
 
   /** Notes a proxy by its name as SQL. A user who may not write beside the table leaves no note. */
   public void add(String proxy) {
-    // Writing it again each hour makes good a folder that was deleted.
+    // The note is written again each hour, in case its folder was deleted.
     WRITTEN.get(
         List.of(table.tableId(), proxy, Duration.ofNanos(System.nanoTime()).toHours()),
         () -> {

@@ -28,10 +28,10 @@ import org.apache.spark.sql.delta.DeltaLog;
 
 /** A table's files as storage has them. */
 public record TableStorage(DeltaSnapshot table) {
-  /** Holds what Turnout stores beside a table that has none of its values. No VACUUM enters it. */
+  /** The folder for Turnout's files that hold none of the table's values. No VACUUM enters it. */
   public static final String HIDDEN_FOLDER = "_turnout";
 
-  /** Holds copies of values. Every engine's VACUUM enters folders named {@code _delta_index*}. */
+  /** The folder for copies of values. Every engine's VACUUM enters {@code _delta_index*}. */
   public static final String VACUUMED_FOLDER = "_delta_index_turnout";
 
   /**
@@ -45,7 +45,7 @@ public record TableStorage(DeltaSnapshot table) {
     return Folder.at(table.location(), table.hadoopConf());
   }
 
-  /** The first live file that is missing or has not its logged size, described. Opens none. */
+  /** Describes the first live file that is missing or not of its logged size. Opens no file. */
   public Optional<String> damage() {
     Folder folder = folder();
     Map<Path, Long> logged = new LinkedHashMap<>();
@@ -70,7 +70,7 @@ public record TableStorage(DeltaSnapshot table) {
                     : "its file %s is missing".formatted(file.getKey()));
   }
 
-  /** Whether it reads a file in another folder, as a shallow clone does in its source's. */
+  /** Whether the table reads a file in another folder, as a shallow clone does in its source's. */
   public boolean readsFrom(Folder other) {
     return table.log().liveFiles().stream()
         .map(file -> new Path(URI.create(file.path())))
@@ -81,7 +81,7 @@ public record TableStorage(DeltaSnapshot table) {
   }
 
   /**
-   * Deletes the files in its folder that its log names, and then the log.
+   * Deletes the files in the table's folder that its log names, and then the log.
    *
    * @param unlisted whether also to delete data files that no commit lists, as a failed write
    *     leaves
@@ -94,7 +94,7 @@ public record TableStorage(DeltaSnapshot table) {
     DeltaLog.invalidateCache(table.session(), folder.path());
   }
 
-  /** For a folder whose log has no commit, or whose table has no file left. */
+  /** Deletes a log. Call it only if the log has no commit, or the table has no file left. */
   public static void deleteLog(Folder folder) {
     Scalas.io(() -> folder.files().delete(new Path(folder.path(), Folder.LOG), true));
   }
@@ -104,7 +104,7 @@ public record TableStorage(DeltaSnapshot table) {
     return table.snapshot.tombstones().collectAsList().stream().map(DataFile::of).toList();
   }
 
-  /** Relative to the folder. An absolute path is another table's. */
+  /** Returns the relative paths that the log names. An absolute path is another table's file. */
   private Set<Path> namedFiles() {
     TableLog log = table.log();
     List<Commit> commits = log.read(log.entriesFrom(0));
@@ -145,12 +145,12 @@ public record TableStorage(DeltaSnapshot table) {
       try {
         folder.files().delete(folder.path(), false);
       } catch (IOException holdsHiddenFiles) {
-        // Such as a checksum, which a listing does not show.
+        // The folder holds a file that a listing does not show, such as a checksum.
       }
     }
   }
 
-  /** Deletes some of the files that its log names, unless they lie in another table's folder. */
+  /** Deletes some of the files that the log names, unless they lie in another table's folder. */
   public long deleteFiles(Collection<String> loggedPaths) {
     Folder folder = folder();
     return Parallel.filter(
@@ -163,7 +163,10 @@ public record TableStorage(DeltaSnapshot table) {
         .size();
   }
 
-  /** False if it was gone already. Some file systems report a refusal only by their result. */
+  /**
+   * Deletes a path, and returns false if it was already gone. Throws if it remains, since some file
+   * systems report a refusal only by their result.
+   */
   public static boolean deleteOrFail(Folder folder, Path path) throws IOException {
     boolean deleted = folder.files().delete(path, true);
     if (!deleted && folder.files().exists(path)) {

@@ -23,7 +23,7 @@ import scala.Option;
 
 /** Delta's VACUUM, and how long it keeps what has left a table. */
 public final class Vacuums {
-  /** By name, since not every Delta has this setting. */
+  /** A setting that makes VACUUM ignore RETAIN. It is given by name, since some Deltas lack it. */
   private static final String IGNORES_HOURS =
       "spark.databricks.delta.vacuum.retentionWindowIgnore.enabled";
 
@@ -43,7 +43,10 @@ public final class Vacuums {
     return Scalas.optional(((VacuumTableCommand) vacuum).horizonHours()).map(Double.class::cast);
   }
 
-  /** The hours that Delta goes by. It may ignore any but 0, and use the table's own retention. */
+  /**
+   * Returns the hours that Delta will retain, or empty for the table's own retention. Delta may be
+   * set to ignore any number but 0.
+   */
   public static Optional<Double> honoured(Optional<Double> hours, DeltaSnapshot table) {
     boolean ignores =
         SQLConf$.MODULE$.containsConfigKey(IGNORES_HOURS)

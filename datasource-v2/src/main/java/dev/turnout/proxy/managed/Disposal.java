@@ -27,7 +27,7 @@ public final class Disposal {
 
   private Disposal() {}
 
-  /** The proof that a target may be deleted; empty if it is gone already. Changes nothing. */
+  /** Returns the proof that a target may be deleted, or empty if it is gone. Changes nothing. */
   public static Optional<Owned> approve(ProxyTable proxy, String listed) {
     Targets targets = proxy.targets();
     TableName name = proxy.fullName().sibling(listed);
@@ -80,7 +80,10 @@ public final class Disposal {
     }
   }
 
-  /** A catalog deletes the whole folder of a managed table that it drops. */
+  /**
+   * Tries to make a table external, and returns whether it is. A catalog deletes the whole folder
+   * of a managed table that it drops.
+   */
   private static boolean madeExternal(TableName name) {
     SessionCatalog metastore = SparkSession.active().sessionState().catalog();
     if (!name.isInSessionCatalog() || !metastore.tableExists(name.inMetastore())) {

@@ -28,8 +28,8 @@ public final class FollowerVacuum {
   private final Optional<Double> hours;
 
   /**
-   * Must come before the primary's VACUUM, and throws unless every follower catches up: a sync
-   * reads removed files, and proves that the follower is {@link Owned}.
+   * Syncs every follower, and throws if one cannot catch up. Call it before the primary's VACUUM: a
+   * sync reads removed files, and proves that the follower is {@link Owned}.
    */
   public FollowerVacuum(ProxyTable proxy, Optional<Double> hours) {
     this.proxy = proxy;
@@ -45,7 +45,7 @@ public final class FollowerVacuum {
     }
   }
 
-  /** Must come after the primary's VACUUM. */
+  /** Vacuums each follower. Call it after the primary's VACUUM. */
   public Map<String, Result> run() {
     Map<String, Result> results = new LinkedHashMap<>();
     // The primary's VACUUM may have erased what a writer deleted while it ran.
@@ -69,7 +69,8 @@ public final class FollowerVacuum {
     long purged = purge(name, overdue);
     DeltaSnapshot follower = latest(name);
     long deleted = Owned.follower(name, follower, primary).deleteRemoved(overdue);
-    // A follower may ask for a longer retention than its primary. That now delays only its litter.
+    // A follower may require a longer retention than its primary. The overdue files are already
+    // deleted, so that delays only the others.
     Optional<Double> own = hours.filter(given -> allows(follower, hours));
     Table table = proxy.fullName().sibling(name).load().orElseThrow();
     deleted += Indexes.vacuum(DeltaWrites.of(follower), own, () -> Vacuums.run(table, own));

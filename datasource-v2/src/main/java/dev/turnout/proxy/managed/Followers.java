@@ -43,9 +43,7 @@ public final class Followers {
     }
   }
 
-  /**
-   * For after a write through a proxy: fails if the table that it wrote is no longer the primary.
-   */
+  /** Fails if the table that a write through a proxy changed has ceased to be the primary. */
   public static void checkStillPrimary(ProxyTable written) {
     if (!written.current().hasPrimaryOf(written)) {
       throw UserError.CONCURRENT_CHANGE.of(
@@ -74,7 +72,7 @@ public final class Followers {
     return outcomes;
   }
 
-  /** {@code follower} need not be listed in the proxy yet. */
+  /** Syncs one follower, which need not be listed in the proxy yet. */
   public Outcome sync(String follower, boolean rebuild) {
     return sync(follower, rebuild ? Rebuild.KEEPING_COMMITS : Rebuild.NO);
   }
@@ -88,7 +86,7 @@ public final class Followers {
         () -> FollowerSync.run(() -> syncOf(follower), rebuild));
   }
 
-  /** For after a write, which has succeeded whatever becomes of this. */
+  /** Syncs each follower after a write. A failure only warns, since the write has succeeded. */
   public void syncOrWarn() {
     targets.followerNames().forEach(this::syncOrWarn);
   }
@@ -137,7 +135,7 @@ public final class Followers {
     }
   }
 
-  /** The follower is opened first, so that it cannot be ahead. */
+  /** Prepares a sync. The follower is opened first, so that it cannot be ahead of the primary. */
   private FollowerSync syncOf(String follower) {
     DeltaSnapshot own = targets.open(follower).table();
     DeltaSnapshot primary = targets.openDefault().table();

@@ -45,7 +45,7 @@ public final class Neighbours {
   private final List<Path> databases = new ArrayList<>();
   private final List<Use> uses = new ArrayList<>();
 
-  /** All but the proxy {@code own}. */
+  /** Lists every table and proxy, except the proxy {@code own}. */
   public Neighbours(TableName own) {
     SessionCatalog metastore = SparkSession.active().sessionState().catalog();
     for (String database : Scalas.list(metastore.listDatabases())) {
@@ -93,7 +93,7 @@ public final class Neighbours {
     return Folder.at(path, conf);
   }
 
-  /** With the credentials that its catalog gives the target. */
+  /** Returns a target's folder, with the credentials that its catalog gives it. */
   private static Folder folderOf(Target target) {
     return new TableStorage(target.table()).folder();
   }
@@ -103,7 +103,7 @@ public final class Neighbours {
     return uses.stream().filter(use -> folder.isAt(use.table()));
   }
 
-  /** Writes to a primary would count as damage to another proxy's follower. */
+  /** Refuses a primary that follows in another proxy, where writes to it would count as damage. */
   void checkMayLead(Target primary) {
     usesOf(primary)
         .filter(use -> use.primary() != null && !use.isPrimary())
@@ -181,7 +181,10 @@ public final class Neighbours {
             });
   }
 
-  /** VACUUM deletes whatever in a folder the table's own log does not need. */
+  /**
+   * Refuses to vacuum a folder that holds another table's files, since VACUUM deletes whatever the
+   * table's own log does not need.
+   */
   public void checkMayVacuum(Target target, List<Target> siblings) {
     Folder folder = folderOf(target);
     tables.entrySet().stream()

@@ -22,7 +22,10 @@ import org.jspecify.annotations.Nullable;
 public final class Redefinition {
   private Redefinition() {}
 
-  /** {@code before} is null for a new proxy. It refuses before the new definition is stored. */
+  /**
+   * Checks and prepares a new definition before it is stored. {@code before} is null for a new
+   * proxy.
+   */
   public static void prepare(@Nullable ProxyTable before, ProxyTable after) {
     Targets next = after.targets();
     Targets old = before != null && before.isManaged() ? before.targets() : null;
@@ -97,8 +100,9 @@ public final class Redefinition {
   }
 
   /**
-   * The targets that stay will be trusted without their markers, so they must not lag. Only a
-   * listed follower is synced, since any other table's marker may be left from an earlier role.
+   * Catches up the targets that stay when the primary changes or the proxy becomes external, since
+   * they will be trusted without their markers. Only a listed follower is synced, since any other
+   * table's marker may be left from an earlier role.
    */
   private static void release(Targets old, ProxyTable after) {
     Targets next = after.targets();

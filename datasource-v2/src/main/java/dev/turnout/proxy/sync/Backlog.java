@@ -98,7 +98,7 @@ record Backlog(Marker marker, List<Commit> commits) {
     return commits.stream().flatMap(commit -> commit.changes().stream()).toList();
   }
 
-  /** Whether the commits can be taken at their word where no row counts can check them. */
+  /** Whether Spark made every commit, so that they can be trusted without row counts. */
   boolean isBySpark() {
     return commits.stream().allMatch(Commit::isBySpark);
   }

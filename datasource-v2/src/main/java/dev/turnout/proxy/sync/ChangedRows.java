@@ -30,7 +30,7 @@ import org.roaringbitmap.longlong.Roaring64NavigableMap;
  * gives the rows in which the two differ, and any other file all that it has.
  */
 final class ChangedRows {
-  /** One task reads this much sooner than two stages would. */
+  /** The largest change that one task reads, since that is faster than two stages. */
   private static final long SMALL_BYTES = 4 << 20;
 
   private static final int SMALL_FILES = 100;
@@ -39,7 +39,7 @@ final class ChangedRows {
   private final List<DataFile> added = new ArrayList<>();
   private final List<DataFile> removed = new ArrayList<>();
 
-  /** The files that have stayed, as they were and as they are. */
+  /** The files whose deletion vector alone has changed, before and after the change. */
   private final List<DataFile> before = new ArrayList<>();
 
   private final List<DataFile> after = new ArrayList<>();
@@ -66,7 +66,7 @@ final class ChangedRows {
     removed.addAll(gone.values());
   }
 
-  /** About how much is read of the files. */
+  /** Estimates the bytes that are read from the files. */
   long bytes() {
     return gainedBytes()
         + DataFile.totalBytes(removed)

@@ -18,8 +18,9 @@ public final class ErasedFiles {
   private ErasedFiles() {}
 
   /**
-   * Their paths as logged: the files that had lost rows, or had left, by the time that the follower
-   * caught up with a version of the primary. Later changes have not been erased from the primary.
+   * Returns the logged paths of the files that had lost rows, or had left, by the time that the
+   * follower caught up with a version of the primary. Later changes have not been erased from the
+   * primary.
    */
   public static Set<String> upTo(
       long primaryVersion, DeltaSnapshot primary, DeltaSnapshot follower) {

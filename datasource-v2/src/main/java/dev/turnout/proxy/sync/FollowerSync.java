@@ -32,10 +32,10 @@ import org.apache.spark.sql.types.StructType;
 
 /** Brings one version of a follower up to one version of its primary, in a single commit. */
 public final class FollowerSync {
-  /** Whether a sync may copy the whole table. One that may also looks for damage that needs it. */
+  /** Whether a sync may copy the whole table. If it may, it also checks for damaged files. */
   public enum Rebuild {
     NO,
-    /** Unless someone else has committed to the follower. */
+    /** May recopy, unless someone else has committed to the follower. */
     KEEPING_COMMITS,
     DISCARDING_COMMITS
   }
@@ -93,8 +93,9 @@ public final class FollowerSync {
   }
 
   /**
-   * Records that the two hold the same rows, which the caller has verified. The commit also sets a
-   * property, so Delta fails each write to the table that is in flight, as to a former primary.
+   * Records that follower and primary hold the same rows, which the caller has verified. The commit
+   * also sets a property, so Delta fails each write to the table that is in flight, as to a former
+   * primary.
    */
   public void markEqual() {
     TableRewrite rewrite = owned.rewrite();
@@ -122,7 +123,10 @@ public final class FollowerSync {
     }
   }
 
-  /** The mirror looks after sort and partition keys, but clustering is no part of a definition. */
+  /**
+   * Throws if a column by which the follower is laid out would be dropped. {@link SchemaMirror}
+   * checks sort and partition keys, but a definition does not hold clustering.
+   */
   private void checkKeysRemain(Definition changed) throws Unproven {
     Set<String> remaining =
         Arrays.stream(changed.schema().fields())
@@ -153,7 +157,7 @@ public final class FollowerSync {
       if (rebuild != Rebuild.DISCARDING_COMMITS) {
         DirectCommits.checkNone(name, follower, primary);
       }
-      // A change of every row, which a follower that nothing else has touched simply copies.
+      // The primary was replaced. If nothing else has touched the follower, simply recopy it.
       boolean replaced =
           Marker.in(follower, primary).isEmpty()
               && Marker.predecessor(follower, primary)
@@ -168,7 +172,7 @@ public final class FollowerSync {
     }
   }
 
-  /** Only reading shows a file that is spoilt but has its size. */
+  /** Whether a follower's file is damaged. Reads all, as a corrupt one may have the right size. */
   private boolean isDamaged() {
     boolean damaged =
         new TableStorage(follower).damage().isPresent()
@@ -186,7 +190,7 @@ public final class FollowerSync {
     }
     List<DataFile> gained = backlog.gained();
     List<DataFile> lost = backlog.lost();
-    // When the change is as large as the table, a copy follows the change too.
+    // When the change is as large as the table, a recopy costs no more than applying it.
     boolean large =
         !lost.isEmpty() && new ChangedRows(primary, gained, lost).bytes() >= primary.bytes();
     if (large && CostModel.of(primary.session()).gated()) {

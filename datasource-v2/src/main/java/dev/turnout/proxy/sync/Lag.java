@@ -13,12 +13,13 @@ import org.jspecify.annotations.Nullable;
 /**
  * Whether a follower can stand in for one version of its primary.
  *
- * @param versionsBehind the primary's changes of rows or metadata that it lacks; null if unknown
- * @param tail the primary's files to read with it
- * @param problem why it cannot, if it cannot
+ * @param versionsBehind the primary's changes of rows or metadata that the follower lacks; null if
+ *     unknown
+ * @param tail the primary's files to read with the follower
+ * @param problem why the follower cannot stand in, or null if it can
  */
 public record Lag(@Nullable Long versionsBehind, List<DataFile> tail, @Nullable String problem) {
-  /** Each query lists the tail anew. */
+  /** The most files in a tail, since each query lists the tail anew. */
   private static final int MAX_TAIL_FILES = 1_000;
 
   private record Versions(TableVersion primary, TableVersion follower) {}

@@ -15,17 +15,17 @@ public final class LayoutProperties {
 
   private static final String BUILT_FROM = "turnout.built_from";
 
-  /** LIKE and CLONE copy properties to another name, which this one gives away. */
+  /** The name under which the layout was built. It exposes a copy made by LIKE or CLONE. */
   private static final String BUILT_AS = "turnout.built_as";
 
   private static final String VECTORS = "delta.enableDeletionVectors";
 
-  /** Delta's default: it collects statistics on this many leading leaves. */
+  /** The number of leading leaf columns on which Delta collects statistics by default. */
   private static final int INDEXED_LEAVES = 32;
 
   /**
-   * Delta hands a table's properties to Parquet. A lookup decodes a page and its dictionary, and
-   * from an object store fetches a whole row group.
+   * Properties, which Delta hands to Parquet, that keep pages and row groups small. A seek decodes
+   * a page and its dictionary, and from an object store fetches a whole row group.
    */
   private static final Map<String, String> SEEKABLE =
       Map.of(
@@ -42,7 +42,7 @@ public final class LayoutProperties {
 
   private LayoutProperties() {}
 
-  /** {@code fullName} is the layout's own, in one spelling. */
+  /** Returns a new layout's properties. {@code fullName} is the layout's canonical name. */
   public static Map<String, String> of(DeltaSnapshot primary, SortKeys keys, String fullName) {
     Map<String, String> properties = new HashMap<>(SEEKABLE);
     properties.put(SortKeys.PROPERTY, keys.text());
@@ -57,7 +57,7 @@ public final class LayoutProperties {
     return properties;
   }
 
-  /** Whether Turnout created it under this name, and at most gave it features since. */
+  /** Whether Turnout created the table under this name, and at most gave it features since. */
   public static boolean isUnfilled(DeltaSnapshot table, String fullName) {
     return fullName.equals(table.definition().properties().get(BUILT_AS))
         && table.version() <= 1
@@ -69,9 +69,7 @@ public final class LayoutProperties {
         && table.fileCount() == 0;
   }
 
-  /**
-   * Whether it claims to have been built from this primary. That is no proof: see {@link Owned}.
-   */
+  /** Whether a table claims to be built from this primary, which is no proof: see {@link Owned}. */
   public static boolean namesPrimary(DeltaSnapshot table, DeltaSnapshot primary) {
     return primary.tableId().id().equals(table.definition().properties().get(BUILT_FROM));
   }
@@ -88,7 +86,8 @@ public final class LayoutProperties {
   }
 
   /**
-   * What a layout has yet to set to name its primary, and to take any schema and any change of it.
+   * Returns the properties that a layout still needs in order to name its primary and to follow any
+   * change of its schema.
    */
   static Map<String, String> lacking(DeltaSnapshot primary, DeltaSnapshot follower) {
     Map<String, String> lacking = new HashMap<>(features(primary));

@@ -17,7 +17,7 @@ import java.util.stream.Stream;
  * @param primaryVersion the version whose rows the commit left the follower with
  * @param followerVersion the version that the commit was based on
  * @param primarySchema the primary's {@link Definition#fingerprint}
- * @param followerSchema the follower's
+ * @param followerSchema the follower's fingerprint
  * @param primaryCommit the primary's version and that commit's fingerprint, or 0 if not recorded
  */
 record Marker(
@@ -29,7 +29,7 @@ record Marker(
   private static final List<String> PARTS =
       List.of("primary_version", "follower_version", "primary_schema", "follower_schema");
 
-  /** Older markers lack this part. */
+  /** The name of the one optional identifier, which a stored marker may lack. */
   private static final String COMMIT = "primary_commit";
 
   static Optional<Marker> in(DeltaSnapshot follower, DeltaSnapshot primary) {
@@ -105,7 +105,7 @@ record Marker(
     return commit.setsTransaction(name(PARTS.get(1), primary, follower), followerVersion);
   }
 
-  /** A clone may copy its source's identifiers, so they name the follower too. */
+  /** Names an identifier. It includes the follower's id, since a clone may copy identifiers. */
   private static String name(String part, DeltaSnapshot primary, DeltaSnapshot follower) {
     return String.join(":", "turnout", primary.tableId().id(), follower.tableId().id(), part);
   }

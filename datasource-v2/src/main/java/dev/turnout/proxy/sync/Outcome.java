@@ -11,13 +11,13 @@ import java.util.function.Supplier;
 public record Outcome(Action action, List<DataFile> added, List<DataFile> removed) {
   static final Outcome NOTHING = new Outcome(Action.NOTHING, List.of(), List.of());
 
-  /** A lost race means that someone else made progress, so this many are rare. */
+  /** The most attempts. A lost race means that another writer made progress, so few are needed. */
   private static final int MAX_ATTEMPTS = 10;
 
-  /** A procedure shows the name in lower case. */
+  /** The kind of change that was made. A procedure shows the name in lower case. */
   public enum Action {
     NOTHING,
-    /** Only its marker or schema changed. */
+    /** Only the follower's marker or schema changed. */
     MARKED,
     APPENDED,
     PATCHED,

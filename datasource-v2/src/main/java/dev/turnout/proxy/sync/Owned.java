@@ -28,7 +28,7 @@ public final class Owned {
     this.table = table;
   }
 
-  /** Refuses, saying what was found, unless {@link #doubt} has none. */
+  /** Returns a proved follower, or throws with the reason that {@link #doubt} gives. */
   public static Owned follower(String name, DeltaSnapshot table, DeltaSnapshot primary) {
     Optional<String> doubt = doubt(table, primary);
     if (doubt.isPresent()) {
@@ -108,19 +108,22 @@ public final class Owned {
     return new TableRewrite(table);
   }
 
-  /** Deletes its log and the files that the log names. Whatever else is in its folder stays. */
+  /** Deletes the table's log and the files that it names. All else in the folder stays. */
   public void delete() {
     new TableStorage(table).delete(false);
   }
 
-  /** Deletes now some files that its log has removed, and counts those that were still there. */
+  /** Deletes the given files unless they are live, and returns how many were still there. */
   public long deleteRemoved(Set<String> paths) {
     Set<String> removed = new HashSet<>(paths);
     table.log().liveFiles().forEach(file -> removed.remove(file.path()));
     return new TableStorage(table).deleteFiles(removed);
   }
 
-  /** As {@link #delete}, for a table whose folder the caller found empty and failed to fill. */
+  /**
+   * Deletes the table and any data files that no commit lists. Call it only for a folder that the
+   * caller found empty and failed to fill.
+   */
   public void deleteWithLitter() {
     new TableStorage(table).delete(true);
   }

@@ -25,8 +25,8 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * Merges the runs of a layout that Turnout built, and drops its deleted rows. It changes no row, so
- * it needs no marker.
+ * Merges the sorted batches of a layout that Turnout built, and drops its deleted rows. It changes
+ * no row, so it needs no marker.
  */
 public final class Recluster {
   private final DeltaSnapshot layout;
@@ -69,7 +69,10 @@ public final class Recluster {
     return Outcome.of(Outcome.Action.MERGED, rewrite);
   }
 
-  /** Takes a partition's later runs into its base if that fits, and else its smallest together. */
+  /**
+   * Chooses what to merge in a partition: the later batches into the base if the budget allows, or
+   * else the smallest batches with each other.
+   */
   private void choose(List<DataFile> partition) {
     // Files that lack the bounds of a computed key get them by being merged again.
     Function<DataFile, String> runOf =
@@ -105,7 +108,7 @@ public final class Recluster {
     }
   }
 
-  /** The base's files that have deleted rows, and that no merge rewrites anyway. */
+  /** Chooses the base's files that have deleted rows, and that no merge rewrites anyway. */
   private void choosePurges(List<DataFile> live) {
     Set<DataFile> merged =
         Set.copyOf(Stream.concat(intoBase.stream(), amongThemselves.stream()).toList());

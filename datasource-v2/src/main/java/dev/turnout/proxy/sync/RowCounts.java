@@ -10,11 +10,14 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 
-/** A cheap check on the logs' arithmetic, which a writer that mislabels its commits would upset. */
+/** Compares row counts from the logs: a cheap check for a writer that mislabels its commits. */
 final class RowCounts {
   private RowCounts() {}
 
-  /** Whether the follower, so changed, has the primary's count, if the statistics can tell. */
+  /**
+   * Returns whether the follower would have the primary's row count after this change, or empty if
+   * the statistics cannot tell.
+   */
   static Optional<Boolean> agree(
       DeltaSnapshot primary, DeltaSnapshot follower, List<DataFile> added, List<DataFile> removed) {
     List<OptionalLong> counts =

@@ -24,7 +24,7 @@ import org.slf4j.LoggerFactory;
 public record RowDigest(long rows, @Nullable BigDecimal hashes) {
   private static final Logger LOG = LoggerFactory.getLogger(RowDigest.class);
 
-  /** By default JSON keeps only milliseconds. */
+  /** Formats that keep microseconds, since by default JSON keeps only milliseconds. */
   private static final Map<String, String> EXACT_JSON =
       Map.of(
           "timestampFormat",
@@ -48,7 +48,7 @@ public record RowDigest(long rows, @Nullable BigDecimal hashes) {
     return new RowDigest(digest.getLong(0), digest.getDecimal(1));
   }
 
-  /** Empty if a file of the table cannot be read. */
+  /** Returns the digest, or empty if a file of the table cannot be read. */
   public static Optional<RowDigest> ifReadable(DeltaSnapshot table, String predicate) {
     try {
       return Optional.of(of(table, predicate));
@@ -70,7 +70,7 @@ public record RowDigest(long rows, @Nullable BigDecimal hashes) {
     }
   }
 
-  /** A clause that says how the rows differ, if they do. */
+  /** Returns a clause that says how the rows differ, or empty if they are the same. */
   public Optional<String> differenceFrom(RowDigest expected, String owner, String expectedOwner) {
     if (equals(expected)) {
       return Optional.empty();
@@ -82,7 +82,10 @@ public record RowDigest(long rows, @Nullable BigDecimal hashes) {
             : "%s has %s rows and %s has %s".formatted(owner, rows, expectedOwner, expected.rows));
   }
 
-  /** Spark's hash passes over NULLs, in arrays too, and refuses maps and variants. */
+  /**
+   * Returns what to hash for a column: a NULL flag, and the value or its JSON. Spark's hash skips
+   * NULLs, in arrays too, and refuses maps and variants.
+   */
   private static Stream<org.apache.spark.sql.Column> hashable(StructField field) {
     org.apache.spark.sql.Column value = functions.col(QuotingUtils.quoteIdentifier(field.name()));
     return Stream.of(

@@ -46,12 +46,15 @@ final class SchemaMirror {
     this.keepsFiles = keepsFiles;
   }
 
-  /** For a follower that keeps its files, which must then read as the primary's old ones do. */
+  /**
+   * Returns the definition for a follower that keeps its files, which must then read as the
+   * primary's old ones do.
+   */
   static Definition evolved(Definition own, Definition then, Definition now) throws Unproven {
     return new SchemaMirror(own, true).mirror(then, now);
   }
 
-  /** For a follower that is about to be recopied. */
+  /** Returns the definition for a follower that is about to be recopied. */
   static Definition replaced(Definition own, Definition then, Definition now) throws Unproven {
     return new SchemaMirror(own, false).mirror(then, now);
   }

@@ -45,8 +45,9 @@ import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.types.TimestampType;
 
 /**
- * Writes rows into a follower as a run: files that are sorted inside and do not overlap. One run is
- * the base, which the first copy writes and reclustering merges the others into.
+ * Writes rows into a follower as a sorted batch: files that are sorted inside, do not overlap, and
+ * share a {@code turnout.run} tag. One batch is the base, which the first copy writes and
+ * reclustering merges the others into.
  */
 final class SortedWriter {
   static final String BASE = "base";
@@ -55,7 +56,7 @@ final class SortedWriter {
   /** Smaller files than this are not worth a task of their own. */
   private static final long MIN_FILE_BYTES = 4 << 20;
 
-  /** Whatever the setting says, since the driver holds a task for each file. */
+  /** The least file size that the setting can ask for, since the driver holds a task per file. */
   private static final long LEAST_FILE_BYTES = 1 << 10;
 
   private static final long MAX_FILES = 100_000;
@@ -89,7 +90,7 @@ final class SortedWriter {
                             .toList()));
   }
 
-  /** A file that something else wrote is a run by itself. */
+  /** Returns the id of a file's batch. A file that Turnout did not write is a batch by itself. */
   static String runOf(DataFile file) {
     return file.tags().getOrDefault(RUN_TAG, file.path());
   }
@@ -226,7 +227,10 @@ final class SortedWriter {
     return checked;
   }
 
-  /** A partition value passes through a directory's name, and a timestamp through local time. */
+  /**
+   * Tests for a value that would not survive as a partition value, which passes through a
+   * directory's name and, for a timestamp, through local time.
+   */
   private Column isLostInPartition(Column value, DataType type) {
     if (type instanceof StringType) {
       return value.isin("", "__HIVE_DEFAULT_PARTITION__");

@@ -10,7 +10,7 @@ import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
 final class StoredRows {
   private StoredRows() {}
 
-  /** Whether they are the rows that Delta's scan gives. It pads CHAR columns. */
+  /** Whether Turnout's reader gives the same rows as Delta's scan, which pads CHAR columns. */
   static boolean suit(DeltaSnapshot table) {
     return table.unknownFeature().isEmpty()
         && table.conf().parquetVectorizedReaderEnabled()

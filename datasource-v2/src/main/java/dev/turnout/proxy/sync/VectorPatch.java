@@ -40,7 +40,10 @@ final class VectorPatch {
 
   private VectorPatch() {}
 
-  /** A vector needs its file's row count, and rows must hash as they do in the primary. */
+  /**
+   * Whether deletion vectors can patch these files. A vector needs its file's row count, and rows
+   * must hash as they do in the primary.
+   */
   static boolean suits(DeltaSnapshot follower, TableRewrite rewrite, List<DataFile> candidates) {
     return rewrite.mayWriteVectors()
         && follower.definition().fingerprint() == rewrite.definition().fingerprint()
@@ -99,7 +102,7 @@ final class VectorPatch {
         .mapPartitions(own -> hits(plan, columns, own, HashMultiset.create(gone)).iterator()));
   }
 
-  /** No more twins than are to go, however many there are. */
+  /** Finds the wanted rows. Of identical rows, it returns only as many as are to be deleted. */
   private static List<Hit> hits(
       ReadPlan plan, StructType columns, Iterator<Source> sources, Multiset<HashCode> wanted) {
     RowHash hash =

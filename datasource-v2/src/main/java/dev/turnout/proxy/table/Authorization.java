@@ -31,25 +31,25 @@ import org.apache.spark.sql.execution.datasources.LogicalRelation;
 public final class Authorization {
   private Authorization() {}
 
-  /** For building, dropping or maintaining a table's copies: a read and an OPTIMIZE. */
+  /** Checks for a read and an OPTIMIZE, which building, dropping or maintaining copies needs. */
   public static void checkMayMaintain(DeltaSnapshot table) {
     checkMayRead(table);
     checkMayRun(table.session(), "OPTIMIZE " + table.sql());
   }
 
-  /** As {@link #checkMayMaintain}, and a VACUUM. */
+  /** Checks that the user may maintain the table and VACUUM it. */
   public static void checkMayVacuum(DeltaSnapshot table) {
     checkMayMaintain(table);
     checkMayRun(table.session(), "VACUUM " + table.sql());
   }
 
-  /** An ALTER TABLE. */
+  /** Checks that the user may run ALTER TABLE. */
   public static void checkMayAlter(SparkSession session, TableName table) {
     checkMayRun(
         session, "ALTER TABLE %s SET TBLPROPERTIES ('turnout.probe' = '')".formatted(table.sql()));
   }
 
-  /** A read of every column, to which row filters and masks may apply. */
+  /** Checks that the user may read every column, even if through row filters and masks. */
   public static void checkMayRead(DeltaSnapshot table) {
     if (Extensions.hasOthers(table.session())) {
       checkMayRun(table.session(), selectAll(table));
@@ -57,7 +57,7 @@ public final class Authorization {
     }
   }
 
-  /** For what copies or describes the stored values: a read with no row filter and no mask. */
+  /** Checks for a read with no row filter or mask, which copying or describing values needs. */
   public static void checkSeesEverything(DeltaSnapshot table) {
     if (Extensions.hasOthers(table.session())) {
       checkReadsAsStored(table);
@@ -66,9 +66,8 @@ public final class Authorization {
   }
 
   /**
-   * A layout holds all of its primary's values under a name that no policy knows, so only a user
-   * who sees everything in the primary may read it other than through the proxy. Any other table
-   * passes.
+   * Checks that a user who reads a layout directly sees everything in its primary, since the layout
+   * holds all of those values under a name that no policy knows. Any other table passes.
    */
   public static void checkMayReadLayout(DeltaSnapshot table) {
     LayoutProperties.followedName(table)
@@ -96,8 +95,8 @@ public final class Authorization {
   }
 
   /**
-   * A read of some of a table's columns, if the session's analysis gives it a row filter or a mask.
-   * The table's relation in it has {@code columns} as its output.
+   * Returns a read of some columns if the session's analysis gives it a row filter or a mask, or
+   * else empty. The table's relation in it has {@code columns} as its output.
    */
   public static Optional<LogicalPlan> restrictedRead(
       DeltaSnapshot table, List<AttributeReference> columns) {
@@ -105,7 +104,7 @@ public final class Authorization {
         .filter(Authorization::isRestricted);
   }
 
-  /** {@code statement} is SQL that analysis alone does not run. */
+  /** Checks that the user may run {@code statement}, which must not be one that analysis runs. */
   public static void checkMayRun(SparkSession session, String statement) {
     if (Extensions.hasOthers(session)) {
       checkMayRun(
@@ -152,7 +151,7 @@ public final class Authorization {
     return select(table, Scalas.list(table.toPlan().output()));
   }
 
-  /** Spark would pad a CHAR column, which looks like a mask. */
+  /** Builds a read without CHAR metadata, since Spark's padding would look like a mask. */
   private static LogicalPlan select(DeltaSnapshot table, List<AttributeReference> columns) {
     List<AttributeReference> plain =
         columns.stream().map(CharVarcharUtils::cleanAttrMetadata).toList();

@@ -12,8 +12,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * A proxy's options, checked for form. Nothing here looks at the targets themselves.
  *
- * @param targets their names, as the user wrote them
- * @param defaultTarget null for the first
+ * @param targets the targets' names, as the user wrote them
+ * @param defaultTarget null if the first target is the default
  */
 public record ProxyDefinition(List<String> targets, @Nullable String defaultTarget, String sync) {
   public static final String PROVIDER = "proxy";
@@ -28,10 +28,10 @@ public record ProxyDefinition(List<String> targets, @Nullable String defaultTarg
   private static final String IMMEDIATE = "immediate";
   private static final String DEFERRED = "deferred";
 
-  /** A run of anything but commas, in which backquotes may hide some. */
+  /** Matches one item of a comma-separated list. A comma inside backquotes does not end it. */
   private static final Pattern LIST_ITEM = Pattern.compile("(?:`[^`]*`|[^,])++");
 
-  /** {@code options} are by lower-case name. */
+  /** Parses and checks the options, whose names must be in lower case. */
   public static ProxyDefinition parse(Map<String, String> options) {
     checkVersion(options.getOrDefault(VERSION, "1").strip());
     for (String option : options.keySet()) {

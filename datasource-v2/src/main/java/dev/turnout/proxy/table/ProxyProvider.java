@@ -28,7 +28,7 @@ public final class ProxyProvider implements TableProvider, DataSourceRegister, R
     return true;
   }
 
-  /** Spark passes this on to {@link #getTable}, for which no columns mean those of the targets. */
+  /** Returns no columns, which {@link #getTable} takes to mean the targets' columns. */
   @Override
   public StructType inferSchema(CaseInsensitiveStringMap options) {
     return new StructType();
@@ -46,7 +46,7 @@ public final class ProxyProvider implements TableProvider, DataSourceRegister, R
     return proxy;
   }
 
-  /** Spark comes here for a stored proxy when the session's catalog does not know proxies. */
+  /** Always throws: Spark calls this for a stored proxy if the catalog does not know proxies. */
   @Override
   public BaseRelation createRelation(
       org.apache.spark.sql.SQLContext context,

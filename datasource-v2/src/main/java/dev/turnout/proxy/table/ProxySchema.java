@@ -17,7 +17,7 @@ public final class ProxySchema {
     return (StructType) SharedSchema.of(target.table().schema());
   }
 
-  /** Refuses a column list that differs from the targets'. An empty one is no list. */
+  /** Refuses a column list that differs from the targets'. An empty list means none was given. */
   public static void checkDeclared(StructType declared, LayoutSet source) {
     if (declared.isEmpty()) {
       return;
@@ -36,7 +36,10 @@ public final class ProxySchema {
             });
   }
 
-  /** SQL ignores the case of names, and cannot say that an array or a map holds no NULL. */
+  /**
+   * Gives each declared column the target's form if they differ only in case or nested nullability.
+   * SQL ignores case, and cannot say that an array or a map holds no NULL.
+   */
   private static StructType respelled(StructType declared, StructType actual) {
     StructField[] fields = declared.fields().clone();
     StructType rawDeclared = CharVarcharUtils.getRawSchema(declared);

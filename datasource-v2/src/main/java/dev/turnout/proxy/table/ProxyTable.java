@@ -96,7 +96,7 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
     return options;
   }
 
-  /** The default target as analysis saw it. Empty if that failed, and for a pinned copy. */
+  /** Returns the default target that analysis saw, or empty if that failed or this is pinned. */
   public Optional<Target> analysedDefault() {
     return analysed.get();
   }
@@ -111,9 +111,7 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
     return targets().open();
   }
 
-  /**
-   * The layouts of this moment. The primary that analysis opened serves if it is still the latest.
-   */
+  /** Opens the current layouts. It reuses the primary that analysis opened if still the latest. */
   public LayoutSet openForQuery() {
     Targets targets = targets();
     return isManaged()
@@ -127,13 +125,14 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
   }
 
   /**
-   * A copy that reads these versions, and equals only such a copy. With null, a read opens them.
+   * Returns a copy that reads these versions, and equals only a copy with the same ones. If {@code
+   * versions} is null, each read opens the targets.
    */
   public ProxyTable pinned(@Nullable LayoutSet versions) {
     return new ProxyTable(this, options, versions);
   }
 
-  /** False for the proxy as its catalog gave it, which no query has taken a copy of. */
+  /** Whether this is a query's own copy, and not the proxy as its catalog gave it. */
   public boolean isPinned() {
     return isPinned;
   }
@@ -148,7 +147,7 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
             .orElse(this);
   }
 
-  /** A managed proxy shows its primary's, by which Spark also chooses how to overwrite. */
+  /** Returns a managed proxy's primary's partitioning, by which Spark chooses how to overwrite. */
   @Override
   public Transform[] partitioning() {
     return isManaged() && targets().stateOf(targets().defaultName()).target() != null
@@ -156,7 +155,7 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
         : new Transform[0];
   }
 
-  /** False also if its definition is not valid. */
+  /** Whether Turnout keeps the targets equal. False if the definition is not valid. */
   public boolean isManaged() {
     try {
       return ProxyDefinition.parse(options).isManaged();
@@ -204,7 +203,7 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
       return Optional.of(targets().openDefault());
     } catch (Exception broken) {
       Cancellation.passOn(broken);
-      // A read opens the targets again, and reports it then.
+      // A read opens the targets again, and reports the failure then.
       return Optional.empty();
     }
   }
@@ -214,7 +213,7 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
     return name.name();
   }
 
-  /** Spark serves a cached relation in place of a new one if their ids agree. */
+  /** Identifies the options and schema, since Spark reuses a cached relation with the same id. */
   @SuppressWarnings("MissingOverride") // Spark 4.0 does not ask.
   public String id() {
     return options + schema().json();
@@ -238,7 +237,7 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
     return properties;
   }
 
-  /** It claims to write and stream so that Turnout's rules may redirect or refuse that. */
+  /** Claims writes and streaming, so that Turnout's rules can redirect or refuse them. */
   @Override
   public Set<TableCapability> capabilities() {
     return EnumSet.of(
@@ -251,8 +250,8 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
   }
 
   /**
-   * Spark asks where Turnout's rules do not run, and for the copy of a write's query that is never
-   * executed. The scan reads the default target whole.
+   * Builds a scan with no pushdown. Spark calls this where Turnout's rules do not run, and for the
+   * copy of a write's query that is never executed.
    */
   @Override
   public ScanBuilder newScanBuilder(CaseInsensitiveStringMap scanOptions) {
@@ -269,7 +268,7 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
     return () -> new TurnoutScan(ScanPlan.of(ScanRequest.of(layouts, schema(), List.of())));
   }
 
-  /** What one read may choose from. */
+  /** Returns the layouts that a read with these options may choose from. */
   public LayoutSet layouts(CaseInsensitiveStringMap scanOptions) {
     checkScanOptions(scanOptions.keySet());
     LayoutSet layouts = source != null ? source : open();
@@ -306,7 +305,7 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
         || HISTORY_OPTIONS.contains(option);
   }
 
-  /** {@code names} are in lower case. */
+  /** Refuses the options that a read does not take. {@code names} must be in lower case. */
   void checkScanOptions(Set<String> names) {
     for (String option : names) {
       if (HISTORY_OPTIONS.contains(option)) {
@@ -359,7 +358,7 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
     return options.getOrDefault(ProxyDefinition.TARGETS, "");
   }
 
-  /** Spark's cache compares tables, so a query that pinned other versions never hits it. */
+  /** Compares versions too, so a query that pinned other versions never hits Spark's cache. */
   @Override
   public boolean equals(Object other) {
     return other instanceof ProxyTable proxy
@@ -368,7 +367,7 @@ public final class ProxyTable implements SupportsRead, SupportsWrite, Truncatabl
         && versions().equals(proxy.versions());
   }
 
-  /** Those that decide its rows. */
+  /** Returns the pinned versions that decide the rows: for a managed proxy, only the primary's. */
   private List<AccessPath> versions() {
     return source == null ? List.of() : isManaged() ? List.of(source.byDefault()) : source.paths();
   }

@@ -18,7 +18,7 @@ public final class SchemaDifference {
     this.actualOwner = actualOwner;
   }
 
-  /** A clause that names the column and both owners. */
+  /** Returns a clause that names the differing column and both owners, or empty if none differs. */
   public static Optional<String> between(
       String expectedOwner, StructType expected, String actualOwner, StructType actual) {
     return new SchemaDifference(expectedOwner, actualOwner)

@@ -37,7 +37,7 @@ public record TableName(String catalog, List<String> namespace, String name) {
     return inCurrentDatabase("").sibling(text);
   }
 
-  /** Reads a name as SQL would. What it leaves out is taken from this one. */
+  /** Reads a name as SQL would. A missing catalog or database is taken from this name. */
   public TableName sibling(String text) {
     List<String> parts = Scalas.list(parse(text));
     int last = parts.size() - 1;
@@ -83,7 +83,7 @@ public record TableName(String catalog, List<String> namespace, String name) {
     return name.contains("/");
   }
 
-  /** One spelling for each name. */
+  /** Returns a spelling that is the same for all ways to write this name. */
   public String canonical() {
     return isPath() ? new Path(name).toString() : sql().toLowerCase(Locale.ROOT);
   }
@@ -92,7 +92,7 @@ public record TableName(String catalog, List<String> namespace, String name) {
     return catalog.equalsIgnoreCase(CatalogManager.SESSION_CATALOG_NAME());
   }
 
-  /** How the session's metastore knows it. */
+  /** Returns the name by which the session's metastore knows the table. */
   public TableIdentifier inMetastore() {
     return new TableIdentifier(name, Option.apply(namespace.get(0)));
   }
@@ -108,7 +108,7 @@ public record TableName(String catalog, List<String> namespace, String name) {
     return Identifier.of(namespace.toArray(String[]::new), name);
   }
 
-  /** Its catalog. */
+  /** Returns the catalog that holds the table. */
   public TableCatalog tables() {
     return (TableCatalog) catalogs().catalog(catalog);
   }

@@ -5,9 +5,9 @@ import dev.turnout.scan.Target;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How one of a proxy's targets stands.
+ * The state of one of a proxy's targets.
  *
- * @param path null if it cannot be opened
+ * @param path null if the target cannot be opened
  * @param versionsBehind null if Turnout does not keep it in step, or cannot tell
  * @param problem why it cannot serve reads, if it cannot
  */

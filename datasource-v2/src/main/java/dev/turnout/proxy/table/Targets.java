@@ -93,7 +93,7 @@ public final class Targets {
                     proxy.name(), difference);
               });
     }
-    // Nothing proves that these hold the default's rows, so its grants say nothing of them.
+    // Nothing proves that the other targets hold the default's rows, so each needs its own grants.
     return usable(
         targets.stream()
             .map(
@@ -141,7 +141,7 @@ public final class Targets {
     }
   }
 
-  /** How each target stands, even if some cannot be read. */
+  /** Returns the state of each target, even if some cannot be read. */
   public List<TargetState> states() {
     // A primary is opened last, so that no follower is ahead of it.
     List<TargetState> states =
@@ -165,7 +165,7 @@ public final class Targets {
     return states;
   }
 
-  /** As {@link #states}, and also looks at each target's storage, which no query can afford. */
+  /** Returns the {@link #states} after also checking storage, which no query can afford. */
   public List<TargetState> inspect() {
     return states().stream().map(this::inspect).toList();
   }
@@ -261,7 +261,7 @@ public final class Targets {
     return open(defaultName());
   }
 
-  /** A target as it is listed, given any spelling of its name. */
+  /** Returns a target's name as it is listed, given any spelling, or empty if it is not listed. */
   public Optional<String> find(String name) {
     if (definition.targets().contains(name)) {
       return Optional.of(name);
@@ -272,7 +272,7 @@ public final class Targets {
         .findFirst();
   }
 
-  /** As {@link #find}, but an error that names {@code option} if there is none. */
+  /** Returns a target's listed name, or throws an error that names {@code option}. */
   public String named(String name, String option) {
     return find(name)
         .orElseThrow(
@@ -348,7 +348,7 @@ public final class Targets {
     }
   }
 
-  /** Those that can be opened, other than the one listed as {@code name}. */
+  /** Opens each target that can be opened, except the one listed as {@code name}. */
   public List<Target> openOthers(String name) {
     return definition.targets().stream()
         .filter(listed -> !listed.equals(name))
