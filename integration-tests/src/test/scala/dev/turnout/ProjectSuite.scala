@@ -70,7 +70,7 @@ class ProjectSuite extends AnyFunSuite {
 
   /** Each package may use only those that the docs list before it. */
   private val layers = """(?m)^\| `([a-z.]+)` \|""".r
-    .findAllMatchIn(doc("architecture").split("\\| package \\|").last)
+    .findAllMatchIn(doc("architecture").split("\\| package \\|").last.split("\n## ").head)
     .map(_.group(1))
     .toSeq ++ Seq("", "notebooks", "bench")
 

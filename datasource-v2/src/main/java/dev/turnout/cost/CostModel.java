@@ -174,6 +174,14 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
     return size(Math.min(2_000_000, Runtime.getRuntime().maxMemory() / 2_048));
   }
 
+  /**
+   * Whether a search asks the parts' filters first. A key is mostly in an only run, and in an object
+   * store a few parts are read side by side as fast as their filters.
+   */
+  public boolean readsFilters(int runs, int keys, boolean isRemote) {
+    return runs > 1 && (!isRemote || (long) runs * keys > 8);
+  }
+
   /** Whether the driver ends a search sooner than a job would. */
   public boolean searchesOnDriver(double cost) {
     return cost <= 2 * jobBytes() + cost / Math.max(1, cores);

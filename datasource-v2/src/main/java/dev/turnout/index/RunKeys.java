@@ -129,15 +129,20 @@ public final class RunKeys {
     if (first == null || last == null || !keys.get(0).overlaps(first, last)) {
       return false;
     }
-    // Where one value of the leading key fills a part, the second key is in order.
-    Key from = seconds[part];
-    if (from == null || !first.equals(last) || run.parts().get(part).nulls() > 0) {
+    if (keys.size() == 1 || !keys.get(1).restrictsValues()) {
       return true;
     }
+    // Under the part's first value the second key has a start, and under its last an end.
+    Key from = run.parts().get(part).nulls() == 0 ? seconds[part] : null;
     Key to = part + 1 < firsts.length && last.equals(firsts[part + 1]) ? seconds[part + 1] : null;
-    return to == null
-        ? !keys.get(1).intersect(Domain.atLeast(from)).isEmpty()
-        : keys.get(1).overlaps(from, to);
+    Domain afterStart = from == null ? Domain.ALL : Domain.atLeast(from);
+    Domain beforeEnd = to == null ? Domain.ALL : Domain.below(to.next()).withNull(true);
+    if (first.equals(last)) {
+      return !keys.get(1).intersect(afterStart).intersect(beforeEnd).isEmpty();
+    }
+    return (keys.get(0).contains(first) && !keys.get(1).intersect(afterStart).isEmpty())
+        || (keys.get(0).contains(last) && !keys.get(1).intersect(beforeEnd).isEmpty())
+        || !keys.get(0).intersect(Domain.of(new Domain.Range(first.next(), last))).isEmpty();
   }
 
   public Bounds bounds(int part) {

@@ -80,7 +80,8 @@ class ScaleSuite extends IndexedSuite {
     tenants("s")
     for (run <- runs("s"); (part, number) <- Logs.filesIn(run, ".parquet").zipWithIndex if number % 3 > 0)
       Files.write(part, new Array[Byte](Files.size(part).toInt))
-    assert(access(same("SELECT id, tenant, ts FROM s WITH (index = 'i')")) == Seq("i covering"))
+    val ran = same("SELECT id, tenant, ts FROM s WITH (index = 'i')")
+    assert(access(ran) == Seq("i covering"), ran.plan)
   }
 
   test("the table's files take the place of a run that has lost a part") {

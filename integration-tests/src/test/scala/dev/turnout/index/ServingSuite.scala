@@ -111,10 +111,10 @@ class ServingSuite extends IndexedSuite {
 
   test("a search gives up where the estimate is far too low, and the rows stay right") {
     // The manifest knows each key alone, and so not that the second follows the first.
-    layOut("paired", "SELECT id, id % 20 AS a, id % 20 AS b, md5(string(id)) AS note FROM range(8000)", "id", 1000)
+    layOut("paired", "SELECT id, IF(id < 2000, id % 4 * 2 + 1, id % 10 * 2) AS a, a AS b, md5(string(id)) AS note FROM range(16000)", "id", 2000)
     sql("CREATE INDEX i ON paired (a, b)")
     val ran = scaled(1000)(same("SELECT * FROM paired WHERE a IN (1, 3, 5, 7) AND b IN (1, 3, 5, 7)"))
-    assert(access(ran) == Seq("i fetch") && ran.rowsRead > 4 * ran.rows.size)
+    assert(access(ran) == Seq("i fetch") && ran.rows.size == 2000 && ran.files == 8)
   }
 
   test("an expression is served only under the settings that it was indexed with") {

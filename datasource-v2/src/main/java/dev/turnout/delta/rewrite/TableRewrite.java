@@ -43,7 +43,7 @@ public final class TableRewrite {
   private final OptimisticTransaction transaction;
   private final List<DataFile> added = new ArrayList<>();
   private final List<DataFile> removed = new ArrayList<>();
-  private final List<DataFile> thinned = new ArrayList<>();
+  private final List<DataFile> withFewerRows = new ArrayList<>();
   private final List<Action> records = new ArrayList<>();
 
   /** Starts a transaction, whose commit fails if one after {@code table} conflicts with it. */
@@ -130,12 +130,12 @@ public final class TableRewrite {
   /** Deletes the rows at some positions of some files, by deletion vectors. */
   public void removeRows(Map<DataFile, List<Long>> positions) {
     removed.addAll(positions.keySet());
-    thinned.addAll(VectorFile.write(table, positions));
+    withFewerRows.addAll(VectorFile.write(table, positions));
   }
 
   /** Returns the {@link #removed} files that are added back with more rows deleted. */
-  public List<DataFile> thinned() {
-    return thinned;
+  public List<DataFile> withFewerRows() {
+    return withFewerRows;
   }
 
   /** Records an application's version. Of two transactions that do so at once, one fails. */
@@ -166,7 +166,7 @@ public final class TableRewrite {
     long now = System.currentTimeMillis();
     removed.forEach(
         file -> actions.add(file.toAction(changesRows).removeWithTimestamp(now, changesRows)));
-    Iterables.concat(added, thinned).forEach(file -> actions.add(file.toAction(changesRows)));
+    Iterables.concat(added, withFewerRows).forEach(file -> actions.add(file.toAction(changesRows)));
     try {
       transaction.commit(Scalas.seq(actions), new Operation(operation, changesRows, metrics()));
     } catch (ConcurrentModificationException lostRace) {

@@ -30,7 +30,7 @@ final class VectorFile {
         DeletionVectorWriter.createWriter(store, store.pathWithFileSystem(table.location()), "");
     return Scalas.io(
         () -> {
-          List<DataFile> thinned = new ArrayList<>();
+          List<DataFile> withFewerRows = new ArrayList<>();
           try (DeletionVectorStoreUtils.Writer writer = opened._1()) {
             positions.forEach(
                 (file, rows) -> {
@@ -50,11 +50,11 @@ final class VectorFile {
                             deleted.cardinality(),
                             Option.apply(writer.write(bytes).offset()),
                             Option.empty());
-                    thinned.add(new DataFile(file.action().removeRows(vector, true, true)._1()));
+                    withFewerRows.add(new DataFile(file.action().removeRows(vector, true, true)._1()));
                   }
                 });
           }
-          return thinned;
+          return withFewerRows;
         });
   }
 }

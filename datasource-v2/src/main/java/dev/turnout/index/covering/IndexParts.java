@@ -1,6 +1,7 @@
 package dev.turnout.index.covering;
 
 import com.google.common.collect.Streams;
+import dev.turnout.cost.CostModel;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.KeyType;
@@ -93,8 +94,11 @@ public final class IndexParts {
   }
 
   /** Those of some parts whose filters let one of the keys pass. This reads the filters. */
-  public BitSet passingFilters(BitSet some, Map<Column, Domain> domains) {
+  public BitSet passingFilters(BitSet some, Map<Column, Domain> domains, CostModel costs) {
     Domain keys = view.index().implied(domains).get(0);
+ if (!view.readsFilters(keys, costs) || !RowFilter.namesKeys(keys)) {
+ return some;
+}
     KeyType type = view.index().keyTypes().get(0);
     Configuration conf = table.table().hadoopConf();
     IntPredicate passes =

@@ -65,6 +65,6 @@ public final class IndexSearch {
               // A search gives up on a run where the estimate turns out far too low.
               (long) Math.max(costs.fewHits(), 2 * costs.maxFetchedRows((double) run.rows))));
     }
-    return new RunSearch(plan.get(), targets);
+    return new RunSearch(plan.get(), targets, view.readsFilters(keys.get(0), costs));
   }
 }

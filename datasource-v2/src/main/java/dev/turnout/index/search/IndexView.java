@@ -15,6 +15,7 @@ import dev.turnout.index.Run;
 import dev.turnout.index.RunKeys;
 import dev.turnout.memory.Caches;
 import dev.turnout.protection.Encryption;
+import dev.turnout.read.parquet.RemoteStream;
 import dev.turnout.read.plan.TopRows;
 import java.util.BitSet;
 import java.util.List;
@@ -97,6 +98,11 @@ public final class IndexView {
 
   public int runCount() {
     return runs.size();
+  }
+
+  /** Whether a search for some values of the leading key should ask the parts' filters first. */
+  public boolean readsFilters(Domain leading, CostModel costs) {
+    return costs.readsFilters(runs.size(), leading.lastSegment() / 2, RemoteStream.isRemote(store.location().toUri()));
   }
 
   public Coverage coverage(TableFiles files) {

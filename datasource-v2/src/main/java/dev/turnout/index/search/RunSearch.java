@@ -32,7 +32,7 @@ import org.roaringbitmap.longlong.Roaring64NavigableMap;
  * Finds some keys in some runs. A file that none of them covers counts whole, and so do the files of
  * a run that cannot be read or has too many matches.
  */
-record RunSearch(SharedPlan plan, List<Target> targets) implements Lookup {
+record RunSearch(SharedPlan plan, List<Target> targets, boolean readsFilters) implements Lookup {
   /** A position takes two bytes in a bitmap, and is copied on its way to a task. */
   private static final int BYTES_PER_HIT = 8;
 
@@ -140,6 +140,9 @@ record RunSearch(SharedPlan plan, List<Target> targets) implements Lookup {
   /** The plan for just the keys that a part's filter lets pass; null if there are none. */
   private @Nullable ReadPlan forKeysIn(Run.Part part, Path path) {
     ReadPlan all = plan.get();
+    if (!readsFilters) {
+      return all;
+    }
     List<RowFilter> filters = new ArrayList<>(all.filters().ranges());
     RowFilter leading = filters.get(0);
     Domain left = part.keysAmong(leading.domain(), leading.column().type(), path, all.hadoopConf());

@@ -105,35 +105,35 @@ final class ChangedRows {
       return FileRows.of(primary, whole);
     }
     ReadPlan plan = ReadPlan.of(primary, primary.schema(), List.of());
-    List<Part> parts = new ArrayList<>();
+    List<Source> sources = new ArrayList<>();
     TableFiles stayed = FileLists.ofSome(primary, live, Set.of(), primary.zone());
     for (int file = 0; file < live.size(); file++) {
       if (dead.get(file).deletedRows() != null) {
-        parts.add(new Part(StoredRows.split(plan, stayed, file), dead.get(file).deletedRows()));
+        sources.add(new Source(StoredRows.split(plan, stayed, file), dead.get(file).deletedRows()));
       }
     }
     if (!isSmall()) {
-      return FileRows.of(primary, whole).union(read(plan, parts, Math.min(parts.size(), 1_000)));
+      return FileRows.of(primary, whole).union(read(plan, sources, Math.min(sources.size(), 1_000)));
     }
     TableFiles others = FileLists.ofSome(primary, whole, Set.of(), primary.zone());
     others.all().stream()
-        .forEach(file -> parts.add(new Part(StoredRows.split(plan, others, file), null)));
-    return read(plan, parts, 1);
+        .forEach(file -> sources.add(new Source(StoredRows.split(plan, others, file), null)));
+    return read(plan, sources, 1);
   }
 
-  private Dataset<Row> read(ReadPlan plan, List<Part> parts, int tasks) {
+  private Dataset<Row> read(ReadPlan plan, List<Source> sources, int tasks) {
     return primary
         .session()
         .internalCreateDataFrame(
-            Jobs.distribute(primary.session(), parts, tasks)
-                .flatMap(part -> part.read(plan))
+            Jobs.distribute(primary.session(), sources, tasks)
+                .flatMap(source -> source.read(plan))
                 .rdd(),
             primary.schema(),
             false);
   }
 
   /** A file's live rows, or only those of them that another vector deletes. */
-  private record Part(FileSplit live, @Nullable DeletedRows among) implements Serializable {
+  private record Source(FileSplit live, @Nullable DeletedRows among) implements Serializable {
     Iterator<InternalRow> read(ReadPlan plan) {
       if (among == null) {
         return new SplitRows(plan, live);

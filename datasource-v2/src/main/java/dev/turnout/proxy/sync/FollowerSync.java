@@ -237,7 +237,7 @@ public final class FollowerSync {
     if (!RowCounts.agree(
             primary,
             follower,
-            Stream.concat(rewrite.added().stream(), rewrite.thinned().stream()).toList(),
+            Stream.concat(rewrite.added().stream(), rewrite.withFewerRows().stream()).toList(),
             rewrite.removed())
         .orElseGet(backlog::isBySpark)) {
       throw new Unproven("its row count does not add up to the primary's");

@@ -18,6 +18,7 @@ import dev.turnout.domain.Domain;
 import dev.turnout.domain.Key;
 import dev.turnout.files.FileLists;
 import dev.turnout.files.TableFiles;
+import dev.turnout.jobs.Jobs;
 import dev.turnout.support.Scalas;
 import java.util.ArrayList;
 import java.util.List;
@@ -38,8 +39,8 @@ import org.apache.spark.sql.expressions.Window;
  *
  * <p>Rows count as a multiset of their {@link RowHash identities}. The rows of the primary's gained
  * files less those of its lost ones give each identity's net change, so rows that were only copied
- * cancel out. The new rows become a run. The others go by {@link VectorPatch deletion vectors} if
- * they are few, and else by rewriting the files that hold them.
+ * cancel out. The new rows become a sorted batch. The lost rows are removed by {@link VectorPatch
+ * deletion vectors} if they are few, and else by rewriting the files that hold them.
  */
 final class RowPatch {
   private static final String ROW = "row";
@@ -51,7 +52,7 @@ final class RowPatch {
   private static final int MAX_VECTOR_ROWS = 100_000;
   private static final int MAX_RANGES = 4_096;
 
-  /** Only for choosing how many files to write. */
+  /** The assumed size of a row, used only to choose how many files to write. */
   private static final long MAX_ROW_BYTES = 1_024;
 
   private final DeltaSnapshot follower;
@@ -87,7 +88,10 @@ final class RowPatch {
     }
   }
 
-  /** Does nothing, and returns false, unless the driver can hold the change. */
+  /**
+   * Applies the change by deletion vectors. Does nothing and returns false if it is too large for
+   * the driver, or the files do not suit vectors.
+   */
   private boolean byVectors(ChangedRows change, Dataset<Row> gained, Dataset<Row> net)
       throws Unproven {
     int copiesAt = keys.size() + 1;
@@ -212,16 +216,14 @@ final class RowPatch {
 
   private List<Domain> domainsOf(Dataset<Row> gone) {
     List<Column> columns = keys;
-    return gone.queryExecution()
-        .toRdd()
+    return Jobs.treeReduce(gone.queryExecution().toRdd()
         .toJavaRDD()
         .mapPartitions(
             rows ->
                 Iterators.transform(
                     Iterators.partition(
                         Iterators.transform(rows, InternalRow::copy), 10 * MAX_RANGES),
-                    some -> domainsOf(some, columns)))
-        .reduce(
+                    some -> domainsOf(some, columns))),
             (a, b) ->
                 Streams.zip(a.stream(), b.stream(), (x, y) -> x.union(y).coarsened(MAX_RANGES))
                     .toList());
@@ -235,7 +237,7 @@ final class RowPatch {
     return files.mayMatch(rows, files.all()).stream().mapToObj(live::get).toList();
   }
 
-  /** The keys follow the id. */
+  /** Returns each key's domain over the rows, whose first field is the id and next are the keys. */
   private static List<Domain> domainsOf(List<InternalRow> rows, List<Column> keys) {
     List<Domain> domains = new ArrayList<>();
     for (Column key : keys) {
@@ -250,7 +252,10 @@ final class RowPatch {
     return domains;
   }
 
-  /** Spark and the log may escape a name differently, and then no candidate is ruled out. */
+  /**
+   * Returns the candidates with these names. Returns them all if a name matches none, since Spark
+   * and the log may escape a name differently.
+   */
   private static List<DataFile> named(List<String> names, List<DataFile> candidates) {
     Set<String> wanted = Set.copyOf(names);
     List<DataFile> files =
@@ -260,7 +265,7 @@ final class RowPatch {
         : candidates;
   }
 
-  /** So many rows of each wanted identity, out of a pool that has at least as many. */
+  /** Takes the wanted number of rows of each identity from a pool that has at least as many. */
   private static Dataset<Row> copies(Dataset<Row> pool, Dataset<Row> wanted) {
     return pool.join(wanted, ID)
         .withColumn("twin", row_number().over(Window.partitionBy(ID).orderBy(ID)))

@@ -67,8 +67,8 @@ record PartScan(IndexView view, IndexParts parts, Selection table) implements Ac
     Map<Column, Domain> domains = selection.rows().domains();
     BitSet chosen = BitSets.both(selection.chosen(), parts.mayMatch(table.chosen(), domains));
     CostModel costs = request.costs();
-    if (parts.runCount(chosen) > 1 && costs.searchesOnDriver(costs.searchCost(0, 0, chosen.cardinality(), 0))) {
-      chosen = parts.passingFilters(chosen, domains);
+    if (costs.searchesOnDriver(costs.searchCost(0, 0, chosen.cardinality(), 0))) {
+      chosen = parts.passingFilters(chosen, domains, costs);
     }
     // A task that finds its part lost scans the run's files, which several tasks would each repeat.
     BitSet lost = isSliced || chosen.cardinality() <= parts.runCount(chosen) ? new BitSet() : parts.damaged(chosen);

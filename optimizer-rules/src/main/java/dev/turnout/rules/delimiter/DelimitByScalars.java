@@ -84,7 +84,7 @@ public final class DelimitByScalars {
   }
 
   /** A dynamic filter made of a conjunct whose subqueries become literals once they have run. */
-  private record Deferred(Expression conjunct, List<Column> columns) implements RuntimeFilter {
+  private record DynamicFilter(Expression conjunct, List<Column> columns) implements RuntimeFilter {
     @Override
     public OptionalLong maxKeys() {
       return OptionalLong.empty();
@@ -93,8 +93,8 @@ public final class DelimitByScalars {
     @Override
     public Found resolve() {
       // Stock Spark fills in the values too, but does not fold what is around them.
-      Expression filled = Exprs.replace(conjunct, Deferred::filled);
-      Expression known = Exprs.replace(filled, Deferred::folded);
+      Expression filled = Exprs.replace(conjunct, DynamicFilter::filled);
+      Expression known = Exprs.replace(filled, DynamicFilter::folded);
       return ScanFilter.isRowLocal(known)
           ? new Found(List.of(known), known.equals(filled), List.of(), 1)
           : Found.NOTHING;
@@ -167,7 +167,7 @@ public final class DelimitByScalars {
     }
     ScanRequest request = scan.request();
     for (Expression conjunct : usableConjuncts(filter)) {
-      Deferred deferred = new Deferred(conjunct, columns(conjunct, scan));
+      DynamicFilter deferred = new DynamicFilter(conjunct, columns(conjunct, scan));
       planning.fired(NAME, scan.name(), deferred.describe());
       request = request.adding(deferred);
     }

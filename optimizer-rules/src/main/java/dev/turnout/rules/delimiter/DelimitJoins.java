@@ -165,7 +165,7 @@ public final class DelimitJoins {
         links.entrySet().stream()
             .mapToLong(
                 own ->
-                    Delimiter.onlyThin(own.getValue())
+                    Delimiter.onlyDroppingRows(own.getValue())
                         ? RowFilterGate.maxUsefulKeys(own.getKey())
                         : DelimiterGate.maxUsefulKeys(own.getKey()))
             .max()
@@ -274,7 +274,7 @@ public final class DelimitJoins {
                     keys.source(),
                     alike,
                     required,
-                    Delimiter.onlyThin(alike) || alike.get(0).isWide()
+                    Delimiter.onlyDroppingRows(alike) || alike.get(0).isWide()
                         ? OptionalLong.empty()
                         : maxKeys);
             planning.fired(NAME, scan.name(), delimiter.describe());

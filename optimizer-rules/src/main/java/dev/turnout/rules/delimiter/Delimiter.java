@@ -77,10 +77,10 @@ record Delimiter(KeySource source, List<Link> links, boolean required, OptionalL
 
   @Override
   public boolean skipsNoFiles() {
-    return onlyThin(links);
+    return onlyDroppingRows(links);
   }
 
-  static boolean onlyThin(List<Link> links) {
+  static boolean onlyDroppingRows(List<Link> links) {
     return links.stream().allMatch(Link::skipsNoFiles);
   }
 

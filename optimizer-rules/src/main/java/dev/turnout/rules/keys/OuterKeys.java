@@ -34,7 +34,7 @@ import scala.Option;
 /** The keys of a join's outer side, found by running a copy of it. */
 public final class OuterKeys extends Captured<List<KeySummary>> implements KeySource {
   /** More summaries than this are merged on executors first. */
-  private static final int MAX_COLLECTED_PARTS = 8;
+  private static final int MAX_COLLECTED_SUMMARIES = 8;
 
   private final KeySummary.Limits limits;
 
@@ -85,7 +85,7 @@ public final class OuterKeys extends Captured<List<KeySummary>> implements KeySo
             .execute()
             .toJavaRDD()
             .mapPartitions(rows -> List.of(summarize(rows, keys, sent)).iterator());
-    return parts.getNumPartitions() > MAX_COLLECTED_PARTS
+    return parts.getNumPartitions() > MAX_COLLECTED_SUMMARIES
         ? Jobs.treeReduce(parts, OuterKeys::merge)
         : Jobs.collect(parts).stream()
             .reduce(summarize(Collections.emptyIterator(), keys, limits), OuterKeys::merge);

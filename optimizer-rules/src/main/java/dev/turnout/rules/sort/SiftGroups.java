@@ -33,11 +33,11 @@ public final class SiftGroups extends Rule<SparkPlan> {
                 node instanceof WindowGroupLimitExec limit
                         && limit.child() instanceof SortExec sort
                         && !(sort.child() instanceof SiftGroupsExec)
-                        && canSift(limit)
+                        && canPrefilter(limit)
                         && FuseAggregates.readsSlices(sort)
                     ? limit.withNewChildren(
                         Scalas.seqOf(
-                            sort.withNewChildren(Scalas.seqOf(sifted(limit, sort.child())))))
+                            sort.withNewChildren(Scalas.seqOf(prefiltered(limit, sort.child())))))
                     : node));
   }
 
@@ -45,12 +45,12 @@ public final class SiftGroups extends Rule<SparkPlan> {
    * Whether the limit is small enough for a top-N before the sort. Under dense_rank it must be 1,
    * since a row may rank second however many rows come before it.
    */
-  private static boolean canSift(WindowGroupLimitExec limit) {
+  private static boolean canPrefilter(WindowGroupLimitExec limit) {
     return limit.limit() > 0
         && limit.limit() <= (limit.rankLikeFunction() instanceof DenseRank ? 1 : CostModel.maxPrefilteredRank());
   }
 
-  private static SparkPlan sifted(WindowGroupLimitExec limit, SparkPlan rows) {
+  private static SparkPlan prefiltered(WindowGroupLimitExec limit, SparkPlan rows) {
     return new SiftGroupsExec(
         limit.partitionSpec(),
         limit.orderSpec(),

@@ -28,7 +28,7 @@ final class SortedTies extends AbstractIterator<InternalRow> {
   private final Comparator<InternalRow> fine;
   private final SortExec whole;
   private final List<UnsafeRow> held = new ArrayList<>();
-  private Iterator<? extends InternalRow> run = Collections.emptyIterator();
+  private Iterator<? extends InternalRow> ties = Collections.emptyIterator();
 
   /** The first row that is in no group of ties yet. It is valid until the next row is read. */
   private @Nullable UnsafeRow ahead;
@@ -42,17 +42,17 @@ final class SortedTies extends AbstractIterator<InternalRow> {
 
   @Override
   protected @Nullable InternalRow computeNext() {
-    if (!run.hasNext()) {
+    if (!ties.hasNext()) {
       UnsafeRow first = ahead == null ? advance() : ahead;
       if (first == null) {
         return endOfData();
       }
-      run = sortRun(first.copy());
+      ties = sortTies(first.copy());
     }
-    return run.next();
+    return ties.next();
   }
 
-  private Iterator<? extends InternalRow> sortRun(UnsafeRow first) {
+  private Iterator<? extends InternalRow> sortTies(UnsafeRow first) {
     held.clear();
     held.add(first);
     long bytes = 0;
@@ -60,14 +60,14 @@ final class SortedTies extends AbstractIterator<InternalRow> {
       held.add(tie.copy());
       bytes += tie.getSizeInBytes();
       if (bytes > MAX_HELD_BYTES) {
-        return sortLongRun(first);
+        return sortManyTies(first);
       }
     }
     held.sort(fine);
     return held.iterator();
   }
 
-  private Iterator<InternalRow> sortLongRun(UnsafeRow first) {
+  private Iterator<InternalRow> sortManyTies(UnsafeRow first) {
     UnsafeExternalRowSorter sorter = whole.createSorter();
     try {
       for (UnsafeRow row : held) {

@@ -32,12 +32,12 @@ final class TopNPerGroup extends AbstractIterator<InternalRow> {
   @Override
   protected @Nullable InternalRow computeNext() {
     if (!released.hasNext() && pays) {
-      siftRound();
+      filterRound();
     }
     return released.hasNext() ? released.next() : rows.hasNext() ? rows.next() : endOfData();
   }
 
-  private void siftRound() {
+  private void filterRound() {
     first.clear();
     long seen = 0;
     for (; !first.isFull() && rows.hasNext(); seen++) {
