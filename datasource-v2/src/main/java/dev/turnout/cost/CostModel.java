@@ -66,7 +66,7 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
     return size(4_000);
   }
 
-  /** The share of some rows' bytes that fetching from so many of their pages costs. */
+  /** Returns the cost of fetching from {@code pages} pages, as a share of scanning {@code rows}. */
   public double fetchShare(double pages, double rows) {
     // Skipping through every page still costs less than decoding it.
     return Math.min(0.6, pages * size(10_000) / Math.max(1, rows));
@@ -89,7 +89,7 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
 
   // The driver, and single tasks.
 
-  /** Operators above a scan may be slow, so no more rows than this are left to a single thread. */
+  /** The most rows to leave to a single thread, since the operators above a scan may be slow. */
   public long rowsForOneTask() {
     return size(500_000);
   }
@@ -99,7 +99,7 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
     return cost <= size(2 * taskBytes) && rows <= rowsForOneTask();
   }
 
-  /** The most that the outer side of such a join may read. */
+  /** The most bytes that the outer side of a one-task join may read. */
   public long outerBytesForOneTask() {
     return 4 * MB;
   }
@@ -131,7 +131,7 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
     return 8 * driverBytes;
   }
 
-  /** Whether a lookup is in so few files and splits that the driver should ask their page indexes. */
+  /** Whether a lookup has so few files and tasks that the driver should ask the page indexes. */
   public boolean triesDriver(long files, int tasks) {
     return driverBytes > 0 && files <= 2 && tasks <= 8;
   }
@@ -154,17 +154,20 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
     return 4 * entries * rowBytes + openBytes() * (partsOpened + filtersRead / 8);
   }
 
-  /** The most of some rows that are worth fetching one by one. With more, few pages are skipped. */
+  /** Returns how many of {@code rows} are worth fetching by position. More would skip few pages. */
   public double maxFetchedRows(double rows) {
     return gated ? rows / 20 + 1 : Double.POSITIVE_INFINITY;
   }
 
-  /** A second index costs more than fetching this many rows too many. */
+  /** Once a search finds at most this many rows, a second index costs more than it saves. */
   public int fewHits() {
     return 256;
   }
 
-  /** An OR with more arms is sought by the ranges that all arms together put on each key. */
+  /**
+   * The most arms of an OR that are searched one by one. A longer OR is searched by the ranges that
+   * all its arms together put on each key.
+   */
   public int maxSearchedArms() {
     return 256;
   }
@@ -175,8 +178,9 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
   }
 
   /**
-   * Whether a search asks the parts' filters first. A key is mostly in an only run, and in an object
-   * store a few parts are read side by side as fast as their filters.
+   * Whether a search reads the parts' Bloom filters first. They do not pay for a single run, which
+   * usually has the key, nor for a few parts in an object store, which are read in parallel as fast
+   * as their filters.
    */
   public boolean readsFilters(int runs, int keys, boolean isRemote) {
     return runs > 1 && (!isRemote || (long) runs * keys > 8);
@@ -236,22 +240,22 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
     return isAtMost(outerCost, isFirst ? 0.2 : 0.05, innerCost);
   }
 
-  /** Whether keys can skip any of some files that overlap this much. */
+  /** Whether run-time keys can skip any files, given how much the files overlap on the key. */
   public boolean prunes(double overlap) {
     return overlap <= 0.9;
   }
 
-  /** With more keys than this, too few of the inner rows would be dropped. */
+  /** The most run-time keys worth pruning by. More would drop too few of the inner rows. */
   public long maxPruningKeys(long innerRows) {
     return gated ? Math.max(innerRows / 20, 1_000) : Long.MAX_VALUE;
   }
 
-  /** At most so many keys leave so few of some rows that their shuffle is tiny. */
+  /** The most keys that leave so few of {@code rows} that their shuffle is tiny. */
   public long fewKeys(long rows) {
     return rows / 20;
   }
 
-  /** The rows of more keys lie in so many pages that only a covering index would help. */
+  /** The most keys worth fetching. More touch so many pages that only a covering index helps. */
   public int maxFetchedKeys() {
     return 100;
   }
@@ -261,7 +265,10 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
     return 2;
   }
 
-  /** Finding keys copies the outer plan, earlier copies and all, so plans could double at each join. */
+  /**
+   * The most nodes in an outer plan that is copied to find keys. A copy includes earlier copies, so
+   * without a limit a plan could double at each join.
+   */
   public static int maxOuterNodes() {
     return 150;
   }
@@ -284,17 +291,17 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
 
   // Slices.
 
-  /** A shuffle costs at least this much of a scan's time again, unless it is tiny. */
+  /** The least factor by which a shuffle multiplies the time of its scan. */
   public double shuffleFactor(boolean isTiny) {
     return isTiny ? 1.05 : 1.4;
   }
 
-  /** Partial aggregation leaves next to nothing of at most so many groups. */
+  /** The most groups for which partial aggregation leaves next to nothing to shuffle. */
   public int maxTinyGroups() {
     return 10_000;
   }
 
-  /** Sorted files are not read twice, and may save a sort. */
+  /** The discount for slicing sorted files, which are not read twice and may save a sort. */
   public double sortedFactor() {
     return 0.7;
   }
@@ -304,12 +311,12 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
     return !isAtMost(sliced, 1.35, stock);
   }
 
-  /** Whether the largest slice is skewed, beside a task of stock's or the largest file. */
+  /** Whether the largest slice is skewed, compared with a stock task and the largest file. */
   public boolean isSkewed(long slice, long largestFile) {
     return !isAtMost(slice, 3, Math.max(taskBytes, largestFile));
   }
 
-  /** A merge holds a row group of each of its files in memory, so it takes at most this many. */
+  /** The most files that a task merges at once, since it holds a row group of each in memory. */
   public static int maxMergedFiles() {
     return 16;
   }

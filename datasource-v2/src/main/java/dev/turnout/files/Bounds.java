@@ -30,11 +30,13 @@ public record Bounds(
 
   /** What statistics may be used for. Each level allows those before it. */
   public enum Trust {
-    /** To skip a file that has no value in a range, as stock Spark does for any writer. */
+    /**
+     * The statistics may skip a file with no value in a range, as stock Spark does for any writer.
+     */
     SKIPS,
-    /** To prove what all of a file's rows are like, and how many are NULL. */
+    /** The statistics may prove what all of a file's rows are like, and how many are NULL. */
     PROVES,
-    /** As answers: the minimum and the maximum are values of live rows. */
+    /** The statistics may answer a query: the minimum and the maximum are values of live rows. */
     ANSWERS
   }
 
@@ -49,7 +51,7 @@ public record Bounds(
         -1);
   }
 
-  /** A key above every string that starts with {@code prefix}, and below all later ones. */
+  /** Returns a key above every string that starts with {@code prefix}, and below all later ones. */
   static Key padded(byte[] prefix) {
     return new Key.Bytes(Bytes.concat(prefix, new byte[] {PADDING}));
   }
@@ -58,7 +60,7 @@ public record Bounds(
     return trust == Trust.ANSWERS;
   }
 
-  /** Every value that the file may hold. */
+  /** Returns every value that the file may hold. */
   public Domain span() {
     Domain values = Domain.of(new Domain.Range(min, max == null ? null : max.next()));
     return (mayHaveValue ? values : Domain.NONE).withNull(mayHaveNull);
@@ -69,7 +71,10 @@ public record Bounds(
     return Objects.equals(min, likelyMax());
   }
 
-  /** For estimates: its span without the two ends, which neighbours in a sorted run may share. */
+  /**
+   * Returns the file's span without its two ends, which neighbouring sorted files may share. Only
+   * estimates use it.
+   */
   Domain interior() {
     Key start =
         min instanceof Key.Bytes text && !Objects.equals(max, likelyMax())
@@ -90,7 +95,7 @@ public record Bounds(
         : max;
   }
 
-  /** How many of a file's {@code rows} are proved not to be NULL, or -1 if unknown. */
+  /** Returns how many of a file's {@code rows} are proved not to be NULL, or -1 if unknown. */
   public long values(long rows) {
     if (trust == Trust.SKIPS) {
       return -1;

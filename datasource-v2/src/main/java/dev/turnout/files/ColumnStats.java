@@ -12,15 +12,15 @@ public final class ColumnStats {
   /** A test of more files than this runs on all cores, and its result is remembered. */
   private static final int MANY_FILES = 50_000;
 
-  /** One for each chunk of the list, or a single one whose entries the files share. */
+  /** The bounds: a block for each chunk of the list, or one block whose entries files share. */
   private final PackedBounds[] blocks;
 
-  /** Set where files share entries, as those of one partition do. */
+  /** Maps a file to its entry where files share entries, as those of one partition do. */
   private final @Nullable IntUnaryOperator entryOfFile;
 
   private record Match(Domain domain, BitSet among, BitSet found) {}
 
-  /** Planning asks the same question of each access path, and again after each rule. */
+  /** Caches the last result, since planning repeats a test for each access path and rule. */
   private volatile @Nullable Match lastMay;
 
   private volatile @Nullable Match lastMust;

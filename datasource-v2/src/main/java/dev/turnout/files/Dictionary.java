@@ -33,7 +33,7 @@ final class Dictionary<T> implements Serializable {
     return values.size();
   }
 
-  /** The values from a number on, as they are now. */
+  /** Returns a copy of the values whose numbers are {@code first} or greater. */
   synchronized List<T> from(int first) {
     return List.copyOf(values.subList(first, values.size()));
   }

@@ -32,7 +32,7 @@ final class FileChunk implements Serializable {
   /** About what a deletion vector's descriptor takes as objects. */
   private static final int DELETION_VECTOR_BYTES = 200;
 
-  /** Equal for two chunks that hold the same files in the same slots. */
+  /** Two chunks with equal ids hold the same files in the same slots. */
   final long id;
 
   final Columns columns;
@@ -58,7 +58,7 @@ final class FileChunk implements Serializable {
       int order,
       @Nullable DeletedRows deleted) {}
 
-  /** The entries of a chunk, a field to an array. */
+  /** The entries of a chunk, with one array for each field. */
   static final class Columns implements Serializable {
     private static final long serialVersionUID = 1L;
 
@@ -73,16 +73,16 @@ final class FileChunk implements Serializable {
     final long[] bytes;
     final long[] modified;
 
-    /** Live rows, or -1 if unknown. */
+    /** Each file's live rows, or -1 if unknown. */
     final long[] rows;
 
     final Map<Integer, DeletedRows> deletedRows = new HashMap<>();
     final long totalBytes;
 
-    /** -1 if any file's rows are unknown. */
+    /** The live rows of all the files, or -1 if any file's are unknown. */
     final long totalRows;
 
-    /** Numbers in the list's dictionaries. An array that would hold only zeros is empty. */
+    /** Each file's number in the list's dictionaries. An array of only zeros is left empty. */
     private final int[] partitions;
 
     private final int[] orders;
@@ -178,7 +178,7 @@ final class FileChunk implements Serializable {
         : new FileChunk(id, columns, all, new BitSet(), claims, Map.of());
   }
 
-  /** A smaller chunk, in which the unproven files stay untrusted. */
+  /** Returns the chunk without its claims, which saves memory. Unproven files stay untrusted. */
   FileChunk withoutClaims() {
     return unproven.isEmpty()
         ? this
@@ -211,7 +211,7 @@ final class FileChunk implements Serializable {
       return entries.size();
     }
 
-    /** {@code claimed} is null unless a footer could yet prove the file. */
+    /** Adds a file. {@code claimed} is null unless a footer could yet prove the file. */
     void add(
         Entry entry,
         boolean isTrusted,
@@ -229,7 +229,10 @@ final class FileChunk implements Serializable {
       append(entry, identity, isTrusted, known, claimed);
     }
 
-    /** {@code entry} is the slot's own, under the numbers of this list's dictionaries. */
+    /**
+     * Copies a file from another chunk. {@code entry} is that file's entry, renumbered for this
+     * list's dictionaries.
+     */
     void copy(FileChunk from, int slot, Entry entry) {
       listed.set(size(), from.columns.listed.get(slot));
       append(

@@ -35,7 +35,7 @@ final class FileList implements Serializable {
   final Numbering numbering;
   final Dictionary<Map<String, String>> partitions;
 
-  /** Each is a list of physical column names, and empty for files that are not sorted. */
+  /** The files' sort orders, as physical column names. An unsorted file's order is empty. */
   final Dictionary<List<String>> orders;
 
   final PartitionValues partitionValues;
@@ -44,7 +44,7 @@ final class FileList implements Serializable {
   final BitSet unproven;
   final long totalBytes;
 
-  /** An array, since every access to a file goes through it. */
+  /** Each chunk's entries. This is an array because every access to a file goes through it. */
   private final FileChunk.Columns[] entries;
 
   private transient volatile @Nullable Map<StatsColumn, ColumnStats> stats;
@@ -88,7 +88,7 @@ final class FileList implements Serializable {
     return builder.build();
   }
 
-  /** Some of the files, numbered anew in the order given. */
+  /** Returns a list of some of the files, numbered anew in the order given. */
   FileList select(List<Integer> some) {
     FileListBuilder builder = new FileListBuilder(columns);
     some.forEach(file -> builder.copy(this, file));
@@ -100,7 +100,7 @@ final class FileList implements Serializable {
     return withChunks(FileChunk::asClaimed);
   }
 
-  /** A smaller list, in which the unproven files stay untrusted. */
+  /** Returns the list without its claims, which saves memory. Unproven files stay untrusted. */
   FileList withoutClaims() {
     return withChunks(FileChunk::withoutClaims);
   }
@@ -176,12 +176,12 @@ final class FileList implements Serializable {
     return sum(some, chunk -> chunk.totalBytes, this::bytes);
   }
 
-  /** -1 if unknown for any of the files. */
+  /** Returns the live rows of some files, or -1 if unknown for any of them. */
   long rows(BitSet some) {
     return sum(some, chunk -> chunk.totalRows, this::rows);
   }
 
-  /** A chunk that {@code some} holds whole counts by its total. */
+  /** Sums a measure over some files, using a chunk's total where all of its files are included. */
   private long sum(BitSet some, ToLongFunction<FileChunk.Columns> total, IntToLongFunction each) {
     long sum = 0;
     int file = some.nextSetBit(0);
@@ -212,7 +212,7 @@ final class FileList implements Serializable {
                 chunks.stream().map(chunk -> Objects.requireNonNull(chunk.stats.get(own)))));
   }
 
-  /** The files at some paths. It compares stored hashes, and reads a path only if one is equal. */
+  /** Returns the files at some paths. A stored path is decoded only if its hash matches. */
   BitSet filesAt(Set<String> paths) {
     int[] hashes = paths.stream().mapToInt(path -> Key.Bytes.of(path).hashCode()).sorted().toArray();
     BitSet found = new BitSet();
@@ -234,7 +234,7 @@ final class FileList implements Serializable {
     return memoryBytes;
   }
 
-  /** What some lists hold together, counting once what they share. */
+  /** Returns the memory that some lists hold together, counting what they share once. */
   static long memoryBytes(List<FileList> lists) {
     return lists.stream()
             .flatMap(list -> list.chunks.stream())

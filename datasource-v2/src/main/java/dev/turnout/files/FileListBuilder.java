@@ -27,7 +27,7 @@ final class FileListBuilder {
     this.orders = new Dictionary<>();
   }
 
-  /** For another version of a list, which may share its chunks. */
+  /** Starts another version of a list, which may share that list's chunks. */
   FileListBuilder(FileList like) {
     this.columns = like.columns;
     this.partitionValues = like.partitionValues;
@@ -135,7 +135,7 @@ final class FileListBuilder {
     return new FileList(this, chunks, new Numbering(chunks));
   }
 
-  /** For a list whose files have the numbers that they had in another. */
+  /** Builds a list whose files keep the numbers that they had in another list. */
   FileList build(Numbering same) {
     close();
     return new FileList(this, chunks, same);

@@ -31,7 +31,7 @@ import org.apache.spark.sql.types.StructType;
 /** The driver's file lists: loaded by a Spark job once, then advanced by each new commit. */
 public final class FileLists {
 
-  /** Estimates, for deciding before a load. */
+  /** The estimated memory for a file and for each of its columns, used before a list is loaded. */
   private static final int FILE_BYTES = 104;
 
   private static final int COLUMN_BYTES = 80;
@@ -42,7 +42,7 @@ public final class FileLists {
   /** Delta's default: it collects statistics on the first 32 leaves. */
   private static final int EAGER_COLUMNS = 32;
 
-  /** The most footers that one scan has read. The next query goes on with the rest. */
+  /** The most footers that one proof reads. A later query goes on with the rest. */
   private static final int MAX_PROOFS = 50_000;
 
   private static final Caches.Region<List<Object>, FileList> SORTED = new Caches.Region<>(FileList::memoryBytes);
@@ -55,7 +55,10 @@ public final class FileLists {
 
   private FileLists() {}
 
-  /** A table's files with the statistics of {@code columns}; empty if past the memory limit. */
+  /**
+   * Returns a table's files with the statistics of {@code columns}, or empty if the list would
+   * exceed the memory limit.
+   */
   public static Optional<TableFiles> of(DeltaSnapshot table, Set<Column> columns, ZoneId zone) {
     Set<StatsColumn> wanted = statsColumns(columns.stream(), table);
     return RecentLists.find(table.tableVersion())
@@ -116,7 +119,7 @@ public final class FileLists {
     return Math.min(Settings.FILE_LIST_MAX_BYTES.in(table.conf()), Caches.BUDGET_BYTES);
   }
 
-  /** A list of just some of a table's files, numbered as given. It is not kept. */
+  /** Returns an uncached list of just some of a table's files, numbered in the order given. */
   public static TableFiles ofSome(
       DeltaSnapshot table, List<DataFile> some, Set<Column> columns, ZoneId zone) {
     return of(table, some, columns, zone, true);
@@ -126,7 +129,8 @@ public final class FileLists {
   public record Sorted(Path path, long bytes, long rows, Bounds bounds) {}
 
   /**
-   * Files that hold a table's columns, in the order of some. Their bounds are those of the first.
+   * Returns a list of files that hold a table's columns, sorted by {@code order}. The files have
+   * bounds for the first of those columns only.
    *
    * @param name equal for two calls that are given the same files
    */
@@ -146,7 +150,7 @@ public final class FileLists {
     return new TableFiles(table, files, zone, true);
   }
 
-  /** For a table whose list is past the memory limit: Delta finds the files that may match. */
+  /** Has Delta list the files that may match, for a table whose list is past the memory limit. */
   public static TableFiles listedByDelta(
       DeltaSnapshot table, List<Expression> filters, ZoneId zone) {
     return of(table, table.log().filesMatching(filters), Set.of(), zone, false);

@@ -44,7 +44,7 @@ final class FileStats {
   /** Before this day, some writers count in the Julian calendar. */
   private static final long GREGORIAN_DAY = LocalDate.of(1583, 1, 1).toEpochDay();
 
-  /** Before this, zone offsets had seconds, which some writers leave out. */
+  /** Before this instant, zone offsets had seconds, which some writers leave out. */
   private static final long WHOLE_MINUTE_OFFSETS =
       LocalDate.of(1972, 2, 1).toEpochDay() * MICROS_PER_DAY;
 
@@ -79,12 +79,12 @@ final class FileStats {
     deletedRows = same.deletedRows;
   }
 
-  /** The same statistics, read as Spark's. */
+  /** Returns the same statistics, read as if Spark had written the file. */
   FileStats trusted() {
     return new FileStats(this);
   }
 
-  /** The number of live rows, or -1 if unknown. */
+  /** Returns the number of live rows, or -1 if unknown. */
   long rows() {
     return storedRows < 0 ? -1 : storedRows - deletedRows;
   }
@@ -110,7 +110,7 @@ final class FileStats {
       return new Bounds(min, max, Bounds.Trust.SKIPS, !noValue, true, nulls);
     }
     KeyType type = column.type();
-    // A date of the Julian era has no minimum here.
+    // Both bounds must be present, and a date of the Julian era gets no minimum.
     boolean verbatim =
         (type.isIntegral() || type.dataType() instanceof DateType) && min != null && max != null;
     return new Bounds(
@@ -219,8 +219,9 @@ final class FileStats {
   }
 
   /**
-   * A maximum may be a bare prefix. U+FFFD stands for malformed bytes, and older Delta padded with
-   * it after a cut that could halve a surrogate pair. Other writers may order by UTF-16, or pad.
+   * Returns a safe bound for a logged string. A maximum may be a bare prefix. U+FFFD stands for
+   * malformed bytes, and older Delta padded with it after a cut that could halve a surrogate pair.
+   * Other writers may order by UTF-16, or pad.
    */
   private Key string(String text, boolean upper) {
     int end = 0;

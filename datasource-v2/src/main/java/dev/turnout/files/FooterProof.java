@@ -45,7 +45,7 @@ final class FooterProof {
 
   private FooterProof() {}
 
-  /** Those of the {@code checked} files whose statistics in {@code claimed} can be trusted. */
+  /** Returns the {@code checked} files whose statistics in {@code claimed} can be trusted. */
   static BitSet of(DeltaSnapshot table, FileList claimed, List<Integer> checked) {
     List<FileList> shares =
         Lists.partition(checked, FILES_PER_TASK).stream().map(claimed::select).toList();
@@ -113,7 +113,10 @@ final class FooterProof {
     return leaves.stream().anyMatch(leaf -> Collections.indexOfSubList(leaf, path) == 0);
   }
 
-  /** Parquet leaves out the statistics of very long values. */
+  /**
+   * Whether the logged NULL count agrees with the footer's. A footer without a count agrees, since
+   * Parquet leaves out the statistics of very long values.
+   */
   private static boolean nullsAgree(Bounds logged, List<Statistics<?>> stored, long rows) {
     long nulls = stored.stream().mapToLong(Statistics::getNumNulls).sum();
     return !stored.stream().allMatch(Statistics::isNumNullsSet)

@@ -5,7 +5,7 @@ import java.util.BitSet;
 import java.util.List;
 
 /**
- * Stands for the way in which one file list numbers its files, without keeping the list alive. It
+ * Identifies how one file list numbers its files, without keeping the list alive. A numbering
  * equals only itself.
  */
 public final class Numbering implements Serializable {

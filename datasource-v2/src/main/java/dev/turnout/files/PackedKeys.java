@@ -76,7 +76,7 @@ sealed interface PackedKeys extends KeyArray, Serializable {
       byte[] other = ((Key.Bytes) key).value();
       int start = offsets[position];
       int end = offsets[position + 1];
-      // The first byte mostly decides, for a fraction of the call's cost.
+      // The first byte usually decides, and costs far less than a call to compare the arrays.
       return start < end && other.length > 0 && bytes[start] != other[0]
           ? Byte.compareUnsigned(bytes[start], other[0])
           : Arrays.compareUnsigned(bytes, start, end, other, 0, other.length);

@@ -47,7 +47,7 @@ final class RecentLists {
     TABLES.put(version.table(), List.copyOf(recent));
   }
 
-  /** Does nothing if a query has meanwhile loaded the version again, with more columns. */
+  /** Replaces a cached list, unless a query has meanwhile loaded the version with more columns. */
   static synchronized void replace(
       TableVersion version, FileList old, FileList better, long maxBytes) {
     if (find(version).filter(old::equals).isPresent()) {

@@ -17,13 +17,16 @@ import java.util.stream.Collectors;
 
 /** Applies commits to a file list, in work that grows with the commits. */
 final class Replay {
-  /** As in Delta, the last word on each pair of a path and a deletion vector stands. */
+  /** The last change to each pair of a path and a deletion vector, which wins as in Delta. */
   private final Map<String, Commit.Change> latest = new LinkedHashMap<>();
 
   /** The identities that the commits remove without having added them. */
   private final Set<String> presumedListed = new HashSet<>();
 
-  /** By path. Spark adds another writer's file again when it deletes some of its rows. */
+  /**
+   * For each added path, whether Spark wrote the file. An add by Spark does not prove that: Spark
+   * adds another writer's file again when it deletes some of its rows.
+   */
   private final Map<String, Boolean> bySpark = new HashMap<>();
 
   private final Authorship authorship;
@@ -45,7 +48,7 @@ final class Replay {
     }
   }
 
-  /** The list after some commits; empty if they remove a file that it lacks under that path. */
+  /** Returns the list after some commits, or empty if they remove a file that the list lacks. */
   static Optional<FileList> of(FileList before, List<Commit> commits, Authorship authorship) {
     return new Replay(commits, authorship).applyTo(before);
   }

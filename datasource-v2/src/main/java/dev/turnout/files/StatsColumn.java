@@ -7,7 +7,8 @@ import java.io.Serializable;
 import java.util.List;
 
 /**
- * A data column as the log's statistics know it. A rename keeps it; a new type makes another.
+ * A data column as the log's statistics know it. A renamed column stays equal, and one with a new
+ * type does not.
  *
  * @param hasBounds false if its logged minimums and maximums cannot be believed
  * @param isDerived whether it is an expression, whose bounds are in a file's tags

@@ -68,17 +68,19 @@ public final class TableFiles {
     return files.unproven;
   }
 
-  /** As if every unproven file were proved. It only tells which proofs would pay. */
+  /**
+   * Returns the files as if every unproven one were proved, only to tell which proofs would pay.
+   */
   public TableFiles asClaimed() {
     return new TableFiles(table, files.asClaimed(), zone, complete);
   }
 
-  /** Those of {@code among} in which some row may be in the constraint. */
+  /** Returns the files of {@code among} in which some row may satisfy the constraint. */
   public BitSet mayMatch(Constraint constraint, BitSet among) {
     return matching(constraint, among, false);
   }
 
-  /** Those of {@code among} in which every row is in the constraint. */
+  /** Returns the files of {@code among} in which every row is proved to satisfy the constraint. */
   public BitSet mustMatch(Constraint constraint, BitSet among) {
     return matching(constraint, among, true);
   }
@@ -101,7 +103,7 @@ public final class TableFiles {
     return result;
   }
 
-  /** Those of {@code among} whose partition passes a test, which runs once for each partition. */
+  /** Returns the files of {@code among} whose partition passes a test, run once per partition. */
   public BitSet inPartitions(java.util.function.Predicate<InternalRow> test, BitSet among) {
     Map<Integer, Boolean> verdicts = new HashMap<>();
     return select(
@@ -133,7 +135,10 @@ public final class TableFiles {
     return kept;
   }
 
-  /** A column's bounds; all unknown unless it partitions the table or was asked for at loading. */
+  /**
+   * Returns a column's bounds. They are all unknown unless the column partitions the table or was
+   * loaded with the list.
+   */
   public ColumnStats stats(Column column) {
     return stats.computeIfAbsent(column, this::findStats);
   }
@@ -191,7 +196,8 @@ public final class TableFiles {
   }
 
   /**
-   * Stands for a file's contents. Another writer may use a path again, but not at the same time.
+   * Returns a hash of a file's path, size and modification time, which stands for its contents. The
+   * path alone would not do, since another writer may use it again.
    */
   public long identity(int file) {
     return files.identity(file);
@@ -213,17 +219,17 @@ public final class TableFiles {
     return files.bytes(some);
   }
 
-  /** A file's live rows, or -1 unless its writer is trusted to have counted them. */
+  /** Returns a file's live rows, or -1 unless its writer is trusted to have counted them. */
   public long provenRows(int file) {
     return files.isTrusted(file) ? rows(file) : -1;
   }
 
-  /** A file's live rows as logged, or -1 if unknown. */
+  /** Returns a file's live rows as logged, or -1 if unknown. */
   public long rows(int file) {
     return files.rows(file);
   }
 
-  /** The live rows of some files, if known for all. */
+  /** Returns the live rows of some files, or empty if unknown for any of them. */
   public OptionalLong rows(BitSet some) {
     long rows = files.rows(some);
     return rows < 0 ? OptionalLong.empty() : OptionalLong.of(rows);
@@ -246,7 +252,7 @@ public final class TableFiles {
     return columnsNamed(files.orders.get(files.order(file)));
   }
 
-  /** Those of {@code among} whose order starts with {@code columns}. */
+  /** Returns the files of {@code among} whose sort order starts with {@code columns}. */
   public BitSet sortedBy(List<Column> columns, BitSet among) {
     List<Boolean> fits =
         files.orders.from(0).stream().map(order -> Collections.indexOfSubList(columnsNamed(order), columns) == 0)
@@ -283,7 +289,7 @@ public final class TableFiles {
     return (double) overlaps / samples / (candidates.length - 1);
   }
 
-  /** The number of files in the table, which a listing by Delta does not hold all of. */
+  /** Returns the number of files in the whole table, even if Delta listed only some. */
   public long tableFiles() {
     return complete ? files.listed.cardinality() : table.fileCount();
   }
@@ -292,12 +298,14 @@ public final class TableFiles {
     return complete ? files.totalBytes : table.bytes();
   }
 
-  /** False for a listing by Delta, which holds only the files that may match. */
+  /**
+   * True if the list has all the table's files. A listing by Delta has only those that may match.
+   */
   public boolean isComplete() {
     return complete;
   }
 
-  /** The driver memory that its list holds. */
+  /** Returns the driver memory that the file list holds. */
   public long memoryBytes() {
     return files.memoryBytes();
   }

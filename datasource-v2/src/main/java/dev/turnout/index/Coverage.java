@@ -39,7 +39,7 @@ public final class Coverage {
   /** The snapshot's number for the file in each slot, or -1. */
   private final int[] fileInSlot;
 
-  /** It means nothing for a file that is not covered. */
+  /** Each covered file's slot. The value is meaningless for a file that is not covered. */
   private final int[] slotOfFile;
 
   private final BitSet covered;
@@ -90,7 +90,7 @@ public final class Coverage {
     }
   }
 
-  /** A file that two of the runs hold counts in the first. */
+  /** Returns the coverage of a snapshot. A file that two of the runs hold counts in the first. */
   public static Coverage of(TableFiles files, List<Run> runs) {
     List<Coverage> recent = RECENT.find(runs).orElse(List.of());
     for (Coverage known : recent) {
@@ -105,12 +105,15 @@ public final class Coverage {
     return coverage;
   }
 
-  /** What each run would cover if it were the only one. */
+  /** Returns what each run would cover if it were the only one. */
   public static Coverage ofEach(TableFiles files, List<Run> runs) {
     return new Coverage(files, new RunSlots(runs), null, true);
   }
 
-  /** RESTORE and time travel can bring back rows that a run has erased. */
+  /**
+   * Whether every row that a run has erased from a file is still deleted. RESTORE and time travel
+   * can bring such rows back.
+   */
   private static boolean lacksNoLiveRow(Run.@Nullable Erased erased, TableFiles files, int file) {
     if (erased == null) {
       return true;
@@ -132,22 +135,22 @@ public final class Coverage {
     return covered;
   }
 
-  /** Those of {@code among} that must be read without the index. */
+  /** Returns the files of {@code among} that must be read without the index. */
   public BitSet uncovered(BitSet among) {
     return BitSets.minus(among, covered);
   }
 
-  /** The files that a build has tried, and found a key to fail on. */
+  /** Returns the files that a build could not index, because computing a key failed. */
   public BitSet failed() {
     return failed;
   }
 
-  /** The place in {@link #runs} of the run that covers a file, or -1. */
+  /** Returns the place in {@link #runs} of the run that covers a file, or -1. */
   public int runOf(int file) {
     return covered.get(file) ? slots.runAt(slotOfFile[file]) : -1;
   }
 
-  /** The places in {@link #runs} of those that cover any of some files. */
+  /** Returns the places in {@link #runs} of the runs that cover any of some files. */
   public BitSet runsOf(BitSet some) {
     if (BitSets.minus(covered, some).isEmpty()) {
       return liveRuns.get();
@@ -169,7 +172,7 @@ public final class Coverage {
     return live;
   }
 
-  /** The snapshot's number for the file at each place of a run, or -1. */
+  /** Returns the snapshot's number for the file at each place of a run, or -1. */
   public int[] filesOf(Run run) {
     int number = slots.numberOf(run);
     return Arrays.copyOfRange(fileInSlot, slots.firstOf(number), slots.firstOf(number + 1));

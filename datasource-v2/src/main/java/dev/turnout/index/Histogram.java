@@ -10,7 +10,7 @@ import java.util.List;
 
 /** Values that cut a key's entries into equal shares, between which keys count as evenly spread. */
 public final class Histogram {
-  /** So many bytes after a bucket's common prefix place a key within it. */
+  /** This many bytes after a bucket's common prefix are used to place a key within it. */
   private static final int DIGITS = 8;
 
   private final Key[] bounds;

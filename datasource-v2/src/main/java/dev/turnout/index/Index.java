@@ -51,7 +51,7 @@ public record Index(
   public static final StructField POSITION =
       DataTypes.createStructField("_turnout_position", DataTypes.IntegerType, true);
 
-  /** An index, or why its definition does not fit the table or the session. */
+  /** A bound index, or the reason why its definition does not fit the table or the session. */
   public record Binding(@Nullable Index index, @Nullable String problem) {}
 
   private static final Caches.Region<List<Object>, Binding> BOUND =
@@ -148,7 +148,7 @@ public record Index(
         fromPartitions);
   }
 
-  /** Tells by its logical name whether the index holds a top-level column, or a key reads it. */
+  /** Whether the index holds a top-level column, given by logical name, or a key reads it. */
   public boolean reads(String column) {
     return held.getFieldIndex(column).isDefined()
         || keys.stream().anyMatch(key -> Exprs.columnNames(key.value()).contains(column));
@@ -189,7 +189,7 @@ public record Index(
     return keys.get(0);
   }
 
-  /** Whether a run holds these of the index's stored columns as they read now. */
+  /** Whether a run holds some of the index's stored columns in a form that can still be read. */
   public boolean canRead(Run run, Collection<String> columns) {
     StructType own = run.fields();
     return run.zone().equals(zone)
@@ -202,7 +202,10 @@ public record Index(
                         && readsAs(own.apply(name).dataType(), schema.apply(name).dataType()));
   }
 
-  /** Any other widening changes how a key's bounds are encoded. */
+  /**
+   * Whether a stored type can be read as the current one. Only integers may have been widened,
+   * since any other widening changes how a key's bounds are encoded.
+   */
   private static boolean readsAs(DataType stored, DataType now) {
     return stored.equals(now)
         || (stored instanceof IntegralType

@@ -44,7 +44,10 @@ public record IndexDefinition(
   public static final List<String> ALL = List.of("*");
   private static final String AUTO = "auto";
 
-  /** Format 2 lacks {@code erasure} and {@code kind}, and a later format may lack any of these fields. */
+  /**
+   * Fills in defaults: format 2 lacks {@code erasure} and {@code kind}, and a later format may lack
+   * any of these fields.
+   */
   public IndexDefinition {
     include = Objects.requireNonNullElse(include, List.of());
     upkeep = Objects.requireNonNullElse(upkeep, "");
@@ -112,7 +115,10 @@ public record IndexDefinition(
     return erasure.equals(TURNOUT);
   }
 
-  /** Tells by its logical name whether the index holds a top-level column, or a key reads it. */
+  /**
+   * Returns a test of whether the index holds a top-level column, given by logical name, or a key
+   * reads it.
+   */
   public java.util.function.Predicate<String> columnsReadIn(DeltaSnapshot table) {
     Supplier<Set<String>> read =
         Suppliers.memoize(
@@ -127,7 +133,7 @@ public record IndexDefinition(
                 .contains(Definition.physicalName(table.definition().schema().apply(column)));
   }
 
-  /** A name is also a file's, and letter case does not tell two apart. */
+  /** Checks an index's name and returns it in lower case. The name is also used as a file name. */
   public static String checkedName(String name) {
     if (!name.strip().matches("\\w{1,128}")) {
       throw UserError.INVALID_NAME.of(

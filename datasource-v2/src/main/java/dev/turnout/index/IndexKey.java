@@ -35,7 +35,9 @@ public record IndexKey(
   /** Starts the stored name of a key that is not a top-level column. */
   public static final String HIDDEN = "_turnout_key_";
 
-  /** Refuses what cannot be a key. */
+  /**
+   * Binds the keys to a table's columns, and throws a user's error for one that cannot be a key.
+   */
   static List<IndexKey> all(SortKeys keys, DeltaSnapshot table) {
     for (List<String> path : keys.columns()) {
       if (Column.find(path, table.schema()).isEmpty()) {
@@ -59,7 +61,7 @@ public record IndexKey(
   }
 
   private static IndexKey of(Expression key, int position, DeltaSnapshot table) {
-    // A predicate on year(ts) becomes a range of ts, so that is what to hold.
+    // A predicate on year(ts) becomes a range of ts, so the index holds ts itself.
     Optional<Column> plain = ScanFilter.columnUnder(key, table.schema());
     DerivedKey derived =
         plain.isPresent()
@@ -98,7 +100,7 @@ public record IndexKey(
     return keys.stream().filter(key -> key.derived != null).map(key -> key.column.root()).toList();
   }
 
-  /** Whether it is held beside the table's columns, and not as one of them. */
+  /** Whether the key is stored in a column of its own, and not as one of the table's columns. */
   public boolean isHidden() {
     return stored.isDerived();
   }

@@ -17,14 +17,14 @@ import org.apache.spark.sql.catalyst.InternalRow;
  * about them. Storage, upkeep, erasure, estimates and searches work on entries alone.
  */
 public interface IndexKind extends Serializable {
-  /** The kind with a name, as a definition stores it. */
+  /** Returns the kind that a definition stores under a name, or empty if it is unknown. */
   static Optional<IndexKind> named(String name) {
     return Stream.<IndexKind>of(new SortedKind()).filter(own -> own.name().equals(name)).findAny();
   }
 
   String name();
 
-  /** The columns by which entries are sorted. It throws a user's error if the keys do not suit. */
+  /** Returns the keys by which entries are sorted, or throws a user's error if they do not suit. */
   List<IndexKey> keys(SortKeys text, DeltaSnapshot table);
 
   /** The entries of some rows, each of which comes with the value of every stored column. */

@@ -44,7 +44,8 @@ import org.slf4j.LoggerFactory;
  *
  * <p>Definitions lie in {@link TableStorage#HIDDEN_FOLDER}, which no VACUUM enters. Runs hold
  * users' values, so they lie in {@link TableStorage#VACUUMED_FOLDER}, where any engine's VACUUM
- * deletes them as it does the files that they describe.
+ * deletes them as it does the files that they describe. An index whose {@code erasure} is
+ * {@code turnout} keeps its runs in the hidden folder too.
  */
 public final class IndexStore {
 
@@ -54,7 +55,7 @@ public final class IndexStore {
   public static final String PUBLISHED = ".published";
   static final String UUID_FORM = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}";
 
-  /** Every name but a definition's: the id of an index, that of a run if any, and a suffix. */
+  /** Matches every name but a definition's: an index's id, a run's id if any, and a suffix. */
   public static final Pattern OURS =
       Pattern.compile(
           "(%1$s)(?:\\.(%1$s))?(|\\.run|\\.retired|\\.published|\\.building|\\.draft)"
@@ -132,7 +133,7 @@ public final class IndexStore {
     return 1024L * entries.size();
   }
 
-  /** As it was at most a minute ago, or when this application last changed it. */
+  /** Returns a cached listing, which is under a minute old and has this application's changes. */
   public static IndexStore of(Path table, Supplier<Configuration> conf) {
     return LISTED
         .find(table)
@@ -144,7 +145,7 @@ public final class IndexStore {
     return of(table.location(), table::hadoopConf);
   }
 
-  /** As it is now. */
+  /** Lists the table's index folders afresh, and caches the result. */
   public static IndexStore list(DeltaSnapshot table) {
     return list(table.location(), table.hadoopConf());
   }
@@ -153,7 +154,10 @@ public final class IndexStore {
     return LISTED.put(table, new IndexStore(Folder.at(table, conf), false));
   }
 
-  /** A reader may have the right to the table's files, and none to these folders. */
+  /**
+   * Lists a folder, and records a failure instead of throwing it: a user who may read the table's
+   * files may have no right to the index folders.
+   */
   private void addEntriesOf(Folder folder) {
     try {
       folder
@@ -174,7 +178,7 @@ public final class IndexStore {
     return this;
   }
 
-  /** Throws if storage refused a definition or manifest, which may then be sound or not. */
+  /** Throws if storage refused to read a definition or manifest, which may yet be sound. */
   public void checkRead() {
     Exception failure = readFailure;
     if (failure != null) {
@@ -182,7 +186,7 @@ public final class IndexStore {
     }
   }
 
-  /** Those whose definitions cannot be read too. */
+  /** Returns the names of all indexes, including any whose definition cannot be read. */
   public List<String> names() {
     return entries.keySet().stream()
         .filter(path -> hidden.path().equals(path.getParent()))
@@ -197,7 +201,7 @@ public final class IndexStore {
     return definitions;
   }
 
-  /** Largest first, and without those that have just failed to be read. */
+  /** Returns an index's runs, largest first, except any that recently could not be read. */
   public List<Run> runsOf(IndexDefinition index) {
     return runs.get(index.id()).stream()
         .filter(
@@ -210,7 +214,7 @@ public final class IndexStore {
         .toList();
   }
 
-  /** All whose manifests could be read. */
+  /** Returns all of an index's runs whose manifests could be read. */
   public Collection<Run> storedRunsOf(IndexDefinition index) {
     return runs.get(index.id());
   }
@@ -233,7 +237,7 @@ public final class IndexStore {
         .allMatch(part -> sizes.getOrDefault(part.name(), -1L) == part.bytes());
   }
 
-  /** As {@link #isWhole}, for a query: storage is asked once, and a failure counts as damage. */
+  /** Whether a run is whole, for a query. Storage is asked once, and a failure counts as damage. */
   public boolean seemsWhole(IndexDefinition index, Run run) {
     if (!looked.containsKey(run)) {
       try {
@@ -265,7 +269,10 @@ public final class IndexStore {
         : new Path(homeOf(index).path(), old.getName());
   }
 
-  /** Whether a run is of format 2, which lay hidden and copied files without checking them. */
+  /**
+   * Whether a run lies outside its index's home folder. Such a run is of format 2, which kept runs
+   * hidden and copied files without checking their protection.
+   */
   public boolean mustMove(IndexDefinition index, Run run) {
     return !homeOf(index).path().equals(partsOf(index, run.id()).getParent());
   }

@@ -27,9 +27,9 @@ import org.apache.parquet.io.SeekableInputStream;
 import org.apache.spark.sql.catalyst.expressions.XXH64;
 
 /**
- * A Bloom filter of one part's leading keys, in a file beside it. A key's bits all lie in one block,
- * so one small read rules most parts out. Each block has a checksum, since a wrong bit would hide a
- * row.
+ * A Bloom filter of one part's leading keys, in a file beside it. A key's bits all lie in one
+ * block, so one small read rules most parts out. Each block has a checksum, since a wrong bit would
+ * hide a row.
  */
 public final class KeyFilter {
   private static final int BITSET_BYTES = 1 << 10;
@@ -47,7 +47,7 @@ public final class KeyFilter {
     return XXH64.hashLong(key.fingerprint(), 0);
   }
 
-  /** Writes the filter of a part, and returns its number of blocks; 0 if it has no filter. */
+  /** Writes the filter of a part, and returns its number of blocks, or 0 if it gets no filter. */
   public static int write(long[] hashes, Path part, Configuration conf) throws IOException {
     int count = IntMath.divide(hashes.length, KEYS_PER_BLOCK, RoundingMode.CEILING);
     if (count == 0 || count > MAX_BLOCKS) {
@@ -69,7 +69,7 @@ public final class KeyFilter {
     return count;
   }
 
-  /** Those of some keys that a part may hold. A filter that cannot be read rules nothing out. */
+  /** Returns the keys that a part may hold. A filter that cannot be read rules nothing out. */
   static List<Key> passing(List<Key> keys, Path part, int count, Configuration conf) {
     TreeMap<Integer, List<Key>> byBlock = new TreeMap<>();
     keys.forEach(
@@ -98,7 +98,7 @@ public final class KeyFilter {
     }
   }
 
-  /** From an object store, one request fetches all the blocks that are asked for. */
+  /** Opens a filter so that, in an object store, one request fetches all the wanted blocks. */
   private static SeekableInputStream open(HadoopInputFile file, TreeMap<Integer, ?> blocks)
       throws IOException {
     if (!RemoteStream.isRemote(file.getPath().toUri())) {
@@ -114,7 +114,10 @@ public final class KeyFilter {
     return (int) Long.remainderUnsigned(XXH64.hashLong(hash, 1), count);
   }
 
-  /** It also covers the part's name and the block's place, so that no other block passes for it. */
+  /**
+   * Returns a block's checksum. It includes the part's name and the block's place, so that no other
+   * block can pass for this one.
+   */
   private static int checksum(Path part, int block, int count, byte[] bits) {
     return Hashing.crc32()
         .newHasher()

@@ -18,7 +18,8 @@ import java.util.stream.Stream;
  * @param distinct the values of the leading key, without NULL
  * @param frequent the most frequent of those, with their entries
  * @param maxOtherRows the most entries that any other value has
- * @param leastHashes the least hashes of those values, ascending, which show how far runs share them
+ * @param leastHashes the least hashes of those values, ascending, which show how far runs share
+ *     them
  * @param jumps the entries whose row lies in another page of the table than the one before
  * @param quantiles for each key, values that cut its entries into equal shares, ascending
  */
@@ -35,7 +36,7 @@ public record KeyStatistics(
   static final int HASHES = 32;
   public static final int QUANTILES = 33;
 
-  /** It throws where a field is missing. */
+  /** Whether the stored statistics are valid. Throws if a field is missing. */
   boolean isWellFormed() {
     return distinct >= 0
         && maxOtherRows >= 0

@@ -83,7 +83,7 @@ public record Run(
       return new Erased(deleted.id(), Bitmaps.bytesOf(deleted.load(conf, table)), null);
     }
 
-    /** A set of the caller's own. */
+    /** Returns the erased rows as a new set, which the caller may change. */
     public Roaring64NavigableMap rows() {
       return bitmap != null
           ? Bitmaps.parse(bitmap)
@@ -137,7 +137,7 @@ public record Run(
       return key;
     }
 
-    /** A domain without the listed keys that the part's filter rules out. This reads the filter. */
+    /** Returns a domain without the listed keys that the part's filter rules out, by reading it. */
     public Domain keysAmong(Domain keys, KeyType type, Path path, Configuration conf) {
       if (filterBlocks == 0 || first == null || last == null) {
         return keys;
@@ -157,7 +157,7 @@ public record Run(
     }
   }
 
-  /** Whether what was read from storage holds together. It throws where a field is missing. */
+  /** Whether a stored manifest is consistent. Throws if a field is missing. */
   boolean isWellFormed() {
     List<StructField> columns = List.of(fields().fields());
     IntPredicate isPlace = place -> place >= 0 && place < files.length;
@@ -222,8 +222,8 @@ public record Run(
   }
 
   /**
-   * A manifest that is read again may have been edited, so nothing known of the old one carries
-   * over.
+   * Compares by identity, so that nothing cached for a run carries over to a manifest that was read
+   * again and may have been edited.
    */
   @Override
   public boolean equals(Object other) {

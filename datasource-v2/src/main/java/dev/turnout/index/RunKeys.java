@@ -21,7 +21,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A run with the keys of its manifest parsed, under the types that an index has now. */
+/** A run with the keys of its manifest parsed, under the index's current key types. */
 public final class RunKeys {
   private static final Caches.Region<List<Object>, Optional<RunKeys>> PARSED =
       new Caches.Region<>(keys -> keys.map(own -> own.run.memoryBytes() / 2).orElse(0L));
@@ -33,7 +33,7 @@ public final class RunKeys {
   public final long maxOtherRows;
   public final Map<Key, Long> frequent = new HashMap<>();
 
-  /** For each part, null if its leading key is NULL throughout. */
+  /** Each part's first leading key, or null if that key is NULL throughout the part. */
   private final @Nullable Key[] firsts;
 
   private final @Nullable Key[] lasts;
@@ -77,7 +77,7 @@ public final class RunKeys {
     }
   }
 
-  /** Empty if the manifest's keys are not of these types, or not in order. */
+  /** Returns a run's parsed keys, or empty if they are not of these types or not in order. */
   public static Optional<RunKeys> of(Run run, List<KeyType> types) {
     return PARSED.get(
         List.of(run, types),
@@ -109,7 +109,7 @@ public final class RunKeys {
     return histograms.get().stream().skip(key).findFirst();
   }
 
-  /** The least or the greatest value of the leading key. */
+  /** Returns the least or greatest value of the leading key, or empty if it has only NULLs. */
   public Optional<Key> end(boolean greatest) {
     return edges.isEmpty() ? Optional.empty() : Optional.of(edges.get(greatest ? edges.size() - 1 : 0));
   }
@@ -119,7 +119,7 @@ public final class RunKeys {
         || (!edges.isEmpty() && leading.overlaps(edges.get(0), Iterables.getLast(edges)));
   }
 
-  /** Whether a part may hold an entry whose keys are in some domains, one for each. */
+  /** Whether a part may hold an entry whose keys lie in {@code keys}, a domain for each key. */
   public boolean mayHold(int part, List<Domain> keys) {
     if (run.parts().get(part).nulls() > 0 && keys.get(0).hasNull()) {
       return true;
@@ -132,7 +132,8 @@ public final class RunKeys {
     if (keys.size() == 1 || !keys.get(1).restrictsValues()) {
       return true;
     }
-    // Under the part's first value the second key has a start, and under its last an end.
+    // The second key has a lower bound under the part's first leading value, and an upper bound
+    // under its last.
     Key from = run.parts().get(part).nulls() == 0 ? seconds[part] : null;
     Key to = part + 1 < firsts.length && last.equals(firsts[part + 1]) ? seconds[part + 1] : null;
     Domain afterStart = from == null ? Domain.ALL : Domain.atLeast(from);

@@ -17,7 +17,10 @@ final class RunSlots {
   private final int[] firstSlots;
   private final long[] identities;
 
-  /** An open-addressed table of slots plus one. A million boxed entries would take 60 MB. */
+  /**
+   * An open-addressed hash table of slot numbers plus one. A million boxed entries would take 60
+   * MB.
+   */
   private final int[] table;
 
   RunSlots(List<Run> runs) {
@@ -42,7 +45,7 @@ final class RunSlots {
     return Math.floorMod(XXH64.hashLong(identity, 0), table.length);
   }
 
-  /** In the order of the runs. */
+  /** Returns the slots that hold a file's identity, in the order of the runs. */
   int[] holding(long identity) {
     int[] found = NONE;
     for (int at = startOf(identity); table[at] != 0; at = (at + 1) % table.length) {

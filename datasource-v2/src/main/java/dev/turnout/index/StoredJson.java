@@ -47,7 +47,8 @@ public final class StoredJson {
   }
 
   /**
-   * Reading to the end checks gzip's checksum, so a manifest counts whole or not at all.
+   * Parses a manifest. Reading to the end checks gzip's checksum, so a manifest counts whole or not
+   * at all.
    *
    * @param allowance the JSON that may yet be read, which this lowers
    */
@@ -68,7 +69,10 @@ public final class StoredJson {
     return run;
   }
 
-  /** A schema with each user-defined type as files hold it. Spark would load the class it names. */
+  /**
+   * Parses a schema, replacing each user-defined type by its stored type. Spark would otherwise
+   * load the class that the JSON names.
+   */
   static StructType schema(String json) {
     Preconditions.checkArgument(json.length() <= MAX_SCHEMA_LENGTH, "its schema is too large");
     return (StructType)

@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A sequence of batches. Each is valid until the next is asked for. */
 interface Batches {
-  /** The next batch, which is not empty, or null at the end. */
+  /** Returns the next batch, which is not empty, or null at the end. */
   @Nullable ColumnarBatch next();
 
   /** The split that the last batch came from. */

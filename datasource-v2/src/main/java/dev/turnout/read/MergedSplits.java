@@ -36,7 +36,7 @@ final class MergedSplits implements Batches {
   private final PriorityQueue<Cursor> cursors =
       new PriorityQueue<>((a, b) -> Arrays.compare(a.head, b.head, NULLS_FIRST));
 
-  /** The cursor whose rows the consumer holds, and which must not move on before it is done. */
+  /** The cursor whose rows the consumer holds. It must not advance until the next call. */
   private @Nullable Cursor lent;
 
   MergedSplits(
@@ -85,7 +85,7 @@ final class MergedSplits implements Batches {
         && (cursors.isEmpty() || Arrays.compare(key, cursors.element().head, NULLS_FIRST) <= 0);
   }
 
-  /** Doubles its step and then halves it, so that a short stretch takes few comparisons. */
+  /** Returns where the cursor's stretch ends. A galloping search keeps a short stretch cheap. */
   private int endOfStretch(Cursor cursor) {
     int inside = cursor.position;
     int outside = cursor.batch.numRows();
@@ -111,7 +111,7 @@ final class MergedSplits implements Batches {
       this.source = source;
     }
 
-    /** Finds its next row, if it has one. */
+    /** Moves to the cursor's next row, and returns false if there is none. */
     boolean advance() {
       if (position == batch.numRows()) {
         ColumnarBatch next = source.next();

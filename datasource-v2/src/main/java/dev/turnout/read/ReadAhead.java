@@ -27,7 +27,7 @@ final class ReadAhead implements Closeable {
   /** An open split holds the pages of a row group, at worst all that it has. */
   private static final long MAX_HELD_BYTES = 64 << 20;
 
-  /** About a page of each column. */
+  /** The memory assumed for fetching one row: about a page of each column. */
   private static final long BYTES_PER_POSITION = 2 << 20;
 
   private final List<ReadPlan> plans;
@@ -39,7 +39,7 @@ final class ReadAhead implements Closeable {
   ReadAhead(List<ReadPlan> plans, ReadTask task) {
     this.plans = plans;
     this.task = task;
-    // Ranked splits may never be needed.
+    // A top-N may never need a ranked split, so none is opened ahead.
     this.waiting =
         task.splits().stream()
             .skip(1)
@@ -51,7 +51,10 @@ final class ReadAhead implements Closeable {
             .collect(Collectors.toCollection(ArrayDeque::new));
   }
 
-  /** A split's reader. Empty if the task must open it, and so meet any failure, itself. */
+  /**
+   * Returns a split's reader if it was opened ahead. If not, or if opening failed, returns empty,
+   * so that the task opens the split and meets any failure itself.
+   */
   Optional<SplitReader> take(FileSplit split) {
     waiting.remove(split);
     while (!waiting.isEmpty() && hasRoomFor(waiting.element())) {
@@ -97,7 +100,7 @@ final class ReadAhead implements Closeable {
   }
 
   private SplitReader open(FileSplit split, TaskContext context) throws IOException {
-    // Spark finds the query's settings through it.
+    // Spark finds the query's settings through the task context.
     TaskContext$.MODULE$.setTaskContext(context);
     ReadPlan plan = plans.get(split.plan());
     SplitReader reader =
@@ -113,7 +116,7 @@ final class ReadAhead implements Closeable {
   }
 
   @Override
-  @SuppressWarnings("FutureReturnValueIgnored") // Nothing waits for them to close.
+  @SuppressWarnings("FutureReturnValueIgnored") // Nothing waits for the readers to close.
   public void close() {
     started.values().forEach(reader -> reader.thenAccept(IOUtils::closeQuietly));
     started.clear();

@@ -35,13 +35,13 @@ final class SelectedVector extends ColumnVector {
     return child;
   }
 
-  /** May be true although the NULLs are all in dropped rows. */
+  /** May return true although all the NULLs are in dropped rows. */
   @Override
   public boolean hasNull() {
     return all.hasNull();
   }
 
-  /** An upper bound, as for {@link #hasNull}. */
+  /** Returns an upper bound, which counts the NULLs in dropped rows too. */
   @Override
   public int numNulls() {
     return all.numNulls();
@@ -115,7 +115,7 @@ final class SelectedVector extends ColumnVector {
     return all.getDecimal(rows[row], precision, scale);
   }
 
-  /** A batch of the given rows of another. Its owner sets their number. */
+  /** Returns a view of the given rows of a batch. The caller sets the view's number of rows. */
   static ColumnarBatch viewOf(ColumnarBatch all, int[] rows) {
     return new ColumnarBatch(
         IntStream.range(0, all.numCols())

@@ -81,7 +81,10 @@ public final class SplitReader implements Closeable {
     selected = SelectedVector.viewOf(whole, kept);
   }
 
-  /** An index's file can be replaced only before any of its rows has been returned. */
+  /**
+   * Reads the wanted pages up front, so that damage shows while the file is being opened. An
+   * index's part can be rebuilt only before any of its rows has been returned.
+   */
   private void checkPages(List<RowRanges> rows) throws IOException {
     for (int group = 0; group < rows.size(); group++) {
       if (rows.get(group).rowCount() > 0) {
@@ -90,7 +93,7 @@ public final class SplitReader implements Closeable {
     }
   }
 
-  /** For a reader outside a scan's tasks. It applies all of the plan's row filters. */
+  /** Opens a split outside a scan's tasks. The reader applies all of the plan's row filters. */
   public static SplitReader open(ReadPlan plan, FileSplit split) throws IOException {
     return open(plan, split, new TaskPredicates(plan, plan.filters().ranges(), null));
   }
@@ -105,12 +108,12 @@ public final class SplitReader implements Closeable {
     }
   }
 
-  /** Does now the reading that the first {@link #next} would. */
+  /** Decodes the first batch ahead of the first call to {@link #next}. */
   void decodeFirstBatch() throws IOException {
     isDecoded = decoder.nextBatch();
   }
 
-  /** The next batch, which may be empty, or null at the end. */
+  /** Returns the next batch, which may be empty, or null at the end. */
   public @Nullable ColumnarBatch next() throws IOException {
     if (!isDecoded && !decoder.nextBatch()) {
       return null;

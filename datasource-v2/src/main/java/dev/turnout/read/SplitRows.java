@@ -48,7 +48,9 @@ public final class SplitRows implements Iterator<InternalRow> {
     return batch.next();
   }
 
-  /** The task's listener outlives the file, so this also lets go of its buffers. */
+  /**
+   * Closes the file and drops its buffers, which the task's listener would otherwise keep alive.
+   */
   public void close() {
     IOUtils.closeQuietly(reader);
     reader = null;

@@ -29,7 +29,7 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
   /** The metric that counts rows decoded from files, before the reader drops any. */
   public static final String ROWS_READ = "rowsRead";
 
-  /** The metric that counts the chosen files which could not beat the first rows of others. */
+  /** The metric that counts the files that a top-N skipped, as it already had better rows. */
   public static final String FILES_OUTRANKED = "filesOutranked";
 
   private final List<ReadPlan> plans;
@@ -131,7 +131,7 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
     }
   }
 
-  /** Opens its file when first asked, and closes it at its end. */
+  /** One split's batches. The file is opened for the first batch, and closed after the last. */
   private final class OfSplit implements Batches {
     private final FileSplit split;
     private @Nullable SplitReader reader;

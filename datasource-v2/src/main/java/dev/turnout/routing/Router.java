@@ -21,13 +21,15 @@ public record Router(CostModel costs, Settings.RoutingModel model, List<Conjunct
   public interface Candidate {
     boolean isDefault();
 
-    /** An index declares no clustering, so only its cost can speak for it. */
+    /**
+     * True if the path reads an index. An index declares no clustering, so it is weighed by cost.
+     */
     boolean usesIndex();
 
     /** Only the candidates of the greatest precedence are weighed. */
     int precedence();
 
-    /** False if its cost would take a job to work out. */
+    /** True if the path's files are listed on the driver, so that costing it takes no job. */
     boolean isListed();
 
     KeyScore score();
@@ -38,7 +40,7 @@ public record Router(CostModel costs, Settings.RoutingModel model, List<Conjunct
   /** The chosen path, and why. */
   public record Choice<C>(C target, Reason reason) {}
 
-  /** The candidates must include the default, unless there is only one. */
+  /** Chooses a path. The candidates must include the default, unless there is only one. */
   public <C extends Candidate> Choice<C> choose(List<C> all) {
     int precedence = all.stream().mapToInt(Candidate::precedence).max().orElseThrow();
     List<C> candidates = all.stream().filter(own -> own.precedence() == precedence).toList();
@@ -60,7 +62,7 @@ public record Router(CostModel costs, Settings.RoutingModel model, List<Conjunct
     return candidates.stream().allMatch(Candidate::isListed) ? byCost(candidates) : byClustering(candidates);
   }
 
-  /** The best key score. A tie that includes the default, or no score at all, reads the default. */
+  /** Chooses the best key score. The default wins a tie, and wins if no candidate scores. */
   private <C extends Candidate> Choice<C> byClustering(List<C> candidates) {
     if (candidates.stream().allMatch(candidate -> candidate.score().points() == 0)) {
       return fallBack(candidates);
@@ -68,7 +70,7 @@ public record Router(CostModel costs, Settings.RoutingModel model, List<Conjunct
     return byScore(candidates);
   }
 
-  /** The least estimated read. A near tie goes to the key score, and then to the default. */
+  /** Chooses the least cost. A near tie goes to the key score, and then to the default. */
   private <C extends Candidate> Choice<C> byCost(List<C> candidates) {
     long least = candidates.stream().mapToLong(Candidate::cost).min().orElseThrow();
     List<C> cheapest = candidates.stream().filter(c -> costs.isNearTie(c.cost(), least)).toList();
@@ -89,7 +91,7 @@ public record Router(CostModel costs, Settings.RoutingModel model, List<Conjunct
                     Reason.LOWEST_COST));
   }
 
-  /** The default, because the predicate says nothing that could tell the targets apart. */
+  /** Chooses the default, because nothing in the predicate tells the targets apart. */
   private <C extends Candidate> Choice<C> fallBack(List<C> candidates) {
     // Joins add IS NOT NULL to queries whose authors wrote no predicate.
     List<Shape> shapes =

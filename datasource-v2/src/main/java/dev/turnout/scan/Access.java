@@ -4,10 +4,10 @@ import java.util.List;
 
 /** How the files of a {@link Selection} are read: costed while planning, and opened to run. */
 public interface Access {
-  /** From what the driver holds, with no I/O. */
+  /** Estimates the read from what the driver holds, with no I/O. */
   Estimate estimate(Selection selection, ScanRequest request);
 
-  /** The worst case of reading only so many keys, which will be known at run time. */
+  /** Estimates the worst case of reading only {@code keys} keys, which are known at run time. */
   default Estimate estimateKeys(Selection selection, ScanRequest request, long keys) {
     return estimate(selection, request);
   }
@@ -19,12 +19,12 @@ public interface Access {
    */
   List<OpenFiles> open(Selection selection, ScanRequest request, boolean isSliced);
 
-  /** False if a file may be swapped for others when it is opened, so that its bounds drop no filter. */
+  /** True if opening reads only the selected files, so that their bounds may remove a filter. */
   default boolean keepsFiles() {
     return true;
   }
 
-  /** Whether the files are known to be there. It may ask storage, as is worth it before a long scan. */
+  /** False if a file is found to be lost. It may ask storage, which pays before a long scan. */
   default boolean isIntact(Selection selection) {
     return true;
   }

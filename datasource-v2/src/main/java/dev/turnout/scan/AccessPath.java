@@ -15,10 +15,10 @@ import org.apache.spark.sql.types.StructType;
  * its properties and its estimate.
  */
 public interface AccessPath {
-  /** The Delta table that it mainly reads. */
+  /** Returns the Delta table that the path mainly reads. */
   Target target();
 
-  /** For messages. */
+  /** Returns the path's name in messages. */
   default String name() {
     return target().name();
   }
@@ -27,11 +27,11 @@ public interface AccessPath {
    * The files that may hold a row which passes the request's filter, the main ones first, each with
    * the way to read them. It reads no data file and no part of an index.
    *
-   * @param columns those whose statistics will be asked for
+   * @param columns the columns whose statistics will be asked for
    */
   List<Selection> select(ScanRequest request, Set<Column> columns);
 
-  /** Why it is no use for a request, as far as that shows without looking at any file. */
+  /** Returns why the path cannot serve a request, or empty if no reason shows without its files. */
   default Optional<String> objection(ScanRequest request) {
     return Optional.empty();
   }
@@ -45,7 +45,7 @@ public interface AccessPath {
     return false;
   }
 
-  /** True if the path has an arrangement of the rows of its own, and is no shortcut into another's. */
+  /** True if the path has its own arrangement of the rows. An index fetch, for one, has not. */
   default boolean isLayout() {
     return true;
   }
@@ -65,17 +65,20 @@ public interface AccessPath {
     return false;
   }
 
-  /** The computed keys that it can prune by. */
+  /** Returns the computed keys by which the path can prune. */
   default Stream<DerivedKey> derivedKeys(boolean isInProxy) {
     return isInProxy ? DerivedKey.of(target().table()).stream() : Stream.empty();
   }
 
-  /** The worst case of seeking so many values of a column, which will be known only at run time. */
+  /**
+   * Estimates the worst case of seeking {@code keys} values of a column that are known only at run
+   * time. Returns empty if the path cannot seek the column.
+   */
   default Optional<Estimate> estimateKeys(ScanRequest request, Column column, long keys) {
     return Optional.empty();
   }
 
-  /** The version of a managed proxy's primary from which it reads the newest files, if it does. */
+  /** Returns the primary's snapshot from which the path reads a tail, or empty if it reads none. */
   default Optional<DeltaSnapshot> tailOf() {
     return Optional.empty();
   }

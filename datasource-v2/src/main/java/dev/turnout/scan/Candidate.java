@@ -48,15 +48,13 @@ public final class Candidate implements Router.Candidate {
     return path.target();
   }
 
-  /**
-   * False if its file list would not fit the driver's memory, so that Delta must list the files.
-   */
+  /** True if the file list fits the driver's memory. Otherwise Delta must list the files. */
   @Override
   public boolean isListed() {
     return FileLists.of(target().table(), columns, request.zone()).isPresent();
   }
 
-  /** Why its path is no use for this request, if it is none. */
+  /** Returns why the path cannot serve this request, or empty if it can. */
   public Optional<String> objection() {
     return path.objection(request).or(() -> path.usesIndex() ? Optional.ofNullable(estimate().objection()) : Optional.empty());
   }
@@ -66,7 +64,7 @@ public final class Candidate implements Router.Candidate {
     return matching.get();
   }
 
-  /** Those of them that the scan's goal needs. */
+  /** Returns the matching files that the scan's goal needs. */
   public List<Selection> selections() {
     return selections.get();
   }
@@ -79,17 +77,17 @@ public final class Candidate implements Router.Candidate {
     return Selection.fileCount(matching());
   }
 
-  /** What reading those would take. */
+  /** Returns what reading {@link #selections} would take. */
   public Estimate estimate() {
     return estimate.get();
   }
 
-  /** The bytes in the files that it is likely to open. */
+  /** Returns the bytes in the files that the scan is likely to open. */
   public long bytes() {
     return estimate().likely().bytes();
   }
 
-  /** A bound on the live rows that it reads, if one is known. */
+  /** Returns an upper bound on the live rows that are read, or empty if none is known. */
   public OptionalLong rows() {
     double most = estimate().most().rows();
     return Double.isFinite(most) ? OptionalLong.of((long) most) : OptionalLong.empty();
@@ -115,8 +113,9 @@ public final class Candidate implements Router.Candidate {
   }
 
   /**
-   * Whether it gives the rows that another on its path does, for an equal request. The files that
-   * the goal leaves to be read depend on which had been proved when the scan was planned.
+   * Whether this candidate gives the same rows as another with the same path and an equal request.
+   * They can differ, since the files that a goal leaves to be read depend on which had been proved
+   * when each scan was planned.
    */
   boolean hasSameRowsAs(Candidate other) {
     return this == other || unsettledFiles().equals(other.unsettledFiles());
@@ -134,7 +133,10 @@ public final class Candidate implements Router.Candidate {
     return selections().stream().anyMatch(own -> own.files().table().isPartitionColumn(column.root()));
   }
 
-  /** See {@link TableFiles#overlap}. The column must have been probed. */
+  /**
+   * See {@link TableFiles#overlap}. The candidate must have been made with the column's statistics,
+   * as by {@link ScanRequest#via}.
+   */
   public double overlap(Column column) {
     Selection own = selections().get(0);
     return own.files().overlap(column, own.chosen());
@@ -160,7 +162,7 @@ public final class Candidate implements Router.Candidate {
     return path.usesIndex();
   }
 
-  /** Without gates an index goes before a table, and one that holds the rows before a fetch. */
+  /** Ranks a covering index over a fetch, and a fetch over a table, but only without cost gates. */
   @Override
   public int precedence() {
     return request.indexCosts().gated() || !path.usesIndex() ? 0 : path.isLayout() ? 2 : 1;
@@ -177,7 +179,7 @@ public final class Candidate implements Router.Candidate {
     return selections().stream().anyMatch(Selection::hasUnprovenFiles);
   }
 
-  /** The same path, after reading the footers of those of its files that the log cannot prove. */
+  /** Returns the candidate after reading the footers of the chosen files that are unproven. */
   public Candidate proved() {
     return prove(selections(), Selection::chosen) ? new Candidate(path, request, columns) : this;
   }

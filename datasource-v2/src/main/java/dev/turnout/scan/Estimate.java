@@ -14,14 +14,14 @@ import org.jspecify.annotations.Nullable;
  *
  * @param cost in the unit of {@link CostModel}
  * @param likely what will probably be opened and decoded
- * @param most what can be at worst. Its rows are infinite if no bound is known.
- * @param indexes those that are read
+ * @param most what can be opened and decoded at worst. Its rows are infinite if no bound is known.
+ * @param indexes the indexes that are read
  * @param objection why the read should not be weighed at all, if it should not
  */
 public record Estimate(
     long cost, Size likely, Size most, List<IndexUse> indexes, @Nullable String objection) {
 
-  /** So many files, their bytes, and the rows that are read of them. */
+  /** A number of files, their bytes, and the rows that are read from them. */
   public record Size(long files, long bytes, double rows) {
     static final Size NONE = new Size(0, 0, 0);
 
@@ -42,7 +42,7 @@ public record Estimate(
       return new Size(files, bytes, other);
     }
 
-    /** So many of these files, each taken to be of the mean size. */
+    /** Returns the size of {@code count} of these files, each taken to be of the mean size. */
     public Size some(double count, double rowsRead) {
       long opened = (long) Math.ceil(Math.min((double) files, count) - 1e-6);
       return new Size(opened, files == 0 ? 0 : (long) ((double) bytes * opened / files), Math.min(rows, rowsRead));
@@ -74,7 +74,7 @@ public record Estimate(
 
   /** Whether the driver should read this much of a request's columns. */
   public boolean fitsDriver(ScanRequest request) {
-    // Rows that no log counts are judged by their bytes alone.
+    // If the log does not count the rows, the bytes alone decide.
     return request
         .costs()
         .fitsDriver(cost, likely.files, Double.isFinite(likely.rows) ? likely.rows : 0, request.shareOfColumns());

@@ -14,7 +14,7 @@ import java.util.Map;
 public enum FileScan implements Access {
   INSTANCE;
 
-  /** A domain with more edges is not laid over each file's bounds. */
+  /** A domain with more edges than this is not measured against each file's bounds. */
   private static final int MAX_MEASURED_EDGES = 128;
 
   private record Open(Selection selection, Estimate estimate) implements OpenFiles {
@@ -48,7 +48,7 @@ public enum FileScan implements Access {
     return List.of(new Open(selection, estimate(selection, request)));
   }
 
-  /** A file that is sorted by the column is read only where the domain lies. */
+  /** Returns the bytes saved in files sorted by the column, which are read only in the domain. */
   private static double savedBySeeking(Selection selection, Column column, Domain domain, CostModel costs) {
     if (!domain.restrictsValues()) {
       return 0;
@@ -68,7 +68,10 @@ public enum FileScan implements Access {
         .sum();
   }
 
-  /** Takes numbers and times to be spread evenly between a file's bounds. Otherwise it guesses. */
+  /**
+   * Returns the share of a file that lies in a domain. Numbers and times are taken to be spread
+   * evenly between the file's bounds; for anything else the guess is a half.
+   */
   private static double shareWithin(Domain domain, Bounds bounds) {
     if (!(bounds.min() instanceof Key.Num min && bounds.max() instanceof Key.Num max)
         || domain.lastSegment() > MAX_MEASURED_EDGES) {

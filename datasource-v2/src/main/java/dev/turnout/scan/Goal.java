@@ -19,7 +19,7 @@ public interface Goal {
     return new BitSet();
   }
 
-  /** True if an operator takes part of the answer from the files that {@link #narrow} drops. */
+  /** True if an operator takes some of the answer from the files that {@link #narrow} drops. */
   default boolean reliesOnDroppedFiles() {
     return false;
   }
@@ -29,7 +29,7 @@ public interface Goal {
     return false;
   }
 
-  /** The columns whose statistics it needs. */
+  /** Returns the columns whose statistics the goal needs. */
   default Set<Column> columns() {
     return Set.of();
   }

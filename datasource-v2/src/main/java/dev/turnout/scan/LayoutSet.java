@@ -40,7 +40,7 @@ public record LayoutSet(
     return sync != null;
   }
 
-  /** That of the default path. */
+  /** Returns the table of the default path. */
   public DeltaSnapshot table() {
     return byDefault.target().table();
   }
@@ -53,7 +53,7 @@ public record LayoutSet(
     return new LayoutSet(name, paths, path, sync, true, passedOver, null);
   }
 
-  /** With more paths. {@code only} names the one index among them that must be used, if any. */
+  /** Returns the set with more paths. {@code only} names the index that must be used, if any. */
   public LayoutSet plus(List<AccessPath> more, @Nullable String only) {
     return new LayoutSet(name, Stream.concat(paths.stream(), more.stream()).toList(), byDefault, sync, forced, passedOver, only);
   }
@@ -63,7 +63,7 @@ public record LayoutSet(
     return forced ? List.of(byDefault) : paths;
   }
 
-  /** Some predicates on its rows, as ranges of its columns and of its layouts' computed keys. */
+  /** Translates predicates into ranges of the table's columns and of its layouts' computed keys. */
   public ScanFilter filterOf(List<Expression> predicates) {
     return ScanFilter.of(
         predicates, schema(), predicates.isEmpty() ? Map.of() : derivedKeys(), table().conf());
@@ -74,7 +74,7 @@ public record LayoutSet(
     return ScanFilter.rowsWith(key, values, schema(), derivedKeys()).may();
   }
 
-  /** The computed key of a layout or an index that an expression over the table's columns is. */
+  /** Returns the computed key of a layout or an index that equals an expression, or empty. */
   public Optional<Column> derivedAs(Expression expression) {
     return Optional.ofNullable(
         derivedKeys().get(ScanFilter.asKey(ScanFilter.anonymous(expression, schema()))));

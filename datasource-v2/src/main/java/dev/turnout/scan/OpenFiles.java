@@ -13,7 +13,7 @@ public interface OpenFiles {
 
   Estimate estimate();
 
-  /** The plan that reads them, given the one that would read the table's own files. */
+  /** Returns the plan that reads these files, given the one that would read the table's own. */
   default ReadPlan plan(ReadPlan ofTable) {
     return ofTable;
   }
@@ -23,12 +23,12 @@ public interface OpenFiles {
     return false;
   }
 
-  /** The only rows of a file that can match, if those are known. */
+  /** Returns the only rows of a file that can match, or null if any row may. */
   default @Nullable Roaring64NavigableMap positions(int file) {
     return null;
   }
 
-  /** Set if a file is an index's. */
+  /** Returns how to read a file as an index's entries, or null if it is a table's file. */
   default @Nullable IndexEntries entries(int file) {
     return null;
   }
@@ -38,12 +38,12 @@ public interface OpenFiles {
     return 1;
   }
 
-  /** Files of one group are cheaper to read in one task. */
+  /** Returns a file's group. Files of one group are cheaper to read in one task. */
   default int group(int file) {
     return 0;
   }
 
-  /** What a task with some of the files must ask for their rows, if anything. */
+  /** Returns the index search that a task with these files must run first, or null if none. */
   default ReadTask.@Nullable RowFinder finder(BitSet files) {
     return null;
   }

@@ -40,7 +40,7 @@ final class PartitionTests {
           try {
             return test.eval(partition);
           } catch (Exception failure) {
-            // The filter above the scan raises it again, if a row ever gets that far.
+            // The filter above the scan raises the error again, if a row ever gets that far.
             return whenUnknown;
           }
         },

@@ -7,7 +7,9 @@ import java.util.List;
 
 /** The access path that a scan takes, and why. */
 public record Route(Candidate candidate, Reason reason) {
-  /** Weighs every path that is of use for a request. It reads no data file and no part of an index. */
+  /**
+   * Weighs every path that is of use for a request. It reads no data file and no part of an index.
+   */
   public static Route of(ScanRequest request) {
     LayoutSet layouts = request.layouts();
     List<Candidate> usable =
@@ -39,7 +41,7 @@ public record Route(Candidate candidate, Reason reason) {
     return candidate.target();
   }
 
-  /** Spark reuses an equal scan's rows, so equal routes must give the same ones. */
+  /** Equal routes must give the same rows, since Spark reuses the rows of an equal scan. */
   @Override
   public boolean equals(Object other) {
     return other instanceof Route route

@@ -6,11 +6,11 @@ import java.util.List;
 import java.util.OptionalLong;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 
-/** Something that narrows a scan, but is known only once another part of the query has run. */
+/** A dynamic filter: it narrows a scan, but is known only once some of the query has run. */
 public interface RuntimeFilter {
 
   /**
-   * What was learnt.
+   * The value of a filter, once it is known.
    *
    * @param predicates conjuncts that every needed row passes
    * @param isStated whether stock Spark would give its own scan these very predicates
@@ -25,18 +25,18 @@ public interface RuntimeFilter {
     }
   }
 
-  /** The columns that it may narrow. */
+  /** Returns the columns that the filter may narrow. */
   List<Column> columns();
 
-  /** At most how many keys it will bring, if that is known. */
+  /** Returns the most keys that the filter will bring, or empty if unknown. */
   OptionalLong maxKeys();
 
-  /** Whether it is there to spare a shuffle its rows, and promises no less reading. */
+  /** True if the filter only drops rows before a shuffle, and is not expected to skip files. */
   default boolean skipsNoFiles() {
     return false;
   }
 
-  /** Called when the scan starts. */
+  /** Returns the filter's value. It is called when the scan starts. */
   Found resolve();
 
   /** What follows {@code Delimiter:} in EXPLAIN. */

@@ -41,7 +41,7 @@ public record ScanPlan(
     return new ScanPlan(request, null, Map.of(), null);
   }
 
-  /** For a request that only narrows this one. */
+  /** Returns the same plan for another request, which must only narrow this one. */
   public ScanPlan asking(ScanRequest narrower) {
     return new ScanPlan(narrower, fixedRoute, enforced, slicing);
   }
@@ -54,14 +54,14 @@ public record ScanPlan(
     return new ScanPlan(request, route, enforced, slices);
   }
 
-  /** Whether run-time keys may yet send it along another path. */
+  /** Whether run-time keys may still change the scan's access path. */
   public boolean mayReroute() {
     return fixedRoute == null
         && !request.runtimeFilters().isEmpty()
         && request.choices().size() > 1;
   }
 
-  /** What each path that it may take would read. See {@link ScanRequest#via}. */
+  /** Returns a candidate for each path that the scan may take. See {@link ScanRequest#via}. */
   public List<Candidate> candidates(Column... probed) {
     List<AccessPath> paths = fixedRoute == null ? request.choices() : List.of(fixedRoute.path());
     return paths.stream().map(path -> request.via(path, probed)).toList();

@@ -74,7 +74,7 @@ public record ScanRequest(
         Stream.concat(runtimeFilters.stream(), Stream.of(added)).toList());
   }
 
-  /** About what share of a row it reads, as Spark scales a projection. */
+  /** Returns about what share of a row's width is read, as Spark scales a projection. */
   public double shareOfColumns() {
     return (8.0 + output.defaultSize()) / (8.0 + layouts.schema().defaultSize());
   }
@@ -83,7 +83,7 @@ public record ScanRequest(
     return CostModel.of(layouts.table().session());
   }
 
-  /** The same, but that no cost keeps a scan from an index which the query names. */
+  /** Returns the cost model for indexes, which has no gates if the query names an index. */
   public CostModel indexCosts() {
     return layouts.index() == null ? costs() : costs().withoutGates();
   }
@@ -92,7 +92,9 @@ public record ScanRequest(
     return layouts.table().conf();
   }
 
-  /** The paths that can produce its columns, and stock's rows. */
+  /**
+   * Returns the paths that can produce the request's columns and the rows that stock Spark would.
+   */
   public List<AccessPath> choices() {
     if (layouts.choices().size() > 1
         && layouts.byDefault().produces(output)
@@ -102,7 +104,7 @@ public record ScanRequest(
     return layouts.choices().stream().filter(path -> path.produces(output)).toList();
   }
 
-  /** What a path would read, with the statistics of the {@code probed} columns at hand too. */
+  /** Returns what a path would read, with statistics for the {@code probed} columns as well. */
   public Candidate via(AccessPath path, Column... probed) {
     Set<Column> columns = new HashSet<>(List.of(probed));
     columns.addAll(filter.columns());

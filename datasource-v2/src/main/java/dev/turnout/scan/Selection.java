@@ -22,7 +22,7 @@ public record Selection(TableFiles files, BitSet chosen, Constraint rows, Access
     Selection result = within(filter.may());
     for (Conjunct conjunct : filter.conjuncts()) {
       if (conjunct.expression() instanceof IsNull && conjunct.column() != null) {
-        // The one use that stock Spark makes of any writer's count of NULLs.
+        // Stock Spark believes any writer's count of NULLs for IS NULL, and for nothing else.
         ColumnStats stats = files.stats(conjunct.column());
         result =
             result.keep(TableFiles.select(result.chosen, file -> stats.bounds(file).nulls() != 0));

@@ -11,7 +11,10 @@ import java.util.TreeMap;
 public final class SortOrders {
   private SortOrders() {}
 
-  /** The columns, starting with {@code key}, by which every file is proved sorted; maybe none. */
+  /**
+   * Returns the columns, starting with {@code key}, by which every file is proved sorted. The list
+   * is empty if there are none, or if too many files would be merged at once.
+   */
   public static List<Column> of(Candidate candidate, Column key) {
     List<Selection> selections =
         candidate.selections().stream().filter(selection -> selection.fileCount() > 0).toList();

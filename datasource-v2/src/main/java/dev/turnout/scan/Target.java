@@ -9,7 +9,8 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One layout of a table's rows, under the name that the user gave it. As a path, its own files.
+ * One layout of a table's rows, under the name that the user gave it. As an access path, it reads
+ * the layout's own files.
  *
  * @param repair for a follower, what to do if one of its files is damaged
  */

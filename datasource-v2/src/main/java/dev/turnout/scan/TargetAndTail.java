@@ -23,7 +23,7 @@ public record TargetAndTail(Target target, DeltaSnapshot primary, List<DataFile>
     return Optional.of(primary);
   }
 
-  /** The two versions decide the files. */
+  /** Ignores the tail, since the versions of the follower and the primary decide its files. */
   @Override
   public boolean equals(Object other) {
     return other instanceof TargetAndTail that

@@ -82,12 +82,17 @@ public record Entries(ReadPlan plan, List<Expression> values, IndexKind kind) im
     return new Entries(ReadPlan.of(table, read, List.of()), values, index.kind());
   }
 
-  /** With {@code live}, without the rows under the file's deletion vector. */
+  /**
+   * Returns a file as an input. With {@code live}, the rows under its deletion vector are skipped.
+   */
   public Input input(TableFiles files, int file, int place, boolean live) {
     return new Input(FileSplit.of(plan, files, file, live ? files.deletedRows(file) : null), place);
   }
 
-  /** Each entry is valid until the next. {@code failed} hears of files in which a key throws. */
+  /**
+   * Reads the inputs' entries, each valid until the next. {@code failed} is given the place of each
+   * file in which computing a key throws.
+   */
   public Iterator<InternalRow> read(Iterator<Input> inputs, IntConsumer failed) {
     UnsafeProjection entry = UnsafeProjection.create(Scalas.seq(values));
     entry.initialize(0);

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 final class PartSummary implements Serializable {
   private static final long serialVersionUID = 1L;
 
-  /** A manifest names no longer value as frequent, and cuts a quantile to this length. */
+  /** The longest key that a manifest lists as frequent. Longer samples are cut to this length. */
   private static final int MAX_KEY_BYTES = 256;
 
   private static final int MAX_SAMPLES = 256;
@@ -78,7 +78,10 @@ final class PartSummary implements Serializable {
     counted.replaceAll((key, entries) -> Math.abs(entries));
   }
 
-  /** Keeps the most frequent of the values that may go, and returns the greatest count dropped. */
+  /**
+   * Drops all but the most frequent values that {@code mayGo}, and returns the greatest count
+   * dropped.
+   */
   private static long dropRare(Map<Key, Long> counts, Predicate<Key> mayGo) {
     long dropped =
         counts.entrySet().stream()

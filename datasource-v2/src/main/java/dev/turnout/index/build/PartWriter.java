@@ -33,7 +33,8 @@ import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Writes sorted entries as one Parquet file, in pages small enough to seek, with a filter beside it.
+ * Writes sorted entries as one Parquet file, in pages small enough to seek, with a filter beside
+ * it.
  *
  * @param keys the stored keys by which the entries are sorted
  * @param knowsAllKeys false for a copy of a run of format 2, of which only the first key is known
@@ -51,7 +52,7 @@ public record PartWriter(StructType schema, List<Column> keys, boolean knowsAllK
         index.held().size() > index.keys().size());
   }
 
-  /** For more parts like a run's. Empty if the run does not have the index's keys. */
+  /** Returns a writer of more parts like a run's, or empty if the run lacks the index's keys. */
   static Optional<PartWriter> like(Run run, IndexDefinition index) {
     StructType schema = run.fields();
     SortKeys text = new SortKeys(index.keys());
@@ -88,7 +89,7 @@ public record PartWriter(StructType schema, List<Column> keys, boolean knowsAllK
     return all;
   }
 
-  /** Each attempt of a task writes under a name of its own, so nothing is ever renamed. */
+  /** Writes a part. Each attempt of a task uses a new name, so nothing is ever renamed. */
   public Written write(Iterator<? extends InternalRow> entries, Path folder, Configuration session)
       throws IOException {
     Path file = new Path(folder, "part-" + UUID.randomUUID() + ".parquet");
@@ -178,7 +179,7 @@ public record PartWriter(StructType schema, List<Column> keys, boolean knowsAllK
       }
     }
 
-    /** The hashes of the leading key's values. */
+    /** Ends the tally, and returns the hashes of the leading key's values. */
     long[] finish() {
       endValue(true);
       long[] all = hashes.build().toArray();
@@ -187,7 +188,10 @@ public record PartWriter(StructType schema, List<Column> keys, boolean knowsAllK
     }
   }
 
-  /** The old calendar, which a session may ask for, lacks ten days. */
+  /**
+   * Returns settings that write dates unrebased. The legacy calendar, which a session may ask for,
+   * lacks ten days.
+   */
   private static SQLConf inProlepticCalendar() {
     SQLConf conf = new SQLConf();
     conf.setConfString(SQLConf.PARQUET_REBASE_MODE_IN_WRITE().key(), "CORRECTED");

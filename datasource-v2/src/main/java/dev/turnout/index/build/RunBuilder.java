@@ -38,7 +38,7 @@ public final class RunBuilder {
   /** Fewer rows than this are not worth a task of their own. */
   private static final long MIN_TASK_ROWS = 200_000;
 
-  /** However well they compress, a part has about this many entries at most. */
+  /** A part has at most about this many entries, however well they compress. */
   private static final long MAX_PART_ROWS = 2_000_000;
 
   private static final int MAX_TASKS = 100_000;
@@ -46,7 +46,8 @@ public final class RunBuilder {
   private RunBuilder() {}
 
   /**
-   * Of the files in {@code erasing}, it leaves out the deleted rows. No manifest is written yet.
+   * Writes the parts of a run over the {@code chosen} files, but not its manifest. The deleted rows
+   * of the files in {@code erasing} are left out.
    */
   public static Run build(
       Index index, TableFiles files, BitSet chosen, BitSet erasing, String id, Path folder) {

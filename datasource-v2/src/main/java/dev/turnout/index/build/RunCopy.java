@@ -57,7 +57,8 @@ public final class RunCopy {
   private final Map<Integer, Run.Erased> erased = new HashMap<>();
 
   /**
-   * {@code fileAt} is as in {@link Coverage#filesOf}, and {@code kept} numbers files as it does.
+   * {@code fileAt} comes from {@link Coverage#filesOf}, and {@code kept} holds the snapshot's
+   * numbers of the files to keep.
    */
   public RunCopy(IndexDefinition index, Run run, TableFiles files, int[] fileAt, BitSet kept) {
     this.index = index;
@@ -84,7 +85,10 @@ public final class RunCopy {
     }
   }
 
-  /** Empty if a part cannot be read. Any other failure, such as a cancelled job, is thrown. */
+  /**
+   * Writes the copy and returns it, or empty if a part cannot be read or the run lacks the index's
+   * keys. Any other failure, such as a cancelled job, is thrown.
+   */
   public Optional<Run> write(Path from, Path to, String id) {
     Optional<PartWriter> writer = PartWriter.like(run, index);
     if (writer.isEmpty()) {
@@ -125,7 +129,7 @@ public final class RunCopy {
     return Arrays.stream(oldPlaces).mapToLong(place -> byPlace[place]).toArray();
   }
 
-  /** {@code part} is null if no entry was kept. */
+  /** The result of copying one part. {@code part} is null if no entry was kept. */
   private record Copied(PartWriter.@Nullable Written part, boolean damaged) implements Serializable {}
 
   @SuppressWarnings("ArrayRecordComponent")

@@ -36,7 +36,10 @@ import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 
-/** The parts of an index's runs as a list of files, which a covering scan reads in the table's place. */
+/**
+ * The parts of an index's runs as a list of files, which a covering scan reads in the table's
+ * place.
+ */
 public final class IndexParts {
   private final IndexView view;
   private final TableFiles table;
@@ -81,7 +84,7 @@ public final class IndexParts {
     return coverage;
   }
 
-  /** The parts that may hold a row of some of the table's files whose columns are in some domains. */
+  /** Returns the parts that may hold a row of {@code tableFiles} that lies in the domains. */
   public BitSet mayMatch(BitSet tableFiles, Map<Column, Domain> domains) {
     List<Domain> keys = view.index().implied(domains);
     BitSet found = new BitSet();
@@ -93,7 +96,9 @@ public final class IndexParts {
     return found;
   }
 
-  /** Those of some parts whose filters let one of the keys pass. This reads the filters. */
+  /**
+   * Returns the parts among {@code some} whose Bloom filters pass a key. It may read the filters.
+   */
   public BitSet passingFilters(BitSet some, Map<Column, Domain> domains, CostModel costs) {
     Domain keys = view.index().implied(domains).get(0);
  if (!view.readsFilters(keys, costs) || !RowFilter.namesKeys(keys)) {
@@ -116,7 +121,7 @@ public final class IndexParts {
     return passing;
   }
 
-  /** The parts, among some, of the runs that have lost a file. This lists their folders. */
+  /** Returns the parts among {@code some} whose runs are not whole. It lists the runs' folders. */
   public BitSet damaged(BitSet some) {
     List<Run> runs = some.stream().mapToObj(this::runOf).distinct().toList();
     Set<Run> lost = Set.copyOf(Parallel.filter(runs, run -> !view.isWhole(run)));
@@ -157,7 +162,8 @@ public final class IndexParts {
   /**
    * Gives for each part what its reader must know of its run.
    *
-   * @param tableFiles those that the query has not pruned. It may fail on the rows of others.
+   * @param tableFiles the files that the query has not pruned. The rows of others are dropped,
+   *     since the query may fail on them.
    */
   public IntFunction<IndexEntries> entries(BitSet tableFiles) {
     Entries reader = Entries.of(view.index(), table.table());

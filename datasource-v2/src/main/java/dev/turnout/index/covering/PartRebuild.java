@@ -57,7 +57,7 @@ final class PartRebuild implements Serializable {
     parts = run.parts();
   }
 
-  /** Writes those of a run's entries that belong to a part to a file, which goes with the task. */
+  /** Writes the entries that belong to one part to a local file, deleted when the task ends. */
   FileSplit write(String name, Iterator<InternalRow> entries, Configuration conf, IndexEntries run)
       throws IOException {
     int part = Iterables.indexOf(parts, own -> own.name().equals(name));

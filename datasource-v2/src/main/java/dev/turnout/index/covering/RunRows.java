@@ -39,7 +39,7 @@ final class RunRows implements IndexEntries {
 
   private final boolean hasDeletedRows;
 
-  /** Each task has its own copy of the run, and so of this. */
+  /** The predicate is made on first use. Each task has its own copy of this object. */
   private transient @Nullable LiveRows liveRows;
 
   /** {@code fileAt} gives the number of the file at each place, or -1 if its rows are unwanted. */

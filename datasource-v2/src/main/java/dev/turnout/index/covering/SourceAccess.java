@@ -50,7 +50,9 @@ final class SourceAccess {
     return known.get(place);
   }
 
-  /** Adds a file to the next {@link #check}, unless an earlier one has proved as much. */
+  /**
+   * Adds a file to the next {@link #check}, unless an earlier check already proves access to it.
+   */
   void require(int place, FileSplit file, boolean mayBeVacuumed) {
     known.set(place);
     URI folder = file.path().resolve(".");
@@ -64,7 +66,7 @@ final class SourceAccess {
     }
   }
 
-  /** Throws what reading the required files would. */
+  /** Throws the error that reading the required files would throw, if any. */
   void check(Configuration conf) throws IOException {
     if (!pending.isEmpty() && isLocal(pending.get(0).path())) {
       for (SourceFile file : pending) {

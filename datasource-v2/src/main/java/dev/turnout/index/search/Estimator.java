@@ -16,12 +16,12 @@ import java.util.stream.IntStream;
 
 /** Estimates searches of some runs from their manifests, with no I/O and in bounded time. */
 final class Estimator {
-  /** Of more runs or ranges than these, an even sample stands for all. */
+  /** With more runs or ranges than these limits, an even sample stands for all. */
   private static final int MAX_RUNS = 32;
 
   private static final int MAX_RANGES = 128;
 
-  /** A later key is never taken to leave less than this share, since it may follow the first. */
+  /** The least share that a later key is taken to leave, as it may correlate with the first. */
   private static final double MIN_LATER_SHARE = 0.001;
 
   private final List<RunKeys> runs;
@@ -55,7 +55,7 @@ final class Estimator {
     }
   }
 
-  /** {@code keys} has a domain for each key of the index. */
+  /** Estimates a search. {@code keys} has a domain for each key of the index. */
   SearchEstimate of(List<Domain> keys) {
     Domain leading = keys.get(0);
     List<RunKeys> reached = runs.stream().filter(run -> run.mayHold(leading)).toList();
@@ -103,7 +103,7 @@ final class Estimator {
                   .map(histogram -> Math.max(MIN_LATER_SHARE, later.share(histogram, range -> true)))
                   .orElse(1.0);
       rows *= share;
-      // Only under fixed values of the first key does the second skip pages.
+      // The second key skips pages only where the first is fixed to single values.
       inOrder *= key == 1 && spans == 0 ? share : 1;
     }
 
@@ -121,7 +121,7 @@ final class Estimator {
         filters ? SearchEstimate.saturated(points, parts.size()) : 0);
   }
 
-  /** The worst case of some values of the leading key that are not yet known. */
+  /** Estimates the worst case of a search for {@code count} leading keys that are not yet known. */
   SearchEstimate ofAnyKeys(long count) {
     double bound =
         runs.stream()
@@ -146,7 +146,7 @@ final class Estimator {
         (double) count * runs.size());
   }
 
-  /** Finding the value that bounds the first {@code count} rows, and then searching up to it. */
+  /** Estimates finding the key that bounds the first {@code count} rows, and searching up to it. */
   SearchEstimate ofFirst(int count, boolean descending, boolean withNulls) {
     double opened = Math.min(runs.size(), count + 1);
     double nulls = withNulls ? runs.stream().mapToLong(run -> run.nulls).sum() : 0;
@@ -171,13 +171,13 @@ final class Estimator {
     return (double) runs.stream().mapToLong(run -> run.rows).sum();
   }
 
-  /** The entries of a value that is not among the frequent. */
+  /** Returns the mean number of entries of a value that is not among the frequent ones. */
   private static double usualRows(RunKeys run) {
     double rest = run.rows - run.nulls - frequentRows(run, Domain.ALL);
     return Math.max(0, rest) / Math.max(1, run.distinct - run.frequent.size());
   }
 
-  /** The pages of the table for each entry. */
+  /** Returns how many pages of the table a fetch touches for each entry, at most 1. */
   private static double scatter(RunKeys run) {
     KeyStatistics statistics = run.run.statistics();
     return statistics == null ? 1 : Math.min(1, (double) statistics.jumps() / Math.max(1, run.rows));
@@ -197,7 +197,7 @@ final class Estimator {
         (double) run.rows, others + frequentRows(run, leading) + (leading.hasNull() ? run.nulls : 0));
   }
 
-  /** How many values a domain has; infinite if they cannot be counted. */
+  /** Returns how many values a domain has, or infinity if they cannot be counted. */
   private static double valuesIn(Domain domain) {
     return domain.ranges().stream()
         .mapToDouble(

@@ -33,7 +33,7 @@ import org.roaringbitmap.longlong.Roaring64NavigableMap;
 
 /** Reads the ends of an index's runs, to bound the keys of a table's first rows. */
 public final class FirstKeys {
-  /** Entries may be dead, so a run is read on for this many times the rows wanted. */
+  /** Entries may be dead, so about this many times the wanted rows may be read from a run. */
   private static final int MAX_READ_FACTOR = 16;
 
   private final IndexView view;
@@ -44,7 +44,7 @@ public final class FirstKeys {
   private final ReadPlan plan;
   private final Comparator<Key> order;
 
-  /** The first live keys so far, the last of them on top. */
+  /** The best live keys so far, with the one that sorts last at the head. */
   private final PriorityQueue<Key> best;
 
   private FirstKeys(IndexView view, TableFiles files, TopRows top) {
@@ -58,7 +58,10 @@ public final class FirstKeys {
     this.best = new PriorityQueue<>(order.reversed());
   }
 
-  /** A value of the leading key that at least the wanted number of live rows do not sort after. */
+  /**
+   * Returns a value of the leading key at or before which the wanted number of live rows sort, or
+   * empty if none was found.
+   */
   public static Optional<Key> bound(IndexView view, TableFiles files, TopRows top) {
     return DriverBudget.SHARED
         .run(0, Long.MAX_VALUE, () -> new FirstKeys(view, files, top).find())

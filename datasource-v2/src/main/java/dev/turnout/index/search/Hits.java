@@ -26,7 +26,7 @@ public record Hits(
     return new Hits(files, Map.of(), Map.of());
   }
 
-  /** The rows that are in both. It takes over the sets of positions that it is given. */
+  /** Returns the rows that are in both. It may change the position sets of either operand. */
   Hits and(Hits other) {
     RoaringBitmap both = RoaringBitmap.and(files, other.files);
     Map<Integer, Roaring64NavigableMap> common = merged(other, Roaring64NavigableMap::and);
@@ -40,7 +40,7 @@ public record Hits(
     return new Hits(both, common, damageWith(other));
   }
 
-  /** The rows that are in either. It takes over the sets of positions that it is given. */
+  /** Returns the rows that are in either. It may change the position sets of either operand. */
   Hits or(Hits other) {
     Map<Integer, Roaring64NavigableMap> all = merged(other, Roaring64NavigableMap::or);
     all.keySet().removeIf(file -> hasWhole(file) || other.hasWhole(file));

@@ -48,7 +48,7 @@ public final class IndexSearch {
     return broadcast::value;
   }
 
-  /** The search of those runs that cover any of some files. */
+  /** Returns a lookup in the runs that cover any of some files. */
   public Lookup within(BitSet files) {
     List<RunSearch.Target> targets = new ArrayList<>();
     for (int number : coverage.runsOf(files).stream().toArray()) {

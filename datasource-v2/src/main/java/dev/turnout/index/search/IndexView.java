@@ -82,7 +82,7 @@ public final class IndexView {
             });
   }
 
-  /** The same index, with the runs that hold some of the table's columns too. */
+  /** Returns the view narrowed to the runs that also hold some of the table's columns. */
   public IndexView holding(StructType columns, DeltaSnapshot table) {
     return byColumns.computeIfAbsent(
         List.of(table.columns().physicalSchema(columns).fieldNames()),
@@ -109,18 +109,20 @@ public final class IndexView {
     return Coverage.of(files, runs);
   }
 
-  /** A search for some domains of the table's columns, in the runs that cover some files. */
+  /**
+   * Estimates a search for some domains of the table's columns, in the runs covering some files.
+   */
   public SearchEstimate estimate(
       Coverage coverage, BitSet files, Map<Column, Domain> domains, CostModel costs) {
     return estimator(coverage, files, costs).of(index.implied(domains));
   }
 
-  /** The worst case of a search for so many values of the leading key, which are not yet known. */
+  /** Estimates the worst case of a search for {@code count} leading keys that are not yet known. */
   public SearchEstimate estimateKeys(Coverage coverage, BitSet files, long count, CostModel costs) {
     return estimator(coverage, files, costs).ofAnyKeys(count);
   }
 
-  /** A search for the first rows by the leading key. */
+  /** Estimates a top-N search by the leading key. */
   public SearchEstimate estimateFirst(Coverage coverage, BitSet files, TopRows top, CostModel costs) {
     return estimator(coverage, files, costs).ofFirst(top.count(), top.descending(), top.nullsFirst());
   }
@@ -147,7 +149,7 @@ public final class IndexView {
         : known.stream().mapToLong(KeyStatistics::distinct).sum() / KeyStatistics.distinctIn(known);
   }
 
-  /** In the order of {@link Coverage#runs}. */
+  /** Returns each run's parsed keys, in the order of {@link Coverage#runs}. */
   public List<RunKeys> keys() {
     return keys;
   }
@@ -160,7 +162,7 @@ public final class IndexView {
     return store.partsOf(index.definition(), run.id());
   }
 
-  /** Whether a run's parts were all there, with their sizes, at a look in the last minute. */
+  /** Whether a run's parts were all there, with their sizes, when checked in the last minute. */
   public boolean isWhole(Run run) {
     return store.seemsWhole(index.definition(), run);
   }

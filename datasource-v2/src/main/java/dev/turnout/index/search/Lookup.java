@@ -5,11 +5,11 @@ import java.util.List;
 import org.roaringbitmap.RoaringBitmap;
 
 /**
- * A tree of index searches and sets of files, which finds a superset of the rows that pass a filter.
- * The driver, a job or a task of the scan evaluates it, each for its own files.
+ * A tree of index searches and sets of files, which finds a superset of the rows that pass a
+ * filter. The driver, a job or a task of the scan evaluates it, each for its own files.
  */
 public interface Lookup extends Serializable {
-  /** The rows that may match in some files. It reads the index. */
+  /** Reads the indexes, and returns the rows that may match in some files. */
   Hits find(RoaringBitmap among);
 
   /** Every row of some files. */

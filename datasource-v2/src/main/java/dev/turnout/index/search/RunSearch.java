@@ -29,8 +29,8 @@ import org.roaringbitmap.RoaringBitmap;
 import org.roaringbitmap.longlong.Roaring64NavigableMap;
 
 /**
- * Finds some keys in some runs. A file that none of them covers counts whole, and so do the files of
- * a run that cannot be read or has too many matches.
+ * Searches some runs for some keys. Every row may match in a file that none of the runs covers, and
+ * in the files of a run that cannot be read or has too many matches.
  */
 record RunSearch(SharedPlan plan, List<Target> targets, boolean readsFilters) implements Lookup {
   /** A position takes two bytes in a bitmap, and is copied on its way to a task. */
@@ -137,7 +137,7 @@ record RunSearch(SharedPlan plan, List<Target> targets, boolean readsFilters) im
     }
   }
 
-  /** The plan for just the keys that a part's filter lets pass; null if there are none. */
+  /** Returns the plan for just the keys that a part's filter passes, or null if it passes none. */
   private @Nullable ReadPlan forKeysIn(Run.Part part, Path path) {
     ReadPlan all = plan.get();
     if (!readsFilters) {

@@ -18,17 +18,17 @@ public record SearchEstimate(
 
   public static final SearchEstimate NOTHING = new SearchEstimate(0, 0, 0, 0, 0, 0);
 
-  /** How many of {@code places} some random draws hit. */
+  /** Returns how many distinct {@code places} some random draws are expected to hit. */
   public static double saturated(double draws, double places) {
     return places <= 0 ? 0 : Math.min(draws, places * (1 - Math.pow(1 - 1 / places, draws)));
   }
 
-  /** This much work, to find what another estimate does. */
+  /** Returns an estimate with this one's work and the other's rows. */
   public SearchEstimate finding(SearchEstimate other) {
     return new SearchEstimate(other.rows, other.maxRows, other.tablePages, entriesRead, partsOpened, filtersRead);
   }
 
-  /** The same search, where only a share of the entries are of wanted files. */
+  /** Returns the estimate for the case that only a share of the entries are of wanted files. */
   public SearchEstimate within(double share) {
     return new SearchEstimate(rows * share, maxRows, tablePages * share, entriesRead, partsOpened, filtersRead);
   }
@@ -43,7 +43,9 @@ public record SearchEstimate(
         filtersRead + other.filtersRead);
   }
 
-  /** As the estimate for {@code factor} times as many runs, which hold at most {@code bound} rows. */
+  /**
+   * Scales the estimate to {@code factor} times as many runs, with at most {@code bound} matches.
+   */
   SearchEstimate times(double factor, double bound) {
     return new SearchEstimate(
         Math.min(bound, rows * factor),

@@ -34,7 +34,7 @@ final class CopyableFiles {
         Suppliers.memoize(() -> new CopyGuard(files.table(), folder.audienceOf(index), columns));
   }
 
-  /** Of files that have not been copied yet, those that must not be. This reads their footers. */
+  /** Returns the files of {@code among} that must not be copied, by reading their footers. */
   BitSet refused(BitSet among) {
     BitSet elsewhere = TableFiles.select(among, this::isInAnotherStore);
     elsewhere.stream()
@@ -48,14 +48,14 @@ final class CopyableFiles {
         among, file -> elsewhere.get(file) || refused.containsKey(SourceFile.of(files, file)));
   }
 
-  /** Of files that have been copied, those whose permissions have since been narrowed. */
+  /** Returns the already copied files of {@code among} whose permissions have been narrowed. */
   BitSet restricted(BitSet among) {
     Set<SourceFile> found =
         among.isEmpty() ? Set.of() : Set.copyOf(guard.get().restricted(sources(among)));
     return TableFiles.select(among, file -> found.contains(SourceFile.of(files, file)));
   }
 
-  /** Those of a shallow clone's files that a VACUUM of its source has deleted. */
+  /** Returns the files of a shallow clone that a VACUUM of its source has deleted. */
   BitSet vanished(BitSet among) {
     Configuration conf = files.table().hadoopConf();
     BitSet vanished = new BitSet();
@@ -75,7 +75,10 @@ final class CopyableFiles {
     firstReason = Objects.requireNonNullElse(firstReason, reason);
   }
 
-  /** Another bucket or cluster has readers of its own, who cannot be compared with the table's. */
+  /**
+   * Whether a file lies in another bucket or cluster, whose readers cannot be compared with the
+   * table's.
+   */
   private boolean isInAnotherStore(int file) {
     URI own = files.table().location().toUri();
     return files.isBorrowed(file)

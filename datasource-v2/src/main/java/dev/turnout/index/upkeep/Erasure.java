@@ -30,17 +30,20 @@ final class Erasure {
     this.copyable = new CopyableFiles(folder, index, files, index.columnsReadIn(files.table()));
   }
 
-  /** Leaves no entry of a row that the table has lost. Runs that hold none are left as they are. */
+  /** Erases the entries of every row that the table has lost. Runs with none are left alone. */
   Upkeep.Outcome eraseLostRows() {
     return rewrite(storedRuns(), true);
   }
 
-  /** Leaves no entry of a file that is gone or has been restricted, and no run in the old place. */
+  /**
+   * Erases the entries of files that have vanished from storage or been restricted, and moves runs
+   * of format 2 to the index's home folder.
+   */
   Upkeep.Outcome withdrawFiles() {
     return rewrite(storedRuns(), false);
   }
 
-  /** Moves up to {@code budget} bytes of runs out of the old place. */
+  /** Moves up to {@code budget} bytes of runs of format 2 to the index's home folder. */
   Upkeep.Outcome moveRuns(long budget) {
     List<Run> chosen = new ArrayList<>();
     long left = budget;
@@ -90,7 +93,9 @@ final class Erasure {
     return outcome;
   }
 
-  /** Writes a run again with the live rows of some files alone. Empty if the run is damaged. */
+  /**
+   * Returns a copy of a run with only the live rows of some files, or empty if the run is damaged.
+   */
   Optional<Run> copy(Run run, Coverage coverage, BitSet kept) {
     int[] fileAt = coverage.filesOf(run);
     String id = UUID.randomUUID().toString();

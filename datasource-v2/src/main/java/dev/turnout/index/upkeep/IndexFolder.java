@@ -53,14 +53,17 @@ final class IndexFolder {
     return store;
   }
 
-  /** Lists the folders again, which the methods that publish and remove runs leave to their caller. */
+  /**
+   * Lists the folders again, which the methods that publish and remove runs leave to their caller.
+   */
   void refresh() {
     store = IndexStore.list(table).checkListed();
   }
 
   /**
-   * False if the name is taken. A rename makes the definition appear whole. Delta's log store would
-   * too, but S3DynamoDBLogStore takes any file that passes through it for the table's last commit.
+   * Stores a definition, and returns false if its name is taken. A rename makes the definition
+   * appear whole. Delta's log store would too, but S3DynamoDBLogStore takes any file that passes
+   * through it for the table's last commit.
    */
   boolean define(IndexDefinition index) {
     Path draft = hiddenPath(index.id() + DRAFT);
@@ -97,7 +100,7 @@ final class IndexFolder {
     return false;
   }
 
-  /** Whether its first build has yet to finish. */
+  /** Whether an index's first build has yet to finish. */
   boolean isBuilding(IndexDefinition index) {
     return store.entries.containsKey(hiddenPath(index.id() + BUILDING));
   }
@@ -124,7 +127,7 @@ final class IndexFolder {
     return new Audience(home, table.hadoopConf());
   }
 
-  /** The run counts from this moment. */
+  /** Writes a run's manifest, which makes the run visible to queries. */
   void publish(IndexDefinition index, Run run) {
     write(
         store.partsOf(index, run.id()).suffix(IndexStore.MANIFEST),
@@ -168,7 +171,7 @@ final class IndexFolder {
     }
     Map<String, IndexDefinition> defined =
         Maps.uniqueIndex(store.definitions().values(), IndexDefinition::id);
-    // A definition that could not be read just now may own any of them.
+    // A definition that could not be read may own any of the files.
     boolean allKnown = defined.size() == store.names().size();
 
     List<Path> litter = new ArrayList<>();
@@ -198,7 +201,7 @@ final class IndexFolder {
     return draft != null && !isOlder(draft, READERS_GRACE);
   }
 
-  /** A run that a sweep deletes is not lost, so its record goes with it. */
+  /** Whether a run's record should be deleted with the run, so that it is not reported as lost. */
   private boolean isRecordOfLitter(
       IndexDefinition index, String run, Duration patience, boolean erasing) {
     Path parts = store.partsOf(index, run);
@@ -216,12 +219,12 @@ final class IndexFolder {
     if (store.hasRunIn(parts)) {
       return false;
     }
-    // With a manifest that cannot be read, it is no longer in the making.
+    // A run that has a manifest, even an unreadable one, is not still being built.
     if (erasing && store.entries.containsKey(parts.suffix(IndexStore.MANIFEST))) {
       return true;
     }
     List<FileStatus> written = store.hidden.child(parts).entries();
-    // In an object store a folder's time is always now.
+    // The files' times decide, since an object store gives a folder the current time.
     return (written.isEmpty() ? Stream.ofNullable(store.entries.get(parts)) : written.stream())
         .allMatch(entry -> isOlder(entry, patience));
   }

@@ -59,7 +59,7 @@ public final class Indexes {
     this.folder = new IndexFolder(table);
   }
 
-  /** The same statement takes up a first build that did not finish. */
+  /** Creates and builds an index. Repeating the statement resumes an unfinished first build. */
   public void create(IndexDefinition wanted, boolean ifNotExists) {
     table
         .unknownFeature()
@@ -81,7 +81,7 @@ public final class Indexes {
     }
   }
 
-  /** An index that could cover no file at all is refused. */
+  /** Runs an index's first build. If no file may be copied, it drops the index and throws. */
   private void build(IndexDefinition index) {
     Upkeep work = upkeep(index, true).orElse(null);
     if (work == null) {
@@ -121,7 +121,7 @@ public final class Indexes {
     folder.store().names().forEach(name -> drop(name, true));
   }
 
-  /** Where a catalog forbids VACUUM, this also erases as a VACUUM would. */
+  /** Maintains every index. Where a catalog forbids VACUUM, this also erases as a VACUUM would. */
   public Map<String, Upkeep.Outcome> maintain(long maxBytes) {
     boolean erases = Vacuums.isForbidden(table);
     Map<String, Upkeep.Outcome> outcomes = new LinkedHashMap<>();
@@ -141,7 +141,7 @@ public final class Indexes {
     return outcomes;
   }
 
-  /** For after a write, which has succeeded whatever becomes of this. */
+  /** Updates the indexes after a write. A failure is only logged, since the write is committed. */
   public static void keepUp(Supplier<DeltaSnapshot> latest) {
     try {
       DeltaSnapshot table = latest.get();
@@ -156,7 +156,7 @@ public final class Indexes {
               .mapToLong(change -> change.file().bytes())
               .sum();
       for (IndexDefinition index : List.copyOf(own.folder.store().definitions().values())) {
-        // An unfinished first build is left to whoever asks for it.
+        // An unfinished first build is left for CREATE INDEX or maintenance to resume.
         if (index.keepsItself() && !own.folder.isBuilding(index)) {
           own.keepUp(index, RunPolicy.budgetAfter(written));
         }
@@ -195,7 +195,9 @@ public final class Indexes {
     return result;
   }
 
-  /** Runs Delta's VACUUM, or its dry run, blind to the runs that {@link #vacuum} looks after. */
+  /**
+   * Runs Delta's VACUUM, or its dry run, hiding from it the runs that {@link #vacuum} looks after.
+   */
   public static <T> T sparingRuns(DeltaWrites.Written table, Supplier<T> deltas) {
     List<String> spared =
         IndexStore.list(table.location(), table.conf().get())
@@ -271,7 +273,10 @@ public final class Indexes {
         name, index.keyText(), include, bytes, stored.size(), share, fits && share > 0, problem);
   }
 
-  /** A description writes nothing, and does not fail for a file that its user cannot open. */
+  /**
+   * Returns why an index may not copy some file, or empty. It writes nothing, and does not fail for
+   * a file that the user cannot open.
+   */
   private Optional<String> refusal(Index index) {
     Folder home = folder.store().homeOf(index.definition());
     try {

@@ -20,7 +20,7 @@ record RunPolicy(long runBytes) {
   /** Runs over less of the table than this are always worth merging. */
   private static final long SMALL_RUN_BYTES = 32 << 20;
 
-  /** So many of a table's files, and their bytes. */
+  /** A number of a table's files, and their bytes. */
   record Size(int files, long bytes) {
     Size plus(Size other) {
       return new Size(files + other.files, bytes + other.bytes);
@@ -36,7 +36,10 @@ record RunPolicy(long runBytes) {
     return uncovered.files >= MAX_UNCOVERED_FILES || uncovered.bytes >= MAX_UNCOVERED_BYTES;
   }
 
-  /** As in a binary counter, a write merges a run only when that doubles it. */
+  /**
+   * Whether a write merges a run into the files it has taken. As in a binary counter, it does so
+   * only if that about doubles the run.
+   */
   boolean mergesAfterWrite(Size taken, Size run) {
     return run.bytes <= 1.5 * taken.bytes && fits(taken.plus(run));
   }
@@ -45,7 +48,7 @@ record RunPolicy(long runBytes) {
     return run.bytes <= Math.max(SMALL_RUN_BYTES, 4 * taken.bytes) && fits(taken.plus(run));
   }
 
-  /** True of a run from format 2 or from under a larger setting, which maintenance splits. */
+  /** Whether maintenance must split a run, as one of format 2 or built under a larger setting. */
   boolean isOversized(Size run) {
     return run.files > 1 && (run.bytes > 2 * runBytes || run.files > 2 * MAX_FILES);
   }

@@ -38,11 +38,11 @@ public final class Upkeep {
   /** A run's build keeps about this many cores busy, so a larger cluster builds several at once. */
   private static final int CORES_PER_BUILD = 8;
 
-  /** What was done. */
+  /** What a step of upkeep did. */
   public record Outcome(String action, int runsAdded, int runsRemoved, long bytesWritten) {
     static final Outcome NOTHING = new Outcome("nothing", 0, 0, 0);
 
-    /** This and what was done after it, under the first action that did anything. */
+    /** Adds a later outcome to this one, keeping the first action that did anything. */
     Outcome plus(Outcome later) {
       return new Outcome(
           equals(NOTHING) ? later.action : action,
@@ -69,7 +69,7 @@ public final class Upkeep {
   private final List<Run> unfit;
   private boolean coversAll = true;
 
-  /** {@code inspect} has it look at storage for damaged runs. */
+  /** With {@code inspect}, storage is checked for runs that have lost a part. */
   Upkeep(IndexFolder folder, Index index, DeltaSnapshot table, boolean inspect) {
     this.folder = folder;
     this.index = index;
@@ -91,7 +91,7 @@ public final class Upkeep {
     coverage.runs().stream()
         .filter(run -> !store.mustMove(index.definition(), run))
         .flatMapToInt(run -> Arrays.stream(coverage.filesOf(run))).filter(file -> file >= 0).forEach(checked::set);
-    // What has been erased stays so.
+    // Rows that a run has erased must stay out of any run that replaces it.
     Set<Long> erased =
         store.storedRunsOf(index.definition()).stream()
             .flatMap(run -> run.erased().keySet().stream().map(place -> run.files()[place]))
@@ -121,7 +121,7 @@ public final class Upkeep {
     return !view.isCurrent() || RunPolicy.isWorthARun(sizeOf(lacking(view.coverage(files), files), files));
   }
 
-  /** After a write, and at about its cost. */
+  /** Covers new files and merges small runs after a write, at about the cost of that write. */
   Outcome afterWrite(long budget) {
     BitSet lacking = lacking(coverage, files);
     if (!RunPolicy.isWorthARun(sizeOf(lacking, files))) {
@@ -139,8 +139,8 @@ public final class Upkeep {
   }
 
   /**
-   * Covers new files, drops dead entries, and merges and splits runs, reading at most {@code budget}
-   * bytes.
+   * Covers new files, drops dead entries, and merges and splits runs, reading at most
+   * {@code budget} bytes.
    */
   Outcome maintain(long budget) {
     takeNewest(lacking(coverage, files), budget);
@@ -159,7 +159,7 @@ public final class Upkeep {
     return coverage.hasDeadEntries(run) || policy.isOversized(sizeOf(run));
   }
 
-  /** Why some uncovered file may not be copied, by a look at the first few. */
+  /** Returns why some uncovered file may not be copied, or empty if the first few all may. */
   Optional<String> refusal() {
     BitSet sample = new BitSet();
     lacking(coverage, files).stream().limit(64).forEach(sample::set);
@@ -184,7 +184,9 @@ public final class Upkeep {
     coversAll = bytes <= budget;
   }
 
-  /** Takes the live files of each run that passes a test beside what is taken, smallest first. */
+  /**
+   * Takes the live files of each run that is {@code wanted} and fits the budget, smallest first.
+   */
   private void absorb(BiPredicate<RunPolicy.Size, Run> wanted, long budget) {
     RunPolicy.Size size = sizeOf(taken, files);
     for (Run run :
@@ -211,7 +213,7 @@ public final class Upkeep {
     return new RunPolicy.Size(some.cardinality(), files.bytes(some));
   }
 
-  /** Files of one partition and time share runs, so that pruning and erasure touch few of those. */
+  /** Groups the taken files by partition and time, so that pruning and erasure touch few runs. */
   private List<List<Integer>> batches() {
     Map<Map<String, String>, String> names = new IdentityHashMap<>();
     return policy.batches(
@@ -226,7 +228,10 @@ public final class Upkeep {
         files::bytes);
   }
 
-  /** Each run is published as it finishes, so a build that fails goes on from there. */
+  /**
+   * Builds the new runs and retires the replaced ones. Each run is published as it finishes, so a
+   * failed build can be resumed.
+   */
   private Outcome apply() {
     List<List<Integer>> batches = batches();
     int atOnce = Math.max(1, files.table().session().leafNodeDefaultParallelism() / CORES_PER_BUILD);
@@ -281,7 +286,8 @@ public final class Upkeep {
     if (run.failed().isEmpty()) {
       return run;
     }
-    // A file in which a key failed has left the entries before that row, which nothing would erase.
+    // A file in which a key failed has left entries for its earlier rows. Nothing else would erase
+    // them, so the run is copied without them.
     Run clean =
         new Erasure(folder, index.definition(), files)
             .copy(run, Coverage.ofEach(files, List.of(run)), batch)

@@ -52,12 +52,12 @@ public final class BatchDecoder extends VectorizedParquetRecordReader implements
   private long rangeEnd;
   private long groupStart;
 
-  /** The rows of this row group that have been decoded, and those whose positions are worked out. */
+  /** How many rows of this row group have been decoded, and how many have known positions. */
   private long decoded;
 
   private long located;
 
-  /** {@code names} are the logical names of the columns that it will be bound to. */
+  /** {@code names} are the logical names of the columns that the decoder will be bound to. */
   BatchDecoder(ParquetFile source, List<String> names, ParquetSettings settings) {
     super(
         settings.conversionZone(source.metadata()),
@@ -94,12 +94,11 @@ public final class BatchDecoder extends VectorizedParquetRecordReader implements
     return requestedSchema;
   }
 
-  /** The paths of {@link #columns}. */
   Set<ColumnPath> paths() {
     return paths;
   }
 
-  /** The paths of the columns that it reads as VOID. */
+  /** Returns the paths of the columns that are read as VOID. */
   Set<ColumnPath> voidPaths() {
     return voidPaths(parquetColumn).collect(Collectors.toSet());
   }
@@ -110,12 +109,12 @@ public final class BatchDecoder extends VectorizedParquetRecordReader implements
         : Scalas.list(column.children()).stream().flatMap(BatchDecoder::voidPaths);
   }
 
-  /** Whether any of its columns is in the file, so that decoding a row reads a page. */
+  /** Whether the file has any of the requested columns, so that decoding a row reads a page. */
   public boolean readsPages() {
     return requestedSchema.getPaths().stream().anyMatch(fileSchema::containsPath);
   }
 
-  /** The file's own column for a field of the read schema, if it has one. */
+  /** Returns the file's column for a field of the read schema, or empty if the file lacks it. */
   Optional<ColumnDescriptor> columnAt(int[] ordinals) {
     ParquetColumn column = parquetColumn;
     for (int ordinal : ordinals) {
@@ -168,7 +167,7 @@ public final class BatchDecoder extends VectorizedParquetRecordReader implements
         position = range.from;
         rangeEnd = range.to + 1;
       }
-      // Nobody asked about the rows before the batch's first, so they are passed over.
+      // Rows of earlier batches whose positions were never asked for are passed over.
       long step = Math.min(rangeEnd - position, (located < first ? first : decoded) - located);
       if (located >= first) {
         int offset = (int) (located - first);

@@ -38,7 +38,10 @@ final class DecodedSize {
         .sum();
   }
 
-  /** Only newer writers record how large a dictionary's strings are when each row has its own. */
+  /**
+   * Returns a chunk's decoded size. It may be too low for dictionary-encoded strings, whose full
+   * size only newer writers record.
+   */
   private static long of(ColumnChunkMetaData chunk) {
     SizeStatistics sizes = chunk.getSizeStatistics();
     long strings = sizes == null ? 0 : sizes.getUnencodedByteArrayDataBytes().orElse(0L);

@@ -46,7 +46,8 @@ final class DomainPredicate<T extends Comparable<T>> extends UserDefinedPredicat
   }
 
   /**
-   * Empty unless the file stores the column's values as they are read.
+   * Returns a filter as a Parquet predicate, or empty unless the file stores the column's values as
+   * they are read.
    *
    * @param rebased whether the file's dates and times are in the Julian calendar
    */
@@ -126,7 +127,7 @@ final class DomainPredicate<T extends Comparable<T>> extends UserDefinedPredicat
 
   @Override
   public boolean canDrop(Statistics<T> statistics) {
-    // Row-group statistics come here whether or not the group also holds NULLs.
+    // Parquet passes row-group statistics here whether or not the group also holds NULLs.
     return !domain.hasNull()
         && !domain.overlaps(key.apply(statistics.getMin()), key.apply(statistics.getMax()));
   }

@@ -24,7 +24,7 @@ import org.apache.parquet.io.InputFile;
 import org.apache.parquet.io.SeekableInputStream;
 
 /**
- * What is remembered of a data file, which never changes.
+ * The cached footer of a data file. It stays valid because the file never changes.
  *
  * @param tail for a file that was sought in an object store, its bytes from the page indexes on
  */
@@ -47,10 +47,13 @@ record Footer(ParquetMetadata metadata, RemoteStream.Piece tail) {
     }
   }
 
-  /** All sessions share these, so none is of an encrypted file or was read with a user's keys. */
+  /** All sessions share this cache, so it has no footer that is encrypted or took a user's keys. */
   private static final Caches.Region<Key, Footer> KNOWN = new Caches.Region<>(Footer::bytes);
 
-  /** A cached footer does not show that this user may read the file, or that it still exists. */
+  /**
+   * Returns a file's cached footer, if any. A hit does not show that this user may read the file,
+   * or that the file still exists.
+   */
   static Optional<Footer> cached(
       ReadPlan plan, FileSplit split, HadoopInputFile file, SeekableInputStream stream) {
     // A session's crypto factory may refuse files that are not encrypted.
@@ -129,7 +132,7 @@ record Footer(ParquetMetadata metadata, RemoteStream.Piece tail) {
     return metadata.getFileMetaData().getEncryptionType() != EncryptionType.UNENCRYPTED;
   }
 
-  /** A column chunk takes about 1 KB. */
+  /** Estimates the footer's memory, at about 1 KB for each column chunk. */
   private long bytes() {
     return 1024L
             * (metadata.getBlocks().size() + 1)

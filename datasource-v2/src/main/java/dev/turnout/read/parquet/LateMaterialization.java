@@ -18,7 +18,8 @@ final class LateMaterialization {
   private LateMaterialization() {}
 
   /**
-   * For each row group, the candidates that pass some predicates; empty if that does not pay.
+   * Returns, for each row group, the candidates that pass some predicates, or empty if testing them
+   * first does not pay.
    *
    * @param toTheEnd whether the predicates must see every row, even once it is clear that they keep
    *     too many

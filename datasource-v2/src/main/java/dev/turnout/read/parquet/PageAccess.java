@@ -9,7 +9,7 @@ import org.apache.parquet.hadoop.metadata.ColumnPath;
 import org.apache.parquet.internal.column.columnindex.OffsetIndex;
 import org.apache.parquet.internal.filter2.columnindex.ColumnIndexStore.MissingOffsetIndexException;
 
-/** Says whether a decoder can read a part of a selected row group, instead of all of it. */
+/** Says whether a decoder can read some rows of a selected row group, instead of all of them. */
 final class PageAccess {
   private final ParquetFile file;
   private final List<BlockMetaData> groups;
@@ -24,8 +24,8 @@ final class PageAccess {
   }
 
   /**
-   * Whether Spark's decoders can skip values in every row group. Those for the DELTA encodings lose
-   * their place, and the one for VOID throws.
+   * Whether Spark's decoders can skip values in every row group. The decoders for the DELTA
+   * encodings lose their place when they skip, and the one for VOID throws.
    */
   boolean canSkipValues() {
     return groups.stream().allMatch(this::canSkipValues);

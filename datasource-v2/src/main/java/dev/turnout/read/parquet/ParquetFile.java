@@ -41,9 +41,7 @@ public final class ParquetFile implements Closeable {
   private final Closer resources = Closer.create();
   private @Nullable ParquetFileReader rowGroups;
 
-  /**
-   * Whether the footer or a page has come from the file itself, which shows that it may be read.
-   */
+  /** True once the footer or a page has come from the file itself, which proves read access. */
   private boolean wasRead;
 
   private ParquetFile(
@@ -122,7 +120,7 @@ public final class ParquetFile implements Closeable {
     return writer;
   }
 
-  /** A row group's chunks of some columns. Asking any other chunk may need a key. */
+  /** Returns a row group's chunks of some columns. Any other chunk may need a decryption key. */
   static Stream<ColumnChunkMetaData> chunks(BlockMetaData group, Set<ColumnPath> columns) {
     return group.getColumns().stream().filter(chunk -> columns.contains(chunk.getPath()));
   }
@@ -164,7 +162,8 @@ public final class ParquetFile implements Closeable {
       if ("file".equals(input.getPath().toUri().getScheme())) {
         options.withUseHadoopVectoredIo(false);
       }
-      // Parquet makes a set of each dictionary, which takes longer than a probe of a local file.
+      // Parquet makes a set of each dictionary, which for a local file takes longer than late
+      // materialization does.
       if (probed) {
         options.useDictionaryFilter(false);
       }
@@ -173,7 +172,10 @@ public final class ParquetFile implements Closeable {
     rowGroups.setRequestedSchema(decoder.columns());
   }
 
-  /** Spans the row group, but for encrypted chunks at its ends, whose places need a key. */
+  /**
+   * Has a row group fetched in one request, except for encrypted chunks at its ends, whose offsets
+   * need a decryption key.
+   */
   private static void coalesce(RemoteStream remote, BlockMetaData group) {
     long start = Long.MAX_VALUE;
     long end = 0;

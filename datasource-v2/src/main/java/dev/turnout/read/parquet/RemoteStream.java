@@ -51,7 +51,7 @@ public final class RemoteStream extends DelegatingSeekableInputStream {
       return new Piece(start, bytes);
     }
 
-    /** Without the bytes before {@code first}. */
+    /** Returns the piece without the bytes before {@code first}. */
     Piece from(long first) {
       return first <= start
           ? this
@@ -93,7 +93,9 @@ public final class RemoteStream extends DelegatingSeekableInputStream {
     return source.hasFetched;
   }
 
-  /** Has the bytes from {@code start} to {@code end} read together, unless they are too many. */
+  /**
+   * Asks for the bytes from {@code start} to {@code end} to be read in one request, if few enough.
+   */
   public void coalesce(long start, long end) {
     if (start < end && end - start <= MAX_SPAN_BYTES) {
       source.endsByStart.put(start, end);
@@ -184,7 +186,10 @@ public final class RemoteStream extends DelegatingSeekableInputStream {
       return piece;
     }
 
-    /** One that is held, or else the chosen span that has these bytes. */
+    /**
+     * Returns a piece with these bytes: one in memory, or else a coalesced span, which this
+     * fetches. Returns empty if neither has them.
+     */
     Optional<Piece> pieceWith(long from, long until) throws IOException {
       Optional<Piece> known =
           Stream.of(tail, held).filter(piece -> piece.holds(from, until)).findFirst();

@@ -34,10 +34,10 @@ import org.roaringbitmap.longlong.Roaring64NavigableMap;
 
 /**
  * Finds the rows of a split that are worth decoding, in three steps: row groups by their
- * statistics, pages by their index, and then single rows by their positions or by a {@link LateMaterialization}
- * of a few columns. The last step is what makes a lookup cheap in a clustered file, which is
- * unsorted inside. In a file that Spark did not write, the first two steps use only the filters
- * that stock Spark would, and the probe does the rest.
+ * statistics, pages by their index, and then single rows by their positions or by a
+ * {@link LateMaterialization} of a few columns. The last step is what makes a lookup cheap in a
+ * clustered file, which is unsorted inside. In a file that Spark did not write, the first two steps
+ * use only the filters that stock Spark would, and late materialization does the rest.
  */
 public final class RowSeeker {
   /** A filter's columns are decoded twice, so they must be at most this share of the bytes. */
@@ -86,7 +86,7 @@ public final class RowSeeker {
     return found.orElse(rows);
   }
 
-  /** Counts the rows towards the task's first, and keeps those that may be among them. */
+  /** Counts the rows towards the task's top-N, and returns the rows that may belong to it. */
   private List<RowRanges> first(
       BestKeys best,
       TaskPredicates task,
@@ -99,7 +99,7 @@ public final class RowSeeker {
     counting.addAll(task.test());
     counting.add(PositionPredicate.without(deleted));
     counting.add(best.counting(task::isTestExact));
-    // Even a file whose rows cannot be sought may rule out the next.
+    // The rows are counted even if they cannot be sought, since they may rule out later files.
     List<RowRanges> passing =
         LateMaterialization.find(plan, file, counting, among, Payoff.ofLateMaterialization(), true)
             .orElse(among);
@@ -108,9 +108,11 @@ public final class RowSeeker {
         : wholeGroups(passing, among);
   }
 
-  /** As {@link #seek}, for the rows at some positions in the file. */
+  /**
+   * Selects the file's row groups, and returns in each a superset of the rows at some positions.
+   */
   public List<RowRanges> at(Roaring64NavigableMap positions) throws IOException {
-    // Where another writer's statistics hide a row from stock's filter, they must here too.
+    // If another writer's statistics hide a row from stock's filter, they must hide it here too.
     FilterCompat.Filter filter =
         file.writer() == FileWriter.SPARK ? FilterCompat.NOOP : parquetFilter(List.of());
     file.selectRowGroups(filter, decoder, true);
@@ -143,7 +145,8 @@ public final class RowSeeker {
     ParquetFileReader groups = file.rowGroups();
     List<RowRanges> rows = new ArrayList<>();
     for (BlockMetaData group : groups.getRowGroups()) {
-      // Asking for the page index here loads it for all columns, before a probe narrows them.
+      // Asking for the page index here loads it for all columns, before late materialization
+      // narrows them.
       rows.add(
           usePages
               ? ColumnIndexFilter.calculateRowRanges(
@@ -162,7 +165,7 @@ public final class RowSeeker {
     return LateMaterialization.find(plan, file, predicates, candidates, payoff, false);
   }
 
-  /** For a decoder that cannot seek: all the candidates of each row group that has a match. */
+  /** Returns all the candidates of each row group with a match, for a decoder that cannot seek. */
   private static List<RowRanges> wholeGroups(List<RowRanges> matches, List<RowRanges> candidates) {
     return IntStream.range(0, matches.size())
         .mapToObj(i -> (matches.get(i).rowCount() == 0 ? matches : candidates).get(i))
@@ -186,7 +189,10 @@ public final class RowSeeker {
     return bytes[0] < MAX_TESTED_SHARE * (bytes[0] + bytes[1]);
   }
 
-  /** Stock's dictionary filter decides which zeros it returns, so then no probe may replace it. */
+  /**
+   * Whether stock Spark would push a filter on a FLOAT or DOUBLE column. Parquet's dictionary
+   * filter must then stay on: it tells -0.0 from 0.0, and so decides which rows stock returns.
+   */
   private boolean filtersFloats() {
     return decoder.columns().getColumns().stream()
         .filter(

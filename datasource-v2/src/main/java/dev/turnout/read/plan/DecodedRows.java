@@ -12,6 +12,6 @@ public interface DecodedRows {
   /** For each row of the batch, its position in its file. */
   long[] positions();
 
-  /** Stands for the batch's row group. Batches of one row group share their dictionaries. */
+  /** Returns a token for the batch's row group. Batches of one row group share dictionaries. */
   Object rowGroup();
 }

@@ -72,19 +72,19 @@ public record FileSplit(
   }
 
   /**
-   * What a file has to do with the first rows.
+   * What a top-N needs to know of a file.
    *
    * @param bounds of the sort key
    * @param counts whether each live row that passes the plan's test passes the whole filter
    */
   public record Rank(TopRows top, Bounds bounds, boolean counts) implements Serializable {}
 
-  /** All of one of an index's files. {@code entries} is set if they stand in for rows. */
+  /** Returns a whole part of an index. {@code entries} is set if its entries stand in for rows. */
   public static FileSplit ofIndex(URI path, long bytes, @Nullable IndexEntries entries) {
     return whole(new File(0, path, bytes, 0, InternalRow.empty(), null, entries));
   }
 
-  /** All of one of a table's files, but for the {@code deleted} rows. */
+  /** Returns a whole file of a table, except for the {@code deleted} rows. */
   public static FileSplit of(
       ReadPlan plan, TableFiles files, int file, @Nullable DeletedRows deleted) {
     return whole(File.of(plan, files, file, deleted, null));
@@ -94,7 +94,7 @@ public record FileSplit(
     return new FileSplit(0, file, 0, file.bytes, Known.NOTHING, null);
   }
 
-  /** The live rows among some positions. */
+  /** Returns the same split, narrowed to the live rows at some positions. */
   public FileSplit at(Roaring64NavigableMap rows) {
     return new FileSplit(plan, file, start, length, known, rows);
   }

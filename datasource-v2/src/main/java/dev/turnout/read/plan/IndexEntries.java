@@ -10,6 +10,6 @@ public interface IndexEntries extends Serializable {
    */
   RowPredicate liveRows();
 
-  /** Writes what a lost or spoilt split held to a local file, from the table's own rows. */
+  /** Rebuilds a lost or damaged split as a local file, from the table's own rows. */
   FileSplit rebuild(FileSplit lost, Exception failure);
 }

@@ -60,12 +60,15 @@ public record ParquetSettings(
     return DataSourceUtils.int96RebaseSpec(file.getKeyValueMetaData()::get, int96RebaseMode);
   }
 
-  /** The zone from which to convert a file's INT96 values, which only Impala's files need. */
+  /**
+   * Returns the zone from which to convert a file's INT96 values, or null if they need no
+   * conversion. Only Impala's files need it.
+   */
   public @Nullable ZoneId conversionZone(FileMetaData file) {
     return int96Zone == null || file.getCreatedBy().startsWith("parquet-mr") ? null : int96Zone;
   }
 
-  /** Some filters as predicates on this file, translated as stock Spark does. */
+  /** Translates some filters into predicates on a file, as stock Spark does. */
   public List<FilterPredicate> predicates(List<Filter> filters, FileMetaData file) {
     if (filters.isEmpty()) {
       return List.of();

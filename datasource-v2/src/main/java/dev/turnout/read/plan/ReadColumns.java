@@ -56,7 +56,7 @@ public record ReadColumns(
             .toList());
   }
 
-  /** Some columns of an index's files, under the names that those have. */
+  /** Describes some columns of an index's parts, under their stored names. */
   static ReadColumns ofStored(StructType columns) {
     return new ReadColumns(
         columns,
@@ -67,7 +67,7 @@ public record ReadColumns(
         IntStream.range(0, columns.size()).boxed().toList());
   }
 
-  /** The same output, out of an index's files, with {@code more} of their columns decoded. */
+  /** Returns the same output read from an index's parts, with {@code more} columns decoded. */
   ReadColumns plus(StructType more) {
     StructType all = new StructType(ArrayUtils.addAll(stored.fields(), more.fields()));
     return new ReadColumns(
@@ -79,7 +79,7 @@ public record ReadColumns(
         outputOrder);
   }
 
-  /** Those of a scan's columns that the table's files hold. */
+  /** Returns the columns of a scan's output that the table's files hold. */
   public static StructType inFiles(DeltaSnapshot table, StructType output) {
     return only(
         output,

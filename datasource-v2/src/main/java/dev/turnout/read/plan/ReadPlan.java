@@ -61,13 +61,16 @@ public record ReadPlan(
     return new ReadPlan(Storage.of(table, false), ReadColumns.of(table, output), filters, repair);
   }
 
-  /** For some columns of an index's files, under the names that those have. */
+  /** Returns a plan that reads some columns of an index's parts, under their stored names. */
   public static ReadPlan ofStored(DeltaSnapshot table, StructType columns, List<RowFilter> ranges) {
     return new ReadPlan(
         Storage.of(table, true), ReadColumns.ofStored(columns), Filters.of(ranges), null);
   }
 
-  /** The same output out of an index's files, given {@code more} of their columns and ranges. */
+  /**
+   * Returns a plan that reads the same output from an index's parts, with {@code more} columns and
+   * further ranges.
+   */
   public ReadPlan fromIndex(DeltaSnapshot table, StructType more, List<RowFilter> ranges) {
     return new ReadPlan(
         Storage.of(table, true),
@@ -87,7 +90,7 @@ public record ReadPlan(
     return storage.settings;
   }
 
-  /** The session's Hadoop configuration. Nobody may change it. */
+  /** Returns the session's Hadoop configuration, which is shared and must not be changed. */
   public Configuration hadoopConf() {
     return storage.conf.value().forSchema(columns.storedJson());
   }

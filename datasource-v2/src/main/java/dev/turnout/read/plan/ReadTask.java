@@ -37,12 +37,15 @@ public record ReadTask(
     return new ReadTask(splits, slice, order, other);
   }
 
-  /** The same task, once its finder has run. */
+  /** Returns the task with its splits narrowed by its finder, if it has one. */
   public ReadTask narrowed() {
     return finder == null ? this : new ReadTask(finder.narrow(splits), slice, order, null);
   }
 
-  /** The plan's filters, then the slice, unless choosing partitions has applied it. */
+  /**
+   * Returns the plan's row filters, followed by the slice. A slice of a partition column is left
+   * out, since choosing the files has applied it.
+   */
   public List<RowFilter> rowFilters(ReadPlan plan) {
     return slice == null
             || plan.columns().partitions().getFieldIndex(slice.column().root()).isDefined()

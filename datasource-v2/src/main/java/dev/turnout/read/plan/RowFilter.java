@@ -17,13 +17,13 @@ import org.jspecify.annotations.Nullable;
 public record RowFilter(Column column, Domain domain, @Nullable BloomFilter members, Duty duty)
     implements Serializable {
 
-  /** What a reader owes a filter. */
+  /** How strictly a reader must apply a filter. */
   public enum Duty {
-    /** Nothing: it may skip row groups and pages. */
+    /** The reader may skip row groups and pages, and need not drop any row. */
     SKIP_PAGES,
-    /** It should drop the rows outside, but may stop if that does not pay. */
+    /** The reader should drop the rows outside the domain, but may stop if that does not pay. */
     DROP_IF_IT_PAYS,
-    /** It must drop every row outside, since no operator above will. */
+    /** The reader must drop every row outside the domain, since no operator above will. */
     EXACT
   }
 
@@ -38,7 +38,7 @@ public record RowFilter(Column column, Domain domain, @Nullable BloomFilter memb
     return !domain.hasNull() && domain.keys(domain.lastSegment() / 2 + MAX_CONSECUTIVE).isPresent();
   }
 
-  /** Whether the reader should seek it row by row. */
+  /** Whether the filter names keys, whose rows the reader should find by late materialization. */
   public boolean isLookup() {
     return duty != Duty.SKIP_PAGES
         && column.path().size() == 1

@@ -4,14 +4,17 @@ import java.util.List;
 
 /**
  * Drops rows of a decoded batch. Everything that drops rows in the reader is one of these: ranges,
- * the rest of the filter, positions, deletion vectors, dead index entries and a top-N's threshold.
- * One task owns each.
+ * the residual, positions, deletion vectors, dead index entries and a top-N's threshold. One task
+ * owns each.
  */
 public interface RowPredicate {
   /** The top-level columns that must have been decoded. */
   List<String> columns();
 
-  /** Moves those of the first {@code count} of {@code rows} that pass to the front, and counts them. */
+  /**
+   * Moves the passing rows among the first {@code count} of {@code rows} to the front, and returns
+   * their number.
+   */
   int keep(DecodedRows batch, int[] rows, int count);
 
   /** Fills {@code rows} with the batch's rows that pass every predicate, and counts them. */

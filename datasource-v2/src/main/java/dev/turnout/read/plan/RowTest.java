@@ -17,8 +17,8 @@ import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The part of a scan's filter that its reader can apply, so that it decodes the other columns only
- * for the rows that pass. The filter above the scan stays.
+ * The conjuncts of a scan's filter that its reader can apply, so that it decodes the other columns
+ * only for the rows that pass. The filter above the scan stays.
  *
  * @param columns the top-level columns that it reads
  * @param ranges what the conjuncts demand of each column, which is far quicker to test
@@ -28,7 +28,10 @@ public record RowTest(List<String> columns, List<RowFilter> ranges, @Nullable Ex
     implements Serializable {
   public static final RowTest NONE = new RowTest(List.of(), List.of(), null);
 
-  /** Users' code may be slow or have effects, so it is never run twice. */
+  /**
+   * Whether the reader can test a conjunct: it is repeatable, and uses only columns that are read.
+   * Users' code may be slow or have effects, so it is never run twice.
+   */
   public static boolean canTest(Conjunct conjunct, StructType read) {
     List<Attribute> used = Scalas.list(conjunct.expression().references().toSeq());
     return !used.isEmpty()

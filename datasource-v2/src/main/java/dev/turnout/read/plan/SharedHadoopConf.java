@@ -66,7 +66,7 @@ public final class SharedHadoopConf implements Serializable {
         () -> Shared.broadcast(spark, new SharedHadoopConf(entries)));
   }
 
-  /** The configuration for reading the columns in {@code schemaJson}. Nobody may change it. */
+  /** Returns the shared configuration for reading {@code schemaJson}. It must not be changed. */
   public JobConf forSchema(String schemaJson) {
     return BY_SCHEMA.get(
         List.of(id, schemaJson),

@@ -20,8 +20,9 @@ import org.apache.spark.sql.types.StructType;
 /**
  * A scan's predicates as the filters that Spark pushes to Parquet.
  *
- * @param stock those that stock Spark would push for the same query
- * @param derived those that only Turnout has, which need statistics that are known to be right
+ * @param stock the filters that stock Spark would push for the same query
+ * @param derived the filters that only Turnout has, which need statistics that are known to be
+ *     right
  */
 public record SourceFilters(List<Filter> stock, List<Filter> derived) implements Serializable {
   /** With this off, Delta pushes no filter into a table that has deletion vectors. */
@@ -47,13 +48,18 @@ public record SourceFilters(List<Filter> stock, List<Filter> derived) implements
     return new SourceFilters(translate(stock, read, table), translate(derived, read, table));
   }
 
-  /** Parquet's dictionary filter tells -0.0 from 0.0, which SQL does not. */
+  /**
+   * Whether a predicate uses floats. Parquet's dictionary filter tells -0.0 from 0.0; SQL does not.
+   */
   private static boolean readsFloats(Expression predicate) {
     return predicate.exists(
         node -> node.dataType() instanceof FloatType || node.dataType() instanceof DoubleType);
   }
 
-  /** Parquet takes a column that it does not read for all NULL, so only read ones may appear. */
+  /**
+   * Translates what the predicates imply about the columns that are read. Parquet would treat any
+   * other column as all NULL.
+   */
   private static List<Filter> translate(
       List<Expression> predicates, StructType read, DeltaSnapshot table) {
     return predicates.stream()

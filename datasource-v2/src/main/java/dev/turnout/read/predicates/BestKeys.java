@@ -16,7 +16,9 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.vectorized.ColumnVector;
 import org.apache.spark.sql.vectorized.ColumnarBatch;
 
-/** The keys of the first rows that one task has found so far. No row after those is needed. */
+/**
+ * The best keys that one task of a top-N has found so far. No row that sorts after them is needed.
+ */
 public final class BestKeys {
   private final TopRows top;
   private final Comparator<Key> order;
@@ -33,7 +35,7 @@ public final class BestKeys {
     return best.size() < top.count() ? Domain.ALL : top.upTo(best.element());
   }
 
-  /** Keeps the rows that are within reach when their batch is decoded. */
+  /** Returns a predicate that keeps the rows within {@link #reach}, as it stands at each batch. */
   public RowPredicate withinReach(ReadColumns columns) {
     return new OnKey() {
       @Override
@@ -45,7 +47,10 @@ public final class BestKeys {
     };
   }
 
-  /** Keeps every row, and counts it in while the predicates before it are exact. */
+  /**
+   * Returns a predicate that keeps every row, and offers its key to the top-N for as long as
+   * {@code isExact} says that the earlier predicates are exact.
+   */
   public RowPredicate counting(BooleanSupplier isExact) {
     return new OnKey() {
       @Override

@@ -9,10 +9,10 @@ import org.jspecify.annotations.Nullable;
 
 /** A domain of numbers in the form that is quickest to test. One task owns it. */
 final class NumberSet {
-  /** So many bits still fit a processor's cache. */
+  /** The largest bit set that still fits a processor's cache. */
   private static final long MAX_BITS = 8 << 20;
 
-  /** A search of so few edges costs less than setting the bits. */
+  /** Up to this many edges, a binary search costs less than building the bit set. */
   private static final int MAX_SEARCHED_EDGES = 16;
 
   private final Domain domain;
@@ -25,7 +25,7 @@ final class NumberSet {
   /** The members from the first edge to the last. */
   private final @Nullable BitSet between;
 
-  /** Where the last number lay. Neighbouring rows tend to agree. */
+  /** The segment of the last number, tried first because neighbouring rows tend to share one. */
   private int segment;
 
   NumberSet(Domain domain) {

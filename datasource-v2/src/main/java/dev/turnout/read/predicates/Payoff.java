@@ -6,11 +6,11 @@ import dev.turnout.read.plan.RowPredicate;
 import java.util.List;
 
 /**
- * The reader's one rule for giving up optional work that drops too few rows. The work rests once it
- * has kept too many, and each rest is twice as long as the last. One task owns each instance.
+ * The reader's one rule for giving up optional work that drops too few rows. The work pauses once
+ * it has kept too many, and each pause is twice as long as the last. One task owns each instance.
  */
 public final class Payoff {
-  /** Matches bunch up, so no verdict comes before this many. */
+  /** Matches come in bunches, so the work is not judged until it has kept this many rows. */
   private static final int MIN_KEPT_ROWS = 4_096;
 
   private final double maxKeptShare;
@@ -23,24 +23,24 @@ public final class Payoff {
     this.maxKeptShare = maxKeptShare;
   }
 
-  /** For decoding a few columns first. Skipping between denser matches saves nothing. */
+  /** Returns the rule for late materialization, which saves nothing if matches are dense. */
   public static Payoff ofLateMaterialization() {
     return new Payoff(0.05);
   }
 
-  /** For dropping decoded rows that an operator above would drop too. */
+  /** Returns the rule for dropping decoded rows that an operator above would drop too. */
   static Payoff ofEarlyFilter() {
     return new Payoff(0.7);
   }
 
-  /** Whether to do the work for the next {@code rows}. If not, they count towards the rest. */
+  /** Whether to do the work for the next {@code rows}. If not, they count towards the pause. */
   public boolean isWorthTrying(long rows) {
     boolean rests = rowsToRest > 0;
     rowsToRest = Math.max(0, rowsToRest - rows);
     return !rests;
   }
 
-  /** Notes what the work has done, and returns false if it is to rest now. */
+  /** Records how many rows the work tested and kept, and returns false if it must pause. */
   public boolean paid(int rowsTested, int rowsKept) {
     tested += rowsTested;
     kept += rowsKept;
@@ -54,7 +54,7 @@ public final class Payoff {
     return false;
   }
 
-  /** A predicate that applies only while this pays. */
+  /** Wraps a predicate so that it is applied only while it pays. */
   RowPredicate optional(RowPredicate predicate) {
     return new RowPredicate() {
       @Override

@@ -6,7 +6,9 @@ import java.util.List;
 import org.roaringbitmap.longlong.LongIterator;
 import org.roaringbitmap.longlong.Roaring64NavigableMap;
 
-/** Keeps, or drops, the rows at some positions of one file. It must see rows in the file's order. */
+/**
+ * Keeps, or drops, the rows at some positions of one file. It must see rows in the file's order.
+ */
 public final class PositionPredicate implements RowPredicate {
   private final LongIterator rest;
   private final boolean keepsListed;

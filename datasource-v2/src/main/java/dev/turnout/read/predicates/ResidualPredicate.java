@@ -16,7 +16,7 @@ import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.vectorized.ColumnVector;
 import org.apache.spark.sql.vectorized.ColumnarBatch;
 
-/** Evaluates the part of a {@link RowTest} that no range expresses. */
+/** Evaluates the residual of a {@link RowTest}: the conjuncts that no range expresses. */
 final class ResidualPredicate implements RowPredicate {
   private final List<String> columns;
   private final Supplier<BasePredicate> compiled;
@@ -34,7 +34,8 @@ final class ResidualPredicate implements RowPredicate {
               predicate.initialize(0);
               return predicate;
             });
-    // Lambdas read an array's items unchecked, and a columnar array gives no NULL that way.
+    // Lambdas read an array's items without a NULL check, which loses the NULLs of a columnar
+    // array. So rows with nested values are copied first.
     this.asFilterSees =
         Suppliers.memoize(
             () ->
@@ -62,7 +63,8 @@ final class ResidualPredicate implements RowPredicate {
           continue;
         }
       } catch (Exception failure) {
-        // The row may be deleted, or guarded by another conjunct. If not, the filter raises this.
+        // The row may be deleted, or guarded by another conjunct. If not, the filter above the scan
+        // raises the error.
         failed = true;
       }
       rows[kept++] = rows[i];
@@ -70,7 +72,7 @@ final class ResidualPredicate implements RowPredicate {
     return kept;
   }
 
-  /** False once it may have kept a row that does not pass. */
+  /** True if every row kept so far passes. After an evaluation fails, all rows are kept. */
   boolean isExact() {
     return !failed;
   }

@@ -11,9 +11,9 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The predicates that one task has for the rows of one table, with what it learns of them. */
+/** One task's predicates on the rows of one table, with a record of whether each pays. */
 public final class TaskPredicates {
-  /** A row filter, and whether to apply it to decoded rows and before the other columns. */
+  /** A row filter, with whether it pays on decoded rows and for late materialization. */
   public record Range(RangePredicate predicate, Payoff afterDecoding, Payoff beforeDecoding) {}
 
   private final List<Range> ranges;
@@ -46,7 +46,7 @@ public final class TaskPredicates {
     }
   }
 
-  /** Without the ranges that every row of the split passes. */
+  /** Returns the ranges to test in a split, leaving out those that all its rows pass. */
   public List<Range> rangesFor(FileSplit split) {
     return IntStream.range(0, ranges.size())
         .filter(filter -> !split.known().passed().get(filter))
@@ -54,7 +54,7 @@ public final class TaskPredicates {
         .toList();
   }
 
-  /** What the ranges drop of a split's decoded rows. */
+  /** Returns the range predicates to apply to a split's decoded rows. */
   public List<RowPredicate> afterDecoding(FileSplit split) {
     return rangesFor(split).stream()
         .flatMap(
@@ -67,7 +67,7 @@ public final class TaskPredicates {
         .toList();
   }
 
-  /** The plan's {@link RowTest}. */
+  /** Returns the predicates that evaluate the plan's {@link RowTest}. */
   public List<RowPredicate> test() {
     return test;
   }
@@ -76,12 +76,12 @@ public final class TaskPredicates {
     return testPayoff;
   }
 
-  /** False once {@link #test} may have kept a row that does not pass. */
+  /** True if every row that {@link #test} has kept so far is known to pass. */
   public boolean isTestExact() {
     return residual == null || residual.isExact();
   }
 
-  /** Set if the split's rows that pass the test count towards the task's first rows. */
+  /** Returns the task's top-N keys, or null unless the split's passing rows count towards them. */
   public @Nullable BestKeys bestFor(FileSplit split) {
     FileSplit.Rank rank = split.known().rank();
     return rank != null && rank.counts() ? best : null;

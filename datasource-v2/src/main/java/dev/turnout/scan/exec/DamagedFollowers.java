@@ -34,7 +34,7 @@ public final class DamagedFollowers {
     }
   }
 
-  /** {@code version} is one of the follower's that holds the file. */
+  /** A bad file, and a version of the follower that holds it. */
   private record Damage(BadFile file, long version) {}
 
   private static final Logger LOG = LoggerFactory.getLogger(DamagedFollowers.class);
@@ -44,7 +44,7 @@ public final class DamagedFollowers {
 
   private DamagedFollowers() {}
 
-  /** Why queries go round a follower, if they do. For a healthy one it takes no I/O. */
+  /** Returns why queries avoid a follower, or empty if they do not. A healthy one takes no I/O. */
   public static Optional<String> problem(DeltaSnapshot follower) {
     Damage damage = KNOWN.find(follower.tableId()).orElse(null);
     if (damage == null) {
@@ -66,7 +66,7 @@ public final class DamagedFollowers {
         .anyMatch(live -> DataFile.locate(live.path(), follower.location()).getName().equals(name));
   }
 
-  /** For a follower that has been read through. */
+  /** Clears a follower's record of damage, so that queries use it again. */
   public static void forget(DeltaSnapshot follower) {
     KNOWN.remove(follower.tableId());
   }
@@ -79,7 +79,9 @@ public final class DamagedFollowers {
     KNOWN.put(follower.tableId(), new Damage(file, follower.version()));
   }
 
-  /** For a file that a task's later attempt has read, so that the failure was a passing one. */
+  /**
+   * Clears the record of a file that a task's later attempt has read, as the failure was passing.
+   */
   static void recovered(DeltaSnapshot follower, URI file) {
     if (KNOWN
         .find(follower.tableId())

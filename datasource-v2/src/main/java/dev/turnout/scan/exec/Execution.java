@@ -103,7 +103,8 @@ record Execution(
               if (!taken.contains(column)
                   && column.type().isReliable()
                   && domain.restrictsValues()) {
-                // A filter above the scan tests ranges faster than the reader. A sort does not.
+                // A filter above the scan tests ranges faster than the reader does, so the reader
+                // drops rows only for a lookup or a top-N.
                 boolean drops =
                     RowFilter.namesKeys(domain) || plan.request().goal() instanceof FirstRows;
                 filters.add(

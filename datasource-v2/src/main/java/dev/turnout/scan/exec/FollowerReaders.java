@@ -95,7 +95,7 @@ record FollowerReaders(Readers readers, Reports reports) implements PartitionRea
     }
   }
 
-  /** {@code bad} is null if the file was read. */
+  /** A task's news of one file. {@code bad} is null if the file was read. */
   record Report(URI path, @Nullable BadFile bad) implements Serializable {}
 
   /** A task's copy gathers reports. The driver's own passes each on at once. */
@@ -104,7 +104,7 @@ record FollowerReaders(Readers readers, Reports reports) implements PartitionRea
 
     private final transient @Nullable DeltaSnapshot follower;
 
-    /** Never changed in place, since a heartbeat may read it. */
+    /** The list is replaced and never changed in place, since a heartbeat may read it. */
     private volatile List<Report> gathered = List.of();
 
     Reports(@Nullable DeltaSnapshot follower) {

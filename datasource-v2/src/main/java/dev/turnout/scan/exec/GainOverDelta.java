@@ -11,7 +11,7 @@ import java.util.function.Supplier;
 /** Whether a request is a reason to keep Turnout's scan. */
 record GainOverDelta(ScanRequest request, Supplier<Route> route) {
 
-  /** False if Delta's own scan would make use of all that is asked. */
+  /** True if Turnout's scan can use something in the request that Delta's own scan would not. */
   boolean exists() {
     return request.layouts().isProxy()
         || request.layouts().index() != null
@@ -20,7 +20,10 @@ record GainOverDelta(ScanRequest request, Supplier<Route> route) {
         || !request.runtimeFilters().isEmpty();
   }
 
-  /** Comet runs natively only above Spark's own scan, which is worth more than quicker decoding. */
+  /**
+   * Whether the filter is a reason to keep the scan. With Comet it must skip files or use an index:
+   * Comet runs natively only above Spark's own scan, which is worth more than quicker decoding.
+   */
   private boolean gainsByFilter() {
     boolean seeks = Settings.RANGES.in(request.conf()) && request.filter().may().isSelective();
     if (!isBesideComet()) {
@@ -33,7 +36,7 @@ record GainOverDelta(ScanRequest request, Supplier<Route> route) {
     return chosen.usesIndex() || chosen.bytes() < request.layouts().table().bytes();
   }
 
-  /** Whether its filter reads few of its columns, so that the rest may be decoded late. */
+  /** Whether the filter reads so few of the columns that late materialization may pay. */
   private boolean decodesLate() {
     List<String> tested =
         RowTest.of(request.tested(request.filter(), request.layouts().table())).columns();

@@ -28,7 +28,7 @@ public final class ScanMetrics {
     private final String name;
     private final String description;
 
-    /** Spark's UI makes one this way to add up the tasks' values. */
+    /** Spark's UI calls this constructor to add up the tasks' values. */
     public Sum() {
       this("", "");
     }

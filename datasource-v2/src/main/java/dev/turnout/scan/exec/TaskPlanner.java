@@ -33,7 +33,7 @@ final class TaskPlanner {
   private final List<ReadPlan> plans;
   private final ScanPlan plan;
 
-  /** Set if each task counts its first rows, and so may stop early. */
+  /** The top-N goal, if each task counts its first rows and so may stop early; else null. */
   private final @Nullable FirstRows first;
 
   /** For each of {@link #opened}, the files whose rows can be counted. */
@@ -67,7 +67,7 @@ final class TaskPlanner {
     return (slicing == null ? packed() : sliced(slicing)).stream().map(this::withFinder).toList();
   }
 
-  /** Only the main files of a path can be left for tasks to search. */
+  /** Gives a task its index search, if any. Only a path's main files are searched in tasks. */
   private ReadTask withFinder(ReadTask task) {
     if (opened.get(0).isPlain()) {
       return task;
@@ -101,7 +101,9 @@ final class TaskPlanner {
     return tasks;
   }
 
-  /** Splits and packs by the bytes that will be read, as stock Spark does and under its settings. */
+  /**
+   * Splits and packs by the bytes that will be read, as stock Spark does and under its settings.
+   */
   private List<ReadTask> packed() {
     ScanRequest request = plan.request();
     SQLConf conf = request.conf();
@@ -152,7 +154,7 @@ final class TaskPlanner {
     return (long) (split.length() * opened.get(split.plan()).share(split.file().number()));
   }
 
-  /** Deals splits round like cards, so that each task starts with one of the likeliest. */
+  /** Deals splits to tasks in turn. For a top-N, each task starts with one of the likeliest. */
   private List<ReadTask> dealt(List<FileSplit> splits, int count) {
     if (first != null) {
       splits.sort(
@@ -166,7 +168,7 @@ final class TaskPlanner {
     return tasks;
   }
 
-  /** At most {@code maxBytes} are read of each. */
+  /** Cuts the files into splits, of each of which about {@code maxBytes} at most are read. */
   private List<FileSplit> splits(long maxBytes) {
     List<FileSplit> splits = new ArrayList<>();
     ReadTask anyTask = ReadTask.unsliced();
@@ -174,7 +176,7 @@ final class TaskPlanner {
       OpenFiles own = opened.get(source);
       for (int file : own.selection().chosen().stream().toArray()) {
         long bytes = own.selection().files().bytes(file);
-        // Only a whole part of an index can be rebuilt, should it be lost.
+        // A part of an index is never split, since a lost one can be rebuilt only as a whole.
         long step =
             own.entries(file) == null ? (long) Math.min((double) bytes, maxBytes / own.share(file)) : bytes;
         for (long start = 0; start < bytes; start += step) {

@@ -64,7 +64,10 @@ public final class TurnoutScan
             && !hasKeysOfWrite(plan.request());
   }
 
-  /** They may be the very keys that are being erased. */
+  /**
+   * Whether the ranges may hold a write's keys. EXPLAIN then hides them, since they may be the very
+   * keys that are being erased.
+   */
   private static boolean hasKeysOfWrite(ScanRequest request) {
     return request.goal() instanceof WrittenRows
         || (WriteScan.isPossible() && !request.runtimeFilters().isEmpty());
@@ -81,13 +84,15 @@ public final class TurnoutScan
     return route.get();
   }
 
-  /** The route that it took, or before it has run, {@link #route}. */
+  /** Returns the route that the scan took, or {@link #route} if it has not run. */
   public Route finalRoute() {
     Execution ran = execution;
     return ran == null ? route() : ran.route();
   }
 
-  /** False if nothing relies on it, and Delta's scan could take its place at no loss. */
+  /**
+   * True if an operator relies on this scan, or if Delta's scan in its place would lose something.
+   */
   public boolean isWorthKeeping() {
     return plan.fixedRoute() != null || plan.slicing() != null || new GainOverDelta(plan.request(), route).exists();
   }
@@ -115,7 +120,7 @@ public final class TurnoutScan
                 showRanges));
   }
 
-  /** Once the files are open, all of them count as read. */
+  /** Returns the estimate of a scan that has run, in which every opened file counts as read. */
   private static Estimate likeExactly(Execution ran) {
     Estimate opened = ran.estimate();
     return new Estimate(opened.cost(), opened.most(), opened.most(), opened.indexes(), null);
@@ -128,7 +133,10 @@ public final class TurnoutScan
 
   private record Size(OptionalLong sizeInBytes, OptionalLong numRows) implements Statistics {}
 
-  /** The most that it can open, scaled to the columns read. Spark may broadcast on the strength of it. */
+  /**
+   * Reports the most bytes that the scan can open, scaled to the columns read. It is the worst case
+   * because Spark may decide on a broadcast by it.
+   */
   @Override
   public Statistics estimateStatistics() {
     Candidate chosen = route().candidate();
@@ -139,7 +147,7 @@ public final class TurnoutScan
     return new Size(OptionalLong.of((long) Math.ceil(bytes)), chosen.rows());
   }
 
-  /** Spark's dynamic pruning has looked at the table before Turnout takes it over. */
+  /** Offers no columns: Spark plans its dynamic pruning before Turnout takes the table over. */
   @Override
   public NamedReference[] filterAttributes() {
     return new NamedReference[0];
@@ -194,7 +202,7 @@ public final class TurnoutScan
     return planned;
   }
 
-  /** Whether the driver may get to read it, now or once run-time keys have narrowed it. */
+  /** Whether the driver may run the scan, as planned or once run-time keys have narrowed it. */
   public boolean mayFitDriver() {
     return !plan.request().runtimeFilters().isEmpty()
         || session.withActive(
@@ -202,8 +210,8 @@ public final class TurnoutScan
   }
 
   /**
-   * The decoded bytes that the driver may spend on it; 0 if it needs a job. Its run-time filters must
-   * have been found.
+   * Returns the decoded bytes that the driver may spend on the scan, or 0 if it needs a job. The
+   * run-time filters must have been found.
    */
   public long driverAllowance() {
     Estimate opened = execution().estimate();
@@ -216,8 +224,9 @@ public final class TurnoutScan
   }
 
   /**
-   * A lookup in a large file is cheap if the file is in the key's order, which only its page index
-   * shows. A read that would go over its allowance stops before it decodes a page.
+   * Whether the driver should try a lookup in large files. That is cheap if a file is in the key's
+   * order, which only its page index shows. A read that would go over its allowance stops before it
+   * decodes a page.
    */
   private boolean isWorthATry(Estimate estimate, int tasks) {
     return plan.request().costs().triesDriver(estimate.likely().files(), tasks)
@@ -243,7 +252,10 @@ public final class TurnoutScan
         : FollowerReaders.of(planned.readers(), target.table());
   }
 
-  /** Saying so here keeps Spark from planning tasks before the run-time filters are known. */
+  /**
+   * Declares the scan columnar, so that Spark does not plan tasks to find that out before the
+   * run-time filters are known.
+   */
   @Override
   public ColumnarSupportMode columnarSupportMode() {
     return ColumnarSupportMode.SUPPORTED;

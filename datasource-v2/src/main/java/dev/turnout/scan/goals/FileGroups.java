@@ -64,7 +64,9 @@ final class FileGroups {
                     .flatMap(child -> columnsOf(child, schema)));
   }
 
-  /** Those of {@code among} that lie in one group, by the values of its keys. */
+  /**
+   * Groups the files of {@code among} by their keys' values, leaving out any not proved constant.
+   */
   Map<List<Value>, BitSet> by(List<Expression> keys, BitSet among) {
     if (keys.isEmpty()) {
       return Map.of(List.of(), among);
@@ -102,7 +104,10 @@ final class FileGroups {
     return proved;
   }
 
-  /** A field of the calendar goes round, but stays the same within the period that it counts. */
+  /**
+   * Replaces a month or quarter by its truncated date. {@code month(d) = 3} recurs each year,
+   * whereas March 2024 is one range of dates.
+   */
   private static Expression periodOf(Expression field) {
     return field instanceof Month || field instanceof Quarter
         ? new TruncDate(
@@ -149,13 +154,13 @@ final class FileGroups {
           : node.mapChildren(this::bind);
     }
 
-    /** Null if the expression fails there. */
+    /** Returns the expression's value at a file's least or greatest values, or null if it fails. */
     @Nullable Value at(int file, boolean greatest) {
       @Nullable Object[] row = new Object[columns.size()];
       try {
         for (int i = 0; i < row.length; i++) {
           Bounds bounds = files.stats(columns.get(i)).bounds(file);
-          // A string's maximum may be padded, and so is no value.
+          // A string's maximum may be padded, so it is not a value to evaluate.
           Key end = greatest && bounds.max() instanceof Key.Num ? bounds.max() : bounds.min();
           row[i] = end == null || !bounds.mayHaveValue() ? null : columns.get(i).type().decode(end);
         }

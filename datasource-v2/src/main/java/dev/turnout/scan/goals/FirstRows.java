@@ -40,7 +40,10 @@ public record FirstRows(Column key, boolean descending, boolean nullsFirst, int 
         .orElse(matching);
   }
 
-  /** If NULLs come first, every file needs proof that it has none. */
+  /**
+   * Returns the files that may hold a first row. If NULLs come first, that includes every file not
+   * yet proved to have none.
+   */
   @Override
   public BitSet worthProving(Selection matching, ScanFilter filter) {
     Selection claimed = matching.asClaimed();
@@ -49,7 +52,9 @@ public record FirstRows(Column key, boolean descending, boolean nullsFirst, int 
         .orElseGet(BitSet::new);
   }
 
-  /** The key values that the answer can have, if the {@code passing} files bound them. */
+  /**
+   * Returns the keys that the answer can have, or empty if the {@code passing} files give no bound.
+   */
   Optional<Domain> reach(Selection matching, BitSet passing) {
     ColumnStats stats = matching.files().stats(key);
     Comparator<Key> order = descending ? Comparator.reverseOrder() : Comparator.naturalOrder();

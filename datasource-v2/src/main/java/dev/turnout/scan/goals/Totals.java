@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
  * the filter and is in one group, and its statistics settle every measure.
  *
  * @param keys what the rows are grouped by, over the table's columns; none for one group of all
- * @param keyColumns the columns that those read
+ * @param keyColumns the columns that the keys read
  */
 public record Totals(List<Expression> keys, Set<Column> keyColumns, List<Measure> measures)
     implements Goal {
@@ -50,7 +50,7 @@ public record Totals(List<Expression> keys, Set<Column> keyColumns, List<Measure
     MAX
   }
 
-  /** A measure of a column, or with none, {@code count(*)}. */
+  /** An aggregate of a column, or {@code count(*)} if the column is null. */
   public record Measure(Kind kind, @Nullable Column column) {}
 
   @Override
@@ -117,7 +117,7 @@ public record Totals(List<Expression> keys, Set<Column> keyColumns, List<Measure
 
   private Map<List<FileGroups.Value>, Selection> settled(Selection matching, ScanFilter filter) {
     TableFiles files = matching.files();
-    // Only a row makes a group.
+    // A file forms a group only if it is proved to have a row.
     BitSet passing =
         TableFiles.select(
             matching.allPassing(filter.conjuncts()), f -> keys.isEmpty() || files.provenRows(f) > 0);
@@ -148,7 +148,7 @@ public record Totals(List<Expression> keys, Set<Column> keyColumns, List<Measure
     return settled;
   }
 
-  /** The values that a minimum or maximum can have, if the {@code passing} files bound them. */
+  /** Returns the values that a minimum or maximum can have, or empty if the files give no bound. */
   private static Optional<Domain> reach(Measure measure, Selection matching, BitSet passing) {
     return new FirstRows(
             Objects.requireNonNull(measure.column()), measure.kind() == Kind.MAX, false, 1)

@@ -22,7 +22,7 @@ public record WrittenRows(Set<String> files, List<RowFilter> keys) implements Go
             matching.chosen(), file -> files.contains(matching.files().loggedPath(file))));
   }
 
-  /** False if the list spells some path otherwise, so that the file would be passed over. */
+  /** True if the list has every one of the files. A path spelt otherwise would be passed over. */
   public boolean isWithin(TableFiles all) {
     return TableFiles.select(all.listed(), file -> files.contains(all.loggedPath(file)))
             .cardinality()

@@ -29,8 +29,8 @@ import org.roaringbitmap.RoaringBitmap;
 import org.roaringbitmap.longlong.Roaring64NavigableMap;
 
 /**
- * A table's files once an index is to narrow them. A small search runs on the driver, and a wide
- * one with few hits in a job. Where the hits are many, each task of the scan searches for its own
+ * A table's files, narrowed by an index search. A small search runs on the driver, and a wide one
+ * with few hits in a job. Where the hits are many, each task of the scan searches for its own
  * files, and no position passes through the driver.
  *
  * @param unsearched the files that are left to the tasks
@@ -85,7 +85,10 @@ record FetchedFiles(
     return groups;
   }
 
-  /** The hits of each group, or null where they are more than its share of what the driver takes. */
+  /**
+   * Searches in a job, and returns each group's hits, or null for a group with more than its share
+   * of what the driver may collect.
+   */
   private static List<@Nullable Hits> inJob(
       SparkSession session, LookupPlan plan, List<BitSet> groups, CostModel costs) {
     long maxResult = session.sparkContext().conf().getSizeAsBytes("spark.driver.maxResultSize", "1g");

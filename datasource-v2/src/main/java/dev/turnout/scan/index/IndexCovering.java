@@ -57,7 +57,7 @@ public record IndexCovering(Target target, IndexView view) implements AccessPath
         target.table());
   }
 
-  /** Reads the table, and says that the index has no part in that. */
+  /** Reads the table's own files, with the objection that the index covers none that may match. */
   private record Uncovered() implements Access {
     @Override
     public Estimate estimate(Selection selection, ScanRequest request) {

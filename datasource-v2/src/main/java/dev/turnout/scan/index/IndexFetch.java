@@ -99,7 +99,7 @@ public record IndexFetch(Target target, List<IndexView> indexes) implements Acce
       return FileScan.INSTANCE.open(selection, request, isSliced);
     }
     Selection narrowed = IndexKeys.withinFirstRows(selection, selection.files(), indexes, request);
-    // The bound of the first rows comes from the entries themselves, so no estimate overrules it.
+    // A top-N's bound comes from the entries themselves, so no cost estimate may overrule it.
     CostModel costs = narrowed.equals(selection) ? request.indexCosts() : request.costs().withoutGates();
     LookupPlan plan = new LookupPlanner(indexes, narrowed, costs).ofFilter();
     return plan.indexes().isEmpty()

@@ -13,7 +13,7 @@ public final class IndexPaths {
   private IndexPaths() {}
 
   /**
-   * Some layouts, with the paths through their indexes.
+   * Returns the layouts with the paths through their indexes added.
    *
    * @param only if set, the one index to use, whatever it costs
    * @param covering false if rows must come from the table's own files

@@ -16,10 +16,10 @@ import java.util.stream.Stream;
 /**
  * A {@link Lookup} that has been costed and not yet made.
  *
- * @param files those that may hold a matching row
- * @param whole those of them of which no index narrows the rows
+ * @param files the files that may hold a matching row
+ * @param whole the files among them whose rows no index narrows
  * @param found the rows in the others, and the work of finding them
- * @param indexes those that are searched, the first one first
+ * @param indexes the indexes that are searched, in that order
  * @param lookup makes the lookup for some of the files
  */
 record LookupPlan(
@@ -47,7 +47,7 @@ record LookupPlan(
     BitSet both = BitSets.both(files, other.files);
     boolean mine = !whole.intersects(both);
     boolean theirs = !other.whole.intersects(both);
-    // A side that narrows every file bounds the rows alone. Otherwise each may bring its own.
+    // A side that narrows every file bounds the rows by itself. If neither does, the rows add up.
     SearchEstimate work = found.plus(other.found);
     SearchEstimate rows =
         mine && theirs
@@ -114,7 +114,7 @@ record LookupPlan(
         null);
   }
 
-  /** Where the log does not count the rows, each is taken to have a hundred bytes. */
+  /** Returns the rows of some files, assuming 100 bytes to a row if the log does not count them. */
   static double rowsOf(Estimate.Size size) {
     return Double.isFinite(size.rows()) ? size.rows() : size.bytes() / 100.0;
   }

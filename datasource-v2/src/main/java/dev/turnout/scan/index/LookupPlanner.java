@@ -52,14 +52,14 @@ final class LookupPlanner {
     return plan(among.rows(), among.chosen());
   }
 
-  /** Its lookup cannot be made, since the bound of the first rows is not known yet. */
+  /** Plans a top-N search, for its estimate only: the bound to search for is not known yet. */
   LookupPlan ofFirst(IndexView view, TopRows top) {
     SearchEstimate found = view.estimateFirst(view.coverage(table), among.chosen(), top, costs);
     LookupPlan scan = LookupPlan.ofFiles(context, among.chosen());
     return search(view, among.chosen(), found, scan.lookup()).filter(plan -> pays(plan, scan)).orElse(scan);
   }
 
-  /** Its lookup cannot be made, since the keys are not known yet. */
+  /** Plans a search for some keys, for its estimate only: the keys are not known yet. */
   LookupPlan ofAnyKeys(IndexView view, long keys) {
     SearchEstimate found = view.estimateKeys(view.coverage(table), among.chosen(), keys, costs);
     LookupPlan scan = LookupPlan.ofFiles(context, among.chosen());
@@ -71,7 +71,7 @@ final class LookupPlanner {
     return whyNoIndex;
   }
 
-  /** {@code files} are those in which statistics let the constraint pass. */
+  /** Plans the lookup for a constraint, in the {@code files} that statistics do not rule out. */
   private LookupPlan plan(Constraint constraint, BitSet files) {
     LookupPlan plan = LookupPlan.ofFiles(context, files);
     Map<Column, Domain> domains = constraint.domains();
@@ -116,7 +116,10 @@ final class LookupPlanner {
     return pays;
   }
 
-  /** Empty if the index covers none of the files, or would find too many of their rows. */
+  /**
+   * Returns a plan that searches one index, or empty if the index covers none of the files or would
+   * find too many of their rows.
+   */
   private Optional<LookupPlan> search(
       IndexView view, BitSet files, SearchEstimate found, Function<BitSet, Lookup> lookup) {
     Coverage coverage = view.coverage(table);

@@ -60,7 +60,10 @@ record PartScan(IndexView view, IndexParts parts, Selection table) implements Ac
         null);
   }
 
-  /** The table's files take the place of a run that has lost a part, which costs what stock's scan does. */
+  /**
+   * Opens the parts that may match. The table's files replace a run that has lost a part, at the
+   * cost of stock's scan.
+   */
   @Override
   public List<OpenFiles> open(Selection planned, ScanRequest request, boolean isSliced) {
     Selection selection = IndexKeys.withinFirstRows(planned, table.files(), List.of(view), request);
@@ -70,7 +73,7 @@ record PartScan(IndexView view, IndexParts parts, Selection table) implements Ac
     if (costs.searchesOnDriver(costs.searchCost(0, 0, chosen.cardinality(), 0))) {
       chosen = parts.passingFilters(chosen, domains, costs);
     }
-    // A task that finds its part lost scans the run's files, which several tasks would each repeat.
+    // Lost parts are looked for here if several tasks would each scan a run's files to rebuild one.
     BitSet lost = isSliced || chosen.cardinality() <= parts.runCount(chosen) ? new BitSet() : parts.damaged(chosen);
     Selection read = selection.keep(BitSets.minus(chosen, lost));
     List<OpenFiles> opened = new ArrayList<>();

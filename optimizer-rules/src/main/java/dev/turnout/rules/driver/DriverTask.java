@@ -69,7 +69,10 @@ final class DriverTask extends TaskContextImpl implements DriverBudget.Leasehold
     return lease;
   }
 
-  /** False if Spark would refuse a job of this thread, which the job then says. */
+  /**
+   * Whether the driver may run a task on this thread. It may not inside another task, or where
+   * Spark would refuse a job; the job then reports why.
+   */
   static boolean mayStart(SparkContext spark) {
     String group = spark.getLocalProperty(SparkContext$.MODULE$.SPARK_JOB_GROUP_ID());
     return TaskContext.get() == null
@@ -78,8 +81,8 @@ final class DriverTask extends TaskContextImpl implements DriverBudget.Leasehold
   }
 
   /**
-   * Up to {@code most} rows of an RDD, its partitions in turn. It fails if they take more than
-   * {@code maxBytes}, or if the work outgrows the lease.
+   * Collects up to {@code most} rows of an RDD, one partition after another. It fails if the rows
+   * take more than {@code maxBytes}, or if the work outgrows the lease.
    */
   static InternalRow[] collect(
       RDD<InternalRow> rdd, int most, long maxBytes, DriverBudget.Lease lease) {
@@ -104,7 +107,7 @@ final class DriverTask extends TaskContextImpl implements DriverBudget.Leasehold
     return rows;
   }
 
-  /** Each metric in the task's copy of the plan comes here as it is made. */
+  /** Records each metric of the task's copy of the plan, as the copy is deserialized. */
   @Override
   public void registerAccumulator(AccumulatorV2<?, ?> copy) {
     if (copy instanceof SQLMetric metric) {

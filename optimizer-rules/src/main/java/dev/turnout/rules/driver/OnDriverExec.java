@@ -31,7 +31,7 @@ public final class OnDriverExec extends Nodes.Physical {
     this.child = child;
   }
 
-  /** Empty if a job must do the work. */
+  /** Returns the child's rows computed on the driver, or empty if a job must do the work. */
   public Optional<InternalRow[]> rowsWithoutJob() {
     return rowsWithoutJob(Integer.MAX_VALUE);
   }
@@ -95,7 +95,9 @@ public final class OnDriverExec extends Nodes.Physical {
     return child.outputOrdering();
   }
 
-  /** Spark must still find an exchange equal to one that is not marked. */
+  /**
+   * Canonicalizes to the child, so that Spark can reuse an exchange whether or not it is marked.
+   */
   @Override
   public SparkPlan doCanonicalize() {
     return child.canonicalized();

@@ -26,7 +26,7 @@ import org.apache.spark.sql.execution.window.WindowExec;
 import org.apache.spark.sql.execution.window.WindowGroupLimitExec;
 
 /**
- * Marks each part of a plan whose rows go to the driver, and which may be small enough to run
+ * Marks each subtree of a plan whose rows go to the driver, and which may be small enough to run
  * there.
  *
  * <pre>{@code
@@ -59,7 +59,7 @@ public final class RunOnDriver extends Rule<SparkPlan> {
   /** An operator of Turnout's that needs nothing but its children's rows in the same task. */
   public interface InTask {}
 
-  /** One that takes its child's rows on the driver. */
+  /** An operator of Turnout's that collects its child's rows on the driver. */
   public interface Collects {}
 
   @Override
