@@ -91,13 +91,16 @@ class ProjectSuite extends AnyFunSuite {
 
   test("nobody asks an access path for its class") {
     val asked = "(instanceof|case) (Target|TargetAndTail|IndexFetch|IndexCovering)\\b(?! that)".r
-    assert(sources.collect { case (file, _, code) if asked.findFirstIn(code).nonEmpty => file }.isEmpty)
+    assert(sources.collect {
+      case (file, _, code) if asked.findFirstIn(code).nonEmpty => file
+    }.isEmpty)
   }
 
   test("only the delta packages of the jar touch Delta's internals") {
     val outside = sources.collect {
       case (file, layer, code)
-          if !layer.matches("delta.*|bench") && """org\.apache\.spark\.sql\.delta\.\w""".r.unanchored
+          if !layer.matches(
+            "delta.*|bench") && """org\.apache\.spark\.sql\.delta\.\w""".r.unanchored
             .matches(code) =>
         file.getFileName.toString
     }

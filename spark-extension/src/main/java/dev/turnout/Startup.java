@@ -24,7 +24,9 @@ final class Startup {
 
   private static final List<String> ENTRY_POINTS =
       List.of(
-          "dev/turnout/Wiring", "dev/turnout/TurnoutCatalog", "dev/turnout/proxy/table/ProxyProvider");
+          "dev/turnout/Wiring",
+          "dev/turnout/TurnoutCatalog",
+          "dev/turnout/proxy/table/ProxyProvider");
 
   /** The classes that only one feature runs, by the start of their names. All others are core. */
   private static final Map<Feature, List<String>> CLASSES =
@@ -44,7 +46,10 @@ final class Startup {
                   "delta/dml/WriteScan",
                   "delta/dml/WrittenTable"),
           Feature.FOLLOWERS,
-              List.of("delta/rewrite/MicrosSession", "delta/rewrite/TableRewrite", "delta/rewrite/VectorFile"),
+              List.of(
+                  "delta/rewrite/MicrosSession",
+                  "delta/rewrite/TableRewrite",
+                  "delta/rewrite/VectorFile"),
           Feature.ERASURE, List.of("delta/storage/Vacuum"));
 
   private static boolean done;

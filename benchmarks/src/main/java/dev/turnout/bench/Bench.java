@@ -91,6 +91,13 @@ final class Bench implements AutoCloseable {
     }
   }
 
+  /** Runs a query on each side by itself, for as long as a short case is warmed up. */
+  void warmUp(IntFunction<String> query) {
+    for (SparkSession session : List.of(stock, turnout)) {
+      repeat("", false, List.of(n -> run(session, query.apply(n))), 2 * MAX_RUNS, 1, shortCaseTime);
+    }
+  }
+
   /** Makes a proxy in Turnout's session, and returns its name. */
   String proxy(String name, String... targets) {
     turnout.sql(
@@ -211,7 +218,8 @@ final class Bench implements AutoCloseable {
     return Quantiles.median().compute(runs.stream().mapToDouble(measure).toArray());
   }
 
-  private static String both(List<Timing> theirs, List<Timing> ours, ToDoubleFunction<Timing> measure) {
+  private static String both(
+      List<Timing> theirs, List<Timing> ours, ToDoubleFunction<Timing> measure) {
     return "%,.0f / %,.0f".formatted(median(theirs, measure), median(ours, measure));
   }
 

@@ -39,9 +39,15 @@ final class Harm {
         concat('{"plan": "p', id %% 7, '"}') AS json FROM range(0, %d, 1, 16)""";
 
   private static final List<String> INDEXES =
-      List.of("(token)", "(country)", "(customer)", "(tenant, ts) OPTIONS (include = 'json')", "(mail)");
+      List.of(
+          "(token)",
+          "(country)",
+          "(customer)",
+          "(tenant, ts) OPTIONS (include = 'json')",
+          "(mail)");
 
-  private record Measured(String shape, String query, double without, double with, boolean indexed) {
+  private record Measured(
+      String shape, String query, double without, double with, boolean indexed) {
     double ratio() {
       return without / with;
     }
@@ -59,9 +65,11 @@ final class Harm {
         bench.tables.table(
             "skewed-keys",
             name -> {
-              bench.stock.sql("CREATE TABLE %s USING delta AS %s".formatted(name, ROWS.formatted(rows)));
+              bench.stock.sql(
+                  "CREATE TABLE %s USING delta AS %s".formatted(name, ROWS.formatted(rows)));
               for (int index = 0; index < INDEXES.size(); index++) {
-                bench.turnout.sql("CREATE INDEX i%d ON %s %s".formatted(index, name, INDEXES.get(index)));
+                bench.turnout.sql(
+                    "CREATE INDEX i%d ON %s %s".formatted(index, name, INDEXES.get(index)));
               }
             });
   }
@@ -87,11 +95,18 @@ final class Harm {
       all.set(worst, measure(all.get(worst).shape, all.get(worst).query, 7));
       retimed.add(all.get(worst));
     }
-    all.stream().limit(RETIMED).forEach(own -> System.err.println(StringUtils.abbreviateMiddle(own.toString(), "...", 400)));
+    all.stream()
+        .limit(RETIMED)
+        .forEach(
+            own -> System.err.println(StringUtils.abbreviateMiddle(own.toString(), "...", 400)));
     List<List<String>> lines = new ArrayList<>();
-    names.forEach(shape -> lines.add(line(shape, all.stream().filter(own -> own.shape.equals(shape)).toList())));
+    names.forEach(
+        shape ->
+            lines.add(line(shape, all.stream().filter(own -> own.shape.equals(shape)).toList())));
     lines.add(line("all", all));
-    bench.print(List.of("shape", "queries", "through an index", "worst (goal: 0.9x)", "median", "best"), lines);
+    bench.print(
+        List.of("shape", "queries", "through an index", "worst (goal: 0.9x)", "median", "best"),
+        lines);
   }
 
   private static List<String> line(String name, List<Measured> sorted) {
@@ -116,7 +131,9 @@ final class Harm {
       List<Row> found = result.collectAsList();
       best[with] = Math.min(best[with], (System.nanoTime() - start) / 1e6);
       answers.add(found.stream().map(Row::toString).sorted().toList());
-      indexed |= Scans.lines(result.queryExecution().executedPlan()).stream().anyMatch(line -> line.startsWith("Index:"));
+      indexed |=
+          Scans.lines(result.queryExecution().executedPlan()).stream()
+              .anyMatch(line -> line.startsWith("Index:"));
     }
     bench.turnout.conf().unset(Settings.INDEXES.key());
     Verify.verify(answers.size() == 1, "The answers differ: %s", query);
@@ -130,7 +147,9 @@ final class Harm {
         .put("one key", where.apply(() -> list(key(), 1)))
         .put("a list of keys", where.apply(() -> list(key(), size(2_000))))
         .put("a range", where.apply(() -> range(key())))
-        .put("two keys under AND or OR", where.apply(() -> list(key(), size(30)) + pick(" AND ", " OR ") + range(key())))
+        .put(
+            "two keys under AND or OR",
+            where.apply(() -> list(key(), size(30)) + pick(" AND ", " OR ") + range(key())))
         .put("an OR of up to 100 ranges", where.apply(this::ranges))
         .put("a join", this::join)
         .put("the first rows", this::first)
@@ -169,7 +188,13 @@ final class Harm {
             switch (key) {
               case "token" -> "%dL".formatted((long) ((2 * place - 1) * Long.MAX_VALUE));
               case "mail" -> "'%08x'".formatted((long) (place * 0xffffffffL));
-              default -> "" + (long) (place * (key.equals("country") ? 5 : key.equals("ts") ? 1_000_000 : 100_000));
+              default ->
+                  ""
+                      + (long)
+                          (place
+                              * (key.equals("country")
+                                  ? 5
+                                  : key.equals("ts") ? 1_000_000 : 100_000));
             };
     return "%s BETWEEN %s AND %s".formatted(key, at.apply(from), at.apply(from + share));
   }
@@ -178,13 +203,17 @@ final class Harm {
     String key = key();
     boolean twoKeys = random.nextBoolean();
     return IntStream.range(0, random.nextBoolean() ? 100 : size(100))
-        .mapToObj(unused -> twoKeys ? "(%s AND %s)".formatted(list("tenant", 1), range("ts")) : range(key))
+        .mapToObj(
+            unused ->
+                twoKeys ? "(%s AND %s)".formatted(list("tenant", 1), range("ts")) : range(key))
         .collect(Collectors.joining(" OR "));
   }
 
   private String join() {
     String key = key();
-    String keys = "SELECT %s AS k FROM range(0, %d, 1, 1)".formatted(value(key, "id * " + size(9)), size(50_000));
+    String keys =
+        "SELECT %s AS k FROM range(0, %d, 1, 1)"
+            .formatted(value(key, "id * " + size(9)), size(50_000));
     return (random.nextBoolean()
             ? "SELECT %s FROM %s JOIN (%s) ON k = %4$s"
             : "SELECT %s FROM %s WHERE %4$s IN (%3$s)")

@@ -161,19 +161,26 @@ final class IndexScale {
         });
   }
 
-  /** Commits one more file, as another writer would, with the checksum that gives the new totals. */
+  /**
+   * Commits one more file, as another writer would, with the checksum that gives the new totals.
+   */
   static void commitFile(Path table, DeltaSnapshot before, int count) {
     long files = before.fileCount();
     long version = before.version() + count;
     Path log = table.resolve("_delta_log");
     try {
-      ObjectNode checksum = (ObjectNode) new ObjectMapper().readTree(log.resolve("%020d.crc".formatted(version - 1)).toFile());
-      checksum.put("numFiles", files + count).put("tableSizeBytes", before.bytes() / files * (files + count));
+      ObjectNode checksum =
+          (ObjectNode)
+              new ObjectMapper().readTree(log.resolve("%020d.crc".formatted(version - 1)).toFile());
+      checksum
+          .put("numFiles", files + count)
+          .put("tableSizeBytes", before.bytes() / files * (files + count));
       checksum.remove(List.of("txnId", "fileSizeHistogram", "histogramOpt"));
       Files.writeString(log.resolve("%020d.crc".formatted(version)), checksum + "\n");
       Files.writeString(
           log.resolve("%020d.json".formatted(version)),
-          ADD.formatted(UUID.randomUUID(), escaped(STATS.formatted("trace_id", "chat_id", "0", "1"))));
+          ADD.formatted(
+              UUID.randomUUID(), escaped(STATS.formatted("trace_id", "chat_id", "0", "1"))));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

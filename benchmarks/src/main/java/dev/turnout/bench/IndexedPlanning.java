@@ -36,8 +36,8 @@ import org.apache.spark.sql.execution.datasources.LogicalRelation;
 
 /**
  * Planning a lookup through an index on a table of 10 TB, and on one of very many files. Only their
- * logs and manifests exist. Each manifest is that of a real index, made to claim 8 parts and its own
- * share of the files.
+ * logs and manifests exist. Each manifest is that of a real index, made to claim 8 parts and its
+ * own share of the files.
  */
 final class IndexedPlanning {
   private static final long TABLE_BYTES = 10L << 40;
@@ -50,8 +50,16 @@ final class IndexedPlanning {
     long rows = bench.tables.rows();
     int runs = (int) (TABLE_BYTES / RUN_BYTES * rows / Main.FULL_ROWS);
     bench.print(
-        List.of("files", "runs", "first ms", "warm ms (goal: 50)", "ms after a commit", "more MB (goal: 200)"),
-        LongStream.of(rows / 125, rows / 10).mapToObj(files -> measure(bench, files, runs)).toList());
+        List.of(
+            "files",
+            "runs",
+            "first ms",
+            "warm ms (goal: 50)",
+            "ms after a commit",
+            "more MB (goal: 200)"),
+        LongStream.of(rows / 125, rows / 10)
+            .mapToObj(files -> measure(bench, files, runs))
+            .toList());
   }
 
   private static List<String> measure(Bench bench, long files, int runs) {
@@ -69,10 +77,19 @@ final class IndexedPlanning {
       double first =
           Bench.Timing.of(() -> List.of(IndexStore.list(snapshot).toString())).millis()
               + IndexScale.planningMillis(bench.turnout, lookup.apply(0));
-      IndexScale.medianOf(100, run -> IndexScale.planningMillis(bench.turnout, lookup.apply(100 + run)));
-      double warm = IndexScale.medianOf(41, run -> IndexScale.planningMillis(bench.turnout, lookup.apply(run)));
+      IndexScale.medianOf(
+          100, run -> IndexScale.planningMillis(bench.turnout, lookup.apply(100 + run)));
+      double warm =
+          IndexScale.medianOf(
+              41, run -> IndexScale.planningMillis(bench.turnout, lookup.apply(run)));
       Verify.verify(
-          bench.turnout.sql(lookup.apply(0)).queryExecution().executedPlan().toString().contains("access=fetch"));
+          bench
+              .turnout
+              .sql(lookup.apply(0))
+              .queryExecution()
+              .executedPlan()
+              .toString()
+              .contains("access=fetch"));
       double megabytes = (IndexScale.usedHeap() - before) / 1e6;
       double afterCommit =
           IndexScale.medianOf(
@@ -93,29 +110,43 @@ final class IndexedPlanning {
 
   private static DeltaSnapshot pin(Bench bench, String table) {
     return DeltaRelations.pin(
-        (LogicalRelation) bench.stock.table(table).queryExecution().analyzed().collectLeaves().head());
+        (LogicalRelation)
+            bench.stock.table(table).queryExecution().analyzed().collectLeaves().head());
   }
 
-  private static void plantIndex(Bench bench, DeltaSnapshot table, File folder, int runs) throws IOException {
+  private static void plantIndex(Bench bench, DeltaSnapshot table, File folder, int runs)
+      throws IOException {
     java.nio.file.Path small = bench.scratch(UUID.randomUUID().toString());
     String name = Tables.nameOf(small.toString());
     bench.turnout.sql(
         "CREATE TABLE %s USING delta AS SELECT '' AS trace_id, '0' || sha1(string(id)) AS chat_id FROM range(0, 100000, 1, 1)"
             .formatted(name));
-    bench.turnout.sql("CREATE INDEX by_chat ON %s (chat_id) OPTIONS (erasure = 'turnout')".formatted(name));
+    bench.turnout.sql(
+        "CREATE INDEX by_chat ON %s (chat_id) OPTIONS (erasure = 'turnout')".formatted(name));
     File built = small.resolve(TableStorage.HIDDEN_FOLDER).toFile();
     FileUtils.copyFileToDirectory(new File(built, "by_chat.index"), folder);
-    File manifest = Iterables.getOnlyElement(FileUtils.listFiles(built, new String[] {"run"}, false));
+    File manifest =
+        Iterables.getOnlyElement(FileUtils.listFiles(built, new String[] {"run"}, false));
     ObjectMapper json = new ObjectMapper();
     Run model = json.readValue(new GZIPInputStream(new FileInputStream(manifest)), Run.class);
 
     TableFiles files = FileLists.whole(table);
     int[] numbers = files.all().stream().toArray();
     for (int run = 0; run < runs; run++) {
-      int[] own = Arrays.copyOfRange(numbers, (int) ((long) numbers.length * run / runs), (int) (numbers.length * (run + 1L) / runs));
-      Run made = like(model, Arrays.stream(own).mapToLong(files::identity).sorted().toArray(), Arrays.stream(own).mapToLong(files::rows).sum());
+      int[] own =
+          Arrays.copyOfRange(
+              numbers,
+              (int) ((long) numbers.length * run / runs),
+              (int) (numbers.length * (run + 1L) / runs));
+      Run made =
+          like(
+              model,
+              Arrays.stream(own).mapToLong(files::identity).sorted().toArray(),
+              Arrays.stream(own).mapToLong(files::rows).sum());
       json.writeValue(
-          new GZIPOutputStream(new FileOutputStream(new File(folder, manifest.getName().replace(model.id(), made.id())))),
+          new GZIPOutputStream(
+              new FileOutputStream(
+                  new File(folder, manifest.getName().replace(model.id(), made.id())))),
           made);
     }
   }
@@ -123,7 +154,9 @@ final class IndexedPlanning {
   /** A run of unique keys, none of which another run has. */
   private static Run like(Run model, long[] identities, long rows) {
     IntFunction<String> key =
-        number -> HexFormat.of().formatHex("0%x%039d".formatted(number, 0).getBytes(StandardCharsets.UTF_8));
+        number ->
+            HexFormat.of()
+                .formatHex("0%x%039d".formatted(number, 0).getBytes(StandardCharsets.UTF_8));
     long each = rows / PARTS_PER_RUN;
     List<Run.Part> parts =
         IntStream.range(0, PARTS_PER_RUN)
@@ -135,11 +168,17 @@ final class IndexedPlanning {
                         each,
                         0,
                         key.apply(2 * part),
-                        key.apply(2 * part + 1).replaceFirst("..$", "7a").replaceFirst("^(....)..", "$17a"),
+                        key.apply(2 * part + 1)
+                            .replaceFirst("..$", "7a")
+                            .replaceFirst("^(....)..", "$17a"),
                         List.of("0", "0"),
                         (int) (each / 800)))
             .toList();
-    long[] hashes = new SplittableRandom(identities[0]).longs(32, 0, Long.MAX_VALUE / rows * 32).sorted().toArray();
+    long[] hashes =
+        new SplittableRandom(identities[0])
+            .longs(32, 0, Long.MAX_VALUE / rows * 32)
+            .sorted()
+            .toArray();
     return new Run(
         UUID.randomUUID().toString(),
         model.schema(),
@@ -150,6 +189,12 @@ final class IndexedPlanning {
         model.erased(),
         parts,
         model.sortedBy(),
-        new KeyStatistics(rows, Map.of(), 1, hashes, rows, Objects.requireNonNull(model.statistics()).quantiles()));
+        new KeyStatistics(
+            rows,
+            Map.of(),
+            1,
+            hashes,
+            rows,
+            Objects.requireNonNull(model.statistics()).quantiles()));
   }
 }

@@ -2,12 +2,13 @@ package dev.turnout.bench;
 
 import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.Sets;
+import dev.turnout.catalyst.Exprs;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.Function;
+import java.util.function.BiFunction;
 import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import org.apache.commons.io.FileUtils;
@@ -35,10 +36,11 @@ final class Scale {
         bench.tables.table(
             "scale",
             name -> {
-              bench.stock.sql("CREATE TABLE %s USING delta AS %s".formatted(name, requests(0, rows, FILES)));
+              bench.stock.sql(
+                  "CREATE TABLE %s USING delta AS %s".formatted(name, requests(0, rows, FILES)));
               bench.turnout.sql("CREATE INDEX by_request ON %s (request_id)".formatted(name));
             });
-    bench.compare("a lookup through an index", "147x", lookup(table, rows));
+    compare(bench, "a lookup through an index", "147x", lookup(table, rows));
     Map<Integer, String> goals = ImmutableMap.of(100, "20x", 1_000, "6x", 100_000, "1x");
     goals.forEach(
         (count, goal) -> {
@@ -49,17 +51,20 @@ final class Scale {
                       bench.stock.sql(
                           "CREATE TABLE %s USING delta AS SELECT xxhash64(id * %d) AS request_id FROM range(0, %d, 1, 1)"
                               .formatted(name, rows / count - 1, count)));
-          bench.compare(
+          compare(
+              bench,
               "a join with %,d keys".formatted(count),
               goal,
               run -> "SELECT s.* FROM %s k JOIN %s s USING (request_id)".formatted(keys, table));
         });
-    bench.compare(
+    compare(
+        bench,
         "a lookup by the column that the files are in order of",
         "10x",
         run -> "SELECT * FROM %s WHERE id = %d".formatted(table, run * 7_368_787L % rows));
     long hours = Math.max(1, rows / 90_000);
-    bench.compare(
+    compare(
+        bench,
         "one hour by date_trunc, grouped",
         "30x",
         run ->
@@ -69,16 +74,26 @@ final class Scale {
     afterWrites(bench, table, rows);
   }
 
+  /** Stock takes seconds, so taking turns would leave Turnout too few runs for the JIT. */
+  private static void compare(Bench bench, String name, String goal, IntFunction<String> query) {
+    bench.warmUp(query);
+    bench.compare(name, goal, query);
+  }
+
   private static IntFunction<String> lookup(String table, long rows) {
-    return run -> "SELECT * FROM %s WHERE request_id = xxhash64(%dL)".formatted(table, run * 7_368_787L % rows);
+    return run ->
+        "SELECT * FROM %s WHERE request_id = xxhash64(%dL)"
+            .formatted(table, run * 7_368_787L % rows);
   }
 
   private static void afterWrites(Bench bench, String fresh, long rows) {
     java.nio.file.Path folder = bench.tables.path("scale-written");
+    java.nio.file.Path maintained = bench.tables.path("scale-maintained");
     String table = Tables.nameOf(folder.toString());
     link(bench.tables.path("scale"), folder);
     try {
-      bench.turnout.sql("ALTER TABLE %s SET TBLPROPERTIES (delta.enableDeletionVectors = true)".formatted(table));
+      bench.turnout.sql(
+          "ALTER TABLE %s SET TBLPROPERTIES (delta.enableDeletionVectors = true)".formatted(table));
       bench.turnout.sql("DELETE FROM %s WHERE request_id = xxhash64(5L)".formatted(table));
       Set<String> before = runsIn(folder);
       double millis = Bench.run(bench.turnout, "VACUUM " + table).millis();
@@ -91,22 +106,33 @@ final class Scale {
                   "" + Sets.difference(runsIn(folder), before).size(),
                   "%,.0f".formatted(millis))));
 
-      Function<String, List<String>> measure =
-          name ->
+      BiFunction<String, String, List<String>> measure =
+          (name, mark) ->
               bench.against(
                   name,
                   "1.3x",
-                  false,
-                  run -> Bench.run(bench.turnout, lookup(table, rows).apply(run)),
-                  run -> Bench.run(bench.turnout, lookup(fresh, rows).apply(run)));
-      bench.turnout.sql("UPDATE %s SET ms = 0 WHERE request_id IN (xxhash64(1L), xxhash64(%dL))".formatted(table, rows / 2));
-      List<String> updated = measure.apply("a lookup after an UPDATE, by a fresh index's");
+                  true,
+                  run -> Bench.run(bench.turnout, lookup(table, rows).apply(run + 1)),
+                  run -> Bench.run(bench.turnout, lookup(mark, rows).apply(run + 1)));
+      bench.turnout.sql(
+          "UPDATE %s SET ms = 0 WHERE request_id IN (xxhash64(1L), xxhash64(%dL))"
+              .formatted(table, rows / 2));
+      List<String> updated = measure.apply("a lookup after an UPDATE, by a fresh index's", fresh);
       for (long from = rows; from < rows + APPENDS * 1_000; from += 1_000) {
         bench.turnout.sql("INSERT INTO %s %s".formatted(table, requests(from, from + 1_000, 1)));
       }
-      bench.printMarks(List.of(updated, measure.apply("a lookup after 100 appends more")));
+      // Delta lists a longer log more slowly, so the fresh index gets the same one.
+      link(folder, maintained);
+      String twin = Tables.nameOf(maintained.toString());
+      bench.turnout.sql("CALL turnout.maintain(table => %s)".formatted(Exprs.quoted(twin)));
+      bench.printMarks(
+          List.of(
+              updated,
+              measure.apply("a lookup after 100 appends, by one after maintain", twin),
+              measure.apply("the same, by one before the appends", fresh)));
     } finally {
       FileUtils.deleteQuietly(folder.toFile());
+      FileUtils.deleteQuietly(maintained.toFile());
     }
   }
 

@@ -75,11 +75,7 @@ public final class Settings {
       switchOf(
           Feature.INDEXES, "indexes.enabled", "Reads and keeps up the indexes of Delta tables.");
   public static final Setting<Long> INDEX_RUN_BYTES =
-      size(
-          "indexes.runBytes",
-          "1g",
-          1,
-          "The most of a table that one run of an index covers.");
+      size("indexes.runBytes", "1g", 1, "The most of a table that one run of an index covers.");
 
   public static final Setting<Boolean> WRITES =
       switchOf(

@@ -77,6 +77,13 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
     return testedWidth > 0 && 3 * testedWidth <= rowWidth;
   }
 
+  /**
+   * Whether a filter leaves so few of a table's files that the rows are probably in its order too.
+   */
+  public boolean followsLayout(int filesLeft, long files) {
+    return 4L * filesLeft <= files;
+  }
+
   /** Whether a cost is so close to the least that the two count as equal. */
   public boolean isNearTie(long cost, long least) {
     return cost <= least * 1.05;
@@ -149,7 +156,8 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
   }
 
   /** The cost of searching so many entries, in a table whose rows take {@code rowBytes} each. */
-  public double searchCost(double entries, double partsOpened, double filtersRead, double rowBytes) {
+  public double searchCost(
+      double entries, double partsOpened, double filtersRead, double rowBytes) {
     // An entry is decompressed and decoded twice, where a scan would test one column of a row.
     return 4 * entries * rowBytes + openBytes() * (partsOpened + filtersRead / 8);
   }

@@ -191,9 +191,13 @@ public final class TableLog {
 
   /** Runs a Spark job that summarises the live files, a share of them in each task. */
   public <T> List<T> summarizeFiles(Function<Iterator<DataFile>, T> summary) {
-    return Jobs.collect(snapshot.allFiles().javaRDD()
-        .mapPartitions(
-            adds -> List.of(summary.call(Iterators.transform(adds, DataFile::new))).iterator()));
+    return Jobs.collect(
+        snapshot
+            .allFiles()
+            .javaRDD()
+            .mapPartitions(
+                adds ->
+                    List.of(summary.call(Iterators.transform(adds, DataFile::new))).iterator()));
   }
 
   /** Runs Delta's own distributed listing. */

@@ -187,7 +187,8 @@ final class FileList implements Serializable {
     int file = some.nextSetBit(0);
     while (file >= 0) {
       boolean isWhole =
-          FileChunk.slotOf(file) == 0 && some.get(file, file + FileChunk.SIZE).equals(at(file).listed);
+          FileChunk.slotOf(file) == 0
+              && some.get(file, file + FileChunk.SIZE).equals(at(file).listed);
       long value = isWhole ? total.applyAsLong(at(file)) : each.applyAsLong(file);
       if (value < 0) {
         return -1;
@@ -214,7 +215,8 @@ final class FileList implements Serializable {
 
   /** Returns the files at some paths. A stored path is decoded only if its hash matches. */
   BitSet filesAt(Set<String> paths) {
-    int[] hashes = paths.stream().mapToInt(path -> Key.Bytes.of(path).hashCode()).sorted().toArray();
+    int[] hashes =
+        paths.stream().mapToInt(path -> Key.Bytes.of(path).hashCode()).sorted().toArray();
     BitSet found = new BitSet();
     for (int chunk = 0; chunk < entries.length; chunk++) {
       int[] own = entries[chunk].pathHashes;

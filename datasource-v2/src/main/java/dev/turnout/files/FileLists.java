@@ -45,7 +45,8 @@ public final class FileLists {
   /** The most footers that one proof reads. A later query goes on with the rest. */
   private static final int MAX_PROOFS = 50_000;
 
-  private static final Caches.Region<List<Object>, FileList> SORTED = new Caches.Region<>(FileList::memoryBytes);
+  private static final Caches.Region<List<Object>, FileList> SORTED =
+      new Caches.Region<>(FileList::memoryBytes);
 
   /** Queries that arrive together on one version of a cold table wait for one load. */
   private static final Striped<Lock> LOCKS = Striped.lazyWeakLock(1024);
@@ -135,7 +136,11 @@ public final class FileLists {
    * @param name equal for two calls that are given the same files
    */
   public static TableFiles ofSorted(
-      DeltaSnapshot table, Object name, Supplier<Stream<Sorted>> sorted, List<Column> order, ZoneId zone) {
+      DeltaSnapshot table,
+      Object name,
+      Supplier<Stream<Sorted>> sorted,
+      List<Column> order,
+      ZoneId zone) {
     List<String> stored =
         order.stream().map(column -> table.columns().physicalPath(column).get(0)).toList();
     Set<StatsColumn> leading = statsColumns(order.stream().limit(1), table);

@@ -54,7 +54,9 @@ final class FooterProof {
     List<Boolean> verdicts =
         checked.size() <= MAX_ON_DRIVER
             ? verdicts(shares.get(0), folder, conf.value())
-            : Jobs.collect(Jobs.distribute(table.session(), shares, shares.size()).flatMap(share -> verdicts(share, folder, conf.value()).iterator()));
+            : Jobs.collect(
+                Jobs.distribute(table.session(), shares, shares.size())
+                    .flatMap(share -> verdicts(share, folder, conf.value()).iterator()));
     BitSet proved = new BitSet();
     for (int i = 0; i < checked.size(); i++) {
       proved.set(checked.get(i), verdicts.get(i));
@@ -104,8 +106,7 @@ final class FooterProof {
               // A file may lack a column, and an array or a map has no chunk of its own.
               return stored.isEmpty()
                   ? logged.mayHaveNull() || isGroup(column.physicalPath(), chunks.keySet())
-                  : nullsAgree(logged, stored, rows)
-                      && endsAgree(logged, stored, column.type());
+                  : nullsAgree(logged, stored, rows) && endsAgree(logged, stored, column.type());
             });
   }
 

@@ -69,7 +69,8 @@ final class Replay {
       return Optional.empty();
     }
 
-    ListMultimap<String, DataFile> added = MultimapBuilder.linkedHashKeys().arrayListValues().build();
+    ListMultimap<String, DataFile> added =
+        MultimapBuilder.linkedHashKeys().arrayListValues().build();
     latest.values().stream()
         .filter(Commit.Change::adds)
         .forEach(change -> added.put(change.file().path(), change.file()));

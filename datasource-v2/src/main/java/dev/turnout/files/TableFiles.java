@@ -31,26 +31,21 @@ import org.jspecify.annotations.Nullable;
  * changes.
  */
 public final class TableFiles {
-  
 
   private final DeltaSnapshot table;
   private final FileList files;
-  
+
   private final ZoneId zone;
   private final boolean complete;
   private final Map<Column, ColumnStats> stats = new ConcurrentHashMap<>();
   private final Supplier<List<PartitionValues.Parsed>> partitionColumns =
       Suppliers.memoize(this::parsePartitionColumns);
 
-  TableFiles(
-      DeltaSnapshot table,
-      FileList files,
-      ZoneId zone,
-      boolean complete) {
+  TableFiles(DeltaSnapshot table, FileList files, ZoneId zone, boolean complete) {
     this.complete = complete;
     this.table = table;
     this.files = files;
-    
+
     this.zone = zone;
   }
 
@@ -109,8 +104,7 @@ public final class TableFiles {
     return select(
         among,
         file ->
-            verdicts.computeIfAbsent(
-                files.partition(file), p -> test.test(partitionRow(file))));
+            verdicts.computeIfAbsent(files.partition(file), p -> test.test(partitionRow(file))));
   }
 
   public static BitSet select(BitSet among, IntPredicate keep) {
@@ -146,12 +140,14 @@ public final class TableFiles {
   private ColumnStats findStats(Column column) {
     if (table.isPartitionColumn(column.root())) {
       return ColumnStats.shared(
-          partitionColumns.get().get(table.partitionSchema().fieldIndex(column.root())).bounds(), files::partition);
+          partitionColumns.get().get(table.partitionSchema().fieldIndex(column.root())).bounds(),
+          files::partition);
     }
     StatsColumn stored = StatsColumn.of(column, table);
     return files.columns.contains(stored)
         ? files.stats(stored)
-        : ColumnStats.shared(new PackedBounds.Builder(column.type()).add(Bounds.UNKNOWN).build(), file -> 0);
+        : ColumnStats.shared(
+            new PackedBounds.Builder(column.type()).add(Bounds.UNKNOWN).build(), file -> 0);
   }
 
   /** A file's values for the table's partition schema. */
@@ -255,7 +251,8 @@ public final class TableFiles {
   /** Returns the files of {@code among} whose sort order starts with {@code columns}. */
   public BitSet sortedBy(List<Column> columns, BitSet among) {
     List<Boolean> fits =
-        files.orders.from(0).stream().map(order -> Collections.indexOfSubList(columnsNamed(order), columns) == 0)
+        files.orders.from(0).stream()
+            .map(order -> Collections.indexOfSubList(columnsNamed(order), columns) == 0)
             .toList();
     return select(among, file -> fits.get(files.order(file)));
   }

@@ -60,8 +60,11 @@ public final class Coverage {
     } else {
       BitSet differing = numbering.differencesFrom(earlier.numbering);
       fileInSlot = earlier.fileInSlot.clone();
-      differing.stream().filter(earlier.covered::get).forEach(file -> fileInSlot[earlier.slotOfFile[file]] = -1);
-      slotOfFile = Arrays.copyOf(earlier.slotOfFile, Math.max(earlier.slotOfFile.length, changed.length()));
+      differing.stream()
+          .filter(earlier.covered::get)
+          .forEach(file -> fileInSlot[earlier.slotOfFile[file]] = -1);
+      slotOfFile =
+          Arrays.copyOf(earlier.slotOfFile, Math.max(earlier.slotOfFile.length, changed.length()));
       covered = BitSets.minus(earlier.covered, differing);
       failed = BitSets.minus(earlier.failed, differing);
       changed.and(differing);
@@ -101,7 +104,8 @@ public final class Coverage {
     Coverage earlier = Iterables.getFirst(recent, null);
     Coverage coverage =
         new Coverage(files, earlier == null ? new RunSlots(runs) : earlier.slots, earlier, false);
-    RECENT.put(runs, Stream.concat(Stream.of(coverage), recent.stream()).limit(VERSIONS_KEPT).toList());
+    RECENT.put(
+        runs, Stream.concat(Stream.of(coverage), recent.stream()).limit(VERSIONS_KEPT).toList());
     return coverage;
   }
 

@@ -227,7 +227,8 @@ public record Index(
     List<Domain> implied = implied(domains);
     return IntStream.range(0, keys.size())
         .filter(key -> !implied.get(key).equals(Domain.ALL))
-        .mapToObj(key -> RowFilter.of(keys.get(key).stored(), implied.get(key), RowFilter.Duty.EXACT))
+        .mapToObj(
+            key -> RowFilter.of(keys.get(key).stored(), implied.get(key), RowFilter.Duty.EXACT))
         .toList();
   }
 }

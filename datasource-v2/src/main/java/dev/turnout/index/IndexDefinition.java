@@ -82,7 +82,9 @@ public record IndexDefinition(
             ? ALL
             : include.stream().map(column -> included(column, table)).distinct().toList(),
         upkeep,
-        IndexKey.meaningsOf(bound), erasure, kind.name());
+        IndexKey.meaningsOf(bound),
+        erasure,
+        kind.name());
   }
 
   private static String choice(
@@ -171,6 +173,7 @@ public record IndexDefinition(
             other.include,
             other.upkeep,
             other.meanings,
-            other.erasure, other.kind));
+            other.erasure,
+            other.kind));
   }
 }

@@ -44,8 +44,8 @@ import org.slf4j.LoggerFactory;
  *
  * <p>Definitions lie in {@link TableStorage#HIDDEN_FOLDER}, which no VACUUM enters. Runs hold
  * users' values, so they lie in {@link TableStorage#VACUUMED_FOLDER}, where any engine's VACUUM
- * deletes them as it does the files that they describe. An index whose {@code erasure} is
- * {@code turnout} keeps its runs in the hidden folder too.
+ * deletes them as it does the files that they describe. An index whose {@code erasure} is {@code
+ * turnout} keeps its runs in the hidden folder too.
  */
 public final class IndexStore {
 

@@ -54,7 +54,9 @@ public final class KeyFilter {
       return 0;
     }
     List<BlockSplitBloomFilter> blocks =
-        Stream.generate(() -> new BlockSplitBloomFilter(new byte[BITSET_BYTES])).limit(count).toList();
+        Stream.generate(() -> new BlockSplitBloomFilter(new byte[BITSET_BYTES]))
+            .limit(count)
+            .toList();
     for (long hash : hashes) {
       blocks.get(blockOf(hash, count)).insertHash(hash);
     }
@@ -73,7 +75,8 @@ public final class KeyFilter {
   static List<Key> passing(List<Key> keys, Path part, int count, Configuration conf) {
     TreeMap<Integer, List<Key>> byBlock = new TreeMap<>();
     keys.forEach(
-        key -> byBlock.computeIfAbsent(blockOf(hash(key), count), own -> new ArrayList<>()).add(key));
+        key ->
+            byBlock.computeIfAbsent(blockOf(hash(key), count), own -> new ArrayList<>()).add(key));
     if (byBlock.isEmpty()) {
       return keys;
     }
@@ -85,7 +88,8 @@ public final class KeyFilter {
         in.seek((long) block.getKey() * BLOCK_BYTES);
         in.readFully(stored);
         byte[] bits = Arrays.copyOf(stored, BITSET_BYTES);
-        if (ByteBuffer.wrap(stored).getInt(BITSET_BYTES) != checksum(part, block.getKey(), count, bits)) {
+        if (ByteBuffer.wrap(stored).getInt(BITSET_BYTES)
+            != checksum(part, block.getKey(), count, bits)) {
           return keys;
         }
         BlockSplitBloomFilter filter = new BlockSplitBloomFilter(bits);
@@ -130,6 +134,7 @@ public final class KeyFilter {
   }
 
   private static Path pathOf(Path part) {
-    return new Path(part.getParent(), StringUtils.removeEnd(part.getName(), ".parquet") + ".filter");
+    return new Path(
+        part.getParent(), StringUtils.removeEnd(part.getName(), ".parquet") + ".filter");
   }
 }

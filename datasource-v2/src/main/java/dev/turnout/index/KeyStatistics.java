@@ -38,11 +38,10 @@ public record KeyStatistics(
 
   /** Whether the stored statistics are valid. Throws if a field is missing. */
   boolean isWellFormed() {
-    return distinct >= 0
-        && maxOtherRows >= 0
-        && jumps >= 0
+    return LongStream.of(distinct, maxOtherRows, jumps)
+            .allMatch(count -> count >= 0 && count <= Run.MAX_COUNT)
         && frequent.size() <= FREQUENT
-        && frequent.values().stream().allMatch(rows -> rows > 0)
+        && frequent.values().stream().allMatch(rows -> rows > 0 && rows <= Run.MAX_COUNT)
         && leastHashes.length <= HASHES
         && Arrays.stream(leastHashes).allMatch(hash -> hash >= 0)
         && quantiles.stream()
@@ -63,7 +62,8 @@ public record KeyStatistics(
         least.length < HASHES
             ? least.length
             : (HASHES - 1) * (double) Long.MAX_VALUE / Math.max(1, least[HASHES - 1]);
-    LongSummaryStatistics each = runs.stream().mapToLong(KeyStatistics::distinct).summaryStatistics();
+    LongSummaryStatistics each =
+        runs.stream().mapToLong(KeyStatistics::distinct).summaryStatistics();
     return Math.max(1, Math.max((double) each.getMax(), Math.min(union, (double) each.getSum())));
   }
 
@@ -71,7 +71,9 @@ public record KeyStatistics(
     TreeSet<Long> least = new TreeSet<>();
     hashes.forEach(
         hash -> {
-          if ((least.size() < HASHES || hash < least.last()) && least.add(hash) && least.size() > HASHES) {
+          if ((least.size() < HASHES || hash < least.last())
+              && least.add(hash)
+              && least.size() > HASHES) {
             least.pollLast();
           }
         });

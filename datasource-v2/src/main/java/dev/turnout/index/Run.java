@@ -66,7 +66,11 @@ public record Run(
       new Caches.Region<>(schema -> 256L * schema.size());
 
   /** Of two runs that hold a file, the first in this order serves it. */
-  public static final Comparator<Run> LARGEST_FIRST = Comparator.comparingLong(Run::bytes).reversed().thenComparing(Run::id);
+  public static final Comparator<Run> LARGEST_FIRST =
+      Comparator.comparingLong(Run::bytes).reversed().thenComparing(Run::id);
+
+  /** No part has more bytes or entries than this, so their sums cannot overflow. */
+  static final long MAX_COUNT = 1L << 40;
 
   private static final Pattern PART_NAME =
       Pattern.compile("part-" + IndexStore.UUID_FORM + "\\.parquet");
@@ -117,6 +121,7 @@ public record Run(
     private boolean isWellFormed() {
       return PART_NAME.matcher(name).matches()
           && bytes > 0
+          && Math.max(bytes, rows) <= MAX_COUNT
           && nulls >= 0
           && rows >= nulls
           && filterBlocks >= 0
@@ -131,7 +136,8 @@ public record Run(
       key.add(nulls > 0 || first == null ? null : types.get(0).parse(first));
       Preconditions.checkArgument(start == null || start.size() == types.size() + 1);
       for (String text : Objects.requireNonNullElse(start, List.<@Nullable String>of())) {
-        KeyType type = key.size() < types.size() ? types.get(key.size()) : KeyType.of(DataTypes.IntegerType);
+        KeyType type =
+            key.size() < types.size() ? types.get(key.size()) : KeyType.of(DataTypes.IntegerType);
         key.add(text == null ? null : type.parse(text));
       }
       return key;
@@ -144,7 +150,9 @@ public record Run(
       }
       Domain within = keys.intersect(Domain.between(type.parse(first), type.parse(last)));
       return RowFilter.namesKeys(within)
-          ? Domain.of(KeyFilter.passing(within.keys(Integer.MAX_VALUE).orElseThrow(), path, filterBlocks, conf))
+          ? Domain.of(
+                  KeyFilter.passing(
+                      within.keys(Integer.MAX_VALUE).orElseThrow(), path, filterBlocks, conf))
               .withNull(keys.hasNull() && nulls > 0)
           : keys;
     }
@@ -153,7 +161,9 @@ public record Run(
       return 300L
           + StringUtils.length(first)
           + StringUtils.length(last)
-          + (start == null ? 0 : start.stream().mapToLong(text -> 48L + StringUtils.length(text)).sum());
+          + (start == null
+              ? 0
+              : start.stream().mapToLong(text -> 48L + StringUtils.length(text)).sum());
     }
   }
 
@@ -171,8 +181,9 @@ public record Run(
         && Stream.concat(failed.stream(), erased.keySet().stream()).allMatch(isPlace::test)
         && erased.values().stream()
             .allMatch(rows -> rows.vector != null && rows.rows().getLongCardinality() >= 0)
-&& (statistics == null || statistics.isWellFormed())
-&& (sortedBy == null || sortedBy.stream().allMatch(key -> fields().getFieldIndex(key).isDefined()))
+        && (statistics == null || statistics.isWellFormed())
+        && (sortedBy == null
+            || sortedBy.stream().allMatch(key -> fields().getFieldIndex(key).isDefined()))
         && parts.stream().allMatch(Part::isWellFormed)
         && parts.stream().map(Part::name).distinct().count() == parts.size();
   }
@@ -209,7 +220,8 @@ public record Run(
 
   long memoryBytes() {
     return 8L * (files.length + (partitions == null ? 0 : partitions.length))
-        + parts.stream().mapToLong(Part::memoryBytes).sum() + (statistics == null ? 0 : statistics.memoryBytes())
+        + parts.stream().mapToLong(Part::memoryBytes).sum()
+        + (statistics == null ? 0 : statistics.memoryBytes())
         + erased.values().stream().mapToLong(Erased::memoryBytes).sum();
   }
 

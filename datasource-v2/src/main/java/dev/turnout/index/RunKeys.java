@@ -73,7 +73,8 @@ public final class RunKeys {
     if (statistics != null) {
       statistics.frequent().forEach((key, count) -> frequent.put(leading.parse(key), count));
       Preconditions.checkArgument(statistics.quantiles().size() <= types.size());
-      Streams.forEachPair(statistics.quantiles().stream(), types.stream(), (own, type) -> own.forEach(type::parse));
+      Streams.forEachPair(
+          statistics.quantiles().stream(), types.stream(), (own, type) -> own.forEach(type::parse));
     }
   }
 
@@ -111,7 +112,9 @@ public final class RunKeys {
 
   /** Returns the least or greatest value of the leading key, or empty if it has only NULLs. */
   public Optional<Key> end(boolean greatest) {
-    return edges.isEmpty() ? Optional.empty() : Optional.of(edges.get(greatest ? edges.size() - 1 : 0));
+    return edges.isEmpty()
+        ? Optional.empty()
+        : Optional.of(edges.get(greatest ? edges.size() - 1 : 0));
   }
 
   public boolean mayHold(Domain leading) {

@@ -5,12 +5,16 @@ import dev.turnout.support.Search;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.ThreadLocalRandom;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.spark.sql.catalyst.expressions.XXH64;
 
 /** Numbers the places of some runs one after another, and finds the slots of a file's identity. */
 final class RunSlots {
   private static final int[] NONE = {};
+
+  /** A secret seed keeps an edited manifest from filling one stretch of the table. */
+  private static final long SEED = ThreadLocalRandom.current().nextLong();
 
   private final List<Run> runs;
   private final IdentityHashMap<Run, Integer> numbers = new IdentityHashMap<>();
@@ -42,7 +46,7 @@ final class RunSlots {
   }
 
   private int startOf(long identity) {
-    return Math.floorMod(XXH64.hashLong(identity, 0), table.length);
+    return Math.floorMod(XXH64.hashLong(identity, SEED), table.length);
   }
 
   /** Returns the slots that hold a file's identity, in the order of the runs. */

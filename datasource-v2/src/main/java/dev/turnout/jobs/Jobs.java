@@ -39,7 +39,10 @@ public final class Jobs {
   }
 
   public static <T> List<T> collect(JavaRDD<T> items) {
-    return items.mapPartitions(own -> List.of(pack(Lists.newArrayList(own))).iterator()).collect().stream()
+    return items
+        .mapPartitions(own -> List.of(pack(Lists.newArrayList(own))).iterator())
+        .collect()
+        .stream()
         .flatMap(share -> Jobs.<List<T>>unpack(share).stream())
         .toList();
   }
@@ -47,7 +50,9 @@ public final class Jobs {
   /** Merges the items on executors first. There must be at least one. */
   public static <T> T treeReduce(JavaRDD<T> items, Function2<T, T, T> merge) {
     return unpack(
-        items.map(Jobs::pack).treeReduce((left, right) -> pack(merge.call(unpack(left), unpack(right)))));
+        items
+            .map(Jobs::pack)
+            .treeReduce((left, right) -> pack(merge.call(unpack(left), unpack(right)))));
   }
 
   static byte[] pack(Object value) {

@@ -8,12 +8,15 @@ import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
 
-/** A value that is broadcast under any serializer, and unpacked once in each JVM. See {@link Jobs}. */
+/**
+ * A value that is broadcast under any serializer, and unpacked once in each JVM. See {@link Jobs}.
+ */
 public final class Shared<T> implements Serializable {
   private static final long serialVersionUID = 1L;
 
   /** Objects take a few times the bytes of their packed form. */
-  private static final Caches.Region<UUID, Unpacked> UNPACKED = new Caches.Region<>(own -> 4L * own.bytes);
+  private static final Caches.Region<UUID, Unpacked> UNPACKED =
+      new Caches.Region<>(own -> 4L * own.bytes);
 
   private record Unpacked(Object value, int bytes) {}
 
@@ -34,7 +37,11 @@ public final class Shared<T> implements Serializable {
   public T value() {
     T value = known;
     if (value == null) {
-      value = (T) UNPACKED.get(id, () -> new Unpacked(Jobs.unpack(packed.value()), packed.value().length)).value;
+      value =
+          (T)
+              UNPACKED.get(
+                      id, () -> new Unpacked(Jobs.unpack(packed.value()), packed.value().length))
+                  .value;
       known = value;
     }
     return value;

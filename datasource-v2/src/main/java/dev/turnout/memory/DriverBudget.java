@@ -8,6 +8,7 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.apache.spark.TaskContext;
+import org.apache.spark.TaskContext$;
 import org.apache.spark.TaskKilledException;
 import org.jspecify.annotations.Nullable;
 
@@ -101,6 +102,20 @@ public final class DriverBudget {
   public static @Nullable Lease current() {
     Lease own = CURRENT.get();
     return own == null && TaskContext.get() instanceof Leaseholder task ? task.lease() : own;
+  }
+
+  /** Does work on a pool's thread, as part of another thread's task and under its lease. */
+  public static void onBehalfOf(@Nullable TaskContext task, @Nullable Lease lease, Runnable work) {
+    TaskContext ownTask = TaskContext.get();
+    Lease ownLease = CURRENT.get();
+    TaskContext$.MODULE$.setTaskContext(task);
+    CURRENT.set(lease);
+    try {
+      work.run();
+    } finally {
+      TaskContext$.MODULE$.setTaskContext(ownTask);
+      CURRENT.set(ownLease);
+    }
   }
 
   private static int kib(long bytes) {

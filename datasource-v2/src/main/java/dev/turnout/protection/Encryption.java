@@ -53,8 +53,10 @@ public final class Encryption {
     }
     SerializableConfiguration shared = new SerializableConfiguration(conf);
     Set<String> names = Set.copyOf(ignored);
-    return Jobs.collect(Jobs.distribute(table.session(), files, table.session().sparkContext().defaultParallelism())
-        .mapPartitions(own -> among(Lists.newArrayList(own), names, shared.value()).iterator()));
+    return Jobs.collect(
+        Jobs.distribute(table.session(), files, table.session().sparkContext().defaultParallelism())
+            .mapPartitions(
+                own -> among(Lists.newArrayList(own), names, shared.value()).iterator()));
   }
 
   private static List<SourceFile> among(

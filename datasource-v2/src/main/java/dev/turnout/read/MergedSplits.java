@@ -46,7 +46,10 @@ final class MergedSplits implements Batches {
       ReadPlan plan) {
     this.waiting =
         new ArrayDeque<>(
-            splits.stream().sorted(Comparator.comparing((FileSplit split) -> split.known().least(), NULLS_FIRST)).toList());
+            splits.stream()
+                .sorted(
+                    Comparator.comparing((FileSplit split) -> split.known().least(), NULLS_FIRST))
+                .toList());
     this.opener = opener;
     this.order = order;
     this.ordinals = order.stream().mapToInt(plan.columns()::outputPositionOf).toArray();

@@ -104,8 +104,7 @@ final class ReadAhead implements Closeable {
     TaskContext$.MODULE$.setTaskContext(context);
     ReadPlan plan = plans.get(split.plan());
     SplitReader reader =
-        SplitReader.open(
-            plan, split, new TaskPredicates(plan, task.rowFilters(plan), null));
+        SplitReader.open(plan, split, new TaskPredicates(plan, task.rowFilters(plan), null));
     try {
       reader.decodeFirstBatch();
       return reader;

@@ -48,7 +48,8 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
     this.ahead = new ReadAhead(plans, task);
     FileSplit.Rank rank = task.splits().isEmpty() ? null : task.splits().get(0).known().rank();
     this.best = rank == null ? null : new BestKeys(rank.top());
-    this.predicates = plans.stream().map(plan -> new TaskPredicates(plan, task.rowFilters(plan), best)).toList();
+    this.predicates =
+        plans.stream().map(plan -> new TaskPredicates(plan, task.rowFilters(plan), best)).toList();
     this.batches =
         task.order().isEmpty()
             ? new InTurn(task.splits().iterator())

@@ -15,7 +15,11 @@ import java.util.function.BooleanSupplier;
  *
  * @param canPrune whether some path might read less than all of its files
  */
-public record Router(CostModel costs, Settings.RoutingModel model, List<Conjunct> conjuncts, BooleanSupplier canPrune) {
+public record Router(
+    CostModel costs,
+    Settings.RoutingModel model,
+    List<Conjunct> conjuncts,
+    BooleanSupplier canPrune) {
 
   /** What a router must know of a path. Its cost is asked for only where that decides. */
   public interface Candidate {
@@ -59,7 +63,9 @@ public record Router(CostModel costs, Settings.RoutingModel model, List<Conjunct
     if (candidates.size() == 1) {
       return new Choice<>(candidates.get(0), Reason.LOWEST_COST);
     }
-    return candidates.stream().allMatch(Candidate::isListed) ? byCost(candidates) : byClustering(candidates);
+    return candidates.stream().allMatch(Candidate::isListed)
+        ? byCost(candidates)
+        : byClustering(candidates);
   }
 
   /** Chooses the best key score. The default wins a tie, and wins if no candidate scores. */

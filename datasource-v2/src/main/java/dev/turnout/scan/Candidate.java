@@ -56,7 +56,10 @@ public final class Candidate implements Router.Candidate {
 
   /** Returns why the path cannot serve this request, or empty if it can. */
   public Optional<String> objection() {
-    return path.objection(request).or(() -> path.usesIndex() ? Optional.ofNullable(estimate().objection()) : Optional.empty());
+    return path.objection(request)
+        .or(
+            () ->
+                path.usesIndex() ? Optional.ofNullable(estimate().objection()) : Optional.empty());
   }
 
   /** The files that may hold a row that passes the filter: the target's own, then its tail's. */
@@ -109,7 +112,12 @@ public final class Candidate implements Router.Candidate {
 
   /** Whether every row in the files to read passes a conjunct. */
   public boolean allPass(Conjunct conjunct) {
-    return selections().stream().allMatch(own -> own.chosen().isEmpty() || (own.access().keepsFiles() && own.allPassing(List.of(conjunct)).equals(own.chosen())));
+    return selections().stream()
+        .allMatch(
+            own ->
+                own.chosen().isEmpty()
+                    || (own.access().keepsFiles()
+                        && own.allPassing(List.of(conjunct)).equals(own.chosen())));
   }
 
   /**
@@ -130,7 +138,8 @@ public final class Candidate implements Router.Candidate {
   }
 
   public boolean isPartitionedBy(Column column) {
-    return selections().stream().anyMatch(own -> own.files().table().isPartitionColumn(column.root()));
+    return selections().stream()
+        .anyMatch(own -> own.files().table().isPartitionColumn(column.root()));
   }
 
   /**
@@ -206,6 +215,8 @@ public final class Candidate implements Router.Candidate {
   }
 
   private Estimate sumEstimates() {
-    return selections().stream().map(own -> own.access().estimate(own, request)).reduce(Estimate.NOTHING, Estimate::plus);
+    return selections().stream()
+        .map(own -> own.access().estimate(own, request))
+        .reduce(Estimate.NOTHING, Estimate::plus);
   }
 }

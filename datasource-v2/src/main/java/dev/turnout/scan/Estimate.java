@@ -45,7 +45,10 @@ public record Estimate(
     /** Returns the size of {@code count} of these files, each taken to be of the mean size. */
     public Size some(double count, double rowsRead) {
       long opened = (long) Math.ceil(Math.min((double) files, count) - 1e-6);
-      return new Size(opened, files == 0 ? 0 : (long) ((double) bytes * opened / files), Math.min(rows, rowsRead));
+      return new Size(
+          opened,
+          files == 0 ? 0 : (long) ((double) bytes * opened / files),
+          Math.min(rows, rowsRead));
     }
   }
 
@@ -53,7 +56,10 @@ public record Estimate(
   public record IndexUse(String name, String access, int covered, int files) {
     public static IndexUse of(IndexView view, String access, TableFiles files) {
       return new IndexUse(
-          view.index().name(), access, view.coverage(files).covered().cardinality(), files.all().cardinality());
+          view.index().name(),
+          access,
+          view.coverage(files).covered().cardinality(),
+          files.all().cardinality());
     }
   }
 
@@ -77,6 +83,10 @@ public record Estimate(
     // If the log does not count the rows, the bytes alone decide.
     return request
         .costs()
-        .fitsDriver(cost, likely.files, Double.isFinite(likely.rows) ? likely.rows : 0, request.shareOfColumns());
+        .fitsDriver(
+            cost,
+            likely.files,
+            Double.isFinite(likely.rows) ? likely.rows : 0,
+            request.shareOfColumns());
   }
 }

@@ -49,7 +49,8 @@ public enum FileScan implements Access {
   }
 
   /** Returns the bytes saved in files sorted by the column, which are read only in the domain. */
-  private static double savedBySeeking(Selection selection, Column column, Domain domain, CostModel costs) {
+  private static double savedBySeeking(
+      Selection selection, Column column, Domain domain, CostModel costs) {
     if (!domain.restrictsValues()) {
       return 0;
     }

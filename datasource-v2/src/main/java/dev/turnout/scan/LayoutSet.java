@@ -55,7 +55,14 @@ public record LayoutSet(
 
   /** Returns the set with more paths. {@code only} names the index that must be used, if any. */
   public LayoutSet plus(List<AccessPath> more, @Nullable String only) {
-    return new LayoutSet(name, Stream.concat(paths.stream(), more.stream()).toList(), byDefault, sync, forced, passedOver, only);
+    return new LayoutSet(
+        name,
+        Stream.concat(paths.stream(), more.stream()).toList(),
+        byDefault,
+        sync,
+        forced,
+        passedOver,
+        only);
   }
 
   /** The paths among which routing may choose. */

@@ -13,7 +13,10 @@ public record Route(Candidate candidate, Reason reason) {
   public static Route of(ScanRequest request) {
     LayoutSet layouts = request.layouts();
     List<Candidate> usable =
-        request.choices().stream().map(request::via).filter(candidate -> candidate.objection().isEmpty()).toList();
+        request.choices().stream()
+            .map(request::via)
+            .filter(candidate -> candidate.objection().isEmpty())
+            .toList();
     Router.Choice<Candidate> choice =
         new Router(
                 request.costs(),
@@ -30,7 +33,9 @@ public record Route(Candidate candidate, Reason reason) {
         choice.target(),
         isForced
             ? Reason.FORCED
-            : isOnly && !layouts.passedOver().isEmpty() ? Reason.ONLY_CURRENT_TARGET : choice.reason());
+            : isOnly && !layouts.passedOver().isEmpty()
+                ? Reason.ONLY_CURRENT_TARGET
+                : choice.reason());
   }
 
   public AccessPath path() {

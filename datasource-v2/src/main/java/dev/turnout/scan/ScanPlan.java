@@ -25,7 +25,8 @@ public record ScanPlan(
   public ScanPlan {
     boolean cut = slicing != null && slicing.key() != null;
     Preconditions.checkArgument(
-        fixedRoute != null || (enforced.isEmpty() && !cut && !request.goal().reliesOnDroppedFiles()),
+        fixedRoute != null
+            || (enforced.isEmpty() && !cut && !request.goal().reliesOnDroppedFiles()),
         "What is proved of some files holds only for those");
     Preconditions.checkArgument(
         !cut || request.goal().equals(Goal.ALL_ROWS), "A slice holds every row");
@@ -62,9 +63,9 @@ public record ScanPlan(
   }
 
   /** Returns a candidate for each path that the scan may take. See {@link ScanRequest#via}. */
-  public List<Candidate> candidates(Column... probed) {
+  public List<Candidate> candidates(Column... withStats) {
     List<AccessPath> paths = fixedRoute == null ? request.choices() : List.of(fixedRoute.path());
-    return paths.stream().map(path -> request.via(path, probed)).toList();
+    return paths.stream().map(path -> request.via(path, withStats)).toList();
   }
 
   /** The columns that the reader itself tests, and so must read. */

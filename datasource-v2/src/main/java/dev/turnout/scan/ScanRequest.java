@@ -104,9 +104,9 @@ public record ScanRequest(
     return layouts.choices().stream().filter(path -> path.produces(output)).toList();
   }
 
-  /** Returns what a path would read, with statistics for the {@code probed} columns as well. */
-  public Candidate via(AccessPath path, Column... probed) {
-    Set<Column> columns = new HashSet<>(List.of(probed));
+  /** Returns what a path would read, with statistics for the {@code withStats} columns as well. */
+  public Candidate via(AccessPath path, Column... withStats) {
+    Set<Column> columns = new HashSet<>(List.of(withStats));
     columns.addAll(filter.columns());
     columns.addAll(goal.columns());
     runtimeFilters.forEach(runtime -> columns.addAll(runtime.columns()));

@@ -29,12 +29,16 @@ public final class SortOrders {
     while (!order.isEmpty() && !areSortedBy(selections, order)) {
       order = order.subList(0, order.size() - 1);
     }
-    return order.indexOf(key) == 0 && mostOpenFiles(selections, key) <= CostModel.maxMergedFiles() ? order : List.of();
+    return order.indexOf(key) == 0 && mostOpenFiles(selections, key) <= CostModel.maxMergedFiles()
+        ? order
+        : List.of();
   }
 
   private static boolean areSortedBy(List<Selection> selections, List<Column> order) {
     return selections.stream()
-        .allMatch(selection -> selection.files().sortedBy(order, selection.chosen()).equals(selection.chosen()));
+        .allMatch(
+            selection ->
+                selection.files().sortedBy(order, selection.chosen()).equals(selection.chosen()));
   }
 
   /** The most files whose bounds hold one key. */

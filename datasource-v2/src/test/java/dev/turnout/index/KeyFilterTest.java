@@ -23,7 +23,8 @@ class KeyFilterTest {
   }
 
   private int write(String part, List<Key> keys) throws IOException {
-    int blocks = KeyFilter.write(keys.stream().mapToLong(KeyFilter::hash).toArray(), path(part), CONF);
+    int blocks =
+        KeyFilter.write(keys.stream().mapToLong(KeyFilter::hash).toArray(), path(part), CONF);
     Files.delete(folder.resolve("." + part + ".filter.crc"));
     return blocks;
   }
@@ -50,7 +51,11 @@ class KeyFilterTest {
     java.nio.file.Path own = folder.resolve("a.filter");
     write("b", keys(5_000, 7_000));
     assertEquals(keys.size(), passing(keys, blocks - 1));
-    for (byte[] spoilt : List.of(new byte[(int) Files.size(own)], Files.readAllBytes(folder.resolve("b.filter")), new byte[9])) {
+    for (byte[] spoilt :
+        List.of(
+            new byte[(int) Files.size(own)],
+            Files.readAllBytes(folder.resolve("b.filter")),
+            new byte[9])) {
       Files.write(own, spoilt);
       assertEquals(keys.size(), passing(keys, blocks));
     }

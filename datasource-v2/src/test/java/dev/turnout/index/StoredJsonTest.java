@@ -34,7 +34,8 @@ class StoredJsonTest {
   private static final String ID = "0d6c06b0-5ec2-4843-8423-805043ae3fc9";
   private static final KeyType KEY = KeyType.of(DataTypes.LongType);
   private static final IndexDefinition DEFINITION =
-      new IndexDefinition(3, ID, "i", "lower(a), b", List.of("c"), "auto", List.of("m"), "any", "sorted");
+      new IndexDefinition(
+          3, ID, "i", "lower(a), b", List.of("c"), "auto", List.of("m"), "any", "sorted");
   private static final Run RUN =
       new Run(
           ID,
@@ -44,8 +45,11 @@ class StoredJsonTest {
           new long[] {1, 2},
           Set.of(0),
           Map.of(1, new Run.Erased("v", Bitmaps.bytesOf(Bitmaps.range(2, 4)), null)),
-          List.of(new Run.Part("part-" + ID + ".parquet", 100, 5, 1, "1", "7", List.of("0", "3"), 1)),
- List.of("k"), new KeyStatistics(3, Map.of("7", 2L), 1, new long[] {5, 6, 8}, 2, List.of(List.of("1", "7"))));
+          List.of(
+              new Run.Part("part-" + ID + ".parquet", 100, 5, 1, "1", "7", List.of("0", "3"), 1)),
+          List.of("k"),
+          new KeyStatistics(
+              3, Map.of("7", 2L), 1, new long[] {5, 6, 8}, 2, List.of(List.of("1", "7"))));
 
   /** What a hand might put in place of one JSON value. */
   private static final List<String> VALUES =
@@ -134,13 +138,17 @@ class StoredJsonTest {
     int accepted = 0;
     for (int round = 0; round < 3_000; round++) {
       String edited = mutated(json, random);
-      Run read = attempt(() -> manifest(edited)).filter(run -> RunKeys.of(run, List.of(KEY)).isPresent()).orElse(null);
+      Run read =
+          attempt(() -> manifest(edited))
+              .filter(run -> RunKeys.of(run, List.of(KEY)).isPresent())
+              .orElse(null);
       if (read != null) {
         accepted++;
         assertTrue(read.memoryBytes() >= 0);
         read.erased().keySet().forEach(place -> read.hasPartition(place, read.files()[place]));
         RunKeys keys = RunKeys.of(read, List.of(KEY)).orElseThrow();
-        assertTrue(keys.histogram(0).orElseThrow().share(new Domain.Range(new Key.Num(2), null)) >= 0);
+        assertTrue(
+            keys.histogram(0).orElseThrow().share(new Domain.Range(new Key.Num(2), null)) >= 0);
         for (int number = 0; number < read.parts().size(); number++) {
           Run.Part part = read.parts().get(number);
           assertEquals(new Path("/run"), new Path("/run", part.name()).getParent());

@@ -46,14 +46,16 @@ class RouterTest {
 
   @Test
   void aNearTieGoesToTheScoreAndThenToTheDefault() {
-    assertChoice(1, Reason.BEST_CLUSTER_KEY_MATCH, true, layout(true, 0, 100), layout(false, 70, 104));
+    assertChoice(
+        1, Reason.BEST_CLUSTER_KEY_MATCH, true, layout(true, 0, 100), layout(false, 70, 104));
     assertChoice(1, Reason.TIE_BREAK_BY_DEFAULT, true, layout(false, 0, 100), layout(true, 0, 104));
     assertChoice(1, Reason.TIE_BREAK_BY_DEFAULT, true, index(100, 0), layout(true, 0, 104));
   }
 
   @Test
   void theClusteringModelIgnoresCost() {
-    assertChoice(1, Reason.BEST_CLUSTER_KEY_MATCH, false, layout(true, 70, 1), layout(false, 100, 900));
+    assertChoice(
+        1, Reason.BEST_CLUSTER_KEY_MATCH, false, layout(true, 70, 1), layout(false, 100, 900));
     assertChoice(0, Reason.FALLBACK_NO_PREDICATE, false, layout(true, 0, 900), layout(false, 0, 1));
   }
 

@@ -45,16 +45,20 @@ final class RandomTables(spark: SparkSession, dice: Dice, prefix: String) {
     val followed = oddity == RandomTables.Followed
     val converted = oddity == RandomTables.Converted
     val partition =
-      Option.when(dice.chance(0.3) && !converted)(dice.pick(Field.all.filter(f => Set("p", "b")(f.name))))
+      Option.when(dice.chance(0.3) && !converted)(dice.pick(Field.all.filter(f =>
+        Set("p", "b")(f.name))))
     val properties = Seq(
       s"delta.enableDeletionVectors = ${dice.chance(0.7)}",
-      s"delta.columnMapping.mode = '${if (converted) "none" else dice.oneOf("none", "none", "name", "id")}'",
+      s"delta.columnMapping.mode = '${if (converted) "none"
+        else dice.oneOf("none", "none", "name", "id")}'",
       s"delta.dataSkippingNumIndexedCols = ${dice.oneOf(32, 32, 32, 5)}"
     )
     val settings = Map(
       "spark.sql.files.maxRecordsPerFile" -> dice.oneOf(30, 45, 150).toString,
-      "parquet.writer.version" -> (if (oddity == RandomTables.CannotBeSought) "v2" else dice.oneOf("v1", "v1", "v2")),
-      "parquet.enable.dictionary" -> (dice.chance(0.7) && oddity != RandomTables.CannotBeSought).toString,
+      "parquet.writer.version" -> (if (oddity == RandomTables.CannotBeSought) "v2"
+                                   else dice.oneOf("v1", "v1", "v2")),
+      "parquet.enable.dictionary" -> (dice.chance(
+        0.7) && oddity != RandomTables.CannotBeSought).toString,
       "parquet.page.row.count.limit" -> "7",
       "parquet.page.size.row.check.min" -> "7",
       "parquet.block.row.count.limit" -> dice.oneOf(20, 1000).toString,
@@ -81,7 +85,8 @@ final class RandomTables(spark: SparkSession, dice: Dice, prefix: String) {
       ).foreach(spark.sql)
     } else {
       val partitioning = partition.fold("")(p => s"PARTITIONED BY (${p.name})")
-      spark.sql(s"CREATE TABLE $name USING delta $partitioning TBLPROPERTIES (${properties.mkString(", ")}) AS $sorted")
+      spark.sql(
+        s"CREATE TABLE $name USING delta $partitioning TBLPROPERTIES (${properties.mkString(", ")}) AS $sorted")
     }
     if (followed) {
       spark.sql(
@@ -119,7 +124,6 @@ object RandomTables {
   case object CannotBeSought extends Oddity
 
   private val oddities = Seq(Followed, Plain, Converted, CannotBeSought)
-
 
   /** A query for 400 random rows, with an `id` and every field. */
   def rows(dice: Dice): String = {

@@ -6,19 +6,19 @@ import dev.turnout.support.Logs
 
 /** Keys, settings and stored files at which an index could go wrong. */
 class EdgesSuite extends IndexedSuite {
-  private def index(table: String, name: String, keys: String) =
+  private def addIndex(table: String, name: String, keys: String) =
     call("add_index", table, s"name => '$name'", s"keys => '$keys'")
 
   test("a sum is served only as it was grouped, and nullif is served") {
     layOut("g", "SELECT id, 0.1d a, 0.2d b, 0.3d + id c FROM range(40)", "id", 10)
-    index("g", "total", "a + b + c")
-    index("g", "other", "nullif(id * 7 % 40, 7)")
+    addIndex("g", "total", "a + b + c")
+    addIndex("g", "other", "nullif(id * 7 % 40, 7)")
     for (sum <- Seq("a + (b + c)", "c + b + a"))
       assert(same(s"SELECT id FROM g WHERE $sum = 0.6d").rows == Seq("0"))
     assert(access(same("SELECT id FROM g WHERE a + b + c = 0.6d")) == Seq("total fetch"))
     assert(state("g", "other").getAs[Boolean]("can_serve"))
     assert(same("SELECT id FROM g WHERE nullif(id * 7 % 40, 7) = 14").rows == Seq("2"))
-    failsWith("TURNOUT_")(index("g", "today", "CAST(string(a) AS TIMESTAMP)"))
+    failsWith("TURNOUT_")(addIndex("g", "today", "CAST(string(a) AS TIMESTAMP)"))
   }
 
   test("the session's calendar does not reach the files of an index or a layout") {

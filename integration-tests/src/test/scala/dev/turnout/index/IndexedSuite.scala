@@ -1,6 +1,6 @@
 package dev.turnout.index
 
-import java.nio.file.Path
+import java.nio.file.{Files, Path}
 
 import org.apache.spark.sql.Row
 
@@ -36,4 +36,15 @@ abstract class IndexedSuite extends TurnoutSuite {
 
   protected def parts(table: String): Seq[Path] =
     Logs.filesIn(folderOf(table).resolve("_delta_index_turnout"), ".parquet")
+
+  protected def runs(table: String): Set[Path] = parts(table).map(_.getParent).toSet
+
+  /** Runs statements so that a run covers two files, and a part has a few dozen entries. */
+  protected def index(table: String, statements: String*): Unit = {
+    val largest =
+      spark.table(table).inputFiles.map(uri => Files.size(Path.of(new java.net.URI(uri)))).max
+    withSettings(
+      "spark.turnout.indexes.runBytes" -> 2 * largest,
+      "spark.turnout.layout.fileBytes" -> "2k")(sql(statements: _*)): Unit
+  }
 }

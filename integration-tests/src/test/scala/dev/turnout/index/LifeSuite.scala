@@ -31,7 +31,8 @@ class LifeSuite extends IndexedSuite {
     val name = s"t$seed"
     val keys = mutable.Map.from((0 until 200).map(id => id -> id * 7 % 40))
     val deleted = mutable.Set[Int]()
-    def operations = sql(s"DESCRIBE HISTORY $name").select("operation").collect().map(_.getString(0)).toSeq
+    def operations =
+      sql(s"DESCRIBE HISTORY $name").select("operation").collect().map(_.getString(0)).toSeq
 
     def write(kind: Int, round: Int): String = {
       val some = dice.some(keys.keys.toSeq.sorted, 4)
@@ -53,7 +54,8 @@ class LifeSuite extends IndexedSuite {
     /** Returns whether both indexes served. */
     def check(): Boolean = {
       val ids = (dice.some(keys.keys.toSeq.sorted, 3) ++ deleted).distinct
-      val fetched = run(s"SELECT id, k FROM $name WHERE v IN (${ids.map(id => s"'v$id'").mkString(", ")})")
+      val fetched =
+        run(s"SELECT id, k FROM $name WHERE v IN (${ids.map(id => s"'v$id'").mkString(", ")})")
       val covered = run(s"SELECT id FROM $name WHERE k = 21")
       assert(fetched.rows == ids.filter(keys.contains).map(id => s"$id | ${keys(id)}").sorted)
       assert(covered.rows == keys.collect { case (id, 21) => id.toString }.toSeq.sorted)
@@ -67,11 +69,13 @@ class LifeSuite extends IndexedSuite {
       "spark.databricks.delta.retentionDurationCheck.enabled" -> false
     ) {
       sql(
-        s"CREATE TABLE $name USING delta TBLPROPERTIES (delta.enableDeletionVectors = ${seed % 2 == 1}) AS ${rows(0 until 200)}",
+        s"CREATE TABLE $name USING delta TBLPROPERTIES (delta.enableDeletionVectors = ${seed % 2 == 1}) AS ${rows(
+            0 until 200)}",
         s"CREATE INDEX by_v ON $name (v)",
         s"CREATE INDEX by_k ON $name (k) OPTIONS (include = 'id')"
       )
-      val chores = Seq(s"OPTIMIZE $name", s"CALL turnout.maintain(table => '$name')", s"VACUUM $name")
+      val chores =
+        Seq(s"OPTIMIZE $name", s"CALL turnout.maintain(table => '$name')", s"VACUUM $name")
       val rounds = if (TestSpark.isLong) 18 else 6
       val shift = dice.below(3)
       val served = for (round <- 0 until rounds) yield withClue(s"round $round: ") {
@@ -84,8 +88,12 @@ class LifeSuite extends IndexedSuite {
         check()
       }
       val done = operations
-      assert(done.count(Set("WRITE", "DELETE", "UPDATE")) == rounds && done.contains("OPTIMIZE"), done)
-      assert(done.count(_ == "VACUUM END") == rounds / 3 && served.count(identity) >= rounds / 2, served)
+      assert(
+        done.count(Set("WRITE", "DELETE", "UPDATE")) == rounds && done.contains("OPTIMIZE"),
+        done)
+      assert(
+        done.count(_ == "VACUUM END") == rounds / 3 && served.count(identity) >= rounds / 2,
+        served)
 
       sql(s"CALL turnout.maintain(table => '$name')", s"VACUUM $name RETAIN 0 HOURS")
       assert(check() && coverage(name, "by_v") == 1 && coverage(name, "by_k") == 1)

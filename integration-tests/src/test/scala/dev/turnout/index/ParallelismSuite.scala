@@ -36,8 +36,9 @@ class ParallelismSuite extends IndexedSuite {
   }
 
   test("whatever reads much keeps stock's tasks, with or without an index") {
-    onCluster(withSettings("spark.turnout.layout.fileBytes" -> "4k")(
-      sql("CREATE INDEX by_skewed ON facts (skewed) OPTIONS (include = 'json', upkeep = 'manual')")))
+    onCluster(
+      withSettings("spark.turnout.layout.fileBytes" -> "4k")(sql(
+        "CREATE INDEX by_skewed ON facts (skewed) OPTIONS (include = 'json', upkeep = 'manual')")))
     val parsed = "get_json_object(json, '$.a')"
     for (query <- Seq(
         s"SELECT $parsed FROM facts WHERE country = 1",
@@ -57,7 +58,9 @@ class ParallelismSuite extends IndexedSuite {
 
   test("a lookup takes one task, on the driver") {
     val lookup = "SELECT * FROM facts WHERE city = 7 AND id < 4000"
-    assert(onCluster(gated(tasks(same(lookup).operators))) == 1 && onCluster(gated(jobsIn(run(lookup)))) == 0)
+    assert(
+      onCluster(gated(tasks(same(lookup).operators))) == 1 && onCluster(
+        gated(jobsIn(run(lookup)))) == 0)
   }
 
   test("a few keys are joined in one task only if each has few rows") {

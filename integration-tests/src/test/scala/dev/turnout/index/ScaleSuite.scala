@@ -1,20 +1,11 @@
 package dev.turnout.index
 
-import java.nio.file.{Files, Path}
+import java.nio.file.Files
 
 import dev.turnout.support.{Logs, Ran}
 
 /** An index of many runs and parts, each of which stays bounded. */
 class ScaleSuite extends IndexedSuite {
-  private def runs(table: String): Set[Path] = parts(table).map(_.getParent).toSet
-
-  /** Four runs of two files each, in parts of a few hundred entries. */
-  private def index(table: String, statements: String*): Unit = {
-    val largest = spark.table(table).inputFiles.map(uri => Files.size(Path.of(new java.net.URI(uri)))).max
-    withSettings("spark.turnout.indexes.runBytes" -> 2 * largest, "spark.turnout.layout.fileBytes" -> "2k")(
-      sql(statements: _*)): Unit
-  }
-
   private lazy val t: String = {
     table("t", "TBLPROPERTIES (delta.enableDeletionVectors = true)")
     index("t", "CREATE INDEX by_email ON t (email)", "CREATE INDEX by_user ON t (user)")
@@ -29,7 +20,8 @@ class ScaleSuite extends IndexedSuite {
       """SELECT id, CASE WHEN id % 50 = 1 THEN NULL WHEN id % 10 = 0 THEN id ELSE 7 END AS tenant,
         |id * 37 % 4000 AS ts, md5(string(id)) AS note FROM range(4000)""".stripMargin,
       "id",
-      500)
+      500
+    )
     index(name, s"CREATE INDEX i ON $name (tenant, ts) OPTIONS (include = 'id', upkeep = 'manual')")
   }
 
@@ -45,18 +37,22 @@ class ScaleSuite extends IndexedSuite {
     // A planner that read a part would find it gone, and pass the index over.
     parts("e").foreach(Files.delete)
     for (query <- queries ++ queries)
-      assert(jobsIn(assert(sql(s"EXPLAIN $query").head().getString(0).contains("Index: name=i"), query)) == 0)
+      assert(
+        jobsIn(
+          assert(sql(s"EXPLAIN $query").head().getString(0).contains("Index: name=i"), query)) == 0)
   }
 
   test("the driver, a job and the scan's own tasks find the same rows") {
-    val query = s"SELECT * FROM $t WHERE user IN (14, 21, 399) OR (email LIKE 'Ua%' AND user < 200) OR id = 9"
+    val query =
+      s"SELECT * FROM $t WHERE user IN (14, 21, 399) OR (email LIKE 'Ua%' AND user < 200) OR id = 9"
     // A larger scale makes the search too costly for the driver, and then its hits too many.
     val (ran, jobs) = Seq(1, 1000, 10000000).map { scale =>
       withSettings("spark.turnout.costGates.scale" -> scale, "spark.turnout.driver.maxBytes" -> 0)(
         (same(query), jobsIn(run(query))))
     }.unzip
     assert(jobs == Seq(1, 2, 1))
-    assert(ran.forall(own => access(own) == Seq("by_email fetch", "by_user fetch") && own.rowsRead < 1000))
+    assert(ran.forall(own =>
+      access(own) == Seq("by_email fetch", "by_user fetch") && own.rowsRead < 1000))
   }
 
   test("a run's filter spares a lookup the parts of other runs") {
@@ -78,9 +74,10 @@ class ScaleSuite extends IndexedSuite {
 
   test("a task makes a spoilt part again, with just its share of a hot key") {
     tenants("s")
-    for (run <- runs("s"); (part, number) <- Logs.filesIn(run, ".parquet").zipWithIndex if number % 3 > 0)
+    for (run <- runs("s"); (part, number) <- Logs.filesIn(run, ".parquet").zipWithIndex
+      if number % 3 > 0)
       Files.write(part, new Array[Byte](Files.size(part).toInt))
-    val ran = same("SELECT id, tenant, ts FROM s WITH (index = 'i')")
+    val ran = same("SELECT id, tenant, ts FROM s WITH (index = 'i') WHERE ts >= 0")
     assert(access(ran) == Seq("i covering"), ran.plan)
   }
 
@@ -110,7 +107,8 @@ class ScaleSuite extends IndexedSuite {
 
   test("a large cluster builds several runs at once") {
     table("w")
-    withSettings("spark.sql.leafNodeDefaultParallelism" -> 32)(index("w", "CREATE INDEX i ON w (user)"))
+    withSettings("spark.sql.leafNodeDefaultParallelism" -> 32)(
+      index("w", "CREATE INDEX i ON w (user)"))
     assert(runs("w").size == 4 && coverage("w", "i") == 1)
     assert(access(same("SELECT * FROM w WHERE user = 14")) == Seq("i fetch"))
   }

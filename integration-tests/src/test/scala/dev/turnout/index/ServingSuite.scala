@@ -1,8 +1,5 @@
 package dev.turnout.index
 
-
-
-
 import org.apache.spark.sql.execution.SortExec
 
 import dev.turnout.support.Spans
@@ -111,9 +108,14 @@ class ServingSuite extends IndexedSuite {
 
   test("a search gives up where the estimate is far too low, and the rows stay right") {
     // The manifest knows each key alone, and so not that the second follows the first.
-    layOut("paired", "SELECT id, IF(id < 2000, id % 4 * 2 + 1, id % 10 * 2) AS a, a AS b, md5(string(id)) AS note FROM range(16000)", "id", 2000)
+    layOut(
+      "paired",
+      "SELECT id, IF(id < 2000, id % 4 * 2 + 1, id % 10 * 2) AS a, a AS b, md5(string(id)) AS note FROM range(16000)",
+      "id",
+      2000)
     sql("CREATE INDEX i ON paired (a, b)")
-    val ran = scaled(1000)(same("SELECT * FROM paired WHERE a IN (1, 3, 5, 7) AND b IN (1, 3, 5, 7)"))
+    val ran =
+      scaled(1000)(same("SELECT * FROM paired WHERE a IN (1, 3, 5, 7) AND b IN (1, 3, 5, 7)"))
     assert(access(ran) == Seq("i fetch") && ran.rows.size == 2000 && ran.files == 8)
   }
 

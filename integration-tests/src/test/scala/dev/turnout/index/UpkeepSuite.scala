@@ -121,7 +121,9 @@ class UpkeepSuite extends IndexedSuite {
       live.foreach(damage)
       // Slices rely on an index only if its files are all there, which their sizes show.
       assert(
-        same("SELECT *, rank() OVER (PARTITION BY user ORDER BY id) FROM d").lines("Aligned").nonEmpty == (kind == 2))
+        same("SELECT *, rank() OVER (PARTITION BY user ORDER BY id) FROM d")
+          .lines("Aligned")
+          .nonEmpty == (kind == 2))
       checkAnswers("d")
       call("maintain", "d")
       assert(coverage("d", "by_email") == 1 && coverage("d", "by_user") == 1)
@@ -144,7 +146,11 @@ class UpkeepSuite extends IndexedSuite {
   test("a build that fails goes on from its finished runs") {
     table("b")
     val last =
-      spark.table("b").inputFiles.map(uri => java.nio.file.Path.of(new java.net.URI(uri))).maxBy(file => (Files.getLastModifiedTime(file).toMillis, file.toString))
+      spark
+        .table("b")
+        .inputFiles
+        .map(uri => java.nio.file.Path.of(new java.net.URI(uri)))
+        .maxBy(file => (Files.getLastModifiedTime(file).toMillis, file.toString))
     val aside = Files.move(last, last.resolveSibling("aside"))
     val create = "CREATE INDEX by_email ON b (email)"
     withSettings("spark.turnout.indexes.runBytes" -> 1) {
@@ -177,7 +183,9 @@ class UpkeepSuite extends IndexedSuite {
     // The other thread's DROP INDEX deletes the folder that a build is writing to.
     def unlessDropped(body: => Any): Unit = Try(body).failed.foreach { failure =>
       val causes = Throwables.getCausalChain(failure).asScala
-      if (!causes.exists(cause => cause.isInstanceOf[IOException] && s"$cause".contains("_delta_index_turnout"))) throw failure
+      if (!causes.exists(cause =>
+          cause.isInstanceOf[IOException] && s"$cause".contains("_delta_index_turnout")))
+        throw failure
     }
     val lookups = Seq("*", "id").map(columns => s"SELECT $columns FROM c WHERE user = 21")
     val expected = lookups.map(twin.run(_).rows)

@@ -21,10 +21,11 @@ class SharedListsSuite extends TurnoutSuite {
   private def commit(version: Int, added: Map[Int, Int], removed: Seq[Int]): DeltaSnapshot = {
     sizes --= removed
     sizes ++= added
-    val actions = removed.map(n => s"""{"remove":{"path":"f$n","dataChange":true}}""") ++ added.map {
-      case (n, size) =>
-        s"""{"add":{"path":"f$n","partitionValues":{"p":"${n / 700}"},"size":$size,"modificationTime":0,"dataChange":true}}"""
-    }
+    val actions =
+      removed.map(n => s"""{"remove":{"path":"f$n","dataChange":true}}""") ++ added.map {
+        case (n, size) =>
+          s"""{"add":{"path":"f$n","partitionValues":{"p":"${n / 700}"},"size":$size,"modificationTime":0,"dataChange":true}}"""
+      }
     Files.write(folder.resolve(f"_delta_log/$version%020d.json"), actions.asJava)
     val snapshot = new DeltaSnapshot(DeltaLog.forTable(spark, folder.toString).update(), None)
     assert(snapshot.fileCount == sizes.size)
@@ -37,7 +38,9 @@ class SharedListsSuite extends TurnoutSuite {
   private def check(files: TableFiles) = {
     val listed = files.all.stream.toArray.map(file =>
       (files.loggedPath(file), files.bytes(file), files.partitionRow(file).getInt(0)))
-    assert(listed.sorted.toSeq == sizes.toSeq.map { case (n, size) => (s"f$n", size.toLong, n / 700) }.sorted)
+    assert(listed.sorted.toSeq == sizes.toSeq.map { case (n, size) =>
+      (s"f$n", size.toLong, n / 700)
+    }.sorted)
     assert(files.bytes(files.all) == sizes.values.sum && files.tableFiles == sizes.size)
   }
 
@@ -47,7 +50,8 @@ class SharedListsSuite extends TurnoutSuite {
     val first = commit(1, (0 until 5000).map(_ -> 1).toMap, Nil)
     var files = filesOf(first)
     for (version <- 2 to 4) {
-      val Seq(gone, again) = Seq(0, 1).map(odd => dice.pick(sizes.keys.filter(_ % 2 == odd).toSeq)): @unchecked
+      val Seq(gone, again) =
+        Seq(0, 1).map(odd => dice.pick(sizes.keys.filter(_ % 2 == odd).toSeq)): @unchecked
       val table = commit(version, Map(again -> version, 5000 * version -> 9), Seq(gone))
       val before = files.numbering
       assert(jobsIn { files = filesOf(table) } == 0)

@@ -39,7 +39,8 @@ final class Ran(frame: DataFrame) {
     assert(rows == stock.rows, plan)
     assert(sortKeys == stock.sortKeys, plan)
     assert(columns(this) == columns(stock))
-    assert(plan.schema.map(_.dataType.catalogString) == stock.plan.schema.map(_.dataType.catalogString))
+    assert(
+      plan.schema.map(_.dataType.catalogString) == stock.plan.schema.map(_.dataType.catalogString))
     for ((column, place) <- plan.output.zipWithIndex if !column.nullable)
       assert(!collected.exists(_.isNullAt(place)), column)
   }

@@ -16,8 +16,8 @@ import org.apache.spark.sql.types.StructType;
 import scala.Option;
 
 /**
- * Runs ALTER TABLE on a proxy. A managed proxy passes on to its primary the comment,
- * {@code delta.*} properties, and every change that is not to a property.
+ * Runs ALTER TABLE on a proxy. A managed proxy passes on to its primary the comment, {@code
+ * delta.*} properties, and every change that is not to a property.
  */
 public final class AlterProxy {
   private AlterProxy() {}

@@ -184,8 +184,8 @@ public final class ProxyStore {
   }
 
   /**
-   * Removes the options from {@code properties} and returns them. Where {@code x} and
-   * {@code option.x} differ, {@code x} wins.
+   * Removes the options from {@code properties} and returns them. Where {@code x} and {@code
+   * option.x} differ, {@code x} wins.
    */
   private static Map<String, String> takeOptions(Map<String, String> properties) {
     Map<String, String> options = new HashMap<>();

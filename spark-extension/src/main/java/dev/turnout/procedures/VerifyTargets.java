@@ -83,7 +83,9 @@ final class VerifyTargets {
       // Only a follower that lags is compared with the version that it last copied. For a current
       // one, VACUUM may have taken that version's files.
       boolean lags =
-          proxy.isManaged() && (state.problem() != null || Optional.ofNullable(state.path()).flatMap(AccessPath::tailOf).isPresent());
+          proxy.isManaged()
+              && (state.problem() != null
+                  || Optional.ofNullable(state.path()).flatMap(AccessPath::tailOf).isPresent());
       DeltaSnapshot expected =
           own.tableId().equals(byDefault.tableId())
               ? own

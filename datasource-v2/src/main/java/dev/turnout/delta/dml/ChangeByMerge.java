@@ -42,8 +42,6 @@ final class ChangeByMerge {
           "numRemovedBytes", "numTargetBytesRemoved",
           "numAddedChangeFiles", "numTargetChangeFilesAdded");
 
-  
-
   private final RowChange change;
   private final Merge merge;
   private final MergeIntoCommand steps;

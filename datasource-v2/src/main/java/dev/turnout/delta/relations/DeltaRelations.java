@@ -33,11 +33,15 @@ import scala.Option;
 
 /** Takes a plan's Delta relations out of Delta's hands, and gives them back. */
 public final class DeltaRelations {
-  private static final ThreadLocal<Boolean> READS_ARE_RECORDED = ThreadLocal.withInitial(() -> false);
+  private static final ThreadLocal<Boolean> READS_ARE_RECORDED =
+      ThreadLocal.withInitial(() -> false);
 
   private DeltaRelations() {}
 
-  /** Runs queries whose reads the active transaction has already recorded, so Turnout may serve them. */
+  /**
+   * Runs queries whose reads the active transaction has already recorded, so Turnout may serve
+   * them.
+   */
   public static void withReadsRecorded(Runnable queries) {
     READS_ARE_RECORDED.set(true);
     try {

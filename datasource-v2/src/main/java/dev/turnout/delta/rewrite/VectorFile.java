@@ -50,7 +50,8 @@ final class VectorFile {
                             deleted.cardinality(),
                             Option.apply(writer.write(bytes).offset()),
                             Option.empty());
-                    withFewerRows.add(new DataFile(file.action().removeRows(vector, true, true)._1()));
+                    withFewerRows.add(
+                        new DataFile(file.action().removeRows(vector, true, true)._1()));
                   }
                 });
           }

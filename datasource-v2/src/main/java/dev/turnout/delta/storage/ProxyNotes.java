@@ -23,7 +23,8 @@ import org.slf4j.LoggerFactory;
 public record ProxyNotes(DeltaSnapshot table) {
   private static final Logger LOG = LoggerFactory.getLogger(ProxyNotes.class);
   private static final int MAX_NAME_BYTES = 1_024;
-  private static final Caches.Region<List<Object>, Boolean> WRITTEN = new Caches.Region<>(done -> 0);
+  private static final Caches.Region<List<Object>, Boolean> WRITTEN =
+      new Caches.Region<>(done -> 0);
 
   static boolean isNote(String fileName) {
     return fileName.matches("[0-9a-f]{32}\\.proxy");

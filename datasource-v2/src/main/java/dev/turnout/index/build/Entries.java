@@ -42,7 +42,8 @@ import scala.Option;
  *
  * @param values an entry's columns, over a row of the plan followed by its file's place
  */
-public record Entries(ReadPlan plan, List<Expression> values, IndexKind kind) implements Serializable {
+public record Entries(ReadPlan plan, List<Expression> values, IndexKind kind)
+    implements Serializable {
   private static final String ORIGIN = "_turnout_origin";
 
   /** A file of the table, and its place in the run. */
@@ -96,7 +97,8 @@ public record Entries(ReadPlan plan, List<Expression> values, IndexKind kind) im
   public Iterator<InternalRow> read(Iterator<Input> inputs, IntConsumer failed) {
     UnsafeProjection entry = UnsafeProjection.create(Scalas.seq(values));
     entry.initialize(0);
-    return kind.entries(Iterators.concat(Iterators.transform(inputs, input -> read(input, entry, failed))));
+    return kind.entries(
+        Iterators.concat(Iterators.transform(inputs, input -> read(input, entry, failed))));
   }
 
   private Iterator<InternalRow> read(Input input, UnsafeProjection entry, IntConsumer failed) {

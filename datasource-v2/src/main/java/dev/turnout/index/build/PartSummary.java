@@ -65,11 +65,14 @@ final class PartSummary implements Serializable {
   /** Notes a value of the leading key, once all its entries in this part have been seen. */
   void addValue(Key value, long entries, boolean isAtEdge) {
     distinct++;
-    if (isAtEdge || entries > maxOtherRows) {
+    if (!isAtEdge && isTooLong(value)) {
+      maxOtherRows = Math.max(maxOtherRows, entries);
+    } else if (isAtEdge || entries > maxOtherRows) {
       counted.put(value, isAtEdge ? -entries : entries);
     }
     if (counted.size() > 4 * KeyStatistics.FREQUENT) {
-      maxOtherRows = Math.max(maxOtherRows, dropRare(counted, key -> counted.getOrDefault(key, 0L) > 0));
+      maxOtherRows =
+          Math.max(maxOtherRows, dropRare(counted, key -> counted.getOrDefault(key, 0L) > 0));
     }
   }
 
@@ -104,7 +107,7 @@ final class PartSummary implements Serializable {
     maxOther = Math.max(maxOther, dropRare(counts, key -> true));
     Map<String, Long> frequent = new TreeMap<>();
     for (Map.Entry<Key, Long> count : counts.entrySet()) {
-      if (count.getKey().equals(cut(count.getKey(), MAX_KEY_BYTES))) {
+      if (!isTooLong(count.getKey())) {
         frequent.put(count.getKey().text(), count.getValue());
       } else {
         maxOther = Math.max(maxOther, count.getValue());
@@ -116,7 +119,8 @@ final class PartSummary implements Serializable {
         parts.stream().mapToLong(part -> part.distinct).sum() - shared,
         frequent,
         maxOther,
-        KeyStatistics.leastOf(parts.stream().flatMapToLong(part -> Arrays.stream(part.leastHashes))),
+        KeyStatistics.leastOf(
+            parts.stream().flatMapToLong(part -> Arrays.stream(part.leastHashes))),
         parts.stream().mapToLong(part -> part.jumps).sum(),
         IntStream.range(0, keyCount).mapToObj(key -> quantiles(parts, key)).toList());
   }
@@ -139,8 +143,17 @@ final class PartSummary implements Serializable {
     }
     // A few bytes past where neighbours differ are enough to place a value between them.
     int length =
-        IntStream.range(1, cuts.size()).map(at -> firstDifference(cuts.get(at - 1), cuts.get(at))).max().orElse(0);
-    return cuts.stream().map(value -> Objects.requireNonNull(cut(value, length + 6)).text()).toList();
+        IntStream.range(1, cuts.size())
+            .map(at -> firstDifference(cuts.get(at - 1), cuts.get(at)))
+            .max()
+            .orElse(0);
+    return cuts.stream()
+        .map(value -> Objects.requireNonNull(cut(value, length + 6)).text())
+        .toList();
+  }
+
+  private static boolean isTooLong(Key key) {
+    return key instanceof Key.Bytes text && text.value().length > MAX_KEY_BYTES;
   }
 
   private static int firstDifference(Key left, Key right) {

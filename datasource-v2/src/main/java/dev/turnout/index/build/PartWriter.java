@@ -39,7 +39,8 @@ import org.jspecify.annotations.Nullable;
  * @param keys the stored keys by which the entries are sorted
  * @param knowsAllKeys false for a copy of a run of format 2, of which only the first key is known
  */
-public record PartWriter(StructType schema, List<Column> keys, boolean knowsAllKeys, boolean holdsRows)
+public record PartWriter(
+    StructType schema, List<Column> keys, boolean knowsAllKeys, boolean holdsRows)
     implements Serializable {
 
   public record Written(Run.Part part, PartSummary summary) implements Serializable {}
@@ -61,7 +62,9 @@ public record PartWriter(StructType schema, List<Column> keys, boolean knowsAllK
         (sortedBy != null ? sortedBy.stream().map(schema::apply) : leadingIn(schema, text).stream())
             .map(key -> new Column(List.of(key.name()), KeyType.of(key.dataType())))
             .toList();
-    return Optional.of(new PartWriter(schema, keys, sortedBy != null, schema.size() - 2 > text.expressions().size()))
+    return Optional.of(
+            new PartWriter(
+                schema, keys, sortedBy != null, schema.size() - 2 > text.expressions().size()))
         .filter(writer -> !keys.isEmpty() && keys.stream().allMatch(key -> key.type().isOrdered()));
   }
 
@@ -156,7 +159,8 @@ public record PartWriter(StructType schema, List<Column> keys, boolean knowsAllK
       if (rows++ == 0) {
         Arrays.stream(writer.sortKeyOf(entry)).skip(1).forEach(key -> start.add(textOf(key)));
       }
-      summary.addEntry(entry.getInt(fileColumn), entry.getInt(fileColumn + 1), () -> writer.sortKeyOf(entry));
+      summary.addEntry(
+          entry.getInt(fileColumn), entry.getInt(fileColumn + 1), () -> writer.sortKeyOf(entry));
       if (entry.isNullAt(leading)) {
         nulls++;
         return;

@@ -61,8 +61,7 @@ public final class RunBuilder {
       DeletedRows deleted = erasing.get(file) ? files.deletedRows(file) : null;
       if (deleted != null) {
         erased.put(
-            inputs.size(),
-            Run.Erased.of(deleted, entries.plan().hadoopConf(), table.location()));
+            inputs.size(), Run.Erased.of(deleted, entries.plan().hadoopConf(), table.location()));
       }
       inputs.add(entries.input(files, file, inputs.size(), deleted != null));
     }
@@ -97,15 +96,18 @@ public final class RunBuilder {
         SQLExecution.withNewExecutionId(
             sorted,
             Option.apply("index"),
-            () -> Jobs.collect(sorted
-                    .toRdd()
-                    .toJavaRDD()
-                    .mapPartitions(
-                        own ->
-                            (own.hasNext()
-                                    ? List.of(
-                                        writer.write(own, new Path(target), plan.hadoopConf()))
-                                    : List.<PartWriter.Written>of()).iterator())));
+            () ->
+                Jobs.collect(
+                    sorted
+                        .toRdd()
+                        .toJavaRDD()
+                        .mapPartitions(
+                            own ->
+                                (own.hasNext()
+                                        ? List.of(
+                                            writer.write(own, new Path(target), plan.hadoopConf()))
+                                        : List.<PartWriter.Written>of())
+                                    .iterator())));
     return new Run(
         id,
         index.schema().json(),
@@ -118,7 +120,10 @@ public final class RunBuilder {
                 .toArray(),
         Set.copyOf(failed.value()),
         erased,
-        written.stream().map(PartWriter.Written::part).toList(), index.keyColumns(), PartSummary.merge(Lists.transform(written, PartWriter.Written::summary), index.keys().size()));
+        written.stream().map(PartWriter.Written::part).toList(),
+        index.keyColumns(),
+        PartSummary.merge(
+            Lists.transform(written, PartWriter.Written::summary), index.keys().size()));
   }
 
   private static int partCount(Index index, TableFiles files, BitSet chosen) {
@@ -135,6 +140,14 @@ public final class RunBuilder {
         Math.min(
             table.session().leafNodeDefaultParallelism(),
             files.rows(chosen).orElse(0) / MIN_TASK_ROWS);
-    return (int) Math.min(MAX_TASKS, Longs.max(1, bySize, byCores, LongMath.divide(files.rows(chosen).orElse(0), MAX_PART_ROWS, RoundingMode.CEILING)));
+    return (int)
+        Math.min(
+            MAX_TASKS,
+            Longs.max(
+                1,
+                bySize,
+                byCores,
+                LongMath.divide(
+                    files.rows(chosen).orElse(0), MAX_PART_ROWS, RoundingMode.CEILING)));
   }
 }

@@ -94,7 +94,9 @@ public final class RunCopy {
     if (writer.isEmpty()) {
       return Optional.empty();
     }
-    Shared<Map<Integer, Roaring64NavigableMap>> deleted = Shared.broadcast(table.session(), new HashMap<>(Maps.transformValues(erased, Run.Erased::rows)));
+    Shared<Map<Integer, Roaring64NavigableMap>> deleted =
+        Shared.broadcast(
+            table.session(), new HashMap<>(Maps.transformValues(erased, Run.Erased::rows)));
     PartCopy task =
         new PartCopy(
             ReadPlan.ofStored(table, run.fields(), List.of()),
@@ -104,8 +106,10 @@ public final class RunCopy {
             from.toUri(),
             to.toUri());
     List<Copied> copied =
-        Jobs.collect(Jobs.distribute(table.session(), run.parts(), run.parts().size()).map(task::copy));
-    List<PartWriter.Written> written = copied.stream().flatMap(own -> Stream.ofNullable(own.part())).toList();
+        Jobs.collect(
+            Jobs.distribute(table.session(), run.parts(), run.parts().size()).map(task::copy));
+    List<PartWriter.Written> written =
+        copied.stream().flatMap(own -> Stream.ofNullable(own.part())).toList();
     deleted.destroy();
     long[] partitions = run.partitions();
     return copied.stream().anyMatch(Copied::damaged)
@@ -122,7 +126,11 @@ public final class RunCopy {
                     .boxed()
                     .collect(Collectors.toSet()),
                 erased,
-                written.stream().map(PartWriter.Written::part).toList(), run.sortedBy(), PartSummary.merge(Lists.transform(written, PartWriter.Written::summary), writer.get().keys().size())));
+                written.stream().map(PartWriter.Written::part).toList(),
+                run.sortedBy(),
+                PartSummary.merge(
+                    Lists.transform(written, PartWriter.Written::summary),
+                    writer.get().keys().size())));
   }
 
   private long[] select(long[] byPlace) {
@@ -130,7 +138,8 @@ public final class RunCopy {
   }
 
   /** The result of copying one part. {@code part} is null if no entry was kept. */
-  private record Copied(PartWriter.@Nullable Written part, boolean damaged) implements Serializable {}
+  private record Copied(PartWriter.@Nullable Written part, boolean damaged)
+      implements Serializable {}
 
   @SuppressWarnings("ArrayRecordComponent")
   private record PartCopy(
@@ -174,9 +183,7 @@ public final class RunCopy {
           InternalRow entry = rows.get().next();
           int place = task.newPlaces[entry.getInt(fileColumn)];
           Roaring64NavigableMap deleted = task.deleted.value().get(place);
-          if (place >= 0
-              && (deleted == null
-                  || !deleted.contains(entry.getInt(fileColumn + 1)))) {
+          if (place >= 0 && (deleted == null || !deleted.contains(entry.getInt(fileColumn + 1)))) {
             UnsafeRow kept = copy.apply(entry);
             kept.setInt(fileColumn, place);
             return kept;

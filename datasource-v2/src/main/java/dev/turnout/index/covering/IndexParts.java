@@ -1,7 +1,9 @@
 package dev.turnout.index.covering;
 
+import com.google.common.collect.Lists;
 import com.google.common.collect.Streams;
 import dev.turnout.cost.CostModel;
+import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.KeyType;
@@ -14,12 +16,15 @@ import dev.turnout.index.Run;
 import dev.turnout.index.RunKeys;
 import dev.turnout.index.build.Entries;
 import dev.turnout.index.search.IndexView;
+import dev.turnout.jobs.Jobs;
 import dev.turnout.read.parquet.RemoteStream;
 import dev.turnout.read.plan.IndexEntries;
 import dev.turnout.read.plan.ReadPlan;
 import dev.turnout.read.plan.RowFilter;
 import dev.turnout.support.Parallel;
 import dev.turnout.support.Search;
+import java.io.Serializable;
+import java.net.URI;
 import java.time.ZoneId;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -29,9 +34,8 @@ import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.function.IntFunction;
-import java.util.function.IntPredicate;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
-import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
@@ -63,7 +67,10 @@ public final class IndexParts {
             table.table().unpartitioned(),
             view.runs(),
             () -> runs.stream().flatMap(this::filesOf),
-            view.index().keys().stream().takeWhile(key -> !key.isHidden()).map(IndexKey::column).toList(),
+            view.index().keys().stream()
+                .takeWhile(key -> !key.isHidden())
+                .map(IndexKey::column)
+                .toList(),
             zone);
   }
 
@@ -73,7 +80,10 @@ public final class IndexParts {
         run.run.parts().stream(),
         (part, number) ->
             new FileLists.Sorted(
-                new Path(folder, part.name()), part.bytes(), part.rows(), run.bounds((int) number)));
+                new Path(folder, part.name()),
+                part.bytes(),
+                part.rows(),
+                run.bounds((int) number)));
   }
 
   public TableFiles files() {
@@ -97,28 +107,53 @@ public final class IndexParts {
   }
 
   /**
-   * Returns the parts among {@code some} whose Bloom filters pass a key. It may read the filters.
+   * Returns the parts, among some, whose filters let one of the keys pass. This reads the filters.
    */
   public BitSet passingFilters(BitSet some, Map<Column, Domain> domains, CostModel costs) {
     Domain keys = view.index().implied(domains).get(0);
- if (!view.readsFilters(keys, costs) || !RowFilter.namesKeys(keys)) {
- return some;
-}
-    KeyType type = view.index().keyTypes().get(0);
-    Configuration conf = table.table().hadoopConf();
-    IntPredicate passes =
-        part ->
-            !runOf(part)
-                .parts()
-                .get(part - firstParts[numberOfRun(part)])
-                .keysAmong(keys, type, parts.path(part), conf)
-                .isEmpty();
-    if (!RemoteStream.isRemote(table.table().location().toUri())) {
-      return TableFiles.select(some, passes);
+    // Of hundreds of keys, some pass nearly every filter.
+    if (!view.readsFilters(keys, costs)
+        || !RowFilter.namesKeys(keys)
+        || keys.lastSegment() / 2 > costs.fewHits()) {
+      return some;
     }
+    List<Filtered> all =
+        some.stream()
+            .mapToObj(
+                part ->
+                    new Filtered(
+                        part,
+                        parts.path(part).toUri(),
+                        runOf(part).parts().get(part - firstParts[numberOfRun(part)])))
+            .toList();
+    KeyType type = view.index().keyTypes().get(0);
+    DeltaSnapshot snapshot = table.table();
+    ReadPlan plan = ReadPlan.ofStored(snapshot, new StructType(), List.of());
+    List<Integer> found =
+        costs.searchesOnDriver(costs.searchCost(0, 0, all.size(), 0))
+            ? Filtered.passing(all, keys, type, plan)
+            : Jobs.collect(
+                Jobs.distribute(snapshot.session(), all, costs.cores())
+                    .mapPartitions(
+                        own ->
+                            Filtered.passing(Lists.newArrayList(own), keys, type, plan)
+                                .iterator()));
     BitSet passing = new BitSet();
-    Parallel.filter(some.stream().boxed().toList(), passes::test).forEach(passing::set);
+    found.forEach(passing::set);
     return passing;
+  }
+
+  /** A part whose filter is to be read, with its number in the list. */
+  private record Filtered(int number, URI path, Run.Part part) implements Serializable {
+    static List<Integer> passing(List<Filtered> all, Domain keys, KeyType type, ReadPlan plan) {
+      Predicate<Filtered> passes =
+          own -> !own.part.keysAmong(keys, type, new Path(own.path), plan.hadoopConf()).isEmpty();
+      return (RemoteStream.isRemote(plan.storage().location())
+              ? Parallel.filter(all, passes::test).stream()
+              : all.stream().filter(passes))
+          .map(Filtered::number)
+          .toList();
+    }
   }
 
   /** Returns the parts among {@code some} whose runs are not whole. It lists the runs' folders. */
@@ -131,7 +166,10 @@ public final class IndexParts {
   /** The table's files that the runs of some parts cover. */
   public BitSet coveredBy(BitSet some) {
     BitSet files = new BitSet();
-    some.stream().mapToObj(this::runOf).distinct().forEach(run -> files.or(coverage.liveFilesOf(run)));
+    some.stream()
+        .mapToObj(this::runOf)
+        .distinct()
+        .forEach(run -> files.or(coverage.liveFilesOf(run)));
     return files;
   }
 
@@ -154,9 +192,13 @@ public final class IndexParts {
         index.filtersFor(domains).stream().filter(filter -> filter.column().isDerived()).toList();
     StructType more =
         new StructType(
-            computed.stream().map(filter -> index.schema().apply(filter.column().root())).toArray(StructField[]::new));
+            computed.stream()
+                .map(filter -> index.schema().apply(filter.column().root()))
+                .toArray(StructField[]::new));
     return ofTable.fromIndex(
-        table.table(), (table.hasDeletedRows() ? more.add(Index.POSITION) : more).add(Index.FILE), computed);
+        table.table(),
+        (table.hasDeletedRows() ? more.add(Index.POSITION) : more).add(Index.FILE),
+        computed);
   }
 
   /**
@@ -174,7 +216,10 @@ public final class IndexParts {
             runOf(part),
             run -> {
               int[] fileAt = coverage.filesOf(run);
-              Arrays.setAll(fileAt, place -> fileAt[place] >= 0 && tableFiles.get(fileAt[place]) ? fileAt[place] : -1);
+              Arrays.setAll(
+                  fileAt,
+                  place ->
+                      fileAt[place] >= 0 && tableFiles.get(fileAt[place]) ? fileAt[place] : -1);
               return new RunRows(scan, new PartRebuild(view.index(), run), reader, table, fileAt);
             });
   }

@@ -71,11 +71,16 @@ final class PartRebuild implements Serializable {
             entries,
             entry -> {
               List<@Nullable Key> key = Arrays.asList(writer.sortKeyOf(entry));
-              return order.compare(key, from) >= 0 && (until == null || order.compare(key, until) < 0);
+              return order.compare(key, from) >= 0
+                  && (until == null || order.compare(key, until) < 0);
             });
-    java.io.File scratch = Files.createTempDirectory(java.nio.file.Path.of(Utils.getLocalDir(SparkEnv.get().conf())), "turnout").toFile();
+    java.io.File scratch =
+        Files.createTempDirectory(
+                java.nio.file.Path.of(Utils.getLocalDir(SparkEnv.get().conf())), "turnout")
+            .toFile();
     TaskContext.get()
-        .addTaskCompletionListener((TaskCompletionListener) task -> FileUtils.deleteQuietly(scratch));
+        .addTaskCompletionListener(
+            (TaskCompletionListener) task -> FileUtils.deleteQuietly(scratch));
     Path folder = new Path(scratch.toURI());
     Run.Part rebuilt = writer.write(sorted(own), folder, conf).part();
     return FileSplit.ofIndex(new Path(folder, rebuilt.name()).toUri(), rebuilt.bytes(), run);

@@ -39,9 +39,6 @@ final class RunRows implements IndexEntries {
 
   private final boolean hasDeletedRows;
 
-  /** The predicate is made on first use. Each task has its own copy of this object. */
-  private transient @Nullable LiveRows liveRows;
-
   /** {@code fileAt} gives the number of the file at each place, or -1 if its rows are unwanted. */
   RunRows(UUID scan, PartRebuild rebuild, Entries entries, TableFiles files, int[] fileAt) {
     this.scan = scan;
@@ -62,12 +59,10 @@ final class RunRows implements IndexEntries {
     return Arrays.stream(live).filter(Objects::nonNull);
   }
 
+  /** Each split gets its own, so that a task holds the deletion vectors of its open parts alone. */
   @Override
-  public synchronized RowPredicate liveRows() {
-    if (liveRows == null) {
-      liveRows = new LiveRows();
-    }
-    return liveRows;
+  public RowPredicate liveRows() {
+    return new LiveRows();
   }
 
   @Override
@@ -85,7 +80,8 @@ final class RunRows implements IndexEntries {
 
   private final class LiveRows implements RowPredicate {
     private final SourceAccess sources = new SourceAccess(scan);
-    private final @Nullable Roaring64NavigableMap[] deleted = new Roaring64NavigableMap[live.length];
+    private final @Nullable Roaring64NavigableMap[] deleted =
+        new Roaring64NavigableMap[live.length];
 
     @Override
     public List<String> columns() {
@@ -102,7 +98,8 @@ final class RunRows implements IndexEntries {
       for (int i = 0; i < count; i++) {
         int place = places.getInt(rows[i]);
         Entries.Input file = live[place];
-        if (file != null && (positions == null || !deletedIn(file).contains(positions.getInt(rows[i])))) {
+        if (file != null
+            && (positions == null || !deletedIn(file).contains(positions.getInt(rows[i])))) {
           rows[kept++] = rows[i];
           if (!sources.knows(place)) {
             sources.require(place, file.split(), mayBeVacuumed.get(place));

@@ -51,7 +51,8 @@ final class Estimator {
     }
 
     double share(Histogram histogram, Predicate<Domain.Range> which) {
-      return Math.min(1, weight * ranges.stream().filter(which).mapToDouble(histogram::share).sum());
+      return Math.min(
+          1, weight * ranges.stream().filter(which).mapToDouble(histogram::share).sum());
     }
   }
 
@@ -76,7 +77,8 @@ final class Estimator {
         .times(factor, reached.stream().mapToDouble(run -> maxRows(run, leading, values)).sum());
   }
 
-  private SearchEstimate inRun(RunKeys run, List<Domain> keys, List<Sample> samples, double presence) {
+  private SearchEstimate inRun(
+      RunKeys run, List<Domain> keys, List<Sample> samples, double presence) {
     Domain leading = keys.get(0);
     Sample first = samples.get(0);
     double points = first.pointsIn(run);
@@ -100,7 +102,8 @@ final class Estimator {
           keys.get(key).hasNull()
               ? 1
               : run.histogram(key)
-                  .map(histogram -> Math.max(MIN_LATER_SHARE, later.share(histogram, range -> true)))
+                  .map(
+                      histogram -> Math.max(MIN_LATER_SHARE, later.share(histogram, range -> true)))
                   .orElse(1.0);
       rows *= share;
       // The second key skips pages only where the first is fixed to single values.
@@ -110,14 +113,19 @@ final class Estimator {
     List<Run.Part> parts = run.run.parts();
     boolean filters = spans == 0 && parts.stream().anyMatch(part -> part.filterBlocks() > 0);
     double seeks =
-        spans + (leading.hasNull() ? 1 : 0) + Math.max(points * (filters ? presence : 1), Math.min(1, inFrequent));
+        spans
+            + (leading.hasNull() ? 1 : 0)
+            + Math.max(points * (filters ? presence : 1), Math.min(1, inFrequent));
     double entries = SearchEstimate.saturated(seeks * entriesPerPage, (double) run.rows) + inOrder;
     return new SearchEstimate(
         rows,
         0,
         Math.max(Math.min(rows, seeks * presence), rows * scatter(run)),
         Math.min((double) run.rows, entries),
-        Math.min(parts.size(), SearchEstimate.saturated(seeks, parts.size()) + inOrder * parts.size() / Math.max(1, run.rows)),
+        Math.min(
+            parts.size(),
+            SearchEstimate.saturated(seeks, parts.size())
+                + inOrder * parts.size() / Math.max(1, run.rows)),
         filters ? SearchEstimate.saturated(points, parts.size()) : 0);
   }
 
@@ -154,7 +162,10 @@ final class Estimator {
         evenly(runs, MAX_RUNS).stream()
             .mapToDouble(
                 run ->
-                    run.end(descending).map(run.frequent::get).map(Long::doubleValue).orElse(usualRows(run)))
+                    run.end(descending)
+                        .map(run.frequent::get)
+                        .map(Long::doubleValue)
+                        .orElse(usualRows(run)))
             .average()
             .orElse(0);
     double rows = Math.min(totalRows(), count + nulls + ties * runsPerKey);
@@ -180,7 +191,9 @@ final class Estimator {
   /** Returns how many pages of the table a fetch touches for each entry, at most 1. */
   private static double scatter(RunKeys run) {
     KeyStatistics statistics = run.run.statistics();
-    return statistics == null ? 1 : Math.min(1, (double) statistics.jumps() / Math.max(1, run.rows));
+    return statistics == null
+        ? 1
+        : Math.min(1, (double) statistics.jumps() / Math.max(1, run.rows));
   }
 
   private static double frequentRows(RunKeys run, Domain leading) {
@@ -194,7 +207,8 @@ final class Estimator {
   private static double maxRows(RunKeys run, Domain leading, double values) {
     double others = run.maxOtherRows == 0 ? 0 : values * run.maxOtherRows;
     return Math.min(
-        (double) run.rows, others + frequentRows(run, leading) + (leading.hasNull() ? run.nulls : 0));
+        (double) run.rows,
+        others + frequentRows(run, leading) + (leading.hasNull() ? run.nulls : 0));
   }
 
   /** Returns how many values a domain has, or infinity if they cannot be counted. */
@@ -211,6 +225,8 @@ final class Estimator {
   private static <T> List<T> evenly(List<T> all, int most) {
     return all.size() <= most
         ? all
-        : IntStream.range(0, most).mapToObj(i -> all.get((int) ((2L * i + 1) * all.size() / (2L * most)))).toList();
+        : IntStream.range(0, most)
+            .mapToObj(i -> all.get((int) ((2L * i + 1) * all.size() / (2L * most))))
+            .toList();
   }
 }

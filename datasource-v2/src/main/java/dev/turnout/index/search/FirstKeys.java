@@ -92,6 +92,18 @@ public final class FirstKeys {
     return best.size() == top.count() ? Optional.of(best.element()) : Optional.empty();
   }
 
+  /**
+   * A vector that cannot be read is no fault of the run's, so its file's rows just do not count.
+   */
+  private Roaring64NavigableMap deletedIn(int file) {
+    try {
+      return plan.load(files.deletedRows(file));
+    } catch (Exception unreadable) {
+      Cancellation.passOn(unreadable);
+      return Bitmaps.range(0, Integer.MAX_VALUE + 1L);
+    }
+  }
+
   private void offer(Key value) {
     best.add(value);
     if (best.size() > top.count()) {
@@ -112,17 +124,17 @@ public final class FirstKeys {
         long count = Math.min(stretch, values - done);
         long from = top.descending() ? part.rows() - done - count : part.nulls() + done;
         FileSplit split =
-            FileSplit.ofIndex(new Path(view.folderOf(run), part.name()).toUri(), part.bytes(), null);
-        try (SplitReader reader = SplitReader.open(plan, split.at(Bitmaps.range(from, from + count)))) {
+            FileSplit.ofIndex(
+                new Path(view.folderOf(run), part.name()).toUri(), part.bytes(), null);
+        try (SplitReader reader =
+            SplitReader.open(plan, split.at(Bitmaps.range(from, from + count)))) {
           for (ColumnarBatch batch = reader.next(); batch != null; batch = reader.next()) {
             for (int row = 0; row < batch.numRows(); row++) {
               InternalRow entry = batch.getRow(row);
               int file = fileAt[entry.getInt(1)];
               if (file >= 0
                   && !entry.isNullAt(0)
-                  && !deleted
-                      .computeIfAbsent(file, own -> plan.load(files.deletedRows(own)))
-                      .contains(entry.getInt(2))) {
+                  && !deleted.computeIfAbsent(file, this::deletedIn).contains(entry.getInt(2))) {
                 live.add(key.type().encode(entry.get(0, key.type().dataType())));
               }
             }

@@ -76,6 +76,7 @@ public record Hits(
 
   /** Warns of the damaged runs, and keeps this JVM's next queries away from them. */
   public void reportDamage() {
-    damage.forEach((run, failure) -> IndexStore.reportDamage(new Path(run), new IOException(failure)));
+    damage.forEach(
+        (run, failure) -> IndexStore.reportDamage(new Path(run), new IOException(failure)));
   }
 }

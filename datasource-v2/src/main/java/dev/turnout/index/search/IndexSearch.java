@@ -12,6 +12,8 @@ import dev.turnout.index.RunKeys;
 import dev.turnout.jobs.Shared;
 import dev.turnout.read.plan.ReadPlan;
 import dev.turnout.read.plan.RowFilter;
+import java.io.Serializable;
+import java.net.URI;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
@@ -24,13 +26,25 @@ public final class IndexSearch {
   /** Keys with more edges than this are broadcast, instead of being sent with each task. */
   private static final int MAX_SENT_EDGES = 512;
 
+  /** Where a run lies, and the snapshot's number for the file at each of its places, or -1. */
+  @SuppressWarnings("ArrayRecordComponent")
+  public record Place(URI folder, int[] fileAt) implements Serializable {}
+
   private final IndexView view;
   private final Coverage coverage;
   private final List<Domain> keys;
   private final CostModel costs;
+  private final Map<Run, Place> places;
   private final Supplier<RunSearch.SharedPlan> plan;
 
-  public IndexSearch(IndexView view, TableFiles files, Map<Column, Domain> domains, CostModel costs) {
+  /** The searches of one lookup share {@code places}, since an OR may have one for each arm. */
+  public IndexSearch(
+      IndexView view,
+      TableFiles files,
+      Map<Column, Domain> domains,
+      CostModel costs,
+      Map<Run, Place> places) {
+    this.places = places;
     this.view = view;
     this.coverage = view.coverage(files);
     this.keys = view.index().implied(domains);
@@ -40,7 +54,8 @@ public final class IndexSearch {
 
   private RunSearch.SharedPlan share(DeltaSnapshot table, List<RowFilter> filters) {
     ReadPlan own =
-        ReadPlan.ofStored(table, view.entryColumns(filters.stream().map(RowFilter::column)), filters);
+        ReadPlan.ofStored(
+            table, view.entryColumns(filters.stream().map(RowFilter::column)), filters);
     if (keys.stream().mapToInt(Domain::lastSegment).sum() <= MAX_SENT_EDGES) {
       return () -> own;
     }
@@ -56,12 +71,13 @@ public final class IndexSearch {
       List<Run.Part> parts = run.run.parts();
       targets.add(
           new RunSearch.Target(
-              view.folderOf(run.run).toUri(),
+              places.computeIfAbsent(
+                  run.run, own -> new Place(view.folderOf(own).toUri(), coverage.filesOf(own))),
               IntStream.range(0, parts.size())
                   .filter(part -> run.mayHold(part, keys))
                   .mapToObj(parts::get)
                   .toList(),
-              coverage.filesOf(run.run),
+
               // A search gives up on a run where the estimate turns out far too low.
               (long) Math.max(costs.fewHits(), 2 * costs.maxFetchedRows((double) run.rows))));
     }

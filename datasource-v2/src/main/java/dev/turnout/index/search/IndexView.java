@@ -16,6 +16,7 @@ import dev.turnout.index.RunKeys;
 import dev.turnout.memory.Caches;
 import dev.turnout.protection.Encryption;
 import dev.turnout.read.parquet.RemoteStream;
+import dev.turnout.read.plan.RowFilter;
 import dev.turnout.read.plan.TopRows;
 import java.util.BitSet;
 import java.util.List;
@@ -43,13 +44,11 @@ public final class IndexView {
   private final Supplier<Boolean> isCurrent;
   private final Map<List<String>, IndexView> byColumns = new ConcurrentHashMap<>();
 
-  
-
   private IndexView(Index index, IndexStore store, List<Run> runs) {
     this.index = index;
     this.store = store;
     this.runs = runs;
- this.isCurrent = Suppliers.memoize(() -> runs.stream().allMatch(index::isCurrent));
+    this.isCurrent = Suppliers.memoize(() -> runs.stream().allMatch(index::isCurrent));
     this.keys = runs.stream().map(run -> RunKeys.of(run, index.keyTypes()).orElseThrow()).toList();
   }
 
@@ -66,7 +65,8 @@ public final class IndexView {
   public static IndexView of(Index index, IndexStore store, DeltaSnapshot table) {
     IndexDefinition definition = index.definition();
     boolean hidesOldRuns = store.hasRunsToMove(definition) && Encryption.isLikelyIn(table);
-    List<Object> name = List.of(store.location(), definition.id(), System.identityHashCode(index), hidesOldRuns);
+    List<Object> name =
+        List.of(store.location(), definition.id(), System.identityHashCode(index), hidesOldRuns);
     return VIEWS
         .find(name)
         .filter(view -> view.store.equals(store) && view.index.equals(index))
@@ -102,7 +102,15 @@ public final class IndexView {
 
   /** Whether a search for some values of the leading key should ask the parts' filters first. */
   public boolean readsFilters(Domain leading, CostModel costs) {
-    return costs.readsFilters(runs.size(), leading.lastSegment() / 2, RemoteStream.isRemote(store.location().toUri()));
+    return costs.readsFilters(
+        runs.size(), leading.lastSegment() / 2, RemoteStream.isRemote(store.location().toUri()));
+  }
+
+  /** Whether some domains list values of the leading key, and leave the later keys free. */
+  public boolean listsOnlyLeadingKeys(Map<Column, Domain> domains) {
+    List<Domain> implied = index.implied(domains);
+    return RowFilter.namesKeys(implied.get(0))
+        && implied.stream().skip(1).noneMatch(Domain::restrictsValues);
   }
 
   public Coverage coverage(TableFiles files) {
@@ -123,8 +131,10 @@ public final class IndexView {
   }
 
   /** Estimates a top-N search by the leading key. */
-  public SearchEstimate estimateFirst(Coverage coverage, BitSet files, TopRows top, CostModel costs) {
-    return estimator(coverage, files, costs).ofFirst(top.count(), top.descending(), top.nullsFirst());
+  public SearchEstimate estimateFirst(
+      Coverage coverage, BitSet files, TopRows top, CostModel costs) {
+    return estimator(coverage, files, costs)
+        .ofFirst(top.count(), top.descending(), top.nullsFirst());
   }
 
   /** The entries in the runs that cover any of some files. */
@@ -143,7 +153,8 @@ public final class IndexView {
   }
 
   private double countRunsPerKey() {
-    List<KeyStatistics> known = runs.stream().flatMap(run -> Stream.ofNullable(run.statistics())).toList();
+    List<KeyStatistics> known =
+        runs.stream().flatMap(run -> Stream.ofNullable(run.statistics())).toList();
     return known.size() < runs.size()
         ? runs.size()
         : known.stream().mapToLong(KeyStatistics::distinct).sum() / KeyStatistics.distinctIn(known);
@@ -169,7 +180,8 @@ public final class IndexView {
 
   /** Some of the stored keys, followed by the file and the position. */
   StructType entryColumns(Stream<Column> stored) {
-    return new StructType(stored.map(key -> index.schema().apply(key.root())).toArray(StructField[]::new))
+    return new StructType(
+            stored.map(key -> index.schema().apply(key.root())).toArray(StructField[]::new))
         .add(Index.FILE)
         .add(Index.POSITION);
   }

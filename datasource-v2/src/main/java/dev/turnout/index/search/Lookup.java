@@ -33,7 +33,9 @@ public interface Lookup extends Serializable {
   record AnyOf(List<Lookup> arms) implements Lookup {
     @Override
     public Hits find(RoaringBitmap among) {
-      return arms.stream().map(arm -> arm.find(among)).reduce(Hits.of(new RoaringBitmap()), Hits::or);
+      return arms.stream()
+          .map(arm -> arm.find(among))
+          .reduce(Hits.of(new RoaringBitmap()), Hits::or);
     }
   }
 }

@@ -12,7 +12,6 @@ import dev.turnout.support.Cancellation;
 import dev.turnout.support.Parallel;
 import java.io.IOException;
 import java.io.Serializable;
-import java.net.URI;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -45,11 +44,10 @@ record RunSearch(SharedPlan plan, List<Target> targets, boolean readsFilters) im
    * One run to search.
    *
    * @param parts those that may hold a match
-   * @param fileAt the snapshot's number for the file at each place, or -1
    * @param limit the most matches that are worth fetching
    */
-  @SuppressWarnings("ArrayRecordComponent")
-  record Target(URI folder, List<Run.Part> parts, int[] fileAt, long limit) implements Serializable {}
+  record Target(IndexSearch.Place place, List<Run.Part> parts, long limit)
+      implements Serializable {}
 
   /** What has been found in one run. Threads that read its parts share it. */
   private static final class Found {
@@ -71,12 +69,12 @@ record RunSearch(SharedPlan plan, List<Target> targets, boolean readsFilters) im
       ColumnVector rows = entries.column(entries.numCols() - 1);
       for (int entry = 0; entry < entries.numRows(); entry++) {
         int place = places.getInt(entry);
-        if (place < 0 || place >= run.fileAt.length || rows.getInt(entry) < 0) {
+        if (place < 0 || place >= run.place.fileAt().length || rows.getInt(entry) < 0) {
           throw new IOException("an entry names no row of the run's files");
         }
-        if (run.fileAt[place] >= 0 && among.contains(run.fileAt[place])) {
+        if (run.place.fileAt()[place] >= 0 && among.contains(run.place.fileAt()[place])) {
           positions
-              .computeIfAbsent(run.fileAt[place], file -> new Roaring64NavigableMap())
+              .computeIfAbsent(run.place.fileAt()[place], file -> new Roaring64NavigableMap())
               .addLong(rows.getInt(entry));
         }
       }
@@ -88,14 +86,18 @@ record RunSearch(SharedPlan plan, List<Target> targets, boolean readsFilters) im
   public Hits find(RoaringBitmap among) {
     List<Found> runs =
         targets.stream()
-            .filter(run -> Arrays.stream(run.fileAt).anyMatch(file -> file >= 0 && among.contains(file)))
+            .filter(
+                run ->
+                    Arrays.stream(run.place.fileAt())
+                        .anyMatch(file -> file >= 0 && among.contains(file)))
             .map(Found::new)
             .toList();
     DriverBudget.Lease lease = DriverBudget.current();
     List<Runnable> reads = new ArrayList<>();
-    runs.forEach(run -> run.run.parts.forEach(part -> reads.add(() -> read(run, part, among, lease))));
-    if (!runs.isEmpty() && RemoteStream.isRemote(runs.get(0).run.folder)) {
-      Parallel.forEach(reads, Runnable::run);
+    runs.forEach(run -> run.run.parts.forEach(part -> reads.add(() -> read(run, part, among))));
+    if (!runs.isEmpty() && RemoteStream.isRemote(runs.get(0).run.place.folder())) {
+      TaskContext task = TaskContext.get();
+      Parallel.forEach(reads, read -> DriverBudget.onBehalfOf(task, lease, read));
     } else {
       reads.forEach(Runnable::run);
     }
@@ -104,10 +106,10 @@ record RunSearch(SharedPlan plan, List<Target> targets, boolean readsFilters) im
     for (Found found : runs) {
       String failure = found.failure;
       if (failure != null) {
-        hits.damage().put(found.run.folder, failure);
+        hits.damage().put(found.run.place.folder(), failure);
       } else if (found.isOfUse()) {
         hits.positions().putAll(found.positions);
-        Arrays.stream(found.run.fileAt)
+        Arrays.stream(found.run.place.fileAt())
             .filter(file -> file >= 0 && !found.positions.containsKey(file))
             .forEach(hits.files()::remove);
       }
@@ -115,14 +117,18 @@ record RunSearch(SharedPlan plan, List<Target> targets, boolean readsFilters) im
     return hits;
   }
 
-  private void read(Found found, Run.Part part, RoaringBitmap among, DriverBudget.@Nullable Lease lease) {
-    Path path = new Path(new Path(found.run.folder), part.name());
+  private void read(Found found, Run.Part part, RoaringBitmap among) {
+    DriverBudget.Lease lease = DriverBudget.current();
+    Path path = new Path(new Path(found.run.place.folder()), part.name());
     ReadPlan narrowed = found.isOfUse() ? forKeysIn(part, path) : null;
     if (narrowed == null) {
       return;
     }
-    try (SplitReader reader = SplitReader.open(narrowed, FileSplit.ofIndex(path.toUri(), part.bytes(), null))) {
-      for (ColumnarBatch batch = reader.next(); batch != null && found.isOfUse(); batch = reader.next()) {
+    try (SplitReader reader =
+        SplitReader.open(narrowed, FileSplit.ofIndex(path.toUri(), part.bytes(), null))) {
+      for (ColumnarBatch batch = reader.next();
+          batch != null && found.isOfUse();
+          batch = reader.next()) {
         Optional.ofNullable(TaskContext.get()).ifPresent(TaskContext::killTaskIfInterrupted);
         if (lease != null) {
           lease.charge((long) BYTES_PER_HIT * batch.numRows());

@@ -25,12 +25,19 @@ public record SearchEstimate(
 
   /** Returns an estimate with this one's work and the other's rows. */
   public SearchEstimate finding(SearchEstimate other) {
-    return new SearchEstimate(other.rows, other.maxRows, other.tablePages, entriesRead, partsOpened, filtersRead);
+    return new SearchEstimate(
+        other.rows, other.maxRows, other.tablePages, entriesRead, partsOpened, filtersRead);
   }
 
   /** Returns the estimate for the case that only a share of the entries are of wanted files. */
   public SearchEstimate within(double share) {
-    return new SearchEstimate(rows * share, maxRows, tablePages * share, entriesRead, partsOpened, filtersRead);
+    return new SearchEstimate(
+        rows * share, maxRows, tablePages * share, entriesRead, partsOpened, filtersRead);
+  }
+
+  /** Returns the same search once its filters have been read, and have left so many parts. */
+  public SearchEstimate opening(int parts) {
+    return new SearchEstimate(rows, maxRows, tablePages, entriesRead, parts, 0);
   }
 
   public SearchEstimate plus(SearchEstimate other) {

@@ -62,8 +62,8 @@ final class Erasure {
 
   private Upkeep.Outcome rewrite(List<Run> runs, boolean lostRows) {
     if (runs.isEmpty()) {
- return Upkeep.Outcome.NOTHING;
-}
+      return Upkeep.Outcome.NOTHING;
+    }
     Upkeep.Outcome outcome = Upkeep.Outcome.NOTHING;
     Coverage each = Coverage.ofEach(files, runs);
     for (Run run : runs) {

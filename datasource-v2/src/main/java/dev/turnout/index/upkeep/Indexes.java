@@ -256,7 +256,8 @@ public final class Indexes {
                         && folder.store().isWhole(definition, run))
             .toList();
     long all = files.bytes(files.all());
-    double share = all == 0 ? 1 : (double) files.bytes(Coverage.ofEach(files, usable).covered()) / all;
+    double share =
+        all == 0 ? 1 : (double) files.bytes(Coverage.ofEach(files, usable).covered()) / all;
     String include =
         definition.include().equals(IndexDefinition.ALL)
             ? "*"

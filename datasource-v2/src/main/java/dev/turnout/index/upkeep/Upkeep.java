@@ -90,7 +90,9 @@ public final class Upkeep {
     this.unfit = fits.getOrDefault(false, List.of());
     coverage.runs().stream()
         .filter(run -> !store.mustMove(index.definition(), run))
-        .flatMapToInt(run -> Arrays.stream(coverage.filesOf(run))).filter(file -> file >= 0).forEach(checked::set);
+        .flatMapToInt(run -> Arrays.stream(coverage.filesOf(run)))
+        .filter(file -> file >= 0)
+        .forEach(checked::set);
     // Rows that a run has erased must stay out of any run that replaces it.
     Set<Long> erased =
         store.storedRunsOf(index.definition()).stream()
@@ -113,12 +115,15 @@ public final class Upkeep {
             definition ->
                 store.hasRunsToMove(definition)
                     || Optional.ofNullable(Index.bind(definition, table).index())
-                        .filter(index -> lags(IndexView.of(index, store, table), FileLists.whole(table)))
+                        .filter(
+                            index ->
+                                lags(IndexView.of(index, store, table), FileLists.whole(table)))
                         .isPresent());
   }
 
   private static boolean lags(IndexView view, TableFiles files) {
-    return !view.isCurrent() || RunPolicy.isWorthARun(sizeOf(lacking(view.coverage(files), files), files));
+    return !view.isCurrent()
+        || RunPolicy.isWorthARun(sizeOf(lacking(view.coverage(files), files), files));
   }
 
   /** Covers new files and merges small runs after a write, at about the cost of that write. */
@@ -139,8 +144,8 @@ public final class Upkeep {
   }
 
   /**
-   * Covers new files, drops dead entries, and merges and splits runs, reading at most
-   * {@code budget} bytes.
+   * Covers new files, drops dead entries, and merges and splits runs, reading at most {@code
+   * budget} bytes.
    */
   Outcome maintain(long budget) {
     takeNewest(lacking(coverage, files), budget);
@@ -190,8 +195,12 @@ public final class Upkeep {
   private void absorb(BiPredicate<RunPolicy.Size, Run> wanted, long budget) {
     RunPolicy.Size size = sizeOf(taken, files);
     for (Run run :
-        coverage.runs().stream().sorted(Comparator.comparingLong(own -> sizeOf(own).bytes())).toList()) {
-      if (!replaced.contains(run) && wanted.test(size, run) && size.bytes() + sizeOf(run).bytes() <= budget) {
+        coverage.runs().stream()
+            .sorted(Comparator.comparingLong(own -> sizeOf(own).bytes()))
+            .toList()) {
+      if (!replaced.contains(run)
+          && wanted.test(size, run)
+          && size.bytes() + sizeOf(run).bytes() <= budget) {
         replaced.add(run);
         taken.or(coverage.liveFilesOf(run));
         size = size.plus(sizeOf(run));
@@ -234,11 +243,13 @@ public final class Upkeep {
    */
   private Outcome apply() {
     List<List<Integer>> batches = batches();
-    int atOnce = Math.max(1, files.table().session().leafNodeDefaultParallelism() / CORES_PER_BUILD);
+    int atOnce =
+        Math.max(1, files.table().session().leafNodeDefaultParallelism() / CORES_PER_BUILD);
     long written = 0;
     int added = 0;
     for (List<List<Integer>> wave : Lists.partition(batches, atOnce)) {
-      List<BitSet> allowed = wave.stream().map(this::withoutRefused).filter(batch -> !batch.isEmpty()).toList();
+      List<BitSet> allowed =
+          wave.stream().map(this::withoutRefused).filter(batch -> !batch.isEmpty()).toList();
       String progress = "%s of %s runs are done".formatted(added, batches.size());
       for (long bytes : Parallel.map(allowed, batch -> publish(batch, progress))) {
         written += bytes;

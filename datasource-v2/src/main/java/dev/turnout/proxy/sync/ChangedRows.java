@@ -113,7 +113,8 @@ final class ChangedRows {
       }
     }
     if (!isSmall()) {
-      return FileRows.of(primary, whole).union(read(plan, sources, Math.min(sources.size(), 1_000)));
+      return FileRows.of(primary, whole)
+          .union(read(plan, sources, Math.min(sources.size(), 1_000)));
     }
     TableFiles others = FileLists.ofSome(primary, whole, Set.of(), primary.zone());
     others.all().stream()

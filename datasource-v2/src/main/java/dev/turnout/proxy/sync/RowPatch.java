@@ -216,17 +216,19 @@ final class RowPatch {
 
   private List<Domain> domainsOf(Dataset<Row> gone) {
     List<Column> columns = keys;
-    return Jobs.treeReduce(gone.queryExecution().toRdd()
-        .toJavaRDD()
-        .mapPartitions(
-            rows ->
-                Iterators.transform(
-                    Iterators.partition(
-                        Iterators.transform(rows, InternalRow::copy), 10 * MAX_RANGES),
-                    some -> domainsOf(some, columns))),
-            (a, b) ->
-                Streams.zip(a.stream(), b.stream(), (x, y) -> x.union(y).coarsened(MAX_RANGES))
-                    .toList());
+    return Jobs.treeReduce(
+        gone.queryExecution()
+            .toRdd()
+            .toJavaRDD()
+            .mapPartitions(
+                rows ->
+                    Iterators.transform(
+                        Iterators.partition(
+                            Iterators.transform(rows, InternalRow::copy), 10 * MAX_RANGES),
+                        some -> domainsOf(some, columns))),
+        (a, b) ->
+            Streams.zip(a.stream(), b.stream(), (x, y) -> x.union(y).coarsened(MAX_RANGES))
+                .toList());
   }
 
   private List<DataFile> filesThatMayHold(List<Domain> domains) {

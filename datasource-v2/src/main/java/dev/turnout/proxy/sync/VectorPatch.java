@@ -98,8 +98,9 @@ final class VectorPatch {
             .mapToObj(file -> new Source(file, StoredRows.split(plan, files, file)))
             .toList();
     int tasks = Math.min(sources.size(), follower.session().leafNodeDefaultParallelism());
-    return Jobs.collect(Jobs.distribute(follower.session(), sources, tasks)
-        .mapPartitions(own -> hits(plan, columns, own, HashMultiset.create(gone)).iterator()));
+    return Jobs.collect(
+        Jobs.distribute(follower.session(), sources, tasks)
+            .mapPartitions(own -> hits(plan, columns, own, HashMultiset.create(gone)).iterator()));
   }
 
   /** Finds the wanted rows. Of identical rows, it returns only as many as are to be deleted. */

@@ -68,7 +68,9 @@ public final class Targets {
               .find(List.of(primary.table().session(), proxy.sibling(name)))
               .filter(follower -> recall && follower.isYoungerThan(RECALL))
               .map(follower -> compare(new Target(name, follower, null), primary))
-              .filter(state -> state.problem() == null && state.path() != null && state.path().isOneTable())
+              .filter(
+                  state ->
+                      state.problem() == null && state.path() != null && state.path().isOneTable())
               .orElseGet(() -> compare(stateOf(name), primary)));
     }
     states.add(defaultPosition(), new TargetState(primary.name(), primary, 0L, null));

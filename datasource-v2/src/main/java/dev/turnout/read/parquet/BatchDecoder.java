@@ -124,7 +124,8 @@ public final class BatchDecoder extends VectorizedParquetRecordReader implements
   }
 
   /** Prepares to decode {@code wanted}, which has an entry for each of the selected row groups. */
-  public void start(List<RowRanges> wanted, StructType partitionSchema, InternalRow partitionValues) {
+  public void start(
+      List<RowRanges> wanted, StructType partitionSchema, InternalRow partitionValues) {
     DecodedSize.charge(source.rowGroups().getRowGroups(), wanted, requestedSchema);
     rows = wanted;
     totalRowCount = wanted.stream().mapToLong(RowRanges::rowCount).sum();
@@ -196,7 +197,7 @@ public final class BatchDecoder extends VectorizedParquetRecordReader implements
     decoded = 0;
     located = 0;
     groupStart = source.rowGroups().getRowGroups().get(group).getRowIndexOffset();
-    pages = source.pages(this, group, rows.get(group));
+    pages = new TrimmedPages(source.pages(this, group, rows.get(group)), rows.get(group));
     return pages;
   }
 

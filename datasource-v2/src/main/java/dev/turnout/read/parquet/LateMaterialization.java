@@ -15,6 +15,8 @@ import org.apache.spark.sql.types.StructType;
 
 /** Decodes a few columns of some rows, to find those that are worth decoding in full. */
 final class LateMaterialization {
+  private static final int NEIGHBOURS_PER_SKIP = 10;
+
   private LateMaterialization() {}
 
   /**
@@ -46,7 +48,7 @@ final class LateMaterialization {
     boolean pays = true;
     while ((pays || toTheEnd) && keys.nextBatch()) {
       int kept = RowPredicate.keepAll(predicates, keys, rows);
-      pays = pays && payoff.paid(keys.size(), kept);
+      pays = pays && payoff.paid(keys.size(), weight(rows, kept));
       for (int i = 0; i < kept && pays; i++) {
         matches.get(keys.group()).add(keys.positions()[rows[i]] - keys.groupStart());
       }
@@ -54,6 +56,17 @@ final class LateMaterialization {
     return pays
         ? Optional.of(matches.stream().map(found -> rangesOf(found.build())).toList())
         : Optional.empty();
+  }
+
+  /**
+   * Counts some matches by what they will cost. One that follows another needs no skip before it.
+   */
+  private static int weight(int[] rows, int kept) {
+    int stretches = 0;
+    for (int i = 0; i < kept; i++) {
+      stretches += i == 0 || rows[i] != rows[i - 1] + 1 ? 1 : 0;
+    }
+    return stretches + (kept - stretches) / NEIGHBOURS_PER_SKIP;
   }
 
   /** Parquet builds row ranges only from pages, so this presents each row as a page. */

@@ -91,7 +91,8 @@ public final class ParquetFile implements Closeable {
   /** Whether a split is read in small pieces, each of which takes a round trip. */
   public static boolean seeksRemotely(ReadPlan plan, FileSplit split) {
     return RemoteStream.isRemote(split.path())
-        && (split.positions() != null || plan.filters().ranges().stream().anyMatch(RowFilter::isLookup));
+        && (split.positions() != null
+            || plan.filters().ranges().stream().anyMatch(RowFilter::isLookup));
   }
 
   private static boolean belongsTo(FileSplit split, BlockMetaData group, Footer footer) {
@@ -146,7 +147,7 @@ public final class ParquetFile implements Closeable {
   }
 
   /** Keeps the row groups that Parquet's statistics, dictionaries and Bloom filters let pass. */
-  void selectRowGroups(FilterCompat.Filter filter, BatchDecoder decoder, boolean probed)
+  void selectRowGroups(FilterCompat.Filter filter, BatchDecoder decoder, boolean decodesKeysFirst)
       throws IOException {
     ParquetReadOptions.Builder options = options(input).withRecordFilter(filter);
     if (stream instanceof RemoteStream remote) {
@@ -164,7 +165,7 @@ public final class ParquetFile implements Closeable {
       }
       // Parquet makes a set of each dictionary, which for a local file takes longer than late
       // materialization does.
-      if (probed) {
+      if (decodesKeysFirst) {
         options.useDictionaryFilter(false);
       }
     }

@@ -34,10 +34,10 @@ import org.roaringbitmap.longlong.Roaring64NavigableMap;
 
 /**
  * Finds the rows of a split that are worth decoding, in three steps: row groups by their
- * statistics, pages by their index, and then single rows by their positions or by a
- * {@link LateMaterialization} of a few columns. The last step is what makes a lookup cheap in a
- * clustered file, which is unsorted inside. In a file that Spark did not write, the first two steps
- * use only the filters that stock Spark would, and late materialization does the rest.
+ * statistics, pages by their index, and then single rows by their positions or by a {@link
+ * LateMaterialization} of a few columns. The last step is what makes a lookup cheap in a clustered
+ * file, which is unsorted inside. In a file that Spark did not write, the first two steps use only
+ * the filters that stock Spark would, and late materialization does the rest.
  */
 public final class RowSeeker {
   /** A filter's columns are decoded twice, so they must be at most this share of the bytes. */
@@ -54,7 +54,8 @@ public final class RowSeeker {
   }
 
   /** Selects the file's row groups, and returns a superset of the wanted rows in each. */
-  public List<RowRanges> seek(FileSplit split, TaskPredicates task, Supplier<Roaring64NavigableMap> deleted)
+  public List<RowRanges> seek(
+      FileSplit split, TaskPredicates task, Supplier<Roaring64NavigableMap> deleted)
       throws IOException {
     List<TaskPredicates.Range> ranges = task.rangesFor(split);
     Optional<TaskPredicates.Range> lookup =
@@ -65,7 +66,10 @@ public final class RowSeeker {
         filter, decoder, (lookup.isPresent() || testsFewColumns()) && !filtersFloats());
     PageAccess pages = new PageAccess(file, decoder);
     BestKeys best = task.bestFor(split);
-    boolean tests = !task.test().isEmpty() && task.isTestExact() && testsFewBytes();
+    boolean tests =
+        !task.test().isEmpty()
+            && task.isTestExact()
+            && (testsFewBytes() || (plan.filters().matchesAdjoin() && testsFewColumns()));
     boolean isLate = best != null || tests || (lookup.isPresent() && decoder.paths().size() > 1);
     boolean usePages = (FilterCompat.isFilteringRequired(filter) || isLate) && usesPages(pages);
     List<RowRanges> rows = passingPages(filter, usePages);
@@ -178,7 +182,8 @@ public final class RowSeeker {
   }
 
   private boolean testsFewBytes() {
-    Set<String> tested = Set.of(plan.columns().stored(plan.filters().test().columns()).fieldNames());
+    Set<String> tested =
+        Set.of(plan.columns().stored(plan.filters().test().columns()).fieldNames());
     long[] bytes = new long[2];
     file.rowGroups().getRowGroups().stream()
         .flatMap(group -> ParquetFile.chunks(group, decoder.paths()))
@@ -211,9 +216,11 @@ public final class RowSeeker {
       return FilterCompat.NOOP;
     }
     List<FilterPredicate> predicates =
-        new ArrayList<>(plan.settings().predicates(plan.filters().pushed().stock(), file.metadata()));
+        new ArrayList<>(
+            plan.settings().predicates(plan.filters().pushed().stock(), file.metadata()));
     if (file.writer() == FileWriter.SPARK) {
-      predicates.addAll(plan.settings().predicates(plan.filters().pushed().derived(), file.metadata()));
+      predicates.addAll(
+          plan.settings().predicates(plan.filters().pushed().derived(), file.metadata()));
       boolean rebased =
           plan.settings()
               .datetimeRebase(file.metadata())

@@ -110,7 +110,9 @@ public record ReadColumns(
   /** Some of the data columns, as the files name them. */
   public StructType stored(List<String> columns) {
     return new StructType(
-        columns.stream().map(name -> stored.apply(data.fieldIndex(name))).toArray(StructField[]::new));
+        columns.stream()
+            .map(name -> stored.apply(data.fieldIndex(name)))
+            .toArray(StructField[]::new));
   }
 
   /** The positions that lead to a column through the structs of the data columns. */

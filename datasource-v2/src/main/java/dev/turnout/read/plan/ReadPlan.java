@@ -44,11 +44,14 @@ public record ReadPlan(
    * @param pushed for Parquet's statistics
    * @param ranges each on a data column that is read
    * @param test what the reader may evaluate before it decodes every column
+   * @param matchesAdjoin whether the rows that pass probably lie together, so that whole pages of
+   *     the other columns can be skipped
    */
-  public record Filters(SourceFilters pushed, List<RowFilter> ranges, RowTest test)
+  public record Filters(
+      SourceFilters pushed, List<RowFilter> ranges, RowTest test, boolean matchesAdjoin)
       implements Serializable {
     static Filters of(List<RowFilter> ranges) {
-      return new Filters(SourceFilters.NONE, ranges, RowTest.NONE);
+      return new Filters(SourceFilters.NONE, ranges, RowTest.NONE, false);
     }
   }
 
@@ -78,12 +81,17 @@ public record ReadPlan(
         new Filters(
             filters.pushed,
             Stream.concat(filters.ranges.stream(), ranges.stream()).toList(),
-            filters.test),
+            filters.test,
+            filters.matchesAdjoin),
         null);
   }
 
   public ReadPlan withRanges(List<RowFilter> ranges) {
-    return new ReadPlan(storage, columns, new Filters(filters.pushed, ranges, filters.test), repair);
+    return new ReadPlan(
+        storage,
+        columns,
+        new Filters(filters.pushed, ranges, filters.test, filters.matchesAdjoin),
+        repair);
   }
 
   public ParquetSettings settings() {

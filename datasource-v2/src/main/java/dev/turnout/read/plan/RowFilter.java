@@ -1,12 +1,13 @@
 package dev.turnout.read.plan;
 
+import com.google.common.math.LongMath;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Domain;
+import dev.turnout.domain.FingerprintFilter;
 import dev.turnout.domain.Key;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Optional;
-import org.apache.spark.util.sketch.BloomFilter;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,7 +15,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param members if set, the fingerprints of the keys that matter within the domain
  */
-public record RowFilter(Column column, Domain domain, @Nullable BloomFilter members, Duty duty)
+public record RowFilter(
+    Column column, Domain domain, @Nullable FingerprintFilter members, Duty duty)
     implements Serializable {
 
   /** How strictly a reader must apply a filter. */
@@ -26,6 +28,9 @@ public record RowFilter(Column column, Domain domain, @Nullable BloomFilter memb
     /** The reader must drop every row outside the domain, since no operator above will. */
     EXACT
   }
+
+  /** A bit for each number of a span this long still fits a processor's cache. */
+  public static final long MAX_DENSE_SPAN = 8 << 20;
 
   /** Up to this many keys, a binary search is as quick as hashing first. */
   private static final int MAX_SEARCHED_KEYS = 16;
@@ -45,15 +50,24 @@ public record RowFilter(Column column, Domain domain, @Nullable BloomFilter memb
         && (members != null || namesKeys(domain));
   }
 
+  /**
+   * Whether numbers lie so far apart that a reader would search for each row's, and not use a bit
+   * set.
+   */
+  private static boolean isScattered(Domain domain) {
+    long[] edges = domain.numberEdges();
+    return edges.length > 0
+        && LongMath.saturatedSubtract(edges[edges.length - 1], edges[0]) > MAX_DENSE_SPAN;
+  }
+
   public static RowFilter of(Column column, Domain domain, Duty duty) {
     Optional<List<Key>> keys =
-        duty != Duty.SKIP_PAGES && column.type().usesBytes()
+        duty != Duty.SKIP_PAGES && (column.type().usesBytes() || isScattered(domain))
             ? domain.keys(domain.lastSegment()).filter(all -> all.size() > MAX_SEARCHED_KEYS)
             : Optional.empty();
-    BloomFilter members = keys.map(all -> BloomFilter.create(all.size())).orElse(null);
-    if (members != null) {
-      keys.get().forEach(key -> members.putLong(key.fingerprint()));
-    }
+    FingerprintFilter members =
+        keys.map(all -> new FingerprintFilter(all.stream().mapToLong(Key::fingerprint).toArray()))
+            .orElse(null);
     return new RowFilter(column, domain, members, duty);
   }
 }

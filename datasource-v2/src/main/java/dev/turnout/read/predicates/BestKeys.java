@@ -48,8 +48,8 @@ public final class BestKeys {
   }
 
   /**
-   * Returns a predicate that keeps every row, and offers its key to the top-N for as long as
-   * {@code isExact} says that the earlier predicates are exact.
+   * Returns a predicate that keeps every row, and offers its key to the top-N for as long as {@code
+   * isExact} says that the earlier predicates are exact.
    */
   public RowPredicate counting(BooleanSupplier isExact) {
     return new OnKey() {

@@ -2,6 +2,7 @@ package dev.turnout.read.predicates;
 
 import com.google.common.math.LongMath;
 import dev.turnout.domain.Domain;
+import dev.turnout.read.plan.RowFilter;
 import java.util.Arrays;
 import java.util.BitSet;
 import org.apache.spark.sql.vectorized.ColumnVector;
@@ -9,9 +10,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A domain of numbers in the form that is quickest to test. One task owns it. */
 final class NumberSet {
-  /** The largest bit set that still fits a processor's cache. */
-  private static final long MAX_BITS = 8 << 20;
-
   /** Up to this many edges, a binary search costs less than building the bit set. */
   private static final int MAX_SEARCHED_EDGES = 16;
 
@@ -36,7 +34,8 @@ final class NumberSet {
     below = domain.isInside(0);
     above = domain.isInside(edges.length);
     between =
-        edges.length > MAX_SEARCHED_EDGES && LongMath.saturatedSubtract(last, first) <= MAX_BITS
+        edges.length > MAX_SEARCHED_EDGES
+                && LongMath.saturatedSubtract(last, first) <= RowFilter.MAX_DENSE_SPAN
             ? bits()
             : null;
   }

@@ -1,6 +1,7 @@
 package dev.turnout.read.predicates;
 
 import dev.turnout.domain.Domain;
+import dev.turnout.domain.FingerprintFilter;
 import dev.turnout.domain.Key;
 import dev.turnout.domain.KeyArray;
 import dev.turnout.domain.KeyType;
@@ -15,7 +16,6 @@ import org.apache.spark.sql.types.Decimal;
 import org.apache.spark.sql.types.DecimalType;
 import org.apache.spark.sql.vectorized.ColumnVector;
 import org.apache.spark.unsafe.types.UTF8String;
-import org.apache.spark.util.sketch.BloomFilter;
 import org.jspecify.annotations.Nullable;
 
 /** Tests decoded rows against one {@link RowFilter}. One task owns it. */
@@ -24,11 +24,9 @@ public final class RangePredicate implements RowPredicate, KeyArray {
   private final int[] ordinals;
   private final KeyType type;
   private final Domain domain;
-  private final @Nullable BloomFilter members;
-  
-  private final @Nullable NumberSet numbers;
+  private final @Nullable FingerprintFilter members;
 
-  
+  private final @Nullable NumberSet numbers;
 
   /**
    * For each entry of one row group's dictionary: 1 if it matches, -1 if not, 0 if not yet known.
@@ -48,7 +46,7 @@ public final class RangePredicate implements RowPredicate, KeyArray {
     this.type = filter.column().type();
     this.domain = filter.domain();
     this.members = filter.members();
-    
+
     this.numbers = type.usesBytes() ? null : new NumberSet(domain);
   }
 
@@ -69,10 +67,14 @@ public final class RangePredicate implements RowPredicate, KeyArray {
   public int keep(DecodedRows batch, int[] rows, int count) {
     ColumnVector root = batch.column(filter.column().root());
     if (numbers != null
-        && members == null
         && ordinals.length == 1
         && (type.kind() == KeyType.Kind.INT || type.kind() == KeyType.Kind.LONG)) {
-      return numbers.keep(root, type.kind() == KeyType.Kind.INT, rows, count);
+      boolean areInts = type.kind() == KeyType.Kind.INT;
+      return numbers.keep(
+          root,
+          areInts,
+          rows,
+          members == null ? count : keepMembers(members, root, areInts, rows, count));
     }
     WritableColumnVector ids =
         type.usesBytes() && root instanceof WritableColumnVector flat && flat.hasDictionary()
@@ -88,6 +90,21 @@ public final class RangePredicate implements RowPredicate, KeyArray {
       if ((ids == null || root.isNullAt(row))
           ? matches(root, row)
           : entryMatches(ids.getDictId(row), root, row)) {
+        rows[kept++] = row;
+      }
+    }
+    return kept;
+  }
+
+  /** Keeps the NULLs too, which the domain then judges. */
+  private static int keepMembers(
+      FingerprintFilter members, ColumnVector values, boolean areInts, int[] rows, int count) {
+    boolean mayBeNull = values.hasNull();
+    int kept = 0;
+    for (int i = 0; i < count; i++) {
+      int row = rows[i];
+      if ((mayBeNull && values.isNullAt(row))
+          || members.mayContain(areInts ? values.getInt(row) : values.getLong(row))) {
         rows[kept++] = row;
       }
     }
@@ -114,7 +131,7 @@ public final class RangePredicate implements RowPredicate, KeyArray {
     }
     load(vector, row);
     if (members != null
-        && !members.mightContainLong(type.usesBytes() ? Key.Bytes.fingerprint(bytes) : number)) {
+        && !members.mayContain(type.usesBytes() ? Key.Bytes.fingerprint(bytes) : number)) {
       return false;
     }
     return numbers == null

@@ -73,7 +73,11 @@ record Execution(
           new ReadPlan.Filters(
               SourceFilters.of(filter, stated, table, request.output()),
               rowFilters(plan, files.selection(), keys),
-              RowTest.of(request.tested(filter, table)));
+              RowTest.of(request.tested(filter, table)),
+              request
+                  .costs()
+                  .followsLayout(
+                      files.selection().fileCount(), files.selection().files().tableFiles()));
       String repair = table.equals(route.target().table()) ? route.target().repair() : null;
       plans.add(files.plan(ReadPlan.of(table, request.output(), filters, repair)));
     }

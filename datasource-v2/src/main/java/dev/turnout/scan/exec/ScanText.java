@@ -20,7 +20,12 @@ import java.util.List;
 final class ScanText {
   private ScanText() {}
 
-  static List<String> lines(ScanPlan plan, Route route, List<Selection> selections, Estimate estimate, boolean showRanges) {
+  static List<String> lines(
+      ScanPlan plan,
+      Route route,
+      List<Selection> selections,
+      Estimate estimate,
+      boolean showRanges) {
     List<String> lines = new ArrayList<>();
     Selection selection = selections.get(0);
     String files =
@@ -42,7 +47,9 @@ final class ScanText {
           "DeltaScan: version=%s, files=%s".formatted(route.target().table().version(), files));
     }
     for (Estimate.IndexUse index : estimate.indexes()) {
-      lines.add("Index: name=%s, access=%s, covered=%s/%s".formatted(index.name(), index.access(), index.covered(), index.files()));
+      lines.add(
+          "Index: name=%s, access=%s, covered=%s/%s"
+              .formatted(index.name(), index.access(), index.covered(), index.files()));
     }
     if (route.path().tailOf().isPresent()) {
       lines.add("Tail: newer files of the primary, files=" + selections.get(1).fileCount());

@@ -48,11 +48,15 @@ final class TaskPlanner {
         plan.request().goal() instanceof FirstRows goal
                 && plan.slicing() == null
                 && opened.stream()
-                    .allMatch(own -> own.isPlain() && goal.canBeCountedIn(own.selection().files().table()))
+                    .allMatch(
+                        own ->
+                            own.isPlain() && goal.canBeCountedIn(own.selection().files().table()))
             ? goal
             : null;
     this.counted =
-        first == null ? List.of() : opened.stream().map(own -> countedFiles(own.selection())).toList();
+        first == null
+            ? List.of()
+            : opened.stream().map(own -> countedFiles(own.selection())).toList();
   }
 
   /** The files whose statistics prove each conjunct that the reader does not test. */
@@ -73,7 +77,9 @@ final class TaskPlanner {
       return task;
     }
     BitSet files = new BitSet();
-    task.splits().stream().filter(split -> split.plan() == 0).forEach(split -> files.set(split.file().number()));
+    task.splits().stream()
+        .filter(split -> split.plan() == 0)
+        .forEach(split -> files.set(split.file().number()));
     return task.findingBy(opened.get(0).finder(files));
   }
 
@@ -113,15 +119,20 @@ final class TaskPlanner {
             .mapToLong(
                 own ->
                     own.selection().chosen().stream()
-                        .mapToLong(file -> (long) (own.selection().files().bytes(file) * own.share(file)) + openCost)
+                        .mapToLong(
+                            file ->
+                                (long) (own.selection().files().bytes(file) * own.share(file))
+                                    + openCost)
                         .sum())
             .sum();
     long taskBytes =
-        FilePartition.maxSplitBytes(request.layouts().table().session(), (Function0<Object>) () -> total);
+        FilePartition.maxSplitBytes(
+            request.layouts().table().session(), (Function0<Object>) () -> total);
     if (conf.filesMaxPartitionNum().isDefined()) {
       taskBytes = Math.max(taskBytes, total / (Integer) conf.filesMaxPartitionNum().get() + 1);
     }
-    Estimate estimate = opened.stream().map(OpenFiles::estimate).reduce(Estimate.NOTHING, Estimate::plus);
+    Estimate estimate =
+        opened.stream().map(OpenFiles::estimate).reduce(Estimate.NOTHING, Estimate::plus);
     boolean lookup =
         first != null
             || !opened.get(0).isPlain()
@@ -130,9 +141,11 @@ final class TaskPlanner {
       return dealt(splits(Long.MAX_VALUE), 1);
     }
     // A task that stops early reads little of a file, so more tasks for it would only add overhead.
-    List<FileSplit> splits = splits(first == null ? taskBytes : Math.max(taskBytes, conf.filesMaxPartitionBytes()));
+    List<FileSplit> splits =
+        splits(first == null ? taskBytes : Math.max(taskBytes, conf.filesMaxPartitionBytes()));
     splits.sort(
-        Comparator.<FileSplit>comparingInt(split -> opened.get(split.plan()).group(split.file().number()))
+        Comparator.<FileSplit>comparingInt(
+                split -> opened.get(split.plan()).group(split.file().number()))
             .thenComparing(Comparator.comparingLong(this::bytesRead).reversed()));
     List<ReadTask> tasks = new ArrayList<>();
     long filled = 0;
@@ -145,7 +158,8 @@ final class TaskPlanner {
       filled += bytesRead(split) + openCost;
     }
     Selection main = opened.get(0).selection();
-    return first == null || !request.costs().isOrdered(main.files().overlap(first.key(), main.chosen()))
+    return first == null
+            || !request.costs().isOrdered(main.files().overlap(first.key(), main.chosen()))
         ? tasks
         : dealt(splits, request.costs().rankedTasks(tasks.size()));
   }
@@ -159,7 +173,8 @@ final class TaskPlanner {
     if (first != null) {
       splits.sort(
           Comparator.comparing(
-              split -> Objects.requireNonNull(split.known().rank()).bounds(), first.nearestFirst()));
+              split -> Objects.requireNonNull(split.known().rank()).bounds(),
+              first.nearestFirst()));
     }
     List<ReadTask> tasks = Stream.generate(ReadTask::unsliced).limit(count).toList();
     for (int i = 0; i < splits.size(); i++) {
@@ -178,7 +193,9 @@ final class TaskPlanner {
         long bytes = own.selection().files().bytes(file);
         // A part of an index is never split, since a lost one can be rebuilt only as a whole.
         long step =
-            own.entries(file) == null ? (long) Math.min((double) bytes, maxBytes / own.share(file)) : bytes;
+            own.entries(file) == null
+                ? (long) Math.min((double) bytes, Math.max(1, maxBytes) / own.share(file))
+                : bytes;
         for (long start = 0; start < bytes; start += step) {
           splits.add(split(source, file, start, Math.min(step, bytes - start), anyTask));
         }
@@ -203,7 +220,8 @@ final class TaskPlanner {
     Bounds bounds = task.order().isEmpty() ? null : files.stats(task.order().get(0)).bounds(file);
     return new FileSplit(
         source,
-        FileSplit.File.of(plans.get(source), files, file, files.deletedRows(file), own.entries(file)),
+        FileSplit.File.of(
+            plans.get(source), files, file, files.deletedRows(file), own.entries(file)),
         start,
         length,
         new FileSplit.Known(
@@ -212,7 +230,9 @@ final class TaskPlanner {
             first == null
                 ? null
                 : new FileSplit.Rank(
-                    first.inEachTask(), files.stats(first.key()).bounds(file), counted.get(source).get(file))),
+                    first.inEachTask(),
+                    files.stats(first.key()).bounds(file),
+                    counted.get(source).get(file))),
         own.positions(file));
   }
 }

@@ -94,7 +94,9 @@ public final class TurnoutScan
    * True if an operator relies on this scan, or if Delta's scan in its place would lose something.
    */
   public boolean isWorthKeeping() {
-    return plan.fixedRoute() != null || plan.slicing() != null || new GainOverDelta(plan.request(), route).exists();
+    return plan.fixedRoute() != null
+        || plan.slicing() != null
+        || new GainOverDelta(plan.request(), route).exists();
   }
 
   private Route chooseRoute() {
@@ -116,7 +118,8 @@ public final class TurnoutScan
             ScanText.lines(
                 plan,
                 finalRoute(),
-                ran == null ? route().candidate().selections() : ran.selections(), ran == null ? route().candidate().estimate() : likeExactly(ran),
+                ran == null ? route().candidate().selections() : ran.selections(),
+                ran == null ? route().candidate().estimate() : likeExactly(ran),
                 showRanges));
   }
 
@@ -206,7 +209,8 @@ public final class TurnoutScan
   public boolean mayFitDriver() {
     return !plan.request().runtimeFilters().isEmpty()
         || session.withActive(
-            () -> route().candidate().fitsDriver() || isWorthATry(route().candidate().estimate(), 1));
+            () ->
+                route().candidate().fitsDriver() || isWorthATry(route().candidate().estimate(), 1));
   }
 
   /**

@@ -31,7 +31,6 @@ import java.util.TreeMap;
  */
 public record FirstRows(Column key, boolean descending, boolean nullsFirst, int count)
     implements Goal {
-  
 
   @Override
   public Selection narrow(Selection matching, ScanFilter filter) {

@@ -120,7 +120,8 @@ public record Totals(List<Expression> keys, Set<Column> keyColumns, List<Measure
     // A file forms a group only if it is proved to have a row.
     BitSet passing =
         TableFiles.select(
-            matching.allPassing(filter.conjuncts()), f -> keys.isEmpty() || files.provenRows(f) > 0);
+            matching.allPassing(filter.conjuncts()),
+            f -> keys.isEmpty() || files.provenRows(f) > 0);
     Map<List<FileGroups.Value>, Selection> settled = new LinkedHashMap<>();
     new FileGroups(files)
         .by(keys, passing)

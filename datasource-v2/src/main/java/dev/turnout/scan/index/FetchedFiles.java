@@ -53,10 +53,16 @@ record FetchedFiles(
     if (!plan.isSearchedInTasks()) {
       Optional<Hits> onDriver =
           costs.searchesOnDriver(plan.searchCost())
-              ? DriverBudget.SHARED.run(0, Long.MAX_VALUE, () -> plan.lookup().apply(plan.files()).find(Bitmaps.of(plan.files())))
+              ? DriverBudget.SHARED.run(
+                  0,
+                  Long.MAX_VALUE,
+                  () -> plan.lookup().apply(plan.files()).find(Bitmaps.of(plan.files())))
               : Optional.empty();
       groups = onDriver.isPresent() ? groups : byRuns(plan.files(), grouping, costs.cores());
-      results = onDriver.isPresent() ? List.of(onDriver.get()) : inJob(selection.files().table().session(), plan, groups, costs);
+      results =
+          onDriver.isPresent()
+              ? List.of(onDriver.get())
+              : inJob(selection.files().table().session(), plan, groups, costs);
     }
 
     BitSet unsearched = new BitSet();
@@ -81,7 +87,9 @@ record FetchedFiles(
     int[] runs = files.stream().map(coverage::runOf).distinct().sorted().toArray();
     int count = Math.min(runs.length, Math.max(cores, runs.length / MAX_RUNS_PER_TASK + 1));
     List<BitSet> groups = Stream.generate(BitSet::new).limit(count).toList();
-    files.stream().forEach(file -> groups.get(Arrays.binarySearch(runs, coverage.runOf(file)) % count).set(file));
+    files.stream()
+        .forEach(
+            file -> groups.get(Arrays.binarySearch(runs, coverage.runOf(file)) % count).set(file));
     return groups;
   }
 
@@ -91,11 +99,17 @@ record FetchedFiles(
    */
   private static List<@Nullable Hits> inJob(
       SparkSession session, LookupPlan plan, List<BitSet> groups, CostModel costs) {
-    long maxResult = session.sparkContext().conf().getSizeAsBytes("spark.driver.maxResultSize", "1g");
+    long maxResult =
+        session.sparkContext().conf().getSizeAsBytes("spark.driver.maxResultSize", "1g");
     long share =
-        Math.min(costs.maxCollectedHits(), maxResult > 0 ? maxResult / 16 : Long.MAX_VALUE) / Math.max(1, groups.size());
-    List<Finder> tasks = groups.stream().map(files -> new Finder(plan.lookup().apply(files), Bitmaps.of(files))).toList();
-    return Jobs.collect(Jobs.distribute(session, tasks, tasks.size()).map(task -> task.findAtMost(share)));
+        Math.min(costs.maxCollectedHits(), maxResult > 0 ? maxResult / 16 : Long.MAX_VALUE)
+            / Math.max(1, groups.size());
+    List<Finder> tasks =
+        groups.stream()
+            .map(files -> new Finder(plan.lookup().apply(files), Bitmaps.of(files)))
+            .toList();
+    return Jobs.collect(
+        Jobs.distribute(session, tasks, tasks.size()).map(task -> task.findAtMost(share)));
   }
 
   /** A lookup, and the files for which one task evaluates it. */
@@ -129,12 +143,15 @@ record FetchedFiles(
         Estimate.Size.of(files, whole).rows()
             + found.values().stream().mapToLong(Roaring64NavigableMap::getLongCardinality).sum();
     Estimate.Size size = Estimate.Size.of(files, selection.chosen()).withRows(rows);
-    double bytes = selection.chosen().stream().mapToDouble(file -> files.bytes(file) * share(file)).sum();
+    double bytes =
+        selection.chosen().stream().mapToDouble(file -> files.bytes(file) * share(file)).sum();
     return new Estimate(
         (long) bytes + plan.context().costs().openBytes() * size.files(),
         size,
         size,
-        plan.indexes().stream().map(view -> Estimate.IndexUse.of(view, IndexFetch.ACCESS, files)).toList(),
+        plan.indexes().stream()
+            .map(view -> Estimate.IndexUse.of(view, IndexFetch.ACCESS, files))
+            .toList(),
         null);
   }
 
@@ -148,7 +165,9 @@ record FetchedFiles(
     Roaring64NavigableMap rows = found.get(file);
     return rows == null
         ? 1
-        : plan.context().costs().fetchShare((double) rows.getLongCardinality(), (double) selection.files().rows(file));
+        : plan.context()
+            .costs()
+            .fetchShare((double) rows.getLongCardinality(), (double) selection.files().rows(file));
   }
 
   @Override

@@ -35,7 +35,8 @@ public record IndexCovering(Target target, IndexView view) implements AccessPath
   public List<Selection> select(ScanRequest request, Set<Column> columns) {
     Selection own = target.select(request, columns).get(0);
     IndexView usable = holding(request);
-    if (!own.files().isComplete() || !usable.coverage(own.files()).covered().intersects(own.chosen())) {
+    if (!own.files().isComplete()
+        || !usable.coverage(own.files()).covered().intersects(own.chosen())) {
       return List.of(own.readBy(new Uncovered()));
     }
     IndexParts parts = new IndexParts(usable, own.files(), request.zone());
@@ -61,7 +62,9 @@ public record IndexCovering(Target target, IndexView view) implements AccessPath
   private record Uncovered() implements Access {
     @Override
     public Estimate estimate(Selection selection, ScanRequest request) {
-      return FileScan.INSTANCE.estimate(selection, request).objecting("it covers none of the files that may match");
+      return FileScan.INSTANCE
+          .estimate(selection, request)
+          .objecting("it covers none of the files that may match");
     }
 
     @Override

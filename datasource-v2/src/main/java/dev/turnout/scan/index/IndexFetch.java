@@ -70,7 +70,9 @@ public record IndexFetch(Target target, List<IndexView> indexes) implements Acce
     Selection own = request.via(target).selections().get(0);
     return indexes.stream()
         .filter(view -> view.index().seeks(column) && own.files().isComplete())
-        .map(view -> new LookupPlanner(indexes, own, request.costs()).ofAnyKeys(view, keys).estimate())
+        .map(
+            view ->
+                new LookupPlanner(indexes, own, request.costs()).ofAnyKeys(view, keys).estimate())
         .min(Comparator.comparingLong(Estimate::cost));
   }
 
@@ -100,7 +102,8 @@ public record IndexFetch(Target target, List<IndexView> indexes) implements Acce
     }
     Selection narrowed = IndexKeys.withinFirstRows(selection, selection.files(), indexes, request);
     // A top-N's bound comes from the entries themselves, so no cost estimate may overrule it.
-    CostModel costs = narrowed.equals(selection) ? request.indexCosts() : request.costs().withoutGates();
+    CostModel costs =
+        narrowed.equals(selection) ? request.indexCosts() : request.costs().withoutGates();
     LookupPlan plan = new LookupPlanner(indexes, narrowed, costs).ofFilter();
     return plan.indexes().isEmpty()
         ? FileScan.INSTANCE.open(narrowed, request, isSliced)

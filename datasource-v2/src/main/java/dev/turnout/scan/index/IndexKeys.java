@@ -45,7 +45,9 @@ final class IndexKeys {
         .flatMap(
             first ->
                 FirstKeys.bound(first.view, table, first.top)
-                    .map(bound -> all.within(Constraint.within(first.top.key(), first.top.upTo(bound)))))
+                    .map(
+                        bound ->
+                            all.within(Constraint.within(first.top.key(), first.top.upTo(bound)))))
         .orElse(all);
   }
 }

@@ -87,14 +87,17 @@ record LookupPlan(
   double searchCost() {
     Estimate.Size all = Estimate.Size.of(context.table, files);
     double rowBytes = all.bytes() / Math.max(1, rowsOf(all));
-    return context.costs.searchCost(found.entriesRead(), found.partsOpened(), found.filtersRead(), rowBytes);
+    return context.costs.searchCost(
+        found.entriesRead(), found.partsOpened(), found.filtersRead(), rowBytes);
   }
 
   Estimate estimate() {
     CostModel costs = context.costs;
     Estimate.Size scanned = Estimate.Size.of(context.table, whole);
     Estimate.Size sought = Estimate.Size.of(context.table, BitSets.minus(files, whole));
-    Estimate.Size opened = sought.some(SearchEstimate.saturated(found.tablePages(), (double) sought.files()), found.rows());
+    Estimate.Size opened =
+        sought.some(
+            SearchEstimate.saturated(found.tablePages(), (double) sought.files()), found.rows());
     double searches = 1;
     if (isSearchedInTasks()) {
       // Each task that has some files of a run searches that run again.
@@ -110,7 +113,9 @@ record LookupPlan(
         (long) cost,
         scanned.plus(opened),
         scanned.plus(sought.some(found.maxRows(), found.maxRows())),
-        indexes.stream().map(view -> Estimate.IndexUse.of(view, IndexFetch.ACCESS, context.table)).toList(),
+        indexes.stream()
+            .map(view -> Estimate.IndexUse.of(view, IndexFetch.ACCESS, context.table))
+            .toList(),
         null);
   }
 

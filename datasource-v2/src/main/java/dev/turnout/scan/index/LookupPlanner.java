@@ -7,6 +7,7 @@ import dev.turnout.domain.Constraint;
 import dev.turnout.domain.Domain;
 import dev.turnout.files.TableFiles;
 import dev.turnout.index.Coverage;
+import dev.turnout.index.Run;
 import dev.turnout.index.search.IndexSearch;
 import dev.turnout.index.search.IndexView;
 import dev.turnout.index.search.Lookup;
@@ -18,6 +19,7 @@ import dev.turnout.support.BitSets;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
@@ -38,6 +40,7 @@ final class LookupPlanner {
   private final TableFiles table;
   private final CostModel costs;
   private final LookupPlan.Context context;
+  private final Map<Run, IndexSearch.Place> places = new HashMap<>();
   private String whyNoIndex = "the keys lie in files that are not covered";
 
   LookupPlanner(List<IndexView> indexes, Selection among, CostModel costs) {
@@ -56,7 +59,9 @@ final class LookupPlanner {
   LookupPlan ofFirst(IndexView view, TopRows top) {
     SearchEstimate found = view.estimateFirst(view.coverage(table), among.chosen(), top, costs);
     LookupPlan scan = LookupPlan.ofFiles(context, among.chosen());
-    return search(view, among.chosen(), found, scan.lookup()).filter(plan -> pays(plan, scan)).orElse(scan);
+    return search(view, among.chosen(), found, scan.lookup())
+        .filter(plan -> pays(plan, scan))
+        .orElse(scan);
   }
 
   /** Plans a search for some keys, for its estimate only: the keys are not known yet. */
@@ -79,16 +84,22 @@ final class LookupPlanner {
     for (IndexView view : indexes) {
       if (view.index().narrows(domains)) {
         SearchEstimate found = view.estimate(view.coverage(table), files, domains, costs);
-        Supplier<IndexSearch> search = Suppliers.memoize(() -> new IndexSearch(view, table, domains, costs));
-        search(view, files, found, some -> search.get().within(some)).ifPresent(narrower::add);
+        Supplier<IndexSearch> search =
+            Suppliers.memoize(() -> new IndexSearch(view, table, domains, costs, places));
+        search(view, files, found, some -> search.get().within(BitSets.both(files, some)))
+            .ifPresent(narrower::add);
       }
     }
-    List<Constraint> parts = constraint instanceof Constraint.AllOf all ? all.parts() : List.of(constraint);
+    List<Constraint> parts =
+        constraint instanceof Constraint.AllOf all ? all.parts() : List.of(constraint);
     for (Constraint part : parts) {
-      if (part instanceof Constraint.AnyOf any && any.parts().size() <= costs.maxSearchedArms() && isIndexed(any)) {
+      if (part instanceof Constraint.AnyOf any
+          && any.parts().size() <= costs.maxSearchedArms()
+          && isIndexed(any)) {
         narrower.add(
             LookupPlan.anyOf(
-                context, any.parts().stream().map(arm -> plan(arm, table.mayMatch(arm, files))).toList()));
+                context,
+                any.parts().stream().map(arm -> plan(arm, table.mayMatch(arm, files))).toList()));
       }
     }
     narrower.removeIf(other -> other.indexes().isEmpty());
@@ -107,7 +118,10 @@ final class LookupPlanner {
   private boolean isIndexed(Constraint constraint) {
     return constraint
         .leaves()
-        .anyMatch(leaf -> indexes.stream().anyMatch(view -> view.index().narrows(Map.of(leaf.column(), leaf.domain()))));
+        .anyMatch(
+            leaf ->
+                indexes.stream()
+                    .anyMatch(view -> view.index().narrows(Map.of(leaf.column(), leaf.domain()))));
   }
 
   private boolean pays(LookupPlan with, LookupPlan without) {
@@ -129,11 +143,13 @@ final class LookupPlanner {
     BitSet covered = BitSets.both(files, coverage.covered());
     // A run also has entries of files that statistics or partitions have ruled out.
     double rows = LookupPlan.rowsOf(Estimate.Size.of(table, covered));
-    SearchEstimate wanted = found.within(Math.min(1, rows / Math.max(1, view.entriesFor(coverage, files))));
+    SearchEstimate wanted =
+        found.within(Math.min(1, rows / Math.max(1, view.entriesFor(coverage, files))));
     if (wanted.rows() > costs.maxFetchedRows(rows)) {
       whyNoIndex = "the keys match too many rows, over one in 20";
       return Optional.empty();
     }
-    return Optional.of(new LookupPlan(context, files, coverage.uncovered(files), wanted, List.of(view), lookup));
+    return Optional.of(
+        new LookupPlan(context, files, coverage.uncovered(files), wanted, List.of(view), lookup));
   }
 }

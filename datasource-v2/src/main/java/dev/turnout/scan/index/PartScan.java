@@ -34,28 +34,44 @@ record PartScan(IndexView view, IndexParts parts, Selection table) implements Ac
     return estimate(
         selection,
         IndexKeys.ordering(List.of(view), request)
-            .map(first -> view.estimateFirst(coverage, table.chosen(), first.top(), request.costs()))
+            .map(
+                first -> view.estimateFirst(coverage, table.chosen(), first.top(), request.costs()))
             .orElseGet(() -> search(selection, request)),
         request.costs());
   }
 
   private SearchEstimate search(Selection selection, ScanRequest request) {
-    return view.estimate(parts.coverage(), table.chosen(), selection.rows().domains(), request.costs());
+    return view.estimate(
+        parts.coverage(), table.chosen(), selection.rows().domains(), request.costs());
   }
 
   @Override
   public Estimate estimateKeys(Selection selection, ScanRequest request, long keys) {
-    return estimate(selection, view.estimateKeys(parts.coverage(), table.chosen(), keys, request.costs()), request.costs());
+    return estimate(
+        selection,
+        view.estimateKeys(parts.coverage(), table.chosen(), keys, request.costs()),
+        request.costs());
   }
 
   private Estimate estimate(Selection selection, SearchEstimate found, CostModel costs) {
     Estimate.Size all = Estimate.Size.of(selection.files(), selection.chosen());
-    Estimate.Size likely = all.some(Math.max(1, found.partsOpened()), found.rows());
+    double maxRows = Math.min(all.rows(), found.maxRows());
+    // A listed key may be far commoner than the mean, and one task must not be left with its rows.
+    double rows = view.listsOnlyLeadingKeys(selection.rows().domains()) ? maxRows : found.rows();
+    Estimate.Size likely = all.some(Math.max(1, found.partsOpened()), rows);
     double bytes = all.bytes() * Math.min(2, found.entriesRead() / Math.max(1, all.rows()));
+
+    // Spark scales a scan's size by the table's columns, so the worst case is in the table's bytes.
+    Estimate.Size covered =
+        Estimate.Size.of(table.files(), BitSets.both(table.chosen(), parts.coverage().covered()));
+    long tableBytes =
+        (long)
+            Math.ceil(
+                covered.bytes() * Math.min(1, maxRows / Math.max(1, LookupPlan.rowsOf(covered))));
     return new Estimate(
-        (long) bytes + costs.openBytes() * likely.files(),
+        (long) (bytes + costs.searchCost(0, (double) likely.files(), found.filtersRead(), 0)),
         likely,
-        all.withRows(Math.min(all.rows(), found.maxRows())),
+        new Estimate.Size(all.files(), tableBytes, maxRows),
         List.of(Estimate.IndexUse.of(view, "covering", table.files())),
         null);
   }
@@ -70,17 +86,23 @@ record PartScan(IndexView view, IndexParts parts, Selection table) implements Ac
     Map<Column, Domain> domains = selection.rows().domains();
     BitSet chosen = BitSets.both(selection.chosen(), parts.mayMatch(table.chosen(), domains));
     CostModel costs = request.costs();
-    if (costs.searchesOnDriver(costs.searchCost(0, 0, chosen.cardinality(), 0))) {
-      chosen = parts.passingFilters(chosen, domains, costs);
-    }
+    chosen = parts.passingFilters(chosen, domains, costs);
     // Lost parts are looked for here if several tasks would each scan a run's files to rebuild one.
-    BitSet lost = isSliced || chosen.cardinality() <= parts.runCount(chosen) ? new BitSet() : parts.damaged(chosen);
+    BitSet lost =
+        isSliced || chosen.cardinality() <= parts.runCount(chosen)
+            ? new BitSet()
+            : parts.damaged(chosen);
     Selection read = selection.keep(BitSets.minus(chosen, lost));
     List<OpenFiles> opened = new ArrayList<>();
     opened.add(
-        new Open(read, estimate(read, search(read, request), costs), parts, parts.entries(table.chosen())));
+        new Open(
+            read,
+            estimate(read, search(read, request).opening(read.fileCount()), costs),
+            parts,
+            parts.entries(table.chosen())));
     if (!lost.isEmpty()) {
-      Selection instead = table.keep(BitSets.both(table.chosen(), parts.coveredBy(lost))).within(selection.rows());
+      Selection instead =
+          table.keep(BitSets.both(table.chosen(), parts.coveredBy(lost))).within(selection.rows());
       opened.addAll(FileScan.INSTANCE.open(instead, request, false));
     }
     return opened;
@@ -96,7 +118,8 @@ record PartScan(IndexView view, IndexParts parts, Selection table) implements Ac
     return parts.damaged(selection.chosen()).isEmpty();
   }
 
-  private record Open(Selection selection, Estimate estimate, IndexParts parts, IntFunction<IndexEntries> runs)
+  private record Open(
+      Selection selection, Estimate estimate, IndexParts parts, IntFunction<IndexEntries> runs)
       implements OpenFiles {
     @Override
     public ReadPlan plan(ReadPlan ofTable) {

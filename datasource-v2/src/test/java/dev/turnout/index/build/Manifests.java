@@ -26,7 +26,10 @@ public final class Manifests {
   public static RunKeys of(int count, int parts, List<KeyType> types, IntFunction<Key[]> rows) {
     List<Key[]> keys = IntStream.range(0, count).mapToObj(rows).toList();
     List<Integer> sorted =
-        IntStream.range(0, count).boxed().sorted(Comparator.comparing(keys::get, Arrays::compare)).toList();
+        IntStream.range(0, count)
+            .boxed()
+            .sorted(Comparator.comparing(keys::get, Arrays::compare))
+            .toList();
     List<PartSummary> summaries = new ArrayList<>();
     List<Run.Part> written = new ArrayList<>();
     for (List<Integer> part : Lists.partition(sorted, count / parts)) {
@@ -37,12 +40,28 @@ public final class Manifests {
         values.merge(keys.get(row)[0], 1L, Long::sum);
       }
       values.forEach(
-          (value, entries) -> summary.addValue(value, entries, value.equals(values.firstKey()) || value.equals(values.lastKey())));
+          (value, entries) ->
+              summary.addValue(
+                  value,
+                  entries,
+                  value.equals(values.firstKey()) || value.equals(values.lastKey())));
       summary.finish(values.keySet().stream().mapToLong(KeyFilter::hash).toArray());
       summaries.add(summary);
       List<String> start =
-          Stream.concat(Arrays.stream(keys.get(part.get(0))).skip(1).map(Key::text), Stream.of("0", "" + part.get(0))).toList();
-      written.add(new Run.Part("part", 1, part.size(), 0, values.firstKey().text(), values.lastKey().text(), start, 1));
+          Stream.concat(
+                  Arrays.stream(keys.get(part.get(0))).skip(1).map(Key::text),
+                  Stream.of("0", "" + part.get(0)))
+              .toList();
+      written.add(
+          new Run.Part(
+              "part",
+              1,
+              part.size(),
+              0,
+              values.firstKey().text(),
+              values.lastKey().text(),
+              start,
+              1));
     }
     Run run =
         new Run(

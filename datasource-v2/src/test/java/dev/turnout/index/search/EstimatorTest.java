@@ -39,7 +39,8 @@ class EstimatorTest {
 
   private static Estimator over(RunKeys... runs) {
     List<KeyStatistics> all = Stream.of(runs).map(run -> run.run.statistics()).toList();
-    double copies = all.stream().mapToLong(KeyStatistics::distinct).sum() / KeyStatistics.distinctIn(all);
+    double copies =
+        all.stream().mapToLong(KeyStatistics::distinct).sum() / KeyStatistics.distinctIn(all);
     return new Estimator(List.of(runs), copies, COSTS);
   }
 
@@ -51,7 +52,10 @@ class EstimatorTest {
   void aUniqueKeyIsInOneRunAndASharedOneInAll() {
     Domain keys = Domain.of(IntStream.range(0, 500).mapToObj(row -> id(row * 7)).toList());
     KeyType text = KeyType.of(DataTypes.StringType);
-    RunKeys[] apart = IntStream.range(0, 4).mapToObj(n -> run(text, row -> id(n * ROWS + row))).toArray(RunKeys[]::new);
+    RunKeys[] apart =
+        IntStream.range(0, 4)
+            .mapToObj(n -> run(text, row -> id(n * ROWS + row)))
+            .toArray(RunKeys[]::new);
     assertNear(500, over(apart).of(List.of(keys)).rows());
     assertEquals(2_000, over(apart).of(List.of(keys)).maxRows());
     RunKeys shared = run(text, row -> id(row % 4_000));
@@ -62,7 +66,9 @@ class EstimatorTest {
   void aRangeOfHexadecimalIdsIsMeasuredInTheirOwnDigits() {
     Key.Bytes prefix = Key.Bytes.of("https://example.com/requests/a7");
     Domain range = Domain.of(new Domain.Range(prefix, prefix.afterPrefix()));
-    assertNear(ROWS / 256.0, over(run(KeyType.of(DataTypes.StringType), EstimatorTest::id)).of(List.of(range)).rows());
+    assertNear(
+        ROWS / 256.0,
+        over(run(KeyType.of(DataTypes.StringType), EstimatorTest::id)).of(List.of(range)).rows());
   }
 
   @Test
@@ -74,6 +80,17 @@ class EstimatorTest {
   }
 
   @Test
+  void statisticsKeepNoLongKey() {
+    RunKeys run =
+        Manifests.of(
+            60,
+            1,
+            List.of(KeyType.of(DataTypes.StringType)),
+            row -> new Key[] {Key.Bytes.of(row + "x".repeat(100_000))});
+    assertTrue(run.run.statistics().toString().length() < 10_000);
+  }
+
+  @Test
   void rowsThatLieTogetherTakeFewPages() {
     List<Domain> range = List.of(Domain.between(number(1_000), number(2_999)));
     assertTrue(over(run(NUMBER, EstimatorTest::number)).of(range).tablePages() < 5);
@@ -82,10 +99,14 @@ class EstimatorTest {
 
   @Test
   void aSecondKeyNarrowsTheRowsAndThePartsOfOneTenant() {
-    RunKeys run = Manifests.of(ROWS, 8, List.of(NUMBER, NUMBER), row -> new Key[] {number(row % 2), number(row)});
-    List<Domain> keys = List.of(Domain.of(number(0)), Domain.between(number(12_000), number(12_999)));
+    RunKeys run =
+        Manifests.of(
+            ROWS, 8, List.of(NUMBER, NUMBER), row -> new Key[] {number(row % 2), number(row)});
+    List<Domain> keys =
+        List.of(Domain.of(number(0)), Domain.between(number(12_000), number(12_999)));
     assertNear(500, over(run).of(keys).rows());
-    assertEquals(List.of(1), IntStream.range(0, 8).filter(part -> run.mayHold(part, keys)).boxed().toList());
+    assertEquals(
+        List.of(1), IntStream.range(0, 8).filter(part -> run.mayHold(part, keys)).boxed().toList());
   }
 
   @Test
@@ -94,7 +115,12 @@ class EstimatorTest {
     for (int round = 0; round < 40; round++) {
       double skew = 1 + 6 * random.nextDouble();
       List<Key[]> rows =
-          Stream.generate(() -> new Key[] {number((long) (900 * Math.pow(random.nextDouble(), skew))), number(random.nextInt(50))})
+          Stream.generate(
+                  () ->
+                      new Key[] {
+                        number((long) (900 * Math.pow(random.nextDouble(), skew))),
+                        number(random.nextInt(50))
+                      })
               .limit(2_000)
               .toList();
       int parts = List.of(1, 5, 40).get(round % 3);
@@ -107,10 +133,14 @@ class EstimatorTest {
                 query % 2 == 0 ? Domain.ALL : Domain.of(number(random.nextInt(50))));
         int[] matches =
             IntStream.range(0, sorted.size())
-                .filter(at -> keys.get(0).contains(sorted.get(at)[0]) && keys.get(1).contains(sorted.get(at)[1]))
+                .filter(
+                    at ->
+                        keys.get(0).contains(sorted.get(at)[0])
+                            && keys.get(1).contains(sorted.get(at)[1]))
                 .toArray();
         assertTrue(over(run).of(keys).maxRows() >= matches.length);
-        assertTrue(Arrays.stream(matches).allMatch(at -> run.mayHold(at / (rows.size() / parts), keys)));
+        assertTrue(
+            Arrays.stream(matches).allMatch(at -> run.mayHold(at / (rows.size() / parts), keys)));
       }
     }
   }

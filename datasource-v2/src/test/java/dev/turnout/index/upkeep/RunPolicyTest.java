@@ -16,7 +16,9 @@ class RunPolicyTest {
   private static final RunPolicy POLICY = new RunPolicy(1024 * MB);
 
   private static List<Integer> sizes(int files, long bytes) {
-    return POLICY.batches(IntStream.range(0, files).boxed().toList(), file -> bytes).stream().map(List::size).toList();
+    return POLICY.batches(IntStream.range(0, files).boxed().toList(), file -> bytes).stream()
+        .map(List::size)
+        .toList();
   }
 
   @Test
@@ -49,6 +51,8 @@ class RunPolicyTest {
     assertTrue(POLICY.isOversized(new RunPolicy.Size(10_000, 1_250_000 * MB)));
     assertFalse(POLICY.isOversized(new RunPolicy.Size(1, 5_000 * MB)));
     assertFalse(POLICY.isOversized(new RunPolicy.Size(8, 1_500 * MB)));
-    assertFalse(POLICY.mergesInMaintenance(new RunPolicy.Size(7, 900 * MB), new RunPolicy.Size(1, 200 * MB)));
+    assertFalse(
+        POLICY.mergesInMaintenance(
+            new RunPolicy.Size(7, 900 * MB), new RunPolicy.Size(1, 200 * MB)));
   }
 }

@@ -78,8 +78,7 @@ public final class AdoptScans {
    */
   public static LogicalPlan handBack(LogicalPlan plan, Planning planning) {
     boolean helped =
-        Plans.all(plan, TurnoutRelation.class).stream()
-            .anyMatch(scan -> scan.isWorthKeeping());
+        Plans.all(plan, TurnoutRelation.class).stream().anyMatch(scan -> scan.isWorthKeeping());
     LogicalPlan returned =
         Plans.bottomUp(
             plan,

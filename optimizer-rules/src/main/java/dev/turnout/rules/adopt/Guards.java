@@ -135,9 +135,9 @@ public final class Guards {
   }
 
   /**
-   * Whether a node's result depends on how rows are divided among tasks. For example,
-   * {@code rand(7)} follows from a row's task and its place in it. {@code input_file_name()} counts
-   * unless only projections and filters lie between it and the scan.
+   * Whether a node's result depends on how rows are divided among tasks. For example, {@code
+   * rand(7)} follows from a row's task and its place in it. {@code input_file_name()} counts unless
+   * only projections and filters lie between it and the scan.
    */
   private static boolean seesTasks(LogicalPlan node, Predicate<Expression> harmless) {
     return node instanceof Sample

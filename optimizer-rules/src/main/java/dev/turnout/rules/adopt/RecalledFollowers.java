@@ -72,10 +72,11 @@ public final class RecalledFollowers {
         .map(
             proxy ->
                 new Resolution(
-                    IndexPaths.addTo(proxy.targets().around(old.layouts().byDefault().target(), false),
-                            old.layouts().index(),
-                            old.layouts().paths().stream()
-                                .anyMatch(path -> path.usesIndex() && path.isLayout())),
+                    IndexPaths.addTo(
+                        proxy.targets().around(old.layouts().byDefault().target(), false),
+                        old.layouts().index(),
+                        old.layouts().paths().stream()
+                            .anyMatch(path -> path.usesIndex() && path.isLayout())),
                     old.proxy()))
         .orElse(old);
   }

@@ -149,7 +149,10 @@ public final class ResolveTables {
       return node;
     }
     LayoutSet layouts =
-        IndexPaths.addTo(proxy.layouts(relation.options()), relation.options().get(ProxyTable.INDEX_OPTION), !namesFiles(root));
+        IndexPaths.addTo(
+            proxy.layouts(relation.options()),
+            relation.options().get(ProxyTable.INDEX_OPTION),
+            !namesFiles(root));
     LogicalRelation own = layouts.table().toPlan();
     Map<String, AttributeReference> shown =
         Maps.uniqueIndex(
@@ -203,7 +206,8 @@ public final class ResolveTables {
               index == null
                   ? found
                   : new Resolution(
-                      IndexPaths.addTo(LayoutSet.plain(found.name(), found.layouts().table()), index, covering),
+                      IndexPaths.addTo(
+                          LayoutSet.plain(found.name(), found.layouts().table()), index, covering),
                       null);
           return own.deferring((LogicalRelation) node, List.of());
         });

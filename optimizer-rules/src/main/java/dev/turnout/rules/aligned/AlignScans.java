@@ -108,14 +108,17 @@ public final class AlignScans {
     }
     Optional<SlicePlanner.Plan> best = Optional.empty();
     for (List<SliceableScan> sliceables : options(node)) {
-      if (sliceables.isEmpty() || !sliceables.stream().allMatch(sliceable -> isFree(sliceable.scan()))) {
+      if (sliceables.isEmpty()
+          || !sliceables.stream().allMatch(sliceable -> isFree(sliceable.scan()))) {
         continue;
       }
       SlicePlanner.Plan plan =
           new SlicePlanner(planning, sliceables, ShuffleSize.under(node, sliceables)).plan();
       if (plan.objection() != null) {
         planning.declined(
-            NAME, Plans.tableNames(node), "by " + sliceables.get(0).column() + ": " + plan.objection());
+            NAME,
+            Plans.tableNames(node),
+            "by " + sliceables.get(0).column() + ": " + plan.objection());
       } else if (best.isEmpty() || plan.duration() < best.get().duration()) {
         best = Optional.of(plan);
       }
@@ -154,7 +157,9 @@ public final class AlignScans {
         Operator.groups(node)
             .filter(groups -> !(node instanceof WindowGroupLimit))
             .orElse(Scalas.seqOf());
-    return Scalas.list(keys).stream().map(key -> SliceableScans.under(node.children().head(), key)).toList();
+    return Scalas.list(keys).stream()
+        .map(key -> SliceableScans.under(node.children().head(), key))
+        .toList();
   }
 
   private LogicalPlan inOneTask(LogicalPlan node, ScanChain chain, String why) {

@@ -112,7 +112,10 @@ public final class JoinInOneTask {
   private static boolean seeksFewKeys(TurnoutRelation scan) {
     return scan.plan().slicing() == null
         && scan.request().runtimeFilters().stream()
-            .filter(filter -> filter.maxKeys().orElse(Long.MAX_VALUE) <= scan.request().costs().keysForOneTask())
+            .filter(
+                filter ->
+                    filter.maxKeys().orElse(Long.MAX_VALUE)
+                        <= scan.request().costs().keysForOneTask())
             .anyMatch(
                 filter ->
                     filter.columns().stream()
@@ -121,10 +124,15 @@ public final class JoinInOneTask {
                                 scan.plan().candidates(key).stream()
                                     .anyMatch(
                                         layout ->
-                                            findsQuickly(scan.request(), layout, key, filter.maxKeys().getAsLong()))));
+                                            findsQuickly(
+                                                scan.request(),
+                                                layout,
+                                                key,
+                                                filter.maxKeys().getAsLong()))));
   }
 
-  private static boolean findsQuickly(ScanRequest request, Candidate layout, Column key, long keys) {
+  private static boolean findsQuickly(
+      ScanRequest request, Candidate layout, Column key, long keys) {
     CostModel costs = request.costs();
     Optional<Estimate> worst = layout.path().estimateKeys(request, key, keys);
     if (worst.isPresent()) {

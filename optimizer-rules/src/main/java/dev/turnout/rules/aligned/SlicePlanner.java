@@ -69,7 +69,9 @@ final class SlicePlanner {
     // Shuffling and sorting every row costs at least a scan again, and sorted files save both.
     boolean sorted = inputs.stream().noneMatch(input -> input.order().isEmpty());
     this.stockBytes =
-        sliceables.stream().mapToLong(sliceable -> sliceable.scan().route().candidate().bytes()).sum()
+        sliceables.stream()
+                .mapToLong(sliceable -> sliceable.scan().route().candidate().bytes())
+                .sum()
             + (sorted ? shuffle.wholeBytes() : 0);
     this.taskBytes = costs.taskBytes();
   }
@@ -102,7 +104,10 @@ final class SlicePlanner {
     // A file that holds only the sought keys is read whole. In any other the reader seeks them.
     List<Conjunct> onKeys =
         filter.conjuncts().stream().filter(c -> sought.contains(c.column())).toList();
-    long readWhole = chosen.selections().stream().mapToLong(selection -> selection.files().bytes(selection.allPassing(onKeys))).sum();
+    long readWhole =
+        chosen.selections().stream()
+            .mapToLong(selection -> selection.files().bytes(selection.allPassing(onKeys)))
+            .sum();
     Estimate.Size likely = chosen.estimate().likely();
     if (!costs.isSmall((double) readWhole)) {
       return false;
@@ -167,7 +172,8 @@ final class SlicePlanner {
     if (!scattered.isEmpty()) {
       if (bytes >= costs.jobBytes() && !shuffle.tiny()) {
         scattered.forEach(
-            sliceable -> planning.workload().note(sliceable.scan(), sliceable.column().toString(), true));
+            sliceable ->
+                planning.workload().note(sliceable.scan(), sliceable.column().toString(), true));
       }
       return new Plan(inputs, List.of(), 0, "no layout brings its rows together");
     }
@@ -185,7 +191,8 @@ final class SlicePlanner {
       plan = coarser.objection() == null ? coarser : plan;
     }
     // If an index has lost a part, each slice would have to make it again from all its run's files.
-    return plan.objection() != null || inputs.stream().allMatch(input -> input.candidate().isIntact())
+    return plan.objection() != null
+            || inputs.stream().allMatch(input -> input.candidate().isIntact())
         ? plan
         : new Plan(inputs, List.of(), 0, "an index has lost a file");
   }
@@ -196,13 +203,16 @@ final class SlicePlanner {
     long largestFile = 0;
     for (Input input : inputs) {
       for (Selection selection : input.candidate().selections()) {
-        List<List<Integer>> files = Slicing.of(input.sliceable().column(), cuts).filesBySlice(selection);
+        List<List<Integer>> files =
+            Slicing.of(input.sliceable().column(), cuts).filesBySlice(selection);
         // Each slice reads only its own pages of a sorted file.
-        BitSet sorted = selection.files().sortedBy(List.of(input.sliceable().column()), selection.chosen());
+        BitSet sorted =
+            selection.files().sortedBy(List.of(input.sliceable().column()), selection.chosen());
         Multiset<Integer> readers = HashMultiset.create(Iterables.concat(files));
         for (int slice = 0; slice < load.length; slice++) {
           for (int file : files.get(slice)) {
-            load[slice] += selection.files().bytes(file) / (sorted.get(file) ? readers.count(file) : 1);
+            load[slice] +=
+                selection.files().bytes(file) / (sorted.get(file) ? readers.count(file) : 1);
             largestFile = Math.max(largestFile, selection.files().bytes(file));
           }
         }
@@ -210,10 +220,7 @@ final class SlicePlanner {
     }
     double duration = (double) Cuts.duration(load, cores);
     return new Plan(
-        inputs,
-        cuts,
-        duration,
-        costs.gated() ? objection(load, duration, largestFile) : null);
+        inputs, cuts, duration, costs.gated() ? objection(load, duration, largestFile) : null);
   }
 
   private @Nullable String objection(long[] load, double duration, long largestFile) {
@@ -253,10 +260,10 @@ final class SlicePlanner {
         .filter(filter -> !filter.skipsNoFiles() && filter.maxKeys().orElse(0) <= few)
         .anyMatch(
             filter ->
-                filter.columns().contains(input.sliceable().column()) || request.choices().size() > 1);
+                filter.columns().contains(input.sliceable().column())
+                    || request.choices().size() > 1);
   }
 
-  
   private List<Key> quantiles(int slices) {
     TreeMap<Key, Long> bytesByStart = new TreeMap<>();
     for (Input input : inputs) {

@@ -27,8 +27,8 @@ record SliceableScan(LogicalPlan top, ScanChain chain, Expression key, Column co
   }
 
   /**
-   * Returns the order that the route's files are proved to have, up to the first column that
-   * {@code top} does not output.
+   * Returns the order that the route's files are proved to have, up to the first column that {@code
+   * top} does not output.
    */
   List<Column> order(Route route) {
     return SortOrders.of(route.candidate(), column).stream()

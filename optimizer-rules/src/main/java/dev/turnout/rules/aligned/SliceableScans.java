@@ -28,7 +28,8 @@ final class SliceableScans {
     }
     if (plan instanceof Expand expand) {
       return ScanChain.of(expand.child())
-          .flatMap(below -> unchangedBy(expand, key).map(input -> sliceable(plan, below, key, input)))
+          .flatMap(
+              below -> unchangedBy(expand, key).map(input -> sliceable(plan, below, key, input)))
           .orElse(List.of());
     }
     if (plan instanceof Join join) {

@@ -49,14 +49,19 @@ final class DelimiterGate {
       planning
           .workload()
           .note(
-              inner.scan(), inner.column().toString(), PlanSize.maxRows(outer) > costs.maxFetchedKeys());
+              inner.scan(),
+              inner.column().toString(),
+              PlanSize.maxRows(outer) > costs.maxFetchedKeys());
     }
     return prunes ? Optional.empty() : Optional.of("no layout can prune by " + inner.column());
   }
 
   static long maxUsefulKeys(TurnoutRelation inner) {
     return Math.min(
-        inner.request().costs().maxPruningKeys(inner.route().candidate().rows().orElse(Long.MAX_VALUE)),
+        inner
+            .request()
+            .costs()
+            .maxPruningKeys(inner.route().candidate().rows().orElse(Long.MAX_VALUE)),
         Settings.DELIMITER_MAX_KEYS.in(inner.request().conf()));
   }
 

@@ -23,7 +23,9 @@ final class RowFilterGate {
   static boolean pays(LogicalPlan outer, Join join, boolean inLeft, TurnoutRelation inner) {
     double rows = PlanSize.maxRows(inner);
     CostModel costs = inner.request().costs();
-    if (!Double.isFinite(rows) || costs.isFewRows(rows) || !costs.rowFilterPays(rowsRead(outer), rows, outer.exists(RowFilterGate::shuffles))) {
+    if (!Double.isFinite(rows)
+        || costs.isFewRows(rows)
+        || !costs.rowFilterPays(rowsRead(outer), rows, outer.exists(RowFilterGate::shuffles))) {
       return false;
     }
     if (PlanSize.isBroadcast(join, inLeft)) {

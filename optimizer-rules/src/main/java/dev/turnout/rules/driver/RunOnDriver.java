@@ -35,8 +35,8 @@ import org.apache.spark.sql.execution.window.WindowGroupLimitExec;
  *                                   BatchScan (k = 5)
  * }</pre>
  *
- * Sound because the same operators compute the same partitions. Only Spark's own operators
- * and expressions qualify, since users' code may need an executor.
+ * Sound because the same operators compute the same partitions. Only Spark's own operators and
+ * expressions qualify, since users' code may need an executor.
  */
 public final class RunOnDriver extends Rule<SparkPlan> {
   private static final List<Class<?>> OPERATORS =

@@ -1,13 +1,12 @@
 package dev.turnout.rules.keys;
 
+import dev.turnout.domain.FingerprintFilter;
 import java.io.Serializable;
 import java.util.Arrays;
-import org.apache.spark.util.sketch.BloomFilter;
 
 /** A set of 64-bit numbers in one array, which grows with the distinct ones that it is given. */
 final class Fingerprints implements Serializable {
   private static final long serialVersionUID = 1L;
-  private static final double FALSE_POSITIVES = 0.02;
 
   private long[] values = new long[64];
   private int size;
@@ -43,9 +42,8 @@ final class Fingerprints implements Serializable {
     return distinct;
   }
 
-  BloomFilter toFilter() {
-    BloomFilter filter = BloomFilter.create(Math.max(1, count()), FALSE_POSITIVES);
-    Arrays.stream(values, 0, size).forEach(filter::putLong);
-    return filter;
+  FingerprintFilter toFilter() {
+    int count = count();
+    return new FingerprintFilter(Arrays.copyOf(values, count));
   }
 }

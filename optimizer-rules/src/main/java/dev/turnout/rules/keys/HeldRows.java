@@ -41,8 +41,8 @@ public final class HeldRows extends Captured<HeldRows.Contents> implements KeySo
   }
 
   /**
-   * Returns a plan that gives the rows held by {@code capture}, under the attributes
-   * {@code output}.
+   * Returns a plan that gives the rows held by {@code capture}, under the attributes {@code
+   * output}.
    */
   public static LogicalPlan replay(ScalarSubquery capture, List<Attribute> output) {
     return new Generate(

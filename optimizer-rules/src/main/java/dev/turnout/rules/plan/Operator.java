@@ -37,8 +37,8 @@ import scala.collection.immutable.Seq;
  */
 public final class Operator {
   /**
-   * A promise that an operator makes. One with a nondeterministic expression keeps only
-   * {@link #ADDS_NO_ROWS}.
+   * A promise that an operator makes. One with a nondeterministic expression keeps only {@link
+   * #ADDS_NO_ROWS}.
    */
   public enum Trait {
     /** The operator returns no more rows than its child, or just one row. */

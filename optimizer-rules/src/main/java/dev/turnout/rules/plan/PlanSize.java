@@ -32,7 +32,10 @@ public final class PlanSize {
       double share = 1;
       for (RuntimeFilter filter : scan.request().runtimeFilters()) {
         double keys = (double) filter.maxKeys().orElse(Long.MAX_VALUE);
-        share = Math.min(share, scan.request().costs().filesPerKey() * keys / Math.max(1, chosen.fileCount()));
+        share =
+            Math.min(
+                share,
+                scan.request().costs().filesPerKey() * keys / Math.max(1, chosen.fileCount()));
       }
       return chosen.cost() * share;
     }

@@ -69,7 +69,8 @@ public final class Workload {
         scan.request().canPrune()
             ? Math.min(scan.route().candidate().cost(), scan.route().candidate().bytes())
             : table.bytes();
-    if (scan.request().costs().readsMuch(bytes, table.bytes()) && (demands.size() < MAX_WISHES || demands.containsKey(wish))) {
+    if (scan.request().costs().readsMuch(bytes, table.bytes())
+        && (demands.size() < MAX_WISHES || demands.containsKey(wish))) {
       Set<String> columns = manyRows ? Set.of(scan.request().output().fieldNames()) : Set.of();
       demands.merge(wish, new Demand(1, bytes, columns), Demand::plus);
     }

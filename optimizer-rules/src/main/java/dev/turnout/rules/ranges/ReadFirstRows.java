@@ -34,7 +34,6 @@ import org.apache.spark.sql.catalyst.plans.logical.Sort;
  */
 public final class ReadFirstRows {
   private static final String NAME = "ranges.first_rows";
-  
 
   private ReadFirstRows() {}
 

@@ -53,10 +53,7 @@ public final class SplitDisjunctions {
         node ->
             node instanceof Filter filter
                     && filter.child() instanceof TurnoutRelation scan
-                    && scan.request().choices().stream()
-                            .filter(AccessPath::isLayout)
-                            .count()
-                        > 1
+                    && scan.request().choices().stream().filter(AccessPath::isLayout).count() > 1
                     && !scan.request().filter().tooLarge()
                     && ScanFilter.isRowLocal(filter.condition())
                 ? split(planning, filter, scan).orElse(node)

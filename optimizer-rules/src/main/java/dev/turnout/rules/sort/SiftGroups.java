@@ -47,7 +47,8 @@ public final class SiftGroups extends Rule<SparkPlan> {
    */
   private static boolean canPrefilter(WindowGroupLimitExec limit) {
     return limit.limit() > 0
-        && limit.limit() <= (limit.rankLikeFunction() instanceof DenseRank ? 1 : CostModel.maxPrefilteredRank());
+        && limit.limit()
+            <= (limit.rankLikeFunction() instanceof DenseRank ? 1 : CostModel.maxPrefilteredRank());
   }
 
   private static SparkPlan prefiltered(WindowGroupLimitExec limit, SparkPlan rows) {

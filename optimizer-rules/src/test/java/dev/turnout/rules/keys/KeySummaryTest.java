@@ -13,6 +13,7 @@ import java.util.Optional;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.SerializationUtils;
 import org.apache.spark.sql.types.DataTypes;
 import org.junit.jupiter.api.Test;
 
@@ -50,7 +51,7 @@ class KeySummaryTest {
             .allMatch(
                 i ->
                     filter.domain().contains(new Key.Num(7 * i))
-                        && filter.members().mightContainLong(7 * i)));
+                        && filter.members().mayContain(7 * i)));
   }
 
   @Test
@@ -58,7 +59,10 @@ class KeySummaryTest {
     KeySummary summary = new KeySummary(new KeySummary.Limits(1, 1 << 20, Integer.MAX_VALUE));
     LongStream.range(0, 300_000).forEach(i -> summary.add(new Key.Num(i % 3_000)));
     assertTrue(
-        filter(summary, JoinKey.Nulls.NEVER_MATCH).orElseThrow().members().bitSize() < 3_000 * 10);
+        SerializationUtils.serialize(
+                    filter(summary, JoinKey.Nulls.NEVER_MATCH).orElseThrow().members())
+                .length
+            < 3_000 * 3);
     assertEquals(3_000, summary.count());
   }
 
