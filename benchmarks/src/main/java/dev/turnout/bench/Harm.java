@@ -3,6 +3,7 @@ package dev.turnout.bench;
 import com.google.common.base.Verify;
 import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.Iterables;
+import com.google.common.primitives.Doubles;
 import dev.turnout.config.Settings;
 import dev.turnout.notebooks.Scans;
 import java.util.ArrayList;
@@ -92,7 +93,7 @@ final class Harm {
         retimed.size() < RETIMED || !retimed.contains(all.get(0));
         all.sort(Comparator.comparingDouble(Measured::ratio))) {
       int worst = Iterables.indexOf(all, own -> !retimed.contains(own));
-      all.set(worst, measure(all.get(worst).shape, all.get(worst).query, 7));
+      all.set(worst, measure(all.get(worst).shape, all.get(worst).query, (int) Doubles.constrainToRange(1_000 / all.get(worst).with, 7, 60)));
       retimed.add(all.get(worst));
     }
     all.stream()

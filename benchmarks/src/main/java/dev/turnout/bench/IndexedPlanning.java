@@ -75,7 +75,7 @@ final class IndexedPlanning {
       DeltaSnapshot snapshot = pin(bench, table);
       plantIndex(bench, snapshot, copy.resolve(TableStorage.HIDDEN_FOLDER).toFile(), runs);
       double first =
-          Bench.Timing.of(() -> List.of(IndexStore.list(snapshot).toString())).millis()
+          Bench.Timing.of(() -> IndexStore.list(snapshot).names()).millis()
               + IndexScale.planningMillis(bench.turnout, lookup.apply(0));
       IndexScale.medianOf(
           100, run -> IndexScale.planningMillis(bench.turnout, lookup.apply(100 + run)));

@@ -66,10 +66,20 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
     return size(4_000);
   }
 
-  /** Returns the cost of fetching from {@code pages} pages, as a share of scanning {@code rows}. */
-  public double fetchShare(double pages, double rows) {
-    // Skipping through every page still costs less than decoding it.
-    return Math.min(0.6, pages * size(10_000) / Math.max(1, rows));
+  /**
+   * Returns the share of a scan's cost that fetching from so many pages of its rows takes.
+   *
+   * @param keyShare the share of the columns read that the filter tests
+   */
+  public double fetchShare(double pages, double rows, double keyShare) {
+    // Where every page is fetched, all that is saved is most of the work on the filter's columns.
+    return Math.min(Math.max(0.3, 1.05 - keyShare), pages * size(20_000) / Math.max(1, rows));
+  }
+
+  /** Returns the cost of reading so many entries in the place of rows that take {@code rowBytes}. */
+  public double coveringCost(double entries, double rowBytes) {
+    // Each entry is also checked against the snapshot's files, and is more tightly compressed.
+    return 2 * entries * rowBytes;
   }
 
   /** Whether a filter reads so few of a row's bytes that the rest are worth decoding late. */
@@ -155,11 +165,15 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
     return size(1_000);
   }
 
-  /** The cost of searching so many entries, in a table whose rows take {@code rowBytes} each. */
-  public double searchCost(
-      double entries, double partsOpened, double filtersRead, double rowBytes) {
-    // An entry is decompressed and decoded twice, where a scan would test one column of a row.
-    return 4 * entries * rowBytes + openBytes() * (partsOpened + filtersRead / 8);
+  /** Returns the cost of searching so many entries, where a row's keys take {@code keyBytes}. */
+  public double searchCost(double entries, double partsOpened, double filtersRead, double keyBytes) {
+    // An entry is decompressed and decoded twice, along with its file and position.
+    return 4 * entries * keyBytes + openBytes() * (partsOpened + filtersRead / 8);
+  }
+
+  /** Returns the most keys that an index of so many rows finds without reading most of its pages. */
+  public long maxSoughtKeys(long rows) {
+    return Math.max(2 * (rows / entriesPerPage()), 1_000);
   }
 
   /** Returns how many of {@code rows} are worth fetching by position. More would skip few pages. */
@@ -316,12 +330,12 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
 
   /** Whether slices read so much more than stock's scan that their shuffle would be cheaper. */
   public boolean readsTooMuch(long sliced, long stock) {
-    return !isAtMost(sliced, 1.35, stock);
+    return !isAtMost((double) sliced, 1.35, (double) stock);
   }
 
   /** Whether the largest slice is skewed, compared with a stock task and the largest file. */
   public boolean isSkewed(long slice, long largestFile) {
-    return !isAtMost(slice, 3, Math.max(taskBytes, largestFile));
+    return !isAtMost((double) slice, 3, (double) Math.max(taskBytes, largestFile));
   }
 
   /** The most files that a task merges at once, since it holds a row group of each in memory. */

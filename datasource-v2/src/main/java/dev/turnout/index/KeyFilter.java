@@ -15,6 +15,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
@@ -103,7 +104,7 @@ public final class KeyFilter {
   }
 
   /** Opens a filter so that, in an object store, one request fetches all the wanted blocks. */
-  private static SeekableInputStream open(HadoopInputFile file, TreeMap<Integer, ?> blocks)
+  private static SeekableInputStream open(HadoopInputFile file, SortedMap<Integer, ?> blocks)
       throws IOException {
     if (!RemoteStream.isRemote(file.getPath().toUri())) {
       return file.newStream();

@@ -117,6 +117,11 @@ public final class RunKeys {
         : Optional.of(edges.get(greatest ? edges.size() - 1 : 0));
   }
 
+  /** Whether a value lies between the run's least and greatest leading keys. */
+  public boolean spans(Key value) {
+    return !edges.isEmpty() && edges.get(0).compareTo(value) <= 0 && value.compareTo(Iterables.getLast(edges)) <= 0;
+  }
+
   public boolean mayHold(Domain leading) {
     return (nulls > 0 && leading.hasNull())
         || (!edges.isEmpty() && leading.overlaps(edges.get(0), Iterables.getLast(edges)));

@@ -1,6 +1,8 @@
 package dev.turnout.scan;
 
 import com.google.common.base.Preconditions;
+import com.google.common.collect.Maps;
+import com.google.common.primitives.Doubles;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.config.Settings;
 import dev.turnout.cost.CostModel;
@@ -13,11 +15,13 @@ import dev.turnout.predicate.ScanFilter;
 import dev.turnout.predicate.Shape;
 import dev.turnout.predicate.SignedZeros;
 import dev.turnout.read.plan.ReadColumns;
+import dev.turnout.read.plan.RowFilter;
 import dev.turnout.read.plan.RowTest;
 import java.time.ZoneId;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.ToIntFunction;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.internal.SQLConf;
@@ -77,6 +81,18 @@ public record ScanRequest(
   /** Returns about what share of a row's width is read, as Spark scales a projection. */
   public double shareOfColumns() {
     return (8.0 + output.defaultSize()) / (8.0 + layouts.schema().defaultSize());
+  }
+
+  /** Returns about what share of the columns that it reads are filtered or ordered by. */
+  public double shareOfKeys() {
+    ToIntFunction<Column> width = column -> column.type().dataType().defaultSize();
+    // A scan that has a list of keys decodes just their column before the others.
+    double keys =
+        Maps.filterValues(filter.may().domains(), domain -> domain != null && RowFilter.namesKeys(domain)).keySet().stream()
+            .mapToInt(width)
+            .min()
+            .orElseGet(() -> Stream.concat(filter.columns().stream(), goal.columns().stream()).distinct().mapToInt(width).sum());
+    return Doubles.constrainToRange(keys / Math.max(1, output.defaultSize()), 0.1, 1);
   }
 
   public CostModel costs() {

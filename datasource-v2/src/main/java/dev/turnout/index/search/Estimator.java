@@ -11,6 +11,7 @@ import dev.turnout.index.RunKeys;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 
@@ -46,7 +47,7 @@ final class Estimator {
     double pointsIn(RunKeys run) {
       return weight
           * ranges.stream()
-              .filter(range -> range.isPoint() && run.mayHold(Domain.of(range)))
+              .filter(range -> range.isPoint() && run.spans(Objects.requireNonNull(range.from())))
               .count();
     }
 

@@ -224,7 +224,7 @@ public final class Upkeep {
 
   /** Groups the taken files by partition and time, so that pruning and erasure touch few runs. */
   private List<List<Integer>> batches() {
-    Map<Map<String, String>, String> names = new IdentityHashMap<>();
+    IdentityHashMap<Map<String, String>, String> names = new IdentityHashMap<>();
     return policy.batches(
         taken.stream()
             .boxed()

@@ -167,7 +167,13 @@ record FetchedFiles(
         ? 1
         : plan.context()
             .costs()
-            .fetchShare((double) rows.getLongCardinality(), (double) selection.files().rows(file));
+            .fetchShare(pagesOf(rows), (double) selection.files().rows(file), plan.context().keyShare());
+  }
+
+  /** Rows that lie close together share a page. */
+  private static double pagesOf(Roaring64NavigableMap rows) {
+    long span = rows.getReverseLongIterator().next() - rows.getLongIterator().next();
+    return Math.min((double) rows.getLongCardinality(), 1 + span / 1_000.0);
   }
 
   @Override

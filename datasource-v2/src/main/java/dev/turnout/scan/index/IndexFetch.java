@@ -72,7 +72,7 @@ public record IndexFetch(Target target, List<IndexView> indexes) implements Acce
         .filter(view -> view.index().seeks(column) && own.files().isComplete())
         .map(
             view ->
-                new LookupPlanner(indexes, own, request.costs()).ofAnyKeys(view, keys).estimate())
+                new LookupPlanner(indexes, own, request.costs(), request.shareOfKeys()).ofAnyKeys(view, keys).estimate())
         .min(Comparator.comparingLong(Estimate::cost));
   }
 
@@ -86,7 +86,7 @@ public record IndexFetch(Target target, List<IndexView> indexes) implements Acce
                   ? "statistics rule out every file"
                   : "the table's file list exceeds " + Settings.FILE_LIST_MAX_BYTES.key());
     }
-    LookupPlanner planner = new LookupPlanner(indexes, selection, request.indexCosts());
+    LookupPlanner planner = new LookupPlanner(indexes, selection, request.indexCosts(), request.shareOfKeys());
     Estimate estimate =
         IndexKeys.ordering(indexes, request)
             .map(first -> planner.ofFirst(first.view(), first.top()))
@@ -104,7 +104,7 @@ public record IndexFetch(Target target, List<IndexView> indexes) implements Acce
     // A top-N's bound comes from the entries themselves, so no cost estimate may overrule it.
     CostModel costs =
         narrowed.equals(selection) ? request.indexCosts() : request.costs().withoutGates();
-    LookupPlan plan = new LookupPlanner(indexes, narrowed, costs).ofFilter();
+    LookupPlan plan = new LookupPlanner(indexes, narrowed, costs, request.shareOfKeys()).ofFilter();
     return plan.indexes().isEmpty()
         ? FileScan.INSTANCE.open(narrowed, request, isSliced)
         : List.of(FetchedFiles.open(narrowed, plan, request.costs()));

@@ -30,7 +30,7 @@ record LookupPlan(
     List<IndexView> indexes,
     Function<BitSet, Lookup> lookup) {
 
-  record Context(TableFiles table, CostModel costs) {}
+  record Context(TableFiles table, CostModel costs, double keyShare) {}
 
   /** Every row of some files. */
   static LookupPlan ofFiles(Context context, BitSet files) {
@@ -88,7 +88,7 @@ record LookupPlan(
     Estimate.Size all = Estimate.Size.of(context.table, files);
     double rowBytes = all.bytes() / Math.max(1, rowsOf(all));
     return context.costs.searchCost(
-        found.entriesRead(), found.partsOpened(), found.filtersRead(), rowBytes);
+        found.entriesRead(), found.partsOpened(), found.filtersRead(), rowBytes * context.keyShare);
   }
 
   Estimate estimate() {
@@ -106,7 +106,7 @@ record LookupPlan(
     }
     double cost =
         scanned.bytes()
-            + sought.bytes() * costs.fetchShare(found.tablePages(), rowsOf(sought))
+            + sought.bytes() * costs.fetchShare(found.tablePages(), rowsOf(sought), context.keyShare)
             + (double) costs.openBytes() * (scanned.files() + opened.files())
             + searches * searchCost();
     return new Estimate(

@@ -43,12 +43,12 @@ final class LookupPlanner {
   private final Map<Run, IndexSearch.Place> places = new HashMap<>();
   private String whyNoIndex = "the keys lie in files that are not covered";
 
-  LookupPlanner(List<IndexView> indexes, Selection among, CostModel costs) {
+  LookupPlanner(List<IndexView> indexes, Selection among, CostModel costs, double keyShare) {
     this.indexes = indexes;
     this.among = among;
     this.table = among.files();
     this.costs = costs;
-    this.context = new LookupPlan.Context(table, costs);
+    this.context = new LookupPlan.Context(table, costs, keyShare);
   }
 
   LookupPlan ofFilter() {
@@ -103,7 +103,7 @@ final class LookupPlanner {
       }
     }
     narrower.removeIf(other -> other.indexes().isEmpty());
-    Map<LookupPlan, Long> cost = new IdentityHashMap<>();
+    IdentityHashMap<LookupPlan, Long> cost = new IdentityHashMap<>();
     narrower.forEach(other -> cost.put(other, other.estimate().cost()));
     narrower.sort(Comparator.comparing(cost::get));
     for (LookupPlan other : narrower) {

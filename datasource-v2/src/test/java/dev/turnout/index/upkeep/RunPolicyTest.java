@@ -43,7 +43,7 @@ class RunPolicyTest {
       written += taken.bytes();
       assertTrue(taken.bytes() <= POLICY.runBytes() && runs.size() <= 15, runs::toString);
     }
-    assertTrue(written < 7 * writes * MB, "wrote " + written / MB);
+    assertTrue(written < 7L * writes * MB, "wrote " + written / MB);
   }
 
   @Test

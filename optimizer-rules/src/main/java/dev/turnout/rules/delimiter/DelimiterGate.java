@@ -36,11 +36,15 @@ final class DelimiterGate {
         && Double.isFinite(PlanSize.maxRows(outer))) {
       return Optional.of("the outer side has too many rows");
     }
+    boolean hasTooManyToSeek =
+        keepsEveryRow(outer)
+            && Double.isFinite(PlanSize.maxRows(outer))
+            && PlanSize.maxRows(outer) > costs.maxSoughtKeys(inner.scan().route().candidate().rows().orElse(Long.MAX_VALUE));
     boolean prunes =
         inner.scan().plan().candidates(inner.column()).stream()
             .anyMatch(
                 candidate ->
-                    candidate.path().seeks(inner.column())
+                    (candidate.path().seeks(inner.column()) && !hasTooManyToSeek)
                         || (candidate.fileCount() > 1
                             ? costs.prunes(candidate.overlap(inner.column()))
                             : DeclaredKeys.of(candidate.target().table())

@@ -2,6 +2,7 @@ package dev.turnout.rules.ranges;
 
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.config.Settings;
+import dev.turnout.domain.Constraint;
 import dev.turnout.predicate.ScanFilter;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
@@ -92,7 +93,8 @@ public final class SplitDisjunctions {
   /** Returns a conjunct's disjuncts, with those that the same path serves best joined again. */
   private static List<Expression> arms(Expression conjunct, TurnoutRelation scan) {
     List<Expression> disjuncts = Exprs.disjuncts(conjunct);
-    if (disjuncts.size() < 2 || disjuncts.size() > scan.request().costs().maxDisjuncts()) {
+    // Ranges of one column are all best served by that column's layout.
+ if (disjuncts.size() < 2 || isOnOneColumn(conjunct, scan) || disjuncts.size() > scan.request().costs().maxDisjuncts()) {
       return List.of();
     }
     // A disjunct may guard a later one against an error, unless none can raise any.
@@ -110,6 +112,12 @@ public final class SplitDisjunctions {
       }
     }
     return arms;
+  }
+
+  private static boolean isOnOneColumn(Expression conjunct, TurnoutRelation scan) {
+    return scan.request().filter().find(conjunct, scan.request().layouts().schema())
+        .filter(known -> known.bracket().may() instanceof Constraint.Within)
+        .isPresent();
   }
 
   private static Route route(List<Expression> conjuncts, TurnoutRelation scan) {
