@@ -121,6 +121,11 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
     return 4 * MB;
   }
 
+  /** Whether the worst case is so near the likely one that a plan may commit to a single task. */
+  public boolean isReliable(double likelyRows, double mostRows) {
+    return mostRows <= 4 * likelyRows + 16;
+  }
+
   /** A join with at most so many outer rows may run in one task. */
   public int keysForOneTask() {
     return 16;

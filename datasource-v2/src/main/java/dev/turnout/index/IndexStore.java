@@ -1,6 +1,5 @@
 package dev.turnout.index;
 
-import com.google.common.base.Preconditions;
 import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.Multimap;
 import dev.turnout.delta.DeltaSnapshot;
@@ -24,19 +23,15 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.ChecksumException;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * What a table's index folders held at one moment. They have no log: an index is its definition and
@@ -61,19 +56,13 @@ public final class IndexStore {
           "(%1$s)(?:\\.(%1$s))?(|\\.run|\\.retired|\\.published|\\.building|\\.draft)"
               .formatted(UUID_FORM));
 
-  private static final Logger LOG = LoggerFactory.getLogger(IndexStore.class);
-  private static final Duration FRESH = Duration.ofSeconds(55);
+  static final Duration FRESH = Duration.ofSeconds(55);
 
   private record Version(Path path, long bytes, long modified) {}
 
   private static final Caches.Region<Path, IndexStore> LISTED =
       new Caches.Region<>(IndexStore::memoryBytes);
   private static final Caches.Region<Version, Run> RUNS = new Caches.Region<>(Run::memoryBytes);
-
-  /** The files that could not be read, so that each warns once and no query tries it again soon. */
-  private static final Caches.Region<Path, Long> DAMAGED = new Caches.Region<>(time -> 0);
-
-  private static final Caches.Region<Path, Boolean> WARNED_OF_LOSS = new Caches.Region<>(run -> 0);
 
   public final Folder hidden;
   final Folder vacuumed;
@@ -83,7 +72,6 @@ public final class IndexStore {
   private final Multimap<String, Run> runs = ArrayListMultimap.create();
   private final Set<Path> runFolders = new HashSet<>();
   private final Set<String> withRunsToMove = new HashSet<>();
-  private final Map<Run, Boolean> looked = new ConcurrentHashMap<>();
   private @Nullable Exception listingFailure;
   private volatile @Nullable Exception readFailure;
 
@@ -121,8 +109,8 @@ public final class IndexStore {
   }
 
   /** Has the next query list the folders again. */
-  public void forget() {
-    LISTED.remove(location());
+  public static void forget(Path table) {
+    LISTED.remove(table);
   }
 
   public Path location() {
@@ -166,7 +154,7 @@ public final class IndexStore {
     } catch (Exception unreadable) {
       Cancellation.passOn(unreadable);
       listingFailure = unreadable;
-      reportDamage(folder.path(), unreadable);
+      IndexDamage.report(folder.path(), unreadable);
     }
   }
 
@@ -206,10 +194,7 @@ public final class IndexStore {
     return runs.get(index.id()).stream()
         .filter(
             run ->
-                DAMAGED
-                    .find(partsOf(index, run.id()))
-                    .filter(time -> time - listedAt > -FRESH.toNanos())
-                    .isEmpty())
+                !IndexDamage.hasFailedSince(partsOf(index, run.id()), listedAt - FRESH.toNanos()))
         .sorted(Run.LARGEST_FIRST)
         .toList();
   }
@@ -230,30 +215,7 @@ public final class IndexStore {
 
   /** Whether each part of a run is there with its size. */
   public boolean isWhole(IndexDefinition index, Run run) {
-    Map<String, Long> sizes =
-        hidden.child(partsOf(index, run.id())).entries().stream()
-            .collect(Collectors.toMap(part -> part.getPath().getName(), FileStatus::getLen));
-    return run.parts().stream()
-        .allMatch(part -> sizes.getOrDefault(part.name(), -1L) == part.bytes());
-  }
-
-  /** Whether a run is whole, for a query. Storage is asked once, and a failure counts as damage. */
-  public boolean seemsWhole(IndexDefinition index, Run run) {
-    if (!looked.containsKey(run)) {
-      try {
-        Preconditions.checkState(isWhole(index, run), "a part is missing, or has another size");
-        looked.put(run, true);
-      } catch (Exception damaged) {
-        Cancellation.passOn(damaged);
-        reportDamage(partsOf(index, run.id()), damaged);
-        looked.put(run, false);
-      }
-    }
-    return looked.getOrDefault(run, false);
-  }
-
-  public boolean hasFailed(IndexDefinition index, Run run) {
-    return DAMAGED.find(partsOf(index, run.id())).isPresent();
+    return IndexDamage.isWhole(run, hidden.child(partsOf(index, run.id())));
   }
 
   /** Where an index's new runs go. */
@@ -306,34 +268,6 @@ public final class IndexStore {
         .toList();
   }
 
-  /** Warns once that an index has lost runs. */
-  public void reportLoss(IndexDefinition index) {
-    lostRunsOf(index).stream()
-        .map(run -> recordOf(index, run))
-        .findFirst()
-        .filter(record -> WARNED_OF_LOSS.find(record).isEmpty())
-        .ifPresent(
-            record -> {
-              WARNED_OF_LOSS.put(record, true);
-              LOG.warn(
-                  "A VACUUM without Turnout has deleted runs of the index {} on {}. Queries read the table in their place until CALL turnout.maintain rebuilds them.",
-                  index.name(),
-                  hidden.path().getParent());
-            });
-  }
-
-  /** Notes that a run's folder, or a file beside it, cannot be read. */
-  public static void reportDamage(Path what, Exception failure) {
-    if (DAMAGED.find(what).isEmpty()) {
-      LOG.warn(
-          "Cannot read {}, so queries use the table in its place. CALL turnout.maintain repairs a run, and DROP INDEX removes an index. The cause: {}",
-          what,
-          String.valueOf(failure));
-    }
-    DAMAGED.put(what, System.nanoTime());
-    Optional.ofNullable(what.getParent().getParent()).ifPresent(LISTED::remove);
-  }
-
   private Optional<Run> readRun(IndexDefinition index, String id, AtomicLong allowance) {
     Path path = partsOf(index, id).suffix(MANIFEST);
     FileStatus listed = entries.get(path);
@@ -352,7 +286,7 @@ public final class IndexStore {
   private <T> Optional<T> read(Path file, long maxBytes, Parallel.Request<byte[], T> parser) {
     FileStatus listed = Objects.requireNonNull(entries.get(file));
     if (!listed.isFile() || listed.getLen() > maxBytes) {
-      reportDamage(file, new IOException("it is too large, or no file"));
+      IndexDamage.report(file, new IOException("it is too large, or no file"));
       return Optional.empty();
     }
     byte[] stored;
@@ -365,13 +299,13 @@ public final class IndexStore {
       if (!(failure instanceof ChecksumException)) {
         readFailure = failure;
       }
-      reportDamage(file, failure);
+      IndexDamage.report(file, failure);
       return Optional.empty();
     }
     try {
       return Optional.of(parser.apply(stored));
     } catch (Exception malformed) {
-      reportDamage(file, malformed);
+      IndexDamage.report(file, malformed);
       return Optional.empty();
     }
   }

@@ -34,7 +34,7 @@ import org.apache.spark.sql.catalyst.expressions.XXH64;
  */
 public final class KeyFilter {
   private static final int BITSET_BYTES = 1 << 10;
-  private static final int BLOCK_BYTES = BITSET_BYTES + Integer.BYTES;
+  static final int BLOCK_BYTES = BITSET_BYTES + Integer.BYTES;
 
   /** Ten bits to a key let about one absent key in a hundred pass. */
   private static final int KEYS_PER_BLOCK = BITSET_BYTES * Byte.SIZE / 10;

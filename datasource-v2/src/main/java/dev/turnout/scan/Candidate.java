@@ -100,6 +100,11 @@ public final class Candidate implements Router.Candidate {
     return estimate().fitsDriver(request);
   }
 
+  /** Whether it fits the driver even if an index finds as many rows as it can. */
+  public boolean surelyFitsDriver() {
+    return fitsDriver() && (!path.usesIndex() || costs().isReliable(estimate().likely().rows(), estimate().most().rows()));
+  }
+
   /** See {@link Access#isIntact}. */
   public boolean isIntact() {
     return selections().stream().allMatch(own -> own.access().isIntact(own));

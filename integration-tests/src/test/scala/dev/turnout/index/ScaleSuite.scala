@@ -85,8 +85,7 @@ class ScaleSuite extends IndexedSuite {
     tenants("l")
     def read(ran: Ran) = (access(ran), ran.rowsRead)
     val query = "SELECT id FROM l WHERE tenant >= 7"
-    run(query)
-    sql("CALL turnout.indexes(table => 'l')")
+    call("indexes", "l")
     Logs.filesIn(runs("l").head, ".parquet").foreach(Files.delete)
     val (paths, rows) = read(same(query))
     assert(paths == Seq("i covering") && rows <= 4000)
@@ -103,6 +102,13 @@ class ScaleSuite extends IndexedSuite {
     sql("DELETE FROM v WHERE id = 5", "VACUUM v")
     assert(before.size == 4 && runs("v").size == 4 && (runs("v") -- before).size == 1)
     assert(same(s"SELECT * FROM v WHERE email IN (${email(5)}, ${email(6)})").rowsRead == 1)
+  }
+
+  test("a range that includes NULL skips an index's other pages") {
+    layOut("n", "SELECT id, IF(id % 1000 = 0, NULL, id * 37 % 20000) AS k FROM range(20000)", "id", 10000)
+    sql("CREATE INDEX i ON n (k) OPTIONS (include = 'id')")
+    val ran = same("SELECT id, k FROM n WHERE k IS NULL OR k = 15001")
+    assert(access(ran) == Seq("i covering") && ran.rows.size == 21 && ran.rowsRead <= 4000)
   }
 
   test("a large cluster builds several runs at once") {

@@ -106,6 +106,13 @@ class ServingSuite extends IndexedSuite {
     assert(access(same(s"SELECT * FROM $t WHERE upper(email) = 'X'")).isEmpty)
   }
 
+  test("the first rows by very long keys take the scan, which reads each once") {
+    layOut("docs", "SELECT id, repeat(md5(string(id)), 500) AS doc FROM range(200)", "id", 50)
+    sql("CREATE INDEX i ON docs (doc)")
+    val query = "SELECT * FROM docs ORDER BY doc LIMIT 10"
+    assert(access(gated(same(query))).isEmpty && access(same(query)) == Seq("i fetch"))
+  }
+
   test("a search gives up where the estimate is far too low, and the rows stay right") {
     // The manifest knows each key alone, and so not that the second follows the first.
     layOut(

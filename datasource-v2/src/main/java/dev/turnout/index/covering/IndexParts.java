@@ -11,6 +11,7 @@ import dev.turnout.files.FileLists;
 import dev.turnout.files.TableFiles;
 import dev.turnout.index.Coverage;
 import dev.turnout.index.Index;
+import dev.turnout.index.IndexDamage;
 import dev.turnout.index.IndexKey;
 import dev.turnout.index.Run;
 import dev.turnout.index.RunKeys;
@@ -36,6 +37,7 @@ import java.util.UUID;
 import java.util.function.IntFunction;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
@@ -159,7 +161,9 @@ public final class IndexParts {
   /** Returns the parts among {@code some} whose runs are not whole. It lists the runs' folders. */
   public BitSet damaged(BitSet some) {
     List<Run> runs = some.stream().mapToObj(this::runOf).distinct().toList();
-    Set<Run> lost = Set.copyOf(Parallel.filter(runs, run -> !view.isWhole(run)));
+    // The session's settings are at hand only on this thread.
+    Configuration conf = table.table().hadoopConf();
+    Set<Run> lost = Set.copyOf(Parallel.filter(runs, run -> !IndexDamage.seemsWhole(run, view.folderOf(run), conf)));
     return TableFiles.select(some, part -> lost.contains(runOf(part)));
   }
 

@@ -2,7 +2,7 @@ package dev.turnout.index.covering;
 
 import dev.turnout.files.TableFiles;
 import dev.turnout.index.Index;
-import dev.turnout.index.IndexStore;
+import dev.turnout.index.IndexDamage;
 import dev.turnout.index.build.Entries;
 import dev.turnout.read.plan.DecodedRows;
 import dev.turnout.read.plan.FileSplit;
@@ -68,7 +68,7 @@ final class RunRows implements IndexEntries {
   @Override
   public FileSplit rebuild(FileSplit lost, Exception failure) {
     Path path = new Path(lost.path());
-    IndexStore.reportDamage(path.getParent(), failure);
+    IndexDamage.report(path.getParent(), failure);
     Iterator<InternalRow> all =
         entries.read(
             inputs().iterator(),

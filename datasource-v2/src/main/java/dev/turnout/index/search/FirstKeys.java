@@ -5,7 +5,7 @@ import dev.turnout.domain.Column;
 import dev.turnout.domain.Key;
 import dev.turnout.files.TableFiles;
 import dev.turnout.index.Coverage;
-import dev.turnout.index.IndexStore;
+import dev.turnout.index.IndexDamage;
 import dev.turnout.index.Run;
 import dev.turnout.index.RunKeys;
 import dev.turnout.memory.DriverBudget;
@@ -86,7 +86,7 @@ public final class FirstKeys {
         throw stopped;
       } catch (IOException | RuntimeException failure) {
         Cancellation.passOn(failure);
-        IndexStore.reportDamage(view.folderOf(run.run), failure);
+        IndexDamage.report(view.folderOf(run.run), failure);
       }
     }
     return best.size() == top.count() ? Optional.of(best.element()) : Optional.empty();

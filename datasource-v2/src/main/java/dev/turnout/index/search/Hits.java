@@ -1,6 +1,6 @@
 package dev.turnout.index.search;
 
-import dev.turnout.index.IndexStore;
+import dev.turnout.index.IndexDamage;
 import java.io.IOException;
 import java.io.Serializable;
 import java.net.URI;
@@ -77,6 +77,6 @@ public record Hits(
   /** Warns of the damaged runs, and keeps this JVM's next queries away from them. */
   public void reportDamage() {
     damage.forEach(
-        (run, failure) -> IndexStore.reportDamage(new Path(run), new IOException(failure)));
+        (run, failure) -> IndexDamage.report(new Path(run), new IOException(failure)));
   }
 }

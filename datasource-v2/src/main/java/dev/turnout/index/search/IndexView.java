@@ -8,6 +8,7 @@ import dev.turnout.domain.Domain;
 import dev.turnout.files.TableFiles;
 import dev.turnout.index.Coverage;
 import dev.turnout.index.Index;
+import dev.turnout.index.IndexDamage;
 import dev.turnout.index.IndexDefinition;
 import dev.turnout.index.IndexStore;
 import dev.turnout.index.KeyStatistics;
@@ -72,7 +73,7 @@ public final class IndexView {
         .filter(view -> view.store.equals(store) && view.index.equals(index))
         .orElseGet(
             () -> {
-              store.reportLoss(definition);
+              IndexDamage.reportLoss(store, definition);
               List<Run> usable =
                   store.runsOf(definition).stream()
                       .filter(run -> index.canRead(run, index.keyColumns()))
@@ -171,11 +172,6 @@ public final class IndexView {
 
   public Path folderOf(Run run) {
     return store.partsOf(index.definition(), run.id());
-  }
-
-  /** Whether a run's parts were all there, with their sizes, when checked in the last minute. */
-  public boolean isWhole(Run run) {
-    return store.seemsWhole(index.definition(), run);
   }
 
   /** Some of the stored keys, followed by the file and the position. */

@@ -133,7 +133,7 @@ final class IndexFolder {
         store.partsOf(index, run.id()).suffix(IndexStore.MANIFEST),
         Scalas.io(() -> StoredJson.bytesOf(run)));
     write(store.recordOf(index, run.id()), new byte[0]);
-    store.forget();
+    IndexStore.forget(store.location());
   }
 
   /** Takes a run out of use. Its parts stay for a while, for the queries that are reading them. */
@@ -150,7 +150,7 @@ final class IndexFolder {
     retire(index, run);
     delete(parts);
     delete(parts.suffix(IndexStore.RETIRED));
-    store.forget();
+    IndexStore.forget(store.location());
   }
 
   /** Deletes the parts of a run that will not be published. */

@@ -7,6 +7,7 @@ import dev.turnout.files.FileLists;
 import dev.turnout.files.TableFiles;
 import dev.turnout.index.Coverage;
 import dev.turnout.index.Index;
+import dev.turnout.index.IndexDamage;
 import dev.turnout.index.IndexDefinition;
 import dev.turnout.index.IndexStore;
 import dev.turnout.index.Run;
@@ -84,7 +85,7 @@ public final class Upkeep {
                 Collectors.partitioningBy(
                     run ->
                         index.isCurrent(run)
-                            && !store.hasFailed(index.definition(), run)
+                            && !IndexDamage.hasFailed(store.partsOf(index.definition(), run.id()))
                             && (!inspect || store.isWhole(index.definition(), run))));
     this.coverage = Coverage.of(files, fits.getOrDefault(true, List.of()));
     this.unfit = fits.getOrDefault(false, List.of());

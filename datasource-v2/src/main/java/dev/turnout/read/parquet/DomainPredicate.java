@@ -13,6 +13,7 @@ import java.util.function.LongFunction;
 import org.apache.parquet.column.ColumnDescriptor;
 import org.apache.parquet.filter2.predicate.FilterApi;
 import org.apache.parquet.filter2.predicate.FilterPredicate;
+import org.apache.parquet.filter2.predicate.Operators;
 import org.apache.parquet.filter2.predicate.SparkFilterApi;
 import org.apache.parquet.filter2.predicate.Statistics;
 import org.apache.parquet.filter2.predicate.UserDefinedPredicate;
@@ -64,24 +65,26 @@ final class DomainPredicate<T extends Comparable<T>> extends UserDefinedPredicat
           numberKey(type, stored)
               .map(
                   key ->
-                      FilterApi.userDefined(
-                          SparkFilterApi.intColumn(path),
-                          new DomainPredicate<Integer>(domain, key::apply)));
+                      on(SparkFilterApi.intColumn(path), domain, key::apply));
       case INT64 ->
           numberKey(type, stored)
               .map(
                   key ->
-                      FilterApi.userDefined(
-                          SparkFilterApi.longColumn(path),
-                          new DomainPredicate<Long>(domain, key::apply)));
+                      on(SparkFilterApi.longColumn(path), domain, key::apply));
       case BINARY, FIXED_LEN_BYTE_ARRAY ->
           bytesKey(type, stored)
               .map(
                   key ->
-                      FilterApi.userDefined(
-                          SparkFilterApi.binaryColumn(path), new DomainPredicate<>(domain, key)));
+                      on(SparkFilterApi.binaryColumn(path), domain, key));
       default -> Optional.empty();
     };
+  }
+
+  /** A user-defined predicate sees no counts of NULLs, so Parquet's own test looks for those. */
+  private static <T extends Comparable<T>, C extends Operators.Column<T> & Operators.SupportsEqNotEq>
+      FilterPredicate on(C column, Domain domain, Function<T, Key> key) {
+    FilterPredicate values = FilterApi.userDefined(column, new DomainPredicate<>(domain.withNull(false), key));
+    return domain.hasNull() ? FilterApi.or(FilterApi.eq(column, null), values) : values;
   }
 
   private static Optional<LongFunction<Key>> numberKey(
@@ -122,14 +125,13 @@ final class DomainPredicate<T extends Comparable<T>> extends UserDefinedPredicat
 
   @Override
   public boolean keep(@Nullable T value) {
-    return value == null ? domain.hasNull() : domain.contains(key.apply(value));
+    return value != null && domain.contains(key.apply(value));
   }
 
   @Override
   public boolean canDrop(Statistics<T> statistics) {
     // Parquet passes row-group statistics here whether or not the group also holds NULLs.
-    return !domain.hasNull()
-        && !domain.overlaps(key.apply(statistics.getMin()), key.apply(statistics.getMax()));
+    return !domain.overlaps(key.apply(statistics.getMin()), key.apply(statistics.getMax()));
   }
 
   @Override

@@ -137,7 +137,7 @@ public final class AlignScans {
         && scan.plan().slicing() == null
         && scan.isWorthKeeping()
         && scan.request().runtimeFilters().isEmpty()
-        && scan.route().candidate().fitsDriver();
+        && scan.route().candidate().surelyFitsDriver();
   }
 
   private boolean isFree(TurnoutRelation scan) {
