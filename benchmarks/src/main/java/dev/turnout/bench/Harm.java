@@ -93,7 +93,12 @@ final class Harm {
         retimed.size() < RETIMED || !retimed.contains(all.get(0));
         all.sort(Comparator.comparingDouble(Measured::ratio))) {
       int worst = Iterables.indexOf(all, own -> !retimed.contains(own));
-      all.set(worst, measure(all.get(worst).shape, all.get(worst).query, (int) Doubles.constrainToRange(1_000 / all.get(worst).with, 7, 60)));
+      all.set(
+          worst,
+          measure(
+              all.get(worst).shape,
+              all.get(worst).query,
+              (int) Doubles.constrainToRange(1_000 / all.get(worst).with, 7, 60)));
       retimed.add(all.get(worst));
     }
     all.stream()

@@ -76,7 +76,9 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
     return Math.min(Math.max(0.3, 1.05 - keyShare), pages * size(20_000) / Math.max(1, rows));
   }
 
-  /** Returns the cost of reading so many entries in the place of rows that take {@code rowBytes}. */
+  /**
+   * Returns the cost of reading so many entries in the place of rows that take {@code rowBytes}.
+   */
   public double coveringCost(double entries, double rowBytes) {
     // Each entry is also checked against the snapshot's files, and is more tightly compressed.
     return 2 * entries * rowBytes;
@@ -171,12 +173,15 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
   }
 
   /** Returns the cost of searching so many entries, where a row's keys take {@code keyBytes}. */
-  public double searchCost(double entries, double partsOpened, double filtersRead, double keyBytes) {
+  public double searchCost(
+      double entries, double partsOpened, double filtersRead, double keyBytes) {
     // An entry is decompressed and decoded twice, along with its file and position.
     return 4 * entries * keyBytes + openBytes() * (partsOpened + filtersRead / 8);
   }
 
-  /** Returns the most keys that an index of so many rows finds without reading most of its pages. */
+  /**
+   * Returns the most keys that an index of so many rows finds without reading most of its pages.
+   */
   public long maxSoughtKeys(long rows) {
     return Math.max(2 * (rows / entriesPerPage()), 1_000);
   }

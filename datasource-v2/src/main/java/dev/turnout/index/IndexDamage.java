@@ -68,17 +68,25 @@ public final class IndexDamage {
   /** Whether each part of a run lies in its folder with its size. This lists the folder. */
   public static boolean isWhole(Run run, Folder folder) {
     Map<String, Long> sizes =
-        folder.entries().stream().collect(Collectors.toMap(part -> part.getPath().getName(), FileStatus::getLen));
-    return run.parts().stream().allMatch(part -> sizes.getOrDefault(part.name(), -1L) == part.bytes());
+        folder.entries().stream()
+            .collect(Collectors.toMap(part -> part.getPath().getName(), FileStatus::getLen));
+    return run.parts().stream()
+        .allMatch(part -> sizes.getOrDefault(part.name(), -1L) == part.bytes());
   }
 
-  /** Answers {@link #isWhole} for a query: storage is asked once a minute, and a failure is damage. */
+  /**
+   * Answers {@link #isWhole} for a query: storage is asked once a minute, and a failure is damage.
+   */
   public static boolean seemsWhole(Run run, Path folder, Configuration conf) {
-    if (WHOLE.find(folder).filter(seen -> System.nanoTime() - seen < IndexStore.FRESH.toNanos()).isPresent()) {
+    if (WHOLE
+        .find(folder)
+        .filter(seen -> System.nanoTime() - seen < IndexStore.FRESH.toNanos())
+        .isPresent()) {
       return true;
     }
     try {
-      Preconditions.checkState(isWhole(run, Folder.at(folder, conf)), "a part is missing, or has another size");
+      Preconditions.checkState(
+          isWhole(run, Folder.at(folder, conf)), "a part is missing, or has another size");
       WHOLE.put(folder, System.nanoTime());
       return true;
     } catch (Exception damaged) {

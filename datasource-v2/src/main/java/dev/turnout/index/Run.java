@@ -230,7 +230,9 @@ public record Run(
   }
 
   public long bytes() {
-    return parts.stream().mapToLong(part -> part.bytes + (long) part.filterBlocks * KeyFilter.BLOCK_BYTES).sum();
+    return parts.stream()
+        .mapToLong(part -> part.bytes + (long) part.filterBlocks * KeyFilter.BLOCK_BYTES)
+        .sum();
   }
 
   /**

@@ -119,7 +119,9 @@ public final class RunKeys {
 
   /** Whether a value lies between the run's least and greatest leading keys. */
   public boolean spans(Key value) {
-    return !edges.isEmpty() && edges.get(0).compareTo(value) <= 0 && value.compareTo(Iterables.getLast(edges)) <= 0;
+    return !edges.isEmpty()
+        && edges.get(0).compareTo(value) <= 0
+        && value.compareTo(Iterables.getLast(edges)) <= 0;
   }
 
   public boolean mayHold(Domain leading) {

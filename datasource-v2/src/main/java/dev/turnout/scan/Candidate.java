@@ -102,7 +102,9 @@ public final class Candidate implements Router.Candidate {
 
   /** Whether it fits the driver even if an index finds as many rows as it can. */
   public boolean surelyFitsDriver() {
-    return fitsDriver() && (!path.usesIndex() || costs().isReliable(estimate().likely().rows(), estimate().most().rows()));
+    return fitsDriver()
+        && (!path.usesIndex()
+            || costs().isReliable(estimate().likely().rows(), estimate().most().rows()));
   }
 
   /** See {@link Access#isIntact}. */

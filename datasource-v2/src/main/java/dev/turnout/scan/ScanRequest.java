@@ -88,10 +88,18 @@ public record ScanRequest(
     ToIntFunction<Column> width = column -> column.type().dataType().defaultSize();
     // A scan that has a list of keys decodes just their column before the others.
     double keys =
-        Maps.filterValues(filter.may().domains(), domain -> domain != null && RowFilter.namesKeys(domain)).keySet().stream()
+        Maps.filterValues(
+                filter.may().domains(), domain -> domain != null && RowFilter.namesKeys(domain))
+            .keySet()
+            .stream()
             .mapToInt(width)
             .min()
-            .orElseGet(() -> Stream.concat(filter.columns().stream(), goal.columns().stream()).distinct().mapToInt(width).sum());
+            .orElseGet(
+                () ->
+                    Stream.concat(filter.columns().stream(), goal.columns().stream())
+                        .distinct()
+                        .mapToInt(width)
+                        .sum());
     return Doubles.constrainToRange(keys / Math.max(1, output.defaultSize()), 0.1, 1);
   }
 

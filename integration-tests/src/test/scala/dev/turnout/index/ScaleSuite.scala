@@ -105,7 +105,11 @@ class ScaleSuite extends IndexedSuite {
   }
 
   test("a range that includes NULL skips an index's other pages") {
-    layOut("n", "SELECT id, IF(id % 1000 = 0, NULL, id * 37 % 20000) AS k FROM range(20000)", "id", 10000)
+    layOut(
+      "n",
+      "SELECT id, IF(id % 1000 = 0, NULL, id * 37 % 20000) AS k FROM range(20000)",
+      "id",
+      10000)
     sql("CREATE INDEX i ON n (k) OPTIONS (include = 'id')")
     val ran = same("SELECT id, k FROM n WHERE k IS NULL OR k = 15001")
     assert(access(ran) == Seq("i covering") && ran.rows.size == 21 && ran.rowsRead <= 4000)

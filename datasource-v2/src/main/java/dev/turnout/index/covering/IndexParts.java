@@ -163,7 +163,9 @@ public final class IndexParts {
     List<Run> runs = some.stream().mapToObj(this::runOf).distinct().toList();
     // The session's settings are at hand only on this thread.
     Configuration conf = table.table().hadoopConf();
-    Set<Run> lost = Set.copyOf(Parallel.filter(runs, run -> !IndexDamage.seemsWhole(run, view.folderOf(run), conf)));
+    Set<Run> lost =
+        Set.copyOf(
+            Parallel.filter(runs, run -> !IndexDamage.seemsWhole(run, view.folderOf(run), conf)));
     return TableFiles.select(some, part -> lost.contains(runOf(part)));
   }
 

@@ -76,7 +76,6 @@ public record Hits(
 
   /** Warns of the damaged runs, and keeps this JVM's next queries away from them. */
   public void reportDamage() {
-    damage.forEach(
-        (run, failure) -> IndexDamage.report(new Path(run), new IOException(failure)));
+    damage.forEach((run, failure) -> IndexDamage.report(new Path(run), new IOException(failure)));
   }
 }

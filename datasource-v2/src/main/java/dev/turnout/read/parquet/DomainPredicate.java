@@ -65,25 +65,25 @@ final class DomainPredicate<T extends Comparable<T>> extends UserDefinedPredicat
           numberKey(type, stored)
               .map(
                   key ->
-                      on(SparkFilterApi.intColumn(path), domain, key::apply));
+                      on(
+                          SparkFilterApi.intColumn(path),
+                          domain,
+                          (Integer value) -> key.apply(value)));
       case INT64 ->
           numberKey(type, stored)
-              .map(
-                  key ->
-                      on(SparkFilterApi.longColumn(path), domain, key::apply));
+              .map(key -> on(SparkFilterApi.longColumn(path), domain, key::apply));
       case BINARY, FIXED_LEN_BYTE_ARRAY ->
-          bytesKey(type, stored)
-              .map(
-                  key ->
-                      on(SparkFilterApi.binaryColumn(path), domain, key));
+          bytesKey(type, stored).map(key -> on(SparkFilterApi.binaryColumn(path), domain, key));
       default -> Optional.empty();
     };
   }
 
   /** A user-defined predicate sees no counts of NULLs, so Parquet's own test looks for those. */
-  private static <T extends Comparable<T>, C extends Operators.Column<T> & Operators.SupportsEqNotEq>
+  private static <
+          T extends Comparable<T>, C extends Operators.Column<T> & Operators.SupportsEqNotEq>
       FilterPredicate on(C column, Domain domain, Function<T, Key> key) {
-    FilterPredicate values = FilterApi.userDefined(column, new DomainPredicate<>(domain.withNull(false), key));
+    FilterPredicate values =
+        FilterApi.userDefined(column, new DomainPredicate<>(domain.withNull(false), key));
     return domain.hasNull() ? FilterApi.or(FilterApi.eq(column, null), values) : values;
   }
 

@@ -167,7 +167,8 @@ record FetchedFiles(
         ? 1
         : plan.context()
             .costs()
-            .fetchShare(pagesOf(rows), (double) selection.files().rows(file), plan.context().keyShare());
+            .fetchShare(
+                pagesOf(rows), (double) selection.files().rows(file), plan.context().keyShare());
   }
 
   /** Rows that lie close together share a page. */

@@ -72,7 +72,9 @@ public record IndexFetch(Target target, List<IndexView> indexes) implements Acce
         .filter(view -> view.index().seeks(column) && own.files().isComplete())
         .map(
             view ->
-                new LookupPlanner(indexes, own, request.costs(), request.shareOfKeys()).ofAnyKeys(view, keys).estimate())
+                new LookupPlanner(indexes, own, request.costs(), request.shareOfKeys())
+                    .ofAnyKeys(view, keys)
+                    .estimate())
         .min(Comparator.comparingLong(Estimate::cost));
   }
 
@@ -86,7 +88,8 @@ public record IndexFetch(Target target, List<IndexView> indexes) implements Acce
                   ? "statistics rule out every file"
                   : "the table's file list exceeds " + Settings.FILE_LIST_MAX_BYTES.key());
     }
-    LookupPlanner planner = new LookupPlanner(indexes, selection, request.indexCosts(), request.shareOfKeys());
+    LookupPlanner planner =
+        new LookupPlanner(indexes, selection, request.indexCosts(), request.shareOfKeys());
     Estimate estimate =
         IndexKeys.ordering(indexes, request)
             .map(first -> planner.ofFirst(first.view(), first.top()))

@@ -106,7 +106,8 @@ record LookupPlan(
     }
     double cost =
         scanned.bytes()
-            + sought.bytes() * costs.fetchShare(found.tablePages(), rowsOf(sought), context.keyShare)
+            + sought.bytes()
+                * costs.fetchShare(found.tablePages(), rowsOf(sought), context.keyShare)
             + (double) costs.openBytes() * (scanned.files() + opened.files())
             + searches * searchCost();
     return new Estimate(

@@ -59,7 +59,6 @@ record PartScan(IndexView view, IndexParts parts, Selection table) implements Ac
     // A listed key may be far commoner than the mean, and one task must not be left with its rows.
     double rows = view.listsOnlyLeadingKeys(selection.rows().domains()) ? maxRows : found.rows();
     Estimate.Size likely = all.some(Math.max(1, found.partsOpened()), rows);
-    
 
     // Spark scales a scan's size by the table's columns, so the worst case is in the table's bytes.
     Estimate.Size covered =
@@ -69,7 +68,11 @@ record PartScan(IndexView view, IndexParts parts, Selection table) implements Ac
             Math.ceil(
                 covered.bytes() * Math.min(1, maxRows / Math.max(1, LookupPlan.rowsOf(covered))));
     return new Estimate(
-        (long) (costs.coveringCost(Math.min(2 * all.rows(), found.entriesRead()), covered.bytes() / Math.max(1, LookupPlan.rowsOf(covered))) + costs.searchCost(0, (double) likely.files(), found.filtersRead(), 0)),
+        (long)
+            (costs.coveringCost(
+                    Math.min(2 * all.rows(), found.entriesRead()),
+                    covered.bytes() / Math.max(1, LookupPlan.rowsOf(covered)))
+                + costs.searchCost(0, (double) likely.files(), found.filtersRead(), 0)),
         likely,
         new Estimate.Size(all.files(), tableBytes, maxRows),
         List.of(Estimate.IndexUse.of(view, "covering", table.files())),

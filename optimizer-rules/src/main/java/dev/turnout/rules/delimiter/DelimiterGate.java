@@ -39,7 +39,9 @@ final class DelimiterGate {
     boolean hasTooManyToSeek =
         keepsEveryRow(outer)
             && Double.isFinite(PlanSize.maxRows(outer))
-            && PlanSize.maxRows(outer) > costs.maxSoughtKeys(inner.scan().route().candidate().rows().orElse(Long.MAX_VALUE));
+            && PlanSize.maxRows(outer)
+                > costs.maxSoughtKeys(
+                    inner.scan().route().candidate().rows().orElse(Long.MAX_VALUE));
     boolean prunes =
         inner.scan().plan().candidates(inner.column()).stream()
             .anyMatch(

@@ -94,7 +94,9 @@ public final class SplitDisjunctions {
   private static List<Expression> arms(Expression conjunct, TurnoutRelation scan) {
     List<Expression> disjuncts = Exprs.disjuncts(conjunct);
     // Ranges of one column are all best served by that column's layout.
- if (disjuncts.size() < 2 || isOnOneColumn(conjunct, scan) || disjuncts.size() > scan.request().costs().maxDisjuncts()) {
+    if (disjuncts.size() < 2
+        || isOnOneColumn(conjunct, scan)
+        || disjuncts.size() > scan.request().costs().maxDisjuncts()) {
       return List.of();
     }
     // A disjunct may guard a later one against an error, unless none can raise any.
@@ -115,7 +117,9 @@ public final class SplitDisjunctions {
   }
 
   private static boolean isOnOneColumn(Expression conjunct, TurnoutRelation scan) {
-    return scan.request().filter().find(conjunct, scan.request().layouts().schema())
+    return scan.request()
+        .filter()
+        .find(conjunct, scan.request().layouts().schema())
         .filter(known -> known.bracket().may() instanceof Constraint.Within)
         .isPresent();
   }
