@@ -65,12 +65,12 @@ class StandInSuite extends ManagedSuite {
     }
     assert(Logs.filesIn(folderOf("v_main"), ".parquet").size == 4)
     checkCurrent("v")
-    val metrics =
+    // The primary's VACUUM commits too, so a sync that changes no file may follow the patch.
+    val changes =
       sql("DESCRIBE HISTORY v_by_c")
-        .where("operation = 'TURNOUT SYNC'")
-        .head()
-        .getAs[Map[String, String]]("operationMetrics")
-    assert(metrics("numRemovedFiles") == "1" && metrics("numOutputRows") == "0")
+        .where("operation = 'TURNOUT SYNC' AND operationMetrics.numRemovedFiles > 0")
+        .selectExpr("operationMetrics.numRemovedFiles", "operationMetrics.numOutputRows")
+    assert(changes.collect().map(_.toSeq).toSeq == Seq(Seq("1", "0")))
   }
 
   test("DeltaTable.forName gives the primary") {
