@@ -29,7 +29,7 @@ public record Hits(
   /** Returns the rows that are in both. It may change the position sets of either operand. */
   Hits and(Hits other) {
     RoaringBitmap both = RoaringBitmap.and(files, other.files);
-    Map<Integer, Roaring64NavigableMap> common = merged(other, Roaring64NavigableMap::and);
+    Map<Integer, Roaring64NavigableMap> common = merged(other, (own, rows) -> own.and(rows));
     common.forEach(
         (file, rows) -> {
           if (rows.isEmpty()) {
@@ -42,7 +42,7 @@ public record Hits(
 
   /** Returns the rows that are in either. It may change the position sets of either operand. */
   Hits or(Hits other) {
-    Map<Integer, Roaring64NavigableMap> all = merged(other, Roaring64NavigableMap::or);
+    Map<Integer, Roaring64NavigableMap> all = merged(other, (own, rows) -> own.or(rows));
     all.keySet().removeIf(file -> hasWhole(file) || other.hasWhole(file));
     return new Hits(RoaringBitmap.or(files, other.files), all, damageWith(other));
   }
