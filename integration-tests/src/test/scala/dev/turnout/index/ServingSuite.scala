@@ -168,11 +168,11 @@ class ServingSuite extends IndexedSuite {
   test("advise includes the columns of a join with many keys, and passes over a table's own key") {
     layOut(
       "facts",
-      "SELECT id, id % 997 AS part, id % 5 AS `a-b`, md5(string(id)) AS note FROM range(400000)",
+      "SELECT id, id % 9973 AS part, id % 5 AS `a-b`, md5(string(id)) AS note FROM range(400000)",
       "id",
       100000)
     sql(
-      "CREATE TABLE chosen USING delta AS SELECT id AS part FROM range(0, 900, 3)",
+      "CREATE TABLE chosen USING delta AS SELECT id AS part FROM range(0, 360, 3)",
       "CREATE TABLE own USING delta CLUSTER BY (id) AS SELECT id FROM range(99)"
     )
     def advice(query: String) =
@@ -182,6 +182,9 @@ class ServingSuite extends IndexedSuite {
     val Array(statement) = advice(query): @unchecked
     sql(statement)
     assert(access(gated(same(query))) == Seq("by_part covering"), statement)
+    // These keys may lie in every page of the index, so the two narrow columns are scanned instead.
+    sql("INSERT INTO chosen SELECT id FROM range(400, 9000, 20)")
+    assert(access(gated(same(query))).isEmpty)
     assert(advice("SELECT * FROM own WHERE id = 7").isEmpty)
   }
 
