@@ -93,6 +93,9 @@ public final class Settings {
           value -> Feature.DRIVER.isOn() ? (Long) value : 0L,
           Feature.DRIVER);
 
+  public static final Setting<Long> DRIVER_MAX_LOG_BYTES =
+      size("driver.maxLogBytes", "64m", 0, "The most of a log that the driver reads, with no job.");
+
   /** One setting. A switch reads as off while its feature is off. */
   public record Setting<T>(ConfigEntry<?> entry, Function<Object, T> convert, Feature feature) {
     public Setting {

@@ -56,6 +56,14 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
     return gated && bytes < jobBytes();
   }
 
+  /**
+   * Whether Delta's reconstruction of a snapshot's state, which takes a second or more, would add a
+   * twentieth to a scan of so many bytes.
+   */
+  public boolean reconstructionMatters(long bytes) {
+    return gated && bytes <= size(2_048 * MB) * cores;
+  }
+
   /** Whether so few rows take less time to shuffle than a rewrite would save. */
   public boolean isFewRows(double rows) {
     return gated && rows < size(200_000);

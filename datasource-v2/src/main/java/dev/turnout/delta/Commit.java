@@ -103,7 +103,7 @@ public final class Commit {
     return actions(AddCDCFile.class).map(AddCDCFile::path);
   }
 
-  private <A extends Action> Stream<A> actions(Class<A> kind) {
+  <A extends Action> Stream<A> actions(Class<A> kind) {
     return actions.stream().filter(kind::isInstance).map(kind::cast);
   }
 }

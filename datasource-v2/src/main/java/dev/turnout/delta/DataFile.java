@@ -117,7 +117,9 @@ public record DataFile(AddFile action) {
   }
 
   DataFile at(String otherPath) {
-    return new DataFile(copy(otherPath, changesRows(), action.tags()));
+    return otherPath.equals(path())
+        ? this
+        : new DataFile(copy(otherPath, changesRows(), action.tags()));
   }
 
   public AddFile toAction(boolean changesRows) {

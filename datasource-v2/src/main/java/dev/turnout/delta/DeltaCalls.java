@@ -4,6 +4,7 @@ import dev.turnout.catalyst.Internals;
 import org.apache.spark.sql.delta.DeltaLog;
 import org.apache.spark.sql.delta.DummySnapshot;
 import org.apache.spark.sql.delta.actions.AddFile;
+import org.apache.spark.sql.delta.actions.DeletionVectorDescriptor;
 
 /** The calls whose parameters differ between Deltas. Loading this class checks that each fits. */
 public final class DeltaCalls {
@@ -21,6 +22,14 @@ public final class DeltaCalls {
           "baseRowId",
           "defaultRowCommitVersion");
 
+  static final Internals.Call NEW_DELETION_VECTOR =
+      Internals.constructor(
+          DeletionVectorDescriptor.class,
+          "storageType",
+          "pathOrInlineDv",
+          "offset",
+          "sizeInBytes",
+          "cardinality");
   public static final Internals.Call NEW_DUMMY_SNAPSHOT =
       Internals.constructor(DummySnapshot.class, "logPath", "deltaLog", "metadata", "protocolOpt");
 

@@ -185,11 +185,13 @@ public final class DeltaSnapshot {
   }
 
   public long bytes() {
-    return checksum().map(VersionChecksum::tableSizeBytes).orElseGet(snapshot::sizeInBytes);
+    return checksum()
+        .map(VersionChecksum::tableSizeBytes)
+        .orElseGet(() -> LogSummary.of(this).bytes());
   }
 
   public long fileCount() {
-    return checksum().map(VersionChecksum::numFiles).orElseGet(snapshot::numOfFiles);
+    return checksum().map(VersionChecksum::numFiles).orElseGet(() -> LogSummary.of(this).files());
   }
 
   /** Whether these totals agree with the log's checksum. True if there is no checksum. */

@@ -6,8 +6,10 @@ import dev.turnout.memory.Caches;
 import dev.turnout.support.Scalas;
 import java.util.List;
 import java.util.Optional;
+import org.apache.spark.sql.delta.clustering.ClusteringMetadataDomain$;
 import org.apache.spark.sql.delta.skipping.clustering.ClusteredTableUtils$;
 import org.apache.spark.sql.delta.skipping.clustering.ClusteringColumn;
+import scala.collection.immutable.Seq;
 
 /** What only a table's earlier commits can tell: its ZORDER columns, and who wrote its files. */
 public record History(
@@ -65,9 +67,12 @@ public record History(
     if (!ClusteredTableUtils$.MODULE$.isSupported(table.snapshot.protocol())) {
       return List.of();
     }
-    return Scalas.optional(
-            ClusteredTableUtils$.MODULE$.getClusteringColumnsOptional(table.snapshot))
-        .map(Scalas::<ClusteringColumn>list)
-        .orElse(List.of());
+    ClusteringMetadataDomain$ clustering = ClusteringMetadataDomain$.MODULE$;
+    return table.log().domains().stream()
+        .filter(clustering::isSameDomain)
+        .map(clustering::fromJsonConfiguration)
+        .flatMap(domain -> Scalas.<Seq<String>>list(domain.clusteringColumns()).stream())
+        .map(ClusteringColumn::new)
+        .toList();
   }
 }

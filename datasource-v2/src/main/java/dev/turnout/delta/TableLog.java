@@ -22,12 +22,12 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.delta.DeltaLog;
 import org.apache.spark.sql.delta.Snapshot;
 import org.apache.spark.sql.delta.actions.AddFile;
+import org.apache.spark.sql.delta.actions.DomainMetadata;
 import org.apache.spark.sql.delta.actions.SetTransaction;
 import org.apache.spark.sql.delta.storage.ClosableIterator;
 import org.apache.spark.sql.delta.storage.LogStore;
 import org.apache.spark.sql.delta.util.FileNames;
 import scala.Tuple2;
-import scala.collection.immutable.Seq;
 
 /** Reads a table's log up to one snapshot. */
 public final class TableLog {
@@ -174,19 +174,47 @@ public final class TableLog {
     }
   }
 
-  /** The last version that each application recorded. Without a checksum, this takes a job. */
+  /** The last version that each application recorded. */
   public Map<String, Long> transactions() {
-    Seq<SetTransaction> all =
-        Scalas.optional(snapshot.checksumOpt())
+    List<SetTransaction> all =
+        table
+            .checksum()
             .flatMap(sum -> Scalas.optional(sum.setTransactions()))
-            .orElseGet(snapshot::setTransactions);
-    return Scalas.list(all).stream()
-        .collect(Collectors.toMap(SetTransaction::appId, SetTransaction::version));
+            .map(Scalas::<SetTransaction>list)
+            .orElseGet(
+                () ->
+                    // Which transactions have expired depends on when Delta looked.
+                    snapshot.minSetTransactionRetentionTimestamp().isDefined()
+                        ? Scalas.list(snapshot.setTransactions())
+                        : LogSummary.of(table).transactions());
+    return all.stream().collect(Collectors.toMap(SetTransaction::appId, SetTransaction::version));
+  }
+
+  List<DomainMetadata> domains() {
+    return table
+        .checksum()
+        .flatMap(sum -> Scalas.optional(sum.domainMetadata()))
+        .map(Scalas::<DomainMetadata>list)
+        .orElseGet(() -> LogSummary.of(table).domains());
+  }
+
+  /** Whether Delta has run the job that it needs before it can list this snapshot's files. */
+  public boolean isReconstructed() {
+    return snapshot.stateReconstructionTriggered();
   }
 
   /** Lists every live file, which takes a job. */
   public List<DataFile> liveFiles() {
     return snapshot.allFiles().collectAsList().stream().map(DataFile::new).toList();
+  }
+
+  /**
+   * Summarises the live files with no job, or returns empty if the log is too large for the driver
+   * or not recognised. The files may lack their row ids.
+   */
+  public <T> Optional<T> summarizeOnDriver(
+      java.util.function.Function<Iterator<DataFile>, T> summary) {
+    return DriverLog.read(table, log -> summary.apply(log.liveFiles()));
   }
 
   /** Runs a Spark job that summarises the live files, a share of them in each task. */

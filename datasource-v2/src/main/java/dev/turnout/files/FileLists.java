@@ -28,7 +28,7 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.StructType;
 
-/** The driver's file lists: loaded by a Spark job once, then advanced by each new commit. */
+/** The driver's file lists: loaded from the log once, then advanced by each new commit. */
 public final class FileLists {
 
   /** The estimated memory for a file and for each of its columns, used before a list is loaded. */
@@ -197,8 +197,15 @@ public final class FileLists {
     addIfWithin(columns, statsColumns(leading, table), files, Math.min(limit, EAGER_BYTES));
     Authorship authorship = History.of(table).authorship();
     FileList loaded =
-        FileList.concat(
-            table.log().summarizeFiles(some -> FileList.of(some, columns, authorship)), columns);
+        table
+            .log()
+            .summarizeOnDriver(all -> FileList.of(all, columns, authorship))
+            .filter(list -> table.couldHave(list.listed.cardinality(), list.totalBytes))
+            .orElseGet(
+                () ->
+                    FileList.concat(
+                        table.log().summarizeFiles(some -> FileList.of(some, columns, authorship)),
+                        columns));
     return Optional.of(keep(table, loaded));
   }
 

@@ -74,11 +74,13 @@ public final class AdoptScans {
 
   /**
    * Hands the tables back to Delta if no scan is {@link TurnoutRelation#isWorthKeeping worth
-   * keeping}. If one is, all stay, which saves the job in which Delta lists each table.
+   * keeping}, unless {@link UnreadLogs} would make that slower. If one stays, all do, which saves
+   * the job in which Delta lists each table.
    */
   public static LogicalPlan handBack(LogicalPlan plan, Planning planning) {
     boolean helped =
         Plans.all(plan, TurnoutRelation.class).stream().anyMatch(scan -> scan.isWorthKeeping());
+    boolean unread = !helped && UnreadLogs.favourTurnout(plan, planning);
     LogicalPlan returned =
         Plans.bottomUp(
             plan,
@@ -88,6 +90,10 @@ public final class AdoptScans {
               }
               if (helped) {
                 planning.fired(NAME, scan.name(), "read by Turnout's scan");
+                return node;
+              }
+              if (unread) {
+                planning.fired(NAME, scan.name(), "Delta's scan would first read the log in a job");
                 return node;
               }
               planning.declined(NAME, scan.name(), "no rule has anything to gain");
