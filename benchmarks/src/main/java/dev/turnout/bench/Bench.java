@@ -50,7 +50,7 @@ final class Bench implements AutoCloseable {
   final SparkSession turnout;
   final Tables tables;
   final Tables tenth;
-  private final int minRuns;
+  final int minRuns;
 
   /** A short case is repeated, and first warmed up, for about this long. */
   private final Duration shortCaseTime;

@@ -147,10 +147,9 @@ final class IndexScale {
                     escaped(StructType.fromDDL("trace_id STRING, chat_id STRING").json())));
             for (long file = 0; file < files; file++) {
               out.write(
-                  ADD.formatted(
+                  add(
                       new UUID(files, file),
-                      escaped(
-                          STATS.formatted(key, other, key(file, files), key(file + 1, files)))));
+                      STATS.formatted(key, other, key(file, files), key(file + 1, files))));
             }
           } catch (IOException e) {
             throw new UncheckedIOException(e);
@@ -179,11 +178,15 @@ final class IndexScale {
       Files.writeString(log.resolve("%020d.crc".formatted(version)), checksum + "\n");
       Files.writeString(
           log.resolve("%020d.json".formatted(version)),
-          ADD.formatted(
-              UUID.randomUUID(), escaped(STATS.formatted("trace_id", "chat_id", "0", "1"))));
+          add(UUID.randomUUID(), STATS.formatted("trace_id", "chat_id", "0", "1")));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
+  }
+
+  /** A line of a commit, which adds a file that does not exist. */
+  static String add(UUID name, String stats) {
+    return ADD.formatted(name, escaped(stats));
   }
 
   private static String escaped(String json) {

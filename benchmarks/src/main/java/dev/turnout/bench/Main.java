@@ -29,6 +29,7 @@ public final class Main {
           .put("sorted", Sorted::run)
           .put("indexes", Indexing::run)
           .put("harm", Harm::run)
+          .put("cold", Cold::run)
           .put("scale", Scale::run)
           .put("marks", Marks::run)
           .put("writes", Writes::run)
@@ -94,7 +95,8 @@ public final class Main {
       System.out.printf("These tables have %,d rows. The goals are for %,d.%n%n", rows, FULL_ROWS);
     }
     try (Bench bench = new Bench(data, rows, runs, Duration.ofMillis(quick ? 300 : 5_000))) {
-      if (!quick) {
+      // The cold group times other processes.
+      if (!quick && !groups.equals(List.of("cold"))) {
         bench.warmUp();
       }
       for (String group : !groups.isEmpty() ? groups : quick ? QUICK_GROUPS : GROUPS.keySet()) {

@@ -143,7 +143,7 @@ final class Scale {
   }
 
   /** Copies a table by hard links, which is sound since Delta and Turnout change no file. */
-  private static void link(java.nio.file.Path from, java.nio.file.Path to) {
+  static void link(java.nio.file.Path from, java.nio.file.Path to) {
     FileUtils.deleteQuietly(to.toFile());
     try {
       for (java.io.File file : FileUtils.listFiles(from.toFile(), null, true)) {
