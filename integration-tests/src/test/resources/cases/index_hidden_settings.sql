@@ -5,7 +5,8 @@ SELECT id, named_struct('at', timestamp_seconds(id * 86400)) AS s, array(timesta
 FROM range(0, 40, 1, 2);
 CALL turnout.add_index(table => 'hs', name => 'of_struct', keys => 'md5(cast(s AS string))');
 CALL turnout.add_index(table => 'hs', name => 'of_array', keys => 'string(times)');
-CALL turnout.add_index(table => 'hs', name => 'of_json', keys => 'md5(to_json(j))');
+--> error to_json
+CREATE INDEX of_json ON hs (md5(to_json(j)));
 --> plan name=of_struct
 --> row 1
 SELECT id FROM hs WHERE md5(cast(s AS string)) = md5('{1970-01-02 00:00:00}');

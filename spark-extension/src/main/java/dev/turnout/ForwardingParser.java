@@ -30,7 +30,7 @@ class ForwardingParser extends WrappingParser {
 
   @Override
   public LogicalPlan parsePlan(String text) throws ParseException {
-    return wrapped().parsePlan(restated(text));
+    return parseStatement(text, wrapped()::parsePlan);
   }
 
   @Override

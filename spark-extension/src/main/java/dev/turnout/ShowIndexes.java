@@ -2,13 +2,16 @@ package dev.turnout;
 
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.catalyst.SqlTokens;
+import dev.turnout.catalyst.StatementParser;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.antlr.v4.runtime.Token;
 import org.apache.commons.lang3.StringUtils;
+import org.apache.spark.sql.catalyst.parser.ParseException;
 import org.apache.spark.sql.catalyst.parser.ParserInterface;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 
 /**
  * Reads {@code SHOW INDEXES ON t}, which Spark's grammar lacks, as a call of {@code
@@ -22,8 +25,9 @@ final class ShowIndexes extends ForwardingParser {
   }
 
   @Override
-  protected String restated(String text) {
-    return StringUtils.containsIgnoreCase(text, "index") ? asCall(text).orElse(text) : text;
+  protected LogicalPlan parseStatement(String text, StatementParser parser) throws ParseException {
+    return parser.parse(
+        StringUtils.containsIgnoreCase(text, "index") ? asCall(text).orElse(text) : text);
   }
 
   private static Optional<String> asCall(String text) {

@@ -96,9 +96,10 @@ final class Standby {
 
   private static ParserInterface parser(SparkSession session, ParserInterface parser) {
     return new ShowIndexes(
-        HiveHintRules.mayBeMissing() && canReachAnalyzer()
-            ? HiveHintRules.addingOnFirstUse(session, parser, List.of(new ResolveProcedures()))
-            : parser);
+        new IndexSyntax(
+            HiveHintRules.mayBeMissing() && canReachAnalyzer()
+                ? HiveHintRules.addingOnFirstUse(session, parser, List.of(new ResolveProcedures()))
+                : parser));
   }
 
   private static boolean canReachAnalyzer() {

@@ -47,7 +47,9 @@ final class Wiring {
               HiveHintRules.addingOnFirstUse(
                   session, parser, EARLY_RULES.stream().map(rule -> rule.apply(session)).toList()));
     }
-    extensions.injectParser((session, parser) -> new DeltaTableNames(new ShowIndexes(parser)));
+    extensions.injectParser(
+        (session, parser) -> new DeltaTableNames(new ShowIndexes(new IndexSyntax(parser))));
+    extensions.injectResolutionRule(session -> new RefusedStatement.Raise());
     // The redirect runs again for a write that reaches its table only during resolution, as through
     // a view or IDENTIFIER.
     extensions.injectResolutionRule(session -> new RedirectToPrimary());

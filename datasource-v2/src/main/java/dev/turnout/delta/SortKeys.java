@@ -3,6 +3,7 @@ package dev.turnout.delta;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.turnout.catalyst.Exprs;
+import dev.turnout.catalyst.SqlPhrase;
 import dev.turnout.domain.Column;
 import dev.turnout.errors.UserError;
 import dev.turnout.support.Scalas;
@@ -16,6 +17,7 @@ import java.util.stream.Collectors;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedFunction;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.parser.ParseException;
 import org.apache.spark.sql.catalyst.util.QuotingUtils;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
@@ -42,6 +44,50 @@ public record SortKeys(String text) {
     if (!KeyGrammar.isSafeToParse(text)) {
       throw UserError.INVALID_ARGUMENT.of(
           "The keys are too long or too deeply nested, or hold a variable or a huge number. Use simpler ones, or store their value in a column.");
+    }
+  }
+
+  /**
+   * Reads an index's keys as a user typed them. ASC, DESC and the place of NULLs are dropped, since
+   * an index is stored in one order and read in any.
+   */
+  public SortKeys withoutDirections() {
+    checkSize();
+    SortKeys keys =
+        new SortKeys(
+            SqlPhrase.of(text).items().stream()
+                .map(SortKeys::withoutDirection)
+                .collect(Collectors.joining(", ")));
+    keys.syntaxError()
+        .ifPresent(
+            error -> {
+              throw UserError.INVALID_ARGUMENT.of(
+                  "Cannot read the keys (%s): %s. List columns or expressions, with commas between them.",
+                  text, UserError.causeOf(error));
+            });
+    return keys;
+  }
+
+  private static String withoutDirection(SqlPhrase key) {
+    int end = key.size();
+    end -= key.has(end - 2, "NULLS", "FIRST") || key.has(end - 2, "NULLS", "LAST") ? 2 : 0;
+    // The last word may be a column, as in "id - desc".
+    if ((key.has(end - 1, "ASC") || key.has(end - 1, "DESC"))
+        && new SortKeys(key.slice(0, end).toString()).syntaxError().isPresent()) {
+      end--;
+    }
+    return key.slice(0, end).toString();
+  }
+
+  private Optional<ParseException> syntaxError() {
+    try {
+      expressions();
+      return Optional.empty();
+    } catch (Exception failure) {
+      if (failure instanceof ParseException error) {
+        return Optional.of(error);
+      }
+      throw failure;
     }
   }
 

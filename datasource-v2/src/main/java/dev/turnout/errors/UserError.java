@@ -5,6 +5,7 @@ import dev.turnout.support.Scalas;
 import java.util.Locale;
 import java.util.Objects;
 import org.apache.spark.SparkThrowable;
+import org.apache.spark.sql.catalyst.parser.ParseException;
 import org.jspecify.annotations.Nullable;
 
 /** The classes of Turnout's errors. Programs catch them by name, so a name never changes. */
@@ -53,6 +54,11 @@ public enum UserError {
   /** Throws the error with a cause. Clients see it as any other analysis error. */
   public RuntimeException causedBy(@Nullable Throwable cause, String text) {
     throw Scalas.unchecked(AnalysisErrors.of(condition(), sqlState, text, cause));
+  }
+
+  /** Returns what a syntax error says is wrong, without its class or the text that was parsed. */
+  public static String causeOf(ParseException error) {
+    return error.message().replaceAll("^\\[\\w+\\] |\\.? SQLSTATE.*", "");
   }
 
   /** Returns a failure's message, in a form fit to quote in another message. */

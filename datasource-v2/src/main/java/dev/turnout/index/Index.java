@@ -1,5 +1,6 @@
 package dev.turnout.index;
 
+import com.google.common.collect.Lists;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.delta.Definition;
 import dev.turnout.delta.DeltaSnapshot;
@@ -156,6 +157,13 @@ public record Index(
 
   public String name() {
     return definition.name();
+  }
+
+  /** Whether another index is of the same kind and has the same keys, however they were spelt. */
+  public boolean hasKeysOf(Index other) {
+    return kind().equals(other.kind())
+        && Lists.transform(keys, IndexKey::column)
+            .equals(Lists.transform(other.keys, IndexKey::column));
   }
 
   public IndexKind kind() {

@@ -1,6 +1,7 @@
 package dev.turnout.index;
 
 import com.google.common.base.Suppliers;
+import com.google.common.collect.Lists;
 import dev.turnout.delta.Definition;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.KeyGrammar;
@@ -57,18 +58,33 @@ public record IndexDefinition(
     kind = Objects.requireNonNullElse(kind, SortedKind.NAME);
   }
 
-  /** Checks what a user asked for, with columns by the names that the table shows. */
+  /**
+   * Checks what a user asked for, with columns by the names that the table shows.
+   *
+   * @param options any of {@code upkeep}, {@code erasure} and {@code kind}
+   */
   public static IndexDefinition of(
       DeltaSnapshot table,
       String name,
-      SortKeys keys,
+      SortKeys typed,
       Map<String, String> options,
       List<String> include) {
     String upkeep = choice(options, "upkeep", AUTO, "manual");
     String erasure = choice(options, "erasure", ANY, TURNOUT);
-    keys.checkSize();
-    IndexKind kind = new SortedKind();
-    List<IndexKey> bound = kind.keys(keys, table);
+    IndexKind kind = kindOf(options.getOrDefault("kind", SortedKind.NAME));
+    SortKeys keys = typed.withoutDirections();
+    keys.objection()
+        .ifPresent(
+            why -> {
+              throw UserError.INVALID_ARGUMENT.of(
+                  "Cannot index by %s: no query could use a key that %s. Store its value in a column, and index that.",
+                  keys.text(), why);
+            });
+    // A key's fingerprint holds its names, so they must be in the table's case, as when it is read.
+    List<IndexKey> bound =
+        kind.keys(
+            keys.renamed(path -> Column.find(path, table.schema()).map(Column::path).orElse(path)),
+            table);
     SortKeys stored =
         keys.renamed(
             path -> table.columns().physicalPath(Column.find(path, table.schema()).orElseThrow()));
@@ -85,6 +101,16 @@ public record IndexDefinition(
         IndexKey.meaningsOf(bound),
         erasure,
         kind.name());
+  }
+
+  private static IndexKind kindOf(String typed) {
+    String name = typed.strip().toLowerCase(Locale.ROOT);
+    return IndexKind.named(name.equals(SortedKind.OTHER_NAME) ? SortedKind.NAME : name)
+        .orElseThrow(
+            () ->
+                UserError.INVALID_OPTION.of(
+                    "There is no kind of index named '%s'. Leave the kind out, or choose from: %s.",
+                    typed, String.join(", ", Lists.transform(IndexKind.all(), IndexKind::name))));
   }
 
   private static String choice(

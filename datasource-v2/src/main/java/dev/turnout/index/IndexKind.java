@@ -9,7 +9,6 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.InternalRow;
 
 /**
@@ -17,9 +16,13 @@ import org.apache.spark.sql.catalyst.InternalRow;
  * about them. Storage, upkeep, erasure, estimates and searches work on entries alone.
  */
 public interface IndexKind extends Serializable {
+  static List<IndexKind> all() {
+    return List.of(new SortedKind());
+  }
+
   /** Returns the kind that a definition stores under a name, or empty if it is unknown. */
   static Optional<IndexKind> named(String name) {
-    return Stream.<IndexKind>of(new SortedKind()).filter(own -> own.name().equals(name)).findAny();
+    return all().stream().filter(own -> own.name().equals(name)).findAny();
   }
 
   String name();

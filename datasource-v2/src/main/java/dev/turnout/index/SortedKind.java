@@ -13,6 +13,9 @@ import org.apache.spark.sql.catalyst.InternalRow;
 record SortedKind() implements IndexKind {
   static final String NAME = "sorted";
 
+  /** What other databases call this kind. It is never stored. */
+  static final String OTHER_NAME = "btree";
+
   @Override
   public String name() {
     return NAME;

@@ -9,14 +9,14 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 public abstract class WrappingParser implements ParserInterface {
   protected abstract ParserInterface wrapped();
 
-  /** Returns the text to parse in place of a statement, whichever parse method receives it. */
-  protected String restated(String statement) {
-    return statement;
+  /** Reads a statement, whichever parse method receives it. {@code parser} is the wrapped one's. */
+  protected LogicalPlan parseStatement(String text, StatementParser parser) throws ParseException {
+    return parser.parse(text);
   }
 
   @Override
   public LogicalPlan parsePlanWithParameters(String text, ParameterContext parameters)
       throws ParseException {
-    return wrapped().parsePlanWithParameters(restated(text), parameters);
+    return parseStatement(text, own -> wrapped().parsePlanWithParameters(own, parameters));
   }
 }

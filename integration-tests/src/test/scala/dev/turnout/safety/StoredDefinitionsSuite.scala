@@ -66,14 +66,14 @@ class StoredDefinitionsSuite extends IndexedSuite {
     assert(same("SELECT id FROM p WHERE k = 1").rows.size == 5 && calls.get == 0)
   }
 
-  test("a key of a function with settings of its own is stored, and says why it cannot serve") {
+  test("a key of a function with settings of its own is refused") {
     layOut(
       "j",
       "SELECT id, named_struct('a', id) AS s, parse_json('1') AS v FROM range(9)",
       "id",
       9)
-    val made = call("add_index", "j", "name => 'i'", "keys => 'md5(to_json(s))'").head
-    assert(made.getAs[String]("reason").contains("to_json") && made.getAs[Long]("bytes") == 0)
+    failsWith("TURNOUT_INVALID_ARGUMENT", "to_json")(
+      call("add_index", "j", "name => 'i'", "keys => 'md5(to_json(s))'"))
     failsWith("TURNOUT_INVALID_ARGUMENT")(
       call("add_index", "j", "name => 'today'", """keys => "variant_get(v, '$', 'timestamp')""""))
   }

@@ -1,5 +1,6 @@
 package dev.turnout.analysis;
 
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Sets;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.SortKeys;
@@ -10,7 +11,9 @@ import dev.turnout.procedures.IndexCalls;
 import dev.turnout.proxy.table.Authorization;
 import dev.turnout.proxy.table.ProxyDefinition;
 import dev.turnout.support.Scalas;
+import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import org.apache.spark.sql.catalyst.analysis.ResolvedTable;
 import org.apache.spark.sql.catalyst.plans.logical.CreateIndex;
@@ -27,13 +30,19 @@ import scala.collection.immutable.Seq;
  * Plans CREATE INDEX and DROP INDEX, which Spark parses and resolves, on Delta tables and proxies.
  */
 public final class IndexStatements extends SparkStrategy {
+  /**
+   * The property that holds the keys as text, in a {@link CreateIndex} that Spark's grammar could
+   * not read. Such a statement has no columns, which one of Spark's own always has.
+   */
+  public static final String KEYS = "turnout.keys";
+
   private static final Set<String> OPTIONS = Set.of("include", "upkeep", "erasure");
 
   @Override
   public Seq<SparkPlan> apply(LogicalPlan plan) {
     if (!(plan instanceof CreateIndex || plan instanceof DropIndex)
         || !(plan.children().head() instanceof ResolvedTable named)
-        || !IndexCalls.canIndex(named.table())) {
+        || !(IndexCalls.canIndex(named.table()) || hasKeysAsText(plan))) {
       return Scalas.seqOf();
     }
     Runnable work =
@@ -53,25 +62,29 @@ public final class IndexStatements extends SparkStrategy {
             new LocalTableScanExec(Scalas.seqOf(), Scalas.seqOf(), Option.empty())));
   }
 
+  private static boolean hasKeysAsText(LogicalPlan plan) {
+    return plan instanceof CreateIndex statement && statement.columns().isEmpty();
+  }
+
   private static void create(CreateIndex statement, DeltaSnapshot table) {
     Map<String, String> options =
-        new CaseInsensitiveStringMap(Scalas.javaMap(statement.properties()));
+        new HashMap<>(new CaseInsensitiveStringMap(Scalas.javaMap(statement.properties())));
+    SortKeys keys =
+        hasKeysAsText(statement)
+            ? new SortKeys(Objects.requireNonNull(options.remove(KEYS)))
+            : SortKeys.ofColumns(
+                Scalas.list(
+                    Scalas.map(
+                        statement.columns(), column -> Scalas.<String>list(column._1().name()))));
     if (!OPTIONS.containsAll(options.keySet())
-        || !statement.indexType().isEmpty()
         || statement.columns().exists(column -> column._2().nonEmpty())) {
       throw UserError.INVALID_OPTION.of(
-          "An index takes the options include, upkeep and erasure, with no USING and no options on a column, but was given %s.",
-          Sets.union(Sets.difference(options.keySet(), OPTIONS), Set.of(statement.indexType()))
-              .stream()
-              .filter(name -> !name.isEmpty())
-              .findFirst()
-              .orElse("an option on a column"));
+          "An index takes the options include, upkeep and erasure, and none on a column, but was given %s.",
+          Iterables.getFirst(Sets.difference(options.keySet(), OPTIONS), "an option on a column"));
     }
-    SortKeys keys =
-        SortKeys.ofColumns(
-            Scalas.list(
-                Scalas.map(
-                    statement.columns(), column -> Scalas.<String>list(column._1().name()))));
+    if (!statement.indexType().isEmpty()) {
+      options.put("kind", statement.indexType());
+    }
     new Indexes(table)
         .create(
             IndexDefinition.of(

@@ -75,7 +75,7 @@ final class AddLayout {
   private AddLayout(Arguments arguments) {
     if (DeltaTables.locationOf(arguments.table()).isPresent()) {
       throw UserError.WRONG_KIND_OF_TABLE.of(
-          "%1$s is not a proxy. For a second layout under its own name: CREATE INDEX name ON %1$s (keys) OPTIONS (include = '*'). For one that other engines can read too, put a proxy over it first: CREATE TABLE p USING proxy OPTIONS (targets = '%1$s', sync = 'immediate').",
+          "%1$s is not a proxy. For a second layout under its own name: CREATE INDEX name ON %1$s (keys) INCLUDE (*). For one that other engines can read too, put a proxy over it first: CREATE TABLE p USING proxy OPTIONS (targets = '%1$s', sync = 'immediate').",
           arguments.text("table"));
     }
     proxy = arguments.storedProxy();

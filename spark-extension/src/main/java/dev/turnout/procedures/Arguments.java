@@ -81,10 +81,7 @@ record Arguments(List<ProcedureParameter> parameters, InternalRow values) {
       }
       throw UserError.INVALID_ARGUMENT.of(
           "Cannot read the argument %s => '%s': %s. %s",
-          name,
-          text(name),
-          syntax.message().replaceAll("^\\[\\w+\\] |\\.? SQLSTATE.*", ""),
-          advice);
+          name, text(name), UserError.causeOf(syntax), advice);
     }
   }
 

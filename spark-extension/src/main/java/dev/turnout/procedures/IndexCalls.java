@@ -29,14 +29,15 @@ public final class IndexCalls {
   static final Procedure ADD =
       new Procedure(
           "add_index",
-          "Builds an index whose keys may be expressions.",
+          "Builds an index, as CREATE INDEX does.",
           List.of(
               Procedure.required("table"),
               Procedure.required("name"),
               Procedure.required("keys"),
               Procedure.optional("include", DataTypes.StringType),
               Procedure.optional("upkeep", DataTypes.StringType),
-              Procedure.optional("erasure", DataTypes.StringType)),
+              Procedure.optional("erasure", DataTypes.StringType),
+              Procedure.optional("kind", DataTypes.StringType)),
           IndexCalls.STATE,
           IndexCalls::add);
 
@@ -90,20 +91,16 @@ public final class IndexCalls {
     DeltaSnapshot table = indexed(arguments.table());
     Authorization.checkMayMaintain(table);
     Map<String, String> options = new HashMap<>();
-    for (String option : List.of("upkeep", "erasure")) {
+    for (String option : List.of("upkeep", "erasure", "kind")) {
       arguments.optionalText(option).ifPresent(value -> options.put(option, value));
     }
     IndexDefinition wanted =
-        arguments.parsed(
-            "keys",
-            "List columns or expressions with commas between them, and no ASC or DESC: an index serves both directions.",
-            keys ->
-                IndexDefinition.of(
-                    table,
-                    arguments.text("name"),
-                    new SortKeys(keys),
-                    options,
-                    ProxyDefinition.splitList(arguments.optionalText("include").orElse(""))));
+        IndexDefinition.of(
+            table,
+            arguments.text("name"),
+            new SortKeys(arguments.text("keys")),
+            options,
+            ProxyDefinition.splitList(arguments.optionalText("include").orElse("")));
     Indexes indexes = new Indexes(table);
     indexes.create(wanted, false);
     return indexes.states().stream()

@@ -28,6 +28,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -69,11 +70,26 @@ public final class Indexes {
                   "Turnout cannot read a table that has the feature %s. Drop the feature first.",
                   feature);
             });
+    Index.Binding binding = Index.bind(wanted, table);
+    Index index = binding.index();
+    if (index == null) {
+      throw UserError.INVALID_ARGUMENT.of(
+          "No query could use the index %s, since %s. Choose other keys.",
+          wanted.name(), binding.problem());
+    }
     boolean created = !folder.store().names().contains(wanted.name()) && folder.define(wanted);
     IndexDefinition stored = folder.store().definitions().get(wanted.name());
     if (stored != null
         && (created || (stored.describesSame(wanted) && folder.isBuilding(stored)))) {
       build(stored);
+      sameKeys(index)
+          .ifPresent(
+              note ->
+                  LOG.warn(
+                      "The index {} on {} is built, but {}. Each adds to the cost of a write, so drop one unless they include different columns.",
+                      wanted.name(),
+                      table.sql(),
+                      note));
     } else if (!created && !ifNotExists) {
       throw UserError.ALREADY_EXISTS.of(
           "%s already has an index %s. Drop it, or choose another name.",
@@ -81,17 +97,22 @@ public final class Indexes {
     }
   }
 
+  /** Names the other indexes that have an index's keys, or returns empty if there are none. */
+  private Optional<String> sameKeys(Index index) {
+    List<String> others =
+        folder.store().definitions().values().stream()
+            .flatMap(definition -> Stream.ofNullable(Index.bind(definition, table).index()))
+            .filter(other -> !other.name().equals(index.name()) && other.hasKeysOf(index))
+            .map(Index::name)
+            .toList();
+    return others.isEmpty()
+        ? Optional.empty()
+        : Optional.of("it has the same keys as " + String.join(", ", others));
+  }
+
   /** Runs an index's first build. If no file may be copied, it drops the index and throws. */
   private void build(IndexDefinition index) {
-    Upkeep work = upkeep(index, true).orElse(null);
-    if (work == null) {
-      LOG.warn(
-          "The index {} on {} is empty and cannot serve, since {}.",
-          index.name(),
-          table.sql(),
-          Index.bind(index, table).problem());
-      return;
-    }
+    Upkeep work = upkeep(index, true).orElseThrow();
     work.maintain(Long.MAX_VALUE);
     if (folder.store().storedRunsOf(index).isEmpty()) {
       work.refusal()
@@ -269,7 +290,9 @@ public final class Indexes {
     String problem =
         !fits
             ? "the table's file list exceeds " + Settings.FILE_LIST_MAX_BYTES.key()
-            : share == 1 ? null : whyUncovered(index, share);
+            : Optional.ofNullable(share == 1 ? null : whyUncovered(index, share))
+                .or(() -> sameKeys(index))
+                .orElse(null);
     return new State(
         name, index.keyText(), include, bytes, stored.size(), share, fits && share > 0, problem);
   }
