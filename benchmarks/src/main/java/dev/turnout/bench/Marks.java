@@ -1,18 +1,8 @@
 package dev.turnout.bench;
 
-import java.net.URI;
-import java.sql.Connection;
-import java.sql.DriverManager;
-import java.sql.ResultSet;
-import java.sql.SQLException;
-import java.sql.Statement;
-import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
-import java.util.StringJoiner;
 import java.util.function.BiFunction;
 import java.util.function.IntFunction;
-import java.util.stream.Collectors;
 import org.apache.spark.api.java.JavaSparkContext;
 
 /** Turnout on sorted layouts, beside an empty Spark job and DuckDB on the same Parquet files. */
@@ -21,29 +11,26 @@ final class Marks {
       "trace_id, chat_id, user_id, span_id, unix_micros(start_time), ms, tokens, name, status";
 
   private final Bench bench;
-  private final Connection duck;
+  private final Duck duck;
   private final String proxy;
 
-  private Marks(Bench bench, Connection duck) {
+  private Marks(Bench bench, Duck duck) {
     this.bench = bench;
     this.duck = duck;
     this.proxy = Layouts.spans(bench);
   }
 
   static void run(Bench bench) {
-    try (Connection duck = DriverManager.getConnection("jdbc:duckdb:")) {
+    try (Duck duck = new Duck(bench)) {
       new Marks(bench, duck).run();
-    } catch (SQLException e) {
-      throw new IllegalStateException(e);
     }
   }
 
   private void run() {
-    onDuck("SET TimeZone = 'UTC'; CREATE MACRO unix_micros(t) AS epoch_us(t); SELECT 1");
-    String byTrace = files(Layouts.byTrace(bench, bench.tables));
-    String byTime = files(Layouts.byTime(bench));
+    String byTrace = duck.files(Layouts.byTrace(bench, bench.tables));
+    String byTime = duck.files(Layouts.byTime(bench));
     String alerts = bench.tables.alerts(5);
-    String alertFiles = files(alerts);
+    String alertFiles = duck.files(alerts);
     JavaSparkContext context = new JavaSparkContext(bench.turnout.sparkContext());
     IntFunction<String> lookup = Lookups.lookup(bench, proxy, "trace_id");
     bench.printMarks(
@@ -87,30 +74,6 @@ final class Marks {
         goal,
         true,
         run -> Bench.run(bench.turnout, query.apply(proxy, run)),
-        run -> Bench.Timing.of(() -> onDuck(query.apply(files, run))));
-  }
-
-  private String files(String table) {
-    return Arrays.stream(bench.stock.sql("SELECT * FROM " + table).inputFiles())
-        .map(file -> "'" + URI.create(file).getPath().replace("'", "''") + "'")
-        .sorted()
-        .collect(Collectors.joining(", ", "read_parquet([", "])"));
-  }
-
-  private List<String> onDuck(String query) {
-    try (Statement statement = duck.createStatement();
-        ResultSet result = statement.executeQuery(query)) {
-      List<String> rows = new ArrayList<>();
-      while (result.next()) {
-        StringJoiner row = new StringJoiner(",");
-        for (int column = 1; column <= result.getMetaData().getColumnCount(); column++) {
-          row.add(result.getString(column));
-        }
-        rows.add(row.toString());
-      }
-      return rows.stream().sorted().toList();
-    } catch (SQLException e) {
-      throw new IllegalStateException(query, e);
-    }
+        run -> duck.run(query.apply(files, run)));
   }
 }
