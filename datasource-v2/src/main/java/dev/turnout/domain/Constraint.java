@@ -2,13 +2,15 @@ package dev.turnout.domain;
 
 import com.google.common.collect.Lists;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
-/** A set of rows, described by ANDs and ORs of column domains. Build it with the factories. */
+/** A set of rows, described by ANDs and ORs of column domains and terms. Build it with the factories. */
 @SuppressWarnings("ClassInitializationDeadlock") // Only the factories here make the records.
 public sealed interface Constraint {
   Constraint TRUE = new AllOf(List.of());
@@ -16,6 +18,12 @@ public sealed interface Constraint {
 
   /** The rows whose column lies in a domain. */
   record Within(Column column, Domain domain) implements Constraint {}
+
+  /**
+   * The rows that have a term of some pattern in a search index. Two of these on one column are
+   * never merged, since a row has many terms.
+   */
+  record Holds(Column column, TermPattern pattern) implements Constraint {}
 
   /** The rows that are in every part. */
   record AllOf(List<Constraint> parts) implements Constraint {}
@@ -58,10 +66,11 @@ public sealed interface Constraint {
       Stream<Constraint> operands, Function<List<Domain>, Domain> merge) {
     Map<Column, List<Domain>> byColumn = new LinkedHashMap<>();
     List<Constraint> parts = new ArrayList<>();
+    Set<Constraint> searches = new HashSet<>();
     for (Constraint operand : operands.toList()) {
       if (operand instanceof Within within) {
         byColumn.computeIfAbsent(within.column, column -> new ArrayList<>()).add(within.domain);
-      } else {
+      } else if (!(operand instanceof Holds) || searches.add(operand)) {
         parts.add(operand);
       }
     }
@@ -89,17 +98,51 @@ public sealed interface Constraint {
     return domains;
   }
 
-  /** Every single-column part, however deep. */
+  /** Every domain of a column, however deep. */
   default Stream<Within> leaves() {
-    if (this instanceof Within within) {
-      return Stream.of(within);
+    return nodes().filter(Within.class::isInstance).map(Within.class::cast);
+  }
+
+  /** Every pattern of terms, however deep. */
+  default Stream<Holds> searches() {
+    return nodes().filter(Holds.class::isInstance).map(Holds.class::cast);
+  }
+
+  private Stream<Constraint> nodes() {
+    return this instanceof AllOf all
+        ? all.parts.stream().flatMap(Constraint::nodes)
+        : this instanceof AnyOf any
+            ? any.parts.stream().flatMap(Constraint::nodes)
+            : Stream.of(this);
+  }
+
+  /** Returns the patterns that every row matches in a column's terms. */
+  default List<TermPattern> patternsOn(Column column) {
+    return (this instanceof AllOf all ? all.parts : List.of(this))
+        .stream()
+            .flatMap(
+                part ->
+                    part instanceof Holds holds && holds.column.equals(column)
+                        ? Stream.of(holds.pattern)
+                        : Stream.empty())
+            .toList();
+  }
+
+  /** Returns what is left of the constraint for whatever knows no terms. */
+  default Constraint withoutSearches() {
+    if (searches().findAny().isEmpty()) {
+      return this;
     }
-    return (this instanceof AllOf all ? all.parts : ((AnyOf) this).parts)
-        .stream().flatMap(Constraint::leaves);
+    return this instanceof AllOf all
+        ? and(Lists.transform(all.parts, Constraint::withoutSearches))
+        : this instanceof AnyOf any
+            ? or(Lists.transform(any.parts, Constraint::withoutSearches))
+            : TRUE;
   }
 
   /** Whether the constraint says more than that some columns are not NULL. */
   default boolean isSelective() {
-    return equals(FALSE) || leaves().anyMatch(leaf -> leaf.domain.restrictsValues());
+    return equals(FALSE)
+        || nodes().anyMatch(leaf -> !(leaf instanceof Within own) || own.domain.restrictsValues());
   }
 }

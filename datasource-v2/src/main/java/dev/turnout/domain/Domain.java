@@ -157,6 +157,12 @@ public final class Domain implements Serializable {
     return isInside(segment) || segment != segmentOf(high);
   }
 
+  /** Returns how many ranges have a key from {@code low} to {@code high}, both included. */
+  public int rangesBetween(Key low, Key high) {
+    int first = segmentOf(low);
+    return Math.max(0, segmentOf(high) - first + (isInside(first) ? 2 : 1)) / 2;
+  }
+
   /**
    * Returns the segment that holds the key at {@code position}. The edges cut the key space into
    * segments, numbered from 0, that are alternately inside and outside the domain.

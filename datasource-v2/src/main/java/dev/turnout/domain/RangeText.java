@@ -25,6 +25,9 @@ public final class RangeText {
     if (constraint instanceof Constraint.Within within) {
       return within.column() + " in {" + of(within.domain(), within.column().type()) + "}";
     }
+    if (constraint instanceof Constraint.Holds holds) {
+      return holds.column() + " has {" + holds.pattern().text() + "}";
+    }
     if (constraint instanceof Constraint.AllOf all) {
       List<Constraint> parts = all.parts().stream().filter(Constraint::isSelective).toList();
       return parts.isEmpty() ? "all" : abridge(parts, RangeText::of, " and ");

@@ -84,6 +84,9 @@ public final class TableFiles {
     if (constraint instanceof Constraint.Within within) {
       return stats(within.column()).matching(within.domain(), among, everyRow);
     }
+    if (constraint instanceof Constraint.Holds) {
+      return everyRow ? new BitSet() : among;
+    }
     if (constraint instanceof Constraint.AllOf all) {
       BitSet result = among;
       for (Constraint part : all.parts()) {

@@ -24,6 +24,6 @@ public record Bracket(Constraint may, Constraint must) {
   }
 
   public boolean isExact() {
-    return may.equals(must);
+    return may.withoutSearches().equals(must);
   }
 }
