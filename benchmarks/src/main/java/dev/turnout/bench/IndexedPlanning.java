@@ -172,7 +172,8 @@ final class IndexedPlanning {
                             .replaceFirst("..$", "7a")
                             .replaceFirst("^(....)..", "$17a"),
                         List.of("0", "0"),
-                        (int) (each / 800)))
+                        (int) (each / 800),
+ List.of()))
             .toList();
     long[] hashes =
         new SplittableRandom(identities[0])

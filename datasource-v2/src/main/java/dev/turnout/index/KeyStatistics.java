@@ -16,8 +16,8 @@ import java.util.stream.Stream;
  * given as {@link Key#text}.
  *
  * @param distinct the values of the leading key, without NULL
- * @param frequent the most frequent of those, with their entries
- * @param maxOtherRows the most entries that any other value has
+ * @param frequent the most frequent of those, with their rows
+ * @param maxOtherRows the most rows that any other value has
  * @param leastHashes the least hashes of those values, ascending, which show how far runs share
  *     them
  * @param jumps the entries whose row lies in another page of the table than the one before
@@ -33,6 +33,10 @@ public record KeyStatistics(
     List<List<String>> quantiles) {
 
   public static final int FREQUENT = 16;
+
+  /** A row has many terms, so many more of them can be too common to search for. */
+  public static final int FREQUENT_TERMS = 256;
+
   static final int HASHES = 32;
   public static final int QUANTILES = 33;
 
@@ -40,7 +44,7 @@ public record KeyStatistics(
   boolean isWellFormed() {
     return LongStream.of(distinct, maxOtherRows, jumps)
             .allMatch(count -> count >= 0 && count <= Run.MAX_COUNT)
-        && frequent.size() <= FREQUENT
+        && frequent.size() <= FREQUENT_TERMS
         && frequent.values().stream().allMatch(rows -> rows > 0 && rows <= Run.MAX_COUNT)
         && leastHashes.length <= HASHES
         && Arrays.stream(leastHashes).allMatch(hash -> hash >= 0)

@@ -106,6 +106,7 @@ public record Run(
    * @param start the later keys, the file and the position of its first entry. Null in format 2,
    *     where no value of the leading key is in two parts.
    * @param filterBlocks the size of its {@link KeyFilter}; 0 if it has none
+   * @param termGroups in a search index, the groups that it has terms of; otherwise none
    */
   public record Part(
       String name,
@@ -115,11 +116,17 @@ public record Run(
       @Nullable String first,
       @Nullable String last,
       @Nullable List<@Nullable String> start,
-      int filterBlocks)
+      int filterBlocks,
+      List<TermGroup> termGroups)
       implements Serializable {
+
+    public Part {
+      termGroups = Objects.requireNonNullElse(termGroups, List.of());
+    }
 
     private boolean isWellFormed() {
       return PART_NAME.matcher(name).matches()
+          && termGroups.stream().allMatch(TermGroup::isWellFormed)
           && bytes > 0
           && Math.max(bytes, rows) <= MAX_COUNT
           && nulls >= 0
@@ -128,6 +135,10 @@ public record Run(
           && filterBlocks <= KeyFilter.MAX_BLOCKS
           && (first == null) == (last == null)
           && (first == null) == (rows == nulls);
+    }
+
+    private boolean groupsAllTerms() {
+      return nulls == 0 && rows > 0 && termGroups.stream().mapToLong(TermGroup::entries).sum() == rows;
     }
 
     /** The least sort key that an entry of this part can have, given the types of the keys. */
@@ -159,6 +170,7 @@ public record Run(
 
     private long memoryBytes() {
       return 300L
+ + 48L * termGroups.size()
           + StringUtils.length(first)
           + StringUtils.length(last)
           + (start == null
@@ -185,6 +197,7 @@ public record Run(
         && (sortedBy == null
             || sortedBy.stream().allMatch(key -> fields().getFieldIndex(key).isDefined()))
         && parts.stream().allMatch(Part::isWellFormed)
+        && (!Postings.areIn(fields()) || parts.stream().allMatch(Part::groupsAllTerms))
         && parts.stream().map(Part::name).distinct().count() == parts.size();
   }
 

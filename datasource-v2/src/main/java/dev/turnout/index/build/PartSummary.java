@@ -29,6 +29,9 @@ final class PartSummary implements Serializable {
   /** Rows that lie this close together in a file are taken to share a page. */
   private static final int PAGE_ROWS = 8_192;
 
+  /** The number of frequent values that are kept. */
+  private final int frequent;
+
   private long rows;
   private long distinct;
   private long jumps;
@@ -43,6 +46,10 @@ final class PartSummary implements Serializable {
   private final List<@Nullable Key[]> samples = new ArrayList<>();
 
   private long stride = 1;
+
+  PartSummary(int frequent) {
+    this.frequent = frequent;
+  }
 
   /** Notes the next entry. {@code keys} is asked only for a sample. */
   void addEntry(int file, int position, Supplier<@Nullable Key[]> keys) {
@@ -70,9 +77,9 @@ final class PartSummary implements Serializable {
     } else if (isAtEdge || entries > maxOtherRows) {
       counted.put(value, isAtEdge ? -entries : entries);
     }
-    if (counted.size() > 4 * KeyStatistics.FREQUENT) {
+    if (counted.size() > 4 * frequent) {
       maxOtherRows =
-          Math.max(maxOtherRows, dropRare(counted, key -> counted.getOrDefault(key, 0L) > 0));
+          Math.max(maxOtherRows, dropRare(counted, frequent, key -> counted.getOrDefault(key, 0L) > 0));
     }
   }
 
@@ -85,13 +92,13 @@ final class PartSummary implements Serializable {
    * Drops all but the most frequent values that {@code mayGo}, and returns the greatest count
    * dropped.
    */
-  private static long dropRare(Map<Key, Long> counts, Predicate<Key> mayGo) {
+  private static long dropRare(Map<Key, Long> counts, int kept, Predicate<Key> mayGo) {
     long dropped =
         counts.entrySet().stream()
             .filter(count -> mayGo.test(count.getKey()))
             .map(Map.Entry::getValue)
             .sorted(Comparator.reverseOrder())
-            .skip(KeyStatistics.FREQUENT)
+            .skip(kept)
             .findFirst()
             .orElse(0L);
     counts.entrySet().removeIf(count -> count.getValue() <= dropped && mayGo.test(count.getKey()));
@@ -104,7 +111,8 @@ final class PartSummary implements Serializable {
     parts.forEach(part -> part.counted.forEach((key, rows) -> counts.merge(key, rows, Long::sum)));
     long shared = parts.stream().mapToLong(part -> part.counted.size()).sum() - counts.size();
     long maxOther = parts.stream().mapToLong(part -> part.maxOtherRows).max().orElse(0);
-    maxOther = Math.max(maxOther, dropRare(counts, key -> true));
+    int kept = parts.stream().mapToInt(part -> part.frequent).max().orElse(0);
+    maxOther = Math.max(maxOther, dropRare(counts, kept, key -> true));
     Map<String, Long> frequent = new TreeMap<>();
     for (Map.Entry<Key, Long> count : counts.entrySet()) {
       if (!isTooLong(count.getKey())) {

@@ -9,7 +9,10 @@ import dev.turnout.index.Index;
 import dev.turnout.index.IndexDefinition;
 import dev.turnout.index.IndexKey;
 import dev.turnout.index.KeyFilter;
+import dev.turnout.index.KeyStatistics;
+import dev.turnout.index.Postings;
 import dev.turnout.index.Run;
+import dev.turnout.index.TermGroup;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -18,6 +21,8 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.UUID;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
@@ -93,8 +98,9 @@ public record PartWriter(
   }
 
   /** Writes a part. Each attempt of a task uses a new name, so nothing is ever renamed. */
-  public Written write(Iterator<? extends InternalRow> entries, Path folder, Configuration session)
+  public Written write(Iterator<? extends InternalRow> sorted, Path folder, Configuration session)
       throws IOException {
+    Iterator<? extends InternalRow> entries = Postings.areIn(schema) ? Postings.joined(sorted) : sorted;
     Path file = new Path(folder, "part-" + UUID.randomUUID() + ".parquet");
     Configuration conf = configured(session);
     Tally tally = new Tally(this);
@@ -123,7 +129,8 @@ public record PartWriter(
             textOf(tally.first),
             textOf(tally.last),
             knowsAllKeys ? tally.start : null,
-            KeyFilter.write(hashes, file, conf)),
+            KeyFilter.write(hashes, file, conf),
+ List.copyOf(tally.termGroups.values())),
         tally.summary);
   }
 
@@ -133,7 +140,8 @@ public record PartWriter(
 
   /** What the manifest and the filter need of the entries that have been written. */
   private static final class Tally {
-    final PartSummary summary = new PartSummary();
+    final PartSummary summary;
+    final SortedMap<Integer, TermGroup> termGroups = new TreeMap<>();
     final List<@Nullable String> start = new ArrayList<>();
     long rows;
     long nulls;
@@ -144,6 +152,7 @@ public record PartWriter(
     private final int leading;
     private final KeyType type;
     private final int fileColumn;
+    private final boolean hasPostings;
     private final ImmutableLongArray.Builder hashes = ImmutableLongArray.builder();
     private @Nullable Object lastValue;
     private long rowsOfLast;
@@ -153,6 +162,8 @@ public record PartWriter(
       leading = writer.schema.fieldIndex(writer.keys.get(0).root());
       type = writer.keys.get(0).type();
       fileColumn = writer.schema.size() - 2;
+      hasPostings = Postings.areIn(writer.schema);
+      summary = new PartSummary(hasPostings ? KeyStatistics.FREQUENT_TERMS : KeyStatistics.FREQUENT);
     }
 
     void add(InternalRow entry) {
@@ -172,7 +183,12 @@ public record PartWriter(
         lastValue = type.decode(last);
         first = first == null ? last : first;
       }
-      rowsOfLast++;
+      int tableRows = hasPostings ? Postings.visit(entry, (file, position) -> {}) : 1;
+      rowsOfLast += tableRows;
+      if (hasPostings) {
+        TermGroup own = TermGroup.of((byte[]) value, tableRows);
+        termGroups.merge(own.prefix(), own, TermGroup::plus);
+      }
     }
 
     private void endValue(boolean isLast) {
@@ -209,6 +225,15 @@ public record PartWriter(
     conf.set(ParquetOutputFormat.WRITE_SUPPORT_CLASS, ParquetWriteSupport.class.getName());
     conf.set(ParquetOutputFormat.COMPRESSION, "zstd");
     conf.setInt(ParquetOutputFormat.PAGE_ROW_COUNT_LIMIT, holdsRows ? 2_000 : 1_000);
+    if (Postings.areIn(schema)) {
+      // Terms are also scanned, which goes faster in larger pages. Each is in few entries.
+      conf.setInt(ParquetOutputFormat.PAGE_ROW_COUNT_LIMIT, 4_000);
+      conf.setInt(ParquetOutputFormat.PAGE_SIZE, 128 << 10);
+      conf.setInt(ParquetOutputFormat.MIN_ROW_COUNT_FOR_PAGE_SIZE_CHECK, 8);
+      conf.setInt(ParquetOutputFormat.MAX_ROW_COUNT_FOR_PAGE_SIZE_CHECK, 64);
+      conf.setBoolean(ParquetOutputFormat.ENABLE_DICTIONARY + "#" + keys.get(0).root(), false);
+      conf.setBoolean(ParquetOutputFormat.ENABLE_DICTIONARY + "#" + Postings.COLUMN.name(), false);
+    }
     conf.setInt(ParquetOutputFormat.DICTIONARY_PAGE_SIZE, 64 << 10);
     conf.setInt(ParquetOutputFormat.BLOCK_SIZE, 2 << 20);
     conf.setBoolean(ParquetOutputFormat.ENABLE_DICTIONARY + "#" + Index.POSITION.name(), false);

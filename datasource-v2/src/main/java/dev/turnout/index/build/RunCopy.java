@@ -10,6 +10,7 @@ import dev.turnout.files.TableFiles;
 import dev.turnout.index.Coverage;
 import dev.turnout.index.Index;
 import dev.turnout.index.IndexDefinition;
+import dev.turnout.index.Postings;
 import dev.turnout.index.Run;
 import dev.turnout.jobs.Jobs;
 import dev.turnout.jobs.Shared;
@@ -167,6 +168,7 @@ public final class RunCopy {
     private final Supplier<SplitRows> rows;
     private final UnsafeProjection copy;
     private final int fileColumn;
+    private final boolean hasPostings;
     private boolean damaged;
 
     KeptEntries(PartCopy task, FileSplit part) {
@@ -174,6 +176,7 @@ public final class RunCopy {
       this.rows = Suppliers.memoize(() -> new SplitRows(task.plan, part));
       this.copy = UnsafeProjection.create(task.writer.schema());
       this.fileColumn = task.writer.schema().fieldIndex(Index.FILE.name());
+      this.hasPostings = Postings.areIn(task.writer.schema());
     }
 
     @Override
@@ -181,11 +184,8 @@ public final class RunCopy {
       try {
         while (rows.get().hasNext()) {
           InternalRow entry = rows.get().next();
-          int place = task.newPlaces[entry.getInt(fileColumn)];
-          Roaring64NavigableMap deleted = task.deleted.value().get(place);
-          if (place >= 0 && (deleted == null || !deleted.contains(entry.getInt(fileColumn + 1)))) {
-            UnsafeRow kept = copy.apply(entry);
-            kept.setInt(fileColumn, place);
+          InternalRow kept = hasPostings ? Postings.keeping(entry, this::newPlace) : moved(entry);
+          if (kept != null) {
             return kept;
           }
         }
@@ -195,6 +195,23 @@ public final class RunCopy {
         damaged = true;
       }
       return endOfData();
+    }
+
+    /** Returns the place of a row's file in the copy, or -1 if the row goes. */
+    private int newPlace(int oldPlace, int position) {
+      int place = task.newPlaces[oldPlace];
+      Roaring64NavigableMap deleted = task.deleted.value().get(place);
+      return deleted != null && deleted.contains(position) ? -1 : place;
+    }
+
+    private @Nullable InternalRow moved(InternalRow entry) {
+      int place = newPlace(entry.getInt(fileColumn), entry.getInt(fileColumn + 1));
+      if (place < 0) {
+        return null;
+      }
+      UnsafeRow kept = copy.apply(entry);
+      kept.setInt(fileColumn, place);
+      return kept;
     }
   }
 }

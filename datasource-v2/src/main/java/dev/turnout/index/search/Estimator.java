@@ -127,7 +127,8 @@ final class Estimator {
             parts.size(),
             SearchEstimate.saturated(seeks, parts.size())
                 + inOrder * parts.size() / Math.max(1, run.rows)),
-        filters ? SearchEstimate.saturated(points, parts.size()) : 0);
+        filters ? SearchEstimate.saturated(points, parts.size()) : 0,
+ 0);
   }
 
   /** Estimates the worst case of a search for {@code count} leading keys that are not yet known. */
@@ -152,7 +153,8 @@ final class Estimator {
         bound * runs.stream().mapToDouble(Estimator::scatter).max().orElse(1),
         Math.min(totalRows(), seeks * entriesPerPage + bound),
         seeks,
-        (double) count * runs.size());
+        (double) count * runs.size(),
+ 0);
   }
 
   /** Estimates finding the key that bounds the first {@code count} rows, and searching up to it. */
@@ -176,7 +178,8 @@ final class Estimator {
         rows * evenly(runs, MAX_RUNS).stream().mapToDouble(Estimator::scatter).average().orElse(1),
         Math.min(2 * totalRows(), rows + 2 * opened * (count + entriesPerPage)),
         2 * opened,
-        0);
+        0,
+ 0);
   }
 
   private double totalRows() {
@@ -221,6 +224,11 @@ final class Estimator {
                     ? (double) LongMath.saturatedSubtract(until.value(), from.value())
                     : range.isPoint() ? 1 : Double.POSITIVE_INFINITY)
         .sum();
+  }
+
+  /** Returns the runs that stand for all of some. */
+  static List<RunKeys> sampleOf(List<RunKeys> runs) {
+    return evenly(runs, MAX_RUNS);
   }
 
   private static <T> List<T> evenly(List<T> all, int most) {

@@ -15,11 +15,13 @@ import dev.turnout.read.plan.RowFilter;
 import java.io.Serializable;
 import java.net.URI;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import org.roaringbitmap.RoaringBitmap;
 
 /** A search of one index for some domains, which can be narrowed to the files of any one task. */
 public final class IndexSearch {
@@ -28,7 +30,11 @@ public final class IndexSearch {
 
   /** Where a run lies, and the snapshot's number for the file at each of its places, or -1. */
   @SuppressWarnings("ArrayRecordComponent")
-  public record Place(URI folder, int[] fileAt) implements Serializable {}
+  public record Place(URI folder, int[] fileAt) implements Serializable {
+    boolean hasAnyOf(RoaringBitmap files) {
+      return Arrays.stream(fileAt).anyMatch(file -> file >= 0 && files.contains(file));
+    }
+  }
 
   private final IndexView view;
   private final Coverage coverage;
@@ -72,7 +78,7 @@ public final class IndexSearch {
       targets.add(
           new RunSearch.Target(
               places.computeIfAbsent(
-                  run.run, own -> new Place(view.folderOf(own).toUri(), coverage.filesOf(own))),
+                  run.run, own -> view.placeOf(own, coverage)),
               IntStream.range(0, parts.size())
                   .filter(part -> run.mayHold(part, keys))
                   .mapToObj(parts::get)

@@ -153,6 +153,15 @@ public final class IndexView {
         coverage.runsOf(files).stream().mapToObj(keys::get).toList(), runsPerKey.get(), costs);
   }
 
+  /** Returns the number of runs that hold a typical value of the leading key. */
+  double runsPerKey() {
+    return runsPerKey.get();
+  }
+
+  IndexSearch.Place placeOf(Run run, Coverage coverage) {
+    return new IndexSearch.Place(folderOf(run).toUri(), coverage.filesOf(run));
+  }
+
   private double countRunsPerKey() {
     List<KeyStatistics> known =
         runs.stream().flatMap(run -> Stream.ofNullable(run.statistics())).toList();

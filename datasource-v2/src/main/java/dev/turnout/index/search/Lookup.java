@@ -12,6 +12,14 @@ public interface Lookup extends Serializable {
   /** Reads the indexes, and returns the rows that may match in some files. */
   Hits find(RoaringBitmap among);
 
+  /**
+   * Returns up to {@code count} lookups that share this one's work, where one run can be searched
+   * by several tasks. Together they find every row that may match.
+   */
+  default List<Lookup> shares(int count) {
+    return List.of(this);
+  }
+
   /** Every row of some files. */
   record InFiles(RoaringBitmap files) implements Lookup {
     @Override
@@ -26,6 +34,13 @@ public interface Lookup extends Serializable {
     public Hits find(RoaringBitmap among) {
       Hits found = first.find(among);
       return found.and(second.find(found.files()));
+    }
+
+    @Override
+    public List<Lookup> shares(int count) {
+      return first instanceof InFiles
+          ? second.shares(count).stream().<Lookup>map(own -> new Both(first, own)).toList()
+          : first.shares(count).stream().<Lookup>map(own -> new Both(own, second)).toList();
     }
   }
 

@@ -88,8 +88,7 @@ record RunSearch(SharedPlan plan, List<Target> targets, boolean readsFilters) im
         targets.stream()
             .filter(
                 run ->
-                    Arrays.stream(run.place.fileAt())
-                        .anyMatch(file -> file >= 0 && among.contains(file)))
+                    run.place.hasAnyOf(among))
             .map(Found::new)
             .toList();
     DriverBudget.Lease lease = DriverBudget.current();

@@ -7,6 +7,7 @@ package dev.turnout.index.search;
  * @param maxRows the most that can
  * @param tablePages the pages of the table that the likely rows lie in
  * @param entriesRead the entries in the index's pages that are decoded
+ * @param termCost in a search index, the cost of the terms and postings that are read
  */
 public record SearchEstimate(
     double rows,
@@ -14,9 +15,10 @@ public record SearchEstimate(
     double tablePages,
     double entriesRead,
     double partsOpened,
-    double filtersRead) {
+    double filtersRead,
+    double termCost) {
 
-  public static final SearchEstimate NOTHING = new SearchEstimate(0, 0, 0, 0, 0, 0);
+  public static final SearchEstimate NOTHING = new SearchEstimate(0, 0, 0, 0, 0, 0, 0);
 
   /** Returns how many distinct {@code places} some random draws are expected to hit. */
   public static double saturated(double draws, double places) {
@@ -26,18 +28,18 @@ public record SearchEstimate(
   /** Returns an estimate with this one's work and the other's rows. */
   public SearchEstimate finding(SearchEstimate other) {
     return new SearchEstimate(
-        other.rows, other.maxRows, other.tablePages, entriesRead, partsOpened, filtersRead);
+        other.rows, other.maxRows, other.tablePages, entriesRead, partsOpened, filtersRead, termCost);
   }
 
   /** Returns the estimate for the case that only a share of the entries are of wanted files. */
   public SearchEstimate within(double share) {
     return new SearchEstimate(
-        rows * share, maxRows, tablePages * share, entriesRead, partsOpened, filtersRead);
+        rows * share, maxRows, tablePages * share, entriesRead, partsOpened, filtersRead, termCost);
   }
 
   /** Returns the same search once its filters have been read, and have left so many parts. */
   public SearchEstimate opening(int parts) {
-    return new SearchEstimate(rows, maxRows, tablePages, entriesRead, parts, 0);
+    return new SearchEstimate(rows, maxRows, tablePages, entriesRead, parts, 0, termCost);
   }
 
   public SearchEstimate plus(SearchEstimate other) {
@@ -47,7 +49,8 @@ public record SearchEstimate(
         tablePages + other.tablePages,
         entriesRead + other.entriesRead,
         partsOpened + other.partsOpened,
-        filtersRead + other.filtersRead);
+        filtersRead + other.filtersRead,
+ termCost + other.termCost);
   }
 
   /**
@@ -60,6 +63,7 @@ public record SearchEstimate(
         Math.min(bound, tablePages * factor),
         entriesRead * factor,
         partsOpened * factor,
-        filtersRead * factor);
+        filtersRead * factor,
+ termCost * factor);
   }
 }

@@ -4,6 +4,7 @@ import com.google.common.collect.Lists;
 import dev.turnout.domain.Key;
 import dev.turnout.domain.KeyType;
 import dev.turnout.index.KeyFilter;
+import dev.turnout.index.KeyStatistics;
 import dev.turnout.index.Run;
 import dev.turnout.index.RunKeys;
 import java.util.ArrayList;
@@ -33,7 +34,7 @@ public final class Manifests {
     List<PartSummary> summaries = new ArrayList<>();
     List<Run.Part> written = new ArrayList<>();
     for (List<Integer> part : Lists.partition(sorted, count / parts)) {
-      PartSummary summary = new PartSummary();
+      PartSummary summary = new PartSummary(KeyStatistics.FREQUENT);
       TreeMap<Key, Long> values = new TreeMap<>();
       for (int row : part) {
         summary.addEntry(0, row, keys.get(row)::clone);
@@ -61,7 +62,8 @@ public final class Manifests {
               values.firstKey().text(),
               values.lastKey().text(),
               start,
-              1));
+              1,
+ List.of()));
     }
     Run run =
         new Run(
