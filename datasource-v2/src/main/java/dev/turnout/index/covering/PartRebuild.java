@@ -9,10 +9,10 @@ import dev.turnout.domain.Key;
 import dev.turnout.domain.KeyType;
 import dev.turnout.index.Index;
 import dev.turnout.index.Run;
+import dev.turnout.index.build.EntrySorter;
 import dev.turnout.index.build.PartWriter;
 import dev.turnout.read.plan.FileSplit;
 import dev.turnout.read.plan.IndexEntries;
-import dev.turnout.support.Scalas;
 import java.io.IOException;
 import java.io.Serializable;
 import java.nio.file.Files;
@@ -26,21 +26,9 @@ import org.apache.hadoop.fs.Path;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.expressions.Ascending$;
-import org.apache.spark.sql.catalyst.expressions.AttributeReference;
-import org.apache.spark.sql.catalyst.expressions.NullsFirst$;
-import org.apache.spark.sql.catalyst.expressions.SortOrder;
-import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
-import org.apache.spark.sql.catalyst.types.DataTypeUtils;
-import org.apache.spark.sql.execution.LocalTableScanExec;
-import org.apache.spark.sql.execution.SortExec;
-import org.apache.spark.sql.execution.UnsafeExternalRowSorter;
 import org.apache.spark.util.TaskCompletionListener;
 import org.apache.spark.util.Utils;
 import org.jspecify.annotations.Nullable;
-import scala.Option;
-import scala.collection.immutable.Seq;
-import scala.jdk.javaapi.CollectionConverters;
 
 /**
  * Makes a lost part again in the task that needs it. A part holds the entries of its run from its
@@ -82,33 +70,9 @@ final class PartRebuild implements Serializable {
         .addTaskCompletionListener(
             (TaskCompletionListener) task -> FileUtils.deleteQuietly(scratch));
     Path folder = new Path(scratch.toURI());
-    Run.Part rebuilt = writer.write(sorted(own), folder, conf).part();
+    EntrySorter sorter = new EntrySorter(writer, 1);
+    sorter.add(own);
+    Run.Part rebuilt = writer.write(sorter.sorted(), folder, conf).part();
     return FileSplit.ofIndex(new Path(folder, rebuilt.name()).toUri(), rebuilt.bytes(), run);
-  }
-
-  private Iterator<InternalRow> sorted(Iterator<InternalRow> rows) throws IOException {
-    Seq<AttributeReference> output = DataTypeUtils.toAttributes(writer.schema());
-    List<SortOrder> keys =
-        writer.keys().stream()
-            .map(
-                key ->
-                    new SortOrder(
-                        output.apply(writer.schema().fieldIndex(key.root())),
-                        Ascending$.MODULE$,
-                        NullsFirst$.MODULE$,
-                        Scalas.seqOf()))
-            .toList();
-    UnsafeExternalRowSorter sorter =
-        new SortExec(
-                Scalas.seq(keys),
-                false,
-                new LocalTableScanExec(
-                    Scalas.seq(Scalas.list(output)), Scalas.seqOf(), Option.empty()),
-                0)
-            .createSorter();
-    while (rows.hasNext()) {
-      sorter.insertRow((UnsafeRow) rows.next());
-    }
-    return CollectionConverters.asJava(sorter.sort());
   }
 }

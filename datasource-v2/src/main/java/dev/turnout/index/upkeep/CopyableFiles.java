@@ -2,9 +2,11 @@ package dev.turnout.index.upkeep;
 
 import com.google.common.base.Suppliers;
 import dev.turnout.files.TableFiles;
+import dev.turnout.index.Index;
 import dev.turnout.index.IndexDefinition;
 import dev.turnout.protection.CopyGuard;
 import dev.turnout.protection.SourceFile;
+import dev.turnout.support.BitSets;
 import dev.turnout.support.Parallel;
 import java.net.URI;
 import java.util.BitSet;
@@ -21,6 +23,11 @@ import org.jspecify.annotations.Nullable;
 final class CopyableFiles {
   private final TableFiles files;
   private final Supplier<CopyGuard> guard;
+
+  /** The check of every column. A file that passes it needs no check of fewer. */
+  private final @Nullable CopyableFiles wider;
+
+  private final BitSet passed = new BitSet();
   private @Nullable String firstReason;
 
   /** {@code columns} tells by its logical name whether the index reads a top-level column. */
@@ -29,13 +36,35 @@ final class CopyableFiles {
       IndexDefinition index,
       TableFiles files,
       java.util.function.Predicate<String> columns) {
+    this(folder, index, files, columns, null);
+  }
+
+  private CopyableFiles(
+      IndexFolder folder,
+      IndexDefinition index,
+      TableFiles files,
+      java.util.function.Predicate<String> columns,
+      @Nullable CopyableFiles wider) {
+    this.wider = wider;
     this.files = files;
     this.guard =
         Suppliers.memoize(() -> new CopyGuard(files.table(), folder.audienceOf(index), columns));
   }
 
-  /** Returns the files of {@code among} that must not be copied, by reading their footers. */
+  /** Returns the check for an index that copies to the same folder, and reads no other columns. */
+  CopyableFiles narrowedTo(IndexFolder folder, Index index) {
+    return new CopyableFiles(folder, index.definition(), files, index::reads, this);
+  }
+
+  /** Returns the files of {@code among} that must not be copied. One that may is checked once. */
   BitSet refused(BitSet among) {
+    BitSet doubtful = BitSets.minus(among, passed);
+    BitSet refused = byFooters(wider == null ? doubtful : wider.refused(doubtful));
+    passed.or(BitSets.minus(among, refused));
+    return refused;
+  }
+
+  private BitSet byFooters(BitSet among) {
     BitSet elsewhere = TableFiles.select(among, this::isInAnotherStore);
     elsewhere.stream()
         .limit(1)

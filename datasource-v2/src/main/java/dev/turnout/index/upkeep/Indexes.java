@@ -25,6 +25,7 @@ import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -81,7 +82,7 @@ public final class Indexes {
     IndexDefinition stored = folder.store().definitions().get(wanted.name());
     if (stored != null
         && (created || (stored.describesSame(wanted) && folder.isBuilding(stored)))) {
-      build(stored);
+      build(Objects.requireNonNull(Index.bind(stored, table).index()));
       sameKeys(index)
           .ifPresent(
               note ->
@@ -111,11 +112,14 @@ public final class Indexes {
   }
 
   /** Runs an index's first build. If no file may be copied, it drops the index and throws. */
-  private void build(IndexDefinition index) {
-    Upkeep work = upkeep(index, true).orElseThrow();
-    work.maintain(Long.MAX_VALUE);
-    if (folder.store().storedRunsOf(index).isEmpty()) {
-      work.refusal()
+  private void build(Index index) {
+    UpkeepRound round = new UpkeepRound(folder, table);
+    round.addMaintenance(index.definition(), Long.MAX_VALUE);
+    round.run();
+    folder.refresh();
+    round.throwIfFailed();
+    if (folder.store().storedRunsOf(index.definition()).isEmpty()) {
+      refusalOfFiles(index)
           .ifPresent(
               why -> {
                 drop(index.name(), true);
@@ -145,19 +149,25 @@ public final class Indexes {
   /** Maintains every index. Where a catalog forbids VACUUM, this also erases as a VACUUM would. */
   public Map<String, Upkeep.Outcome> maintain(long maxBytes) {
     boolean erases = Vacuums.isForbidden(table);
+    UpkeepRound round = new UpkeepRound(folder, table);
+    List<IndexDefinition> indexes = List.copyOf(folder.store().definitions().values());
     Map<String, Upkeep.Outcome> outcomes = new LinkedHashMap<>();
-    for (IndexDefinition index : List.copyOf(folder.store().definitions().values())) {
-      Upkeep.Outcome erased =
-          erasure(index)
-              .map(own -> erases ? own.eraseLostRows() : own.withdrawFiles())
-              .orElse(Upkeep.Outcome.NOTHING);
-      outcomes.put(
-          index.name(),
-          erased.plus(
-              upkeep(index, true)
-                  .map(work -> work.maintain(maxBytes))
-                  .orElse(new Upkeep.Outcome("skipped", 0, 0, 0))));
+    for (IndexDefinition index : indexes) {
+      round.attempt(
+          index,
+          () ->
+              outcomes.put(
+                  index.name(),
+                  erasure(index)
+                      .map(own -> erases ? own.eraseLostRows() : own.withdrawFiles())
+                      .orElse(Upkeep.Outcome.NOTHING)));
     }
+    indexes.forEach(index -> round.addMaintenance(index, maxBytes));
+    Map<String, Upkeep.Outcome> kept = round.run();
+    folder.refresh();
+    round.throwIfFailed();
+    outcomes.replaceAll(
+        (name, erased) -> erased.plus(kept.getOrDefault(name, Upkeep.Outcome.SKIPPED)));
     folder.sweep(PATIENCE, erases);
     return outcomes;
   }
@@ -176,12 +186,7 @@ public final class Indexes {
               .filter(Commit.Change::adds)
               .mapToLong(change -> change.file().bytes())
               .sum();
-      for (IndexDefinition index : List.copyOf(own.folder.store().definitions().values())) {
-        // An unfinished first build is left for CREATE INDEX or maintenance to resume.
-        if (index.keepsItself() && !own.folder.isBuilding(index)) {
-          own.keepUp(index, RunPolicy.budgetAfter(written));
-        }
-      }
+      own.keepUp(RunPolicy.budgetAfter(written));
     } catch (Exception failure) {
       LOG.warn(
           "The write is committed, but an index lags behind. Reads stay right, and CALL turnout.maintain catches up.",
@@ -189,13 +194,22 @@ public final class Indexes {
     }
   }
 
-  private void keepUp(IndexDefinition index, long budget) {
-    erasure(index).ifPresent(own -> own.moveRuns(budget));
-    if (upkeep(index, false)
-        .filter(work -> work.afterWrite(budget).runsRemoved() > 0)
-        .isPresent()) {
-      folder.sweep(PATIENCE, false);
+  private void keepUp(long budget) {
+    UpkeepRound round = new UpkeepRound(folder, table);
+    for (IndexDefinition index : List.copyOf(folder.store().definitions().values())) {
+      // An unfinished first build is left for CREATE INDEX or maintenance to resume.
+      if (index.keepsItself() && !folder.isBuilding(index)) {
+        round.attempt(index, () -> erasure(index).ifPresent(own -> own.moveRuns(budget)));
+        round.addAfterWrite(index, budget);
+      }
     }
+    Collection<Upkeep.Outcome> outcomes = round.run().values();
+    if (outcomes.stream().anyMatch(outcome -> outcome.runsRemoved() > 0)) {
+      folder.sweep(PATIENCE, false);
+    } else if (!outcomes.isEmpty()) {
+      folder.refresh();
+    }
+    round.throwIfFailed();
   }
 
   /**
@@ -238,9 +252,10 @@ public final class Indexes {
         : Optional.of(new Erasure(folder, index, FileLists.whole(table)));
   }
 
-  private Optional<Upkeep> upkeep(IndexDefinition definition, boolean inspect) {
-    return Optional.ofNullable(Index.bind(definition, table).index())
-        .map(index -> new Upkeep(folder, index, table, inspect));
+  private Optional<String> refusalOfFiles(Index index) {
+    TableFiles files = FileLists.whole(table);
+    CopyableFiles copyable = new CopyableFiles(folder, index.definition(), files, index::reads);
+    return new Upkeep(folder, index, files, copyable, false).refusal();
   }
 
   public List<State> states() {
@@ -305,8 +320,7 @@ public final class Indexes {
     Folder home = folder.store().homeOf(index.definition());
     try {
       return home.files().exists(home.path())
-          ? new Upkeep(folder, index, table, false).refusal()
-          : Optional.empty();
+          ? refusalOfFiles(index) : Optional.empty();
     } catch (IOException unreadable) {
       Cancellation.passOn(unreadable);
       return Optional.empty();

@@ -1,6 +1,5 @@
 package dev.turnout.index.upkeep;
 
-import com.google.common.collect.Lists;
 import dev.turnout.config.Settings;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.files.FileLists;
@@ -13,9 +12,7 @@ import dev.turnout.index.IndexStore;
 import dev.turnout.index.Run;
 import dev.turnout.index.build.RunBuilder;
 import dev.turnout.index.search.IndexView;
-import dev.turnout.jobs.Progress;
 import dev.turnout.support.BitSets;
-import dev.turnout.support.Parallel;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Comparator;
@@ -27,21 +24,22 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiPredicate;
 import java.util.stream.Collectors;
 
 /**
  * Brings one index closer to one version of its table. There is a single step: cover some files
  * with a new run, and retire the runs that this makes needless. Merging, dropping dead entries and
- * repairing only differ in which files they take.
+ * repairing only differ in which files they take. This class chooses the files, and an {@link
+ * UpkeepRound} builds the runs.
  */
 public final class Upkeep {
-  /** A run's build keeps about this many cores busy, so a larger cluster builds several at once. */
-  private static final int CORES_PER_BUILD = 8;
-
   /** What a step of upkeep did. */
   public record Outcome(String action, int runsAdded, int runsRemoved, long bytesWritten) {
     static final Outcome NOTHING = new Outcome("nothing", 0, 0, 0);
+    static final Outcome SKIPPED = new Outcome("skipped", 0, 0, 0);
 
     /** Adds a later outcome to this one, keeping the first action that did anything. */
     Outcome plus(Outcome later) {
@@ -62,21 +60,24 @@ public final class Upkeep {
   private final Map<Run, RunPolicy.Size> sizes = new HashMap<>();
   private final BitSet taken = new BitSet();
 
-  /** The files that are known to be copyable, or have been left out of {@link #taken}. */
+  /** The files that runs already cover, and so are known to be copyable. */
   private final BitSet checked = new BitSet();
 
   private final BitSet erasing = new BitSet();
   private final Set<Run> replaced = new HashSet<>();
   private final List<Run> unfit;
   private boolean coversAll = true;
+  private final AtomicInteger runsAdded = new AtomicInteger();
+  private final AtomicLong bytesWritten = new AtomicLong();
 
   /** With {@code inspect}, storage is checked for runs that have lost a part. */
-  Upkeep(IndexFolder folder, Index index, DeltaSnapshot table, boolean inspect) {
+  Upkeep(
+      IndexFolder folder, Index index, TableFiles files, CopyableFiles copyable, boolean inspect) {
     this.folder = folder;
     this.index = index;
-    this.policy = new RunPolicy(Settings.INDEX_RUN_BYTES.in(table.conf()));
-    this.files = FileLists.whole(table);
-    this.copyable = new CopyableFiles(folder, index.definition(), files, index::reads);
+    this.policy = new RunPolicy(Settings.INDEX_RUN_BYTES.in(files.table().conf()));
+    this.files = files;
+    this.copyable = copyable;
     IndexStore store = folder.store();
     Map<Boolean, List<Run>> fits =
         store.storedRunsOf(index.definition()).stream()
@@ -127,28 +128,34 @@ public final class Upkeep {
         || RunPolicy.isWorthARun(sizeOf(lacking(view.coverage(files), files), files));
   }
 
-  /** Covers new files and merges small runs after a write, at about the cost of that write. */
-  Outcome afterWrite(long budget) {
-    BitSet lacking = lacking(coverage, files);
-    if (!RunPolicy.isWorthARun(sizeOf(lacking, files))) {
-      return Outcome.NOTHING;
-    }
-    takeNewest(lacking, budget);
-    BitSet refused = copyable.refused(taken);
-    checked.or(taken);
-    taken.andNot(refused);
-    if (!refused.isEmpty() && !RunPolicy.isWorthARun(sizeOf(taken, files))) {
-      return Outcome.NOTHING;
-    }
-    absorb((size, run) -> policy.mergesAfterWrite(size, sizeOf(run)), 2 * budget);
-    return apply();
+  Index index() {
+    return index;
   }
 
   /**
-   * Covers new files, drops dead entries, and merges and splits runs, reading at most {@code
+   * Plans to cover new files and merge small runs after a write, at about the cost of that write.
+   * Returns false if too little is uncovered.
+   */
+  boolean planAfterWrite(long budget) {
+    BitSet lacking = lacking(coverage, files);
+    if (!RunPolicy.isWorthARun(sizeOf(lacking, files))) {
+      return false;
+    }
+    takeNewest(lacking, budget);
+    BitSet refused = copyable.refused(taken);
+    taken.andNot(refused);
+    if (!refused.isEmpty() && !RunPolicy.isWorthARun(sizeOf(taken, files))) {
+      return false;
+    }
+    absorb((size, run) -> policy.mergesAfterWrite(size, sizeOf(run)), 2 * budget);
+    return true;
+  }
+
+  /**
+   * Plans to cover new files, drop dead entries, and merge and split runs, reading at most {@code
    * budget} bytes.
    */
-  Outcome maintain(long budget) {
+  void planMaintenance(long budget) {
     takeNewest(lacking(coverage, files), budget);
     absorb((size, run) -> needsRebuilding(run), budget);
     absorb((size, run) -> policy.mergesInMaintenance(size, sizeOf(run)), budget);
@@ -158,7 +165,6 @@ public final class Upkeep {
       replaced.clear();
       taken.clear();
     }
-    return apply();
   }
 
   private boolean needsRebuilding(Run run) {
@@ -224,7 +230,7 @@ public final class Upkeep {
   }
 
   /** Groups the taken files by partition and time, so that pruning and erasure touch few runs. */
-  private List<List<Integer>> batches() {
+  List<List<Integer>> batches() {
     IdentityHashMap<Map<String, String>, String> names = new IdentityHashMap<>();
     return policy.batches(
         taken.stream()
@@ -238,41 +244,8 @@ public final class Upkeep {
         files::bytes);
   }
 
-  /**
-   * Builds the new runs and retires the replaced ones. Each run is published as it finishes, so a
-   * failed build can be resumed.
-   */
-  private Outcome apply() {
-    List<List<Integer>> batches = batches();
-    int atOnce =
-        Math.max(1, files.table().session().leafNodeDefaultParallelism() / CORES_PER_BUILD);
-    long written = 0;
-    int added = 0;
-    for (List<List<Integer>> wave : Lists.partition(batches, atOnce)) {
-      List<BitSet> allowed =
-          wave.stream().map(this::withoutRefused).filter(batch -> !batch.isEmpty()).toList();
-      String progress = "%s of %s runs are done".formatted(added, batches.size());
-      for (long bytes : Parallel.map(allowed, batch -> publish(batch, progress))) {
-        written += bytes;
-        added++;
-      }
-    }
-    if (coversAll) {
-      replaced.addAll(unfit);
-      folder.markComplete(index.definition());
-    }
-    replaced.forEach(run -> folder.retire(index.definition(), run));
-    if (added > 0 || !replaced.isEmpty()) {
-      folder.refresh();
-    }
-    String action =
-        !coverage.uncovered(taken).isEmpty()
-            ? "covered"
-            : replaced.isEmpty() ? "nothing" : "merged";
-    return new Outcome(action, added, replaced.size(), written);
-  }
-
-  private BitSet withoutRefused(List<Integer> batch) {
+  /** Returns a batch's files that may be copied, and gives up the rest. */
+  BitSet withoutRefused(List<Integer> batch) {
     BitSet allowed = new BitSet();
     batch.forEach(allowed::set);
     BitSet refused = copyable.refused(BitSets.minus(allowed, checked));
@@ -280,32 +253,49 @@ public final class Upkeep {
     return BitSets.minus(allowed, refused);
   }
 
-  /** Builds and publishes a run, and returns its bytes. */
-  private long publish(BitSet batch, String progress) {
-    Run run =
-        Progress.step(
-            "indexing %s files for %s (%s)".formatted(batch.cardinality(), index.name(), progress),
-            () -> build(batch));
-    folder.publish(index.definition(), run);
-    return run.bytes();
+  /** Returns those of some files whose deleted rows a new run must leave out. */
+  BitSet erasingAmong(BitSet batch) {
+    return TableFiles.select(batch, erasing::get);
   }
 
-  private Run build(BitSet batch) {
+  RunBuilder.Target newRun() {
     String id = UUID.randomUUID().toString();
-    Run run =
-        RunBuilder.build(
-            index, files, batch, erasing, id, folder.store().partsOf(index.definition(), id));
-    if (run.failed().isEmpty()) {
-      return run;
-    }
-    // A file in which a key failed has left entries for its earlier rows. Nothing else would erase
-    // them, so the run is copied without them.
+    return new RunBuilder.Target(index, id, folder.store().partsOf(index.definition(), id));
+  }
+
+  /** Publishes a run that was built from a batch. Several threads may call this. */
+  void publish(Run built, BitSet batch) {
+    Run run = built.failed().isEmpty() ? built : withoutFailedFiles(built, batch);
+    folder.publish(index.definition(), run);
+    runsAdded.incrementAndGet();
+    bytesWritten.addAndGet(run.bytes());
+  }
+
+  /**
+   * Copies a run without the files in which a key failed. Those have left entries for their earlier
+   * rows, which nothing else would erase.
+   */
+  private Run withoutFailedFiles(Run run, BitSet batch) {
     Run clean =
         new Erasure(folder, index.definition(), files)
             .copy(run, Coverage.ofEach(files, List.of(run)), batch)
             .orElseThrow(
                 () -> new IllegalStateException("Cannot read the run that was just written"));
-    folder.abandon(index.definition(), id);
+    folder.abandon(index.definition(), run.id());
     return clean;
+  }
+
+  /** Retires the replaced runs, once every new one is published. */
+  Outcome finish() {
+    if (coversAll) {
+      replaced.addAll(unfit);
+      folder.markComplete(index.definition());
+    }
+    replaced.forEach(run -> folder.retire(index.definition(), run));
+    String action =
+        !coverage.uncovered(taken).isEmpty()
+            ? "covered"
+            : replaced.isEmpty() ? "nothing" : "merged";
+    return new Outcome(action, runsAdded.get(), replaced.size(), bytesWritten.get());
   }
 }
