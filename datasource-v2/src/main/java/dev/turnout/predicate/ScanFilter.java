@@ -139,13 +139,17 @@ public record ScanFilter(List<Conjunct> conjuncts, Constraint may, boolean tooLa
     return Exprs.identity(Exprs.replace(operand, PredicateRanges::asWritten));
   }
 
-  /** Returns the columns and expressions that the conjuncts test for equality or with IN. */
-  public List<Expression> operands() {
+  /** Returns the columns and expressions that are tested with = or IN, and against how many values. */
+  public Map<Expression, Long> operands() {
     return conjuncts.stream()
         .flatMap(conjunct -> Comparison.of(conjunct.expression()).stream())
         .filter(test -> test.shape() == Shape.EQUALITY || test.shape() == Shape.IN)
-        .map(test -> Exprs.replace(test.operand(), PredicateRanges::asWritten))
-        .toList();
+        .filter(test -> !test.whenTrue().hasNull())
+        .collect(
+            Collectors.toMap(
+                test -> Exprs.replace(test.operand(), PredicateRanges::asWritten),
+                test -> test.whenTrue().keys(Integer.MAX_VALUE).map(List::size).orElse(1).longValue(),
+                Math::min));
   }
 
   /** Drops what ties attributes to one place in a plan, so that equal scans compare equal. */

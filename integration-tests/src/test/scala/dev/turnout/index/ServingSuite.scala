@@ -165,29 +165,6 @@ class ServingSuite extends IndexedSuite {
     assert(sql("DESCRIBE HISTORY t").count() == 1)
   }
 
-  test("advise includes the columns of a join with many keys, and passes over a table's own key") {
-    layOut(
-      "facts",
-      "SELECT id, id % 9973 AS part, id % 5 AS `a-b`, md5(string(id)) AS note FROM range(400000)",
-      "id",
-      100000)
-    sql(
-      "CREATE TABLE chosen USING delta AS SELECT id AS part FROM range(0, 360, 3)",
-      "CREATE TABLE own USING delta CLUSTER BY (id) AS SELECT id FROM range(99)"
-    )
-    def advice(query: String) =
-      gated(sql(s"CALL turnout.advise(query => '$query')").select("statement").collect())
-        .map(_.getString(0))
-    val query = "SELECT sum(`a-b`) FROM chosen JOIN facts USING (part)"
-    val Array(statement) = advice(query): @unchecked
-    sql(statement)
-    assert(access(gated(same(query))) == Seq("by_part covering"), statement)
-    // These keys may lie in every page of the index, so the two narrow columns are scanned instead.
-    sql("INSERT INTO chosen SELECT id FROM range(400, 9000, 20)")
-    assert(access(gated(same(query))).isEmpty)
-    assert(advice("SELECT * FROM own WHERE id = 7").isEmpty)
-  }
-
   test("a managed proxy's index is its primary's, and advise proposes one that runs") {
     table("m_main", "PARTITIONED BY (p)")
     sql("CREATE TABLE m USING proxy OPTIONS (targets = 'm_main', sync = 'immediate')")

@@ -6,7 +6,7 @@ import scala.jdk.CollectionConverters._
 import org.apache.spark.sql.catalyst.plans.logical.OneRowRelation
 
 import dev.turnout.domain.{Column, Domain, KeyType}
-import dev.turnout.rules.plan.{Planning, TurnoutRelation}
+import dev.turnout.rules.plan.{Needs, Planning, TurnoutRelation, Workload}
 import dev.turnout.scan.{Goal, ScanPlan, Slicing}
 import dev.turnout.scan.exec.TurnoutScan
 import dev.turnout.support.{Ran, Spans, TurnoutSuite}
@@ -19,7 +19,7 @@ class PlanningSuite extends TurnoutSuite {
       new Planning(
         spark.asInstanceOf[org.apache.spark.sql.classic.SparkSession],
         decisions,
-        new dev.turnout.rules.plan.Workload)
+        new Needs(new Workload))
     val plan = OneRowRelation()
     def broken() = planning.guarded("broken", plan, _ => throw new IllegalStateException("bug"))
     assert(withSettings("spark.turnout.failOnRuleError" -> false)(broken()) eq plan)

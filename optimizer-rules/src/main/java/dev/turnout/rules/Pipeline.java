@@ -163,7 +163,7 @@ public final class Pipeline {
     for (Step step : STEPS) {
       result = run(step, result, planning);
     }
-    planning.guarded("advise", result, whole -> planning.workload().note(whole));
+    planning.guarded("advise", result, whole -> planning.needs().record(whole));
     return run(DROP_FILTERS, AdoptScans.handBack(result, planning), planning);
   }
 

@@ -7,6 +7,7 @@ import dev.turnout.errors.UserError;
 import dev.turnout.predicate.SignedZeros;
 import dev.turnout.proxy.table.Authorization;
 import dev.turnout.proxy.table.ProxyTable;
+import dev.turnout.rules.plan.Needs;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.Rewritten;
@@ -57,7 +58,7 @@ public final class ExplainQuery {
   private static List<Row> explain(LogicalPlan query) {
     SparkSession session = SparkSession.active();
     Set<Planning.Decision> decisions = new LinkedHashSet<>();
-    Planning planning = new Planning(session, decisions, new Workload());
+    Planning planning = new Planning(session, decisions, new Needs(new Workload()));
     if (Extensions.hasOthers(session)) {
       checkSeesEverything(analyze(query, session));
       if (changesRows(query)) {

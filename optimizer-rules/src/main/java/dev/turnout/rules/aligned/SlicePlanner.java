@@ -170,10 +170,9 @@ final class SlicePlanner {
             .map(Input::sliceable)
             .toList();
     if (!scattered.isEmpty()) {
-      if (bytes >= costs.jobBytes() && !shuffle.tiny()) {
-        scattered.forEach(
-            sliceable ->
-                planning.workload().note(sliceable.scan(), sliceable.column().toString(), true));
+      // An index on one side of a join saves nothing while the other side is scattered too.
+      if (scattered.size() == 1 && !shuffle.tiny()) {
+        planning.needs().order(scattered.get(0).scan(), scattered.get(0).column());
       }
       return new Plan(inputs, List.of(), 0, "no layout brings its rows together");
     }
@@ -231,7 +230,7 @@ final class SlicePlanner {
     if (inputs.stream().anyMatch(SlicePlanner::expectsKeys)) {
       return "run-time keys will leave a tiny shuffle";
     }
-    if (costs.readsTooMuch(bytes, stockBytes)) {
+    if (costs.readsTooMuch(bytes, stockBytes) || inputs.stream().anyMatch(this::readsMoreRows)) {
       return "the filter prunes another layout better";
     }
     if (costs.readsTooMuch(Arrays.stream(load).sum(), stockBytes)) {
@@ -247,6 +246,17 @@ final class SlicePlanner {
     return shuffle.tiny() && duration > stockDuration * costs.shuffleFactor(true)
         ? "there are few groups, so the shuffle would be tiny"
         : null;
+  }
+
+  /**
+   * Whether an index has many more entries to read than the filter leaves of the table. Its bytes
+   * do not show that, since the table's include the columns that are not read.
+   */
+  private boolean readsMoreRows(Input input) {
+    long unsliced = input.sliceable().scan().route().candidate().rows().orElse(Long.MAX_VALUE);
+    long worth = LongMath.saturatedMultiply(unsliced, shuffle.wholeBytes() > 0 ? 2 : 1);
+    return input.candidate().usesIndex()
+        && costs.readsTooMuch(input.candidate().rows().orElse(0), worth);
   }
 
   /**

@@ -17,8 +17,13 @@ import org.apache.spark.sql.catalyst.plans.logical.Project;
 final class DelimiterGate {
   private DelimiterGate() {}
 
-  /** Returns why {@code outer} should not prune the scan by this column, or empty if it should. */
-  static Optional<String> objection(LogicalPlan outer, KeyLineage.Origin inner, Planning planning) {
+  /**
+   * Returns why {@code outer} should not prune the scan by this column, or empty if it should.
+   *
+   * @param isRange whether each outer row gives a range, and not a value
+   */
+  static Optional<String> objection(
+      LogicalPlan outer, KeyLineage.Origin inner, boolean isRange, Planning planning) {
     CostModel costs = planning.costs();
     if (!costs.gated()) {
       return Optional.empty();
@@ -51,15 +56,16 @@ final class DelimiterGate {
                             ? costs.prunes(candidate.overlap(inner.column()))
                             : DeclaredKeys.of(candidate.target().table())
                                 .contains(inner.column())));
-    if (!prunes) {
-      planning
-          .workload()
-          .note(
-              inner.scan(),
-              inner.column().toString(),
-              PlanSize.maxRows(outer) > costs.maxFetchedKeys());
+    if (prunes) {
+      return Optional.empty();
     }
-    return prunes ? Optional.empty() : Optional.of("no layout can prune by " + inner.column());
+    if (inner.scan().request().choices().stream().anyMatch(path -> path.seeks(inner.column()))) {
+      return Optional.of("the join may bring too many keys to seek in an index on " + inner.column());
+    }
+    if (!isRange && inner.function() == null) {
+      planning.needs().join(inner.scan(), inner.column(), outer);
+    }
+    return Optional.of("no layout can prune by " + inner.column());
   }
 
   static long maxUsefulKeys(TurnoutRelation inner) {

@@ -35,7 +35,7 @@ record Linker(SharedScans sharedScans, Planning planning) {
         Optional<String> objection =
             isShared
                 ? Optional.of("another part of the plan shares this scan")
-                : objection(direction, together);
+                : objection(direction, key, together);
         boolean skipsNoFiles =
             objection.isPresent()
                 && !isShared
@@ -111,10 +111,13 @@ record Linker(SharedScans sharedScans, Planning planning) {
                     || Collections.frequency(leaves, origin.scan()) > 1);
   }
 
-  private Optional<String> objection(Direction direction, List<KeyLineage.Origin> together) {
+  private Optional<String> objection(
+      Direction direction, JoinKey key, List<KeyLineage.Origin> together) {
     List<Optional<String>> objections =
         together.stream()
-            .map(origin -> DelimiterGate.objection(direction.supplier(), origin, planning))
+            .map(
+                origin ->
+                    DelimiterGate.objection(direction.supplier(), origin, key.isRange(), planning))
             .toList();
     return objections.contains(Optional.empty()) ? Optional.empty() : objections.get(0);
   }

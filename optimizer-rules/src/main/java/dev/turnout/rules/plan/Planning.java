@@ -21,7 +21,7 @@ import org.slf4j.LoggerFactory;
  *
  * @param decisions null unless {@code turnout.explain} listens
  */
-public record Planning(SparkSession session, @Nullable Set<Decision> decisions, Workload workload) {
+public record Planning(SparkSession session, @Nullable Set<Decision> decisions, Needs needs) {
   private static final Logger LOG = LoggerFactory.getLogger(Planning.class);
 
   /** One rule's verdict on one table. */
@@ -45,7 +45,7 @@ public record Planning(SparkSession session, @Nullable Set<Decision> decisions, 
   public static Planning of(org.apache.spark.sql.SparkSession session, LogicalPlan root) {
     return root instanceof Listener listener
         ? listener.planning.get()
-        : new Planning((SparkSession) session, null, Workload.SEEN);
+        : new Planning((SparkSession) session, null, new Needs(Workload.SEEN));
   }
 
   public SQLConf conf() {

@@ -1,0 +1,40 @@
+package dev.turnout.rules.plan;
+
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** One way in which an index could spare a scan work. It holds no value of any key. */
+public sealed interface Need {
+  /** The kind of index that a statement makes if it names none. */
+  String SORTED = "sorted";
+
+  /** Returns the key of the index that would help, as SQL. */
+  String key();
+
+  /** Returns that index's kind, as the option {@code kind} names it. */
+  default String kind() {
+    return SORTED;
+  }
+
+  /** A filter that lists so many values of the key. */
+  record Lookup(String key, long values) implements Need {}
+
+  /** A join that wants only the rows whose key its outer side has. */
+  record Join(String key, OuterRows outer) implements Need {}
+
+  /** A shuffle by the key, which rows in the key's order would not need. */
+  record Order(String key) implements Need {}
+
+  /**
+   * What is known of the number of rows on a join's outer side.
+   *
+   * @param rows an estimate that takes no account of {@code listed}
+   * @param table the side's one table, as SQL, if its filter lists values
+   * @param listed how many values the filter lists for each of that table's columns
+   */
+  record OuterRows(long rows, @Nullable String table, Map<String, Long> listed) {
+    public static OuterRows of(long rows) {
+      return new OuterRows(rows, null, Map.of());
+    }
+  }
+}

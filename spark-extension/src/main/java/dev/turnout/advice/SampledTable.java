@@ -1,0 +1,81 @@
+package dev.turnout.advice;
+
+import com.google.common.base.Suppliers;
+import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.SortKeys;
+import dev.turnout.files.FileLists;
+import dev.turnout.files.TableFiles;
+import dev.turnout.index.Index;
+import dev.turnout.index.IndexDefinition;
+import dev.turnout.proxy.table.Authorization;
+import dev.turnout.support.Cancellation;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/** A table that the caller may see all of, with its size and the keys that have been sampled. */
+final class SampledTable {
+  private final DeltaSnapshot table;
+  private final Supplier<Double> rows = Suppliers.memoize(this::countRows);
+  private final Map<String, Optional<KeySample>> samples = new HashMap<>();
+
+  private SampledTable(DeltaSnapshot table) {
+    this.table = table;
+  }
+
+  /**
+   * Opens a table, or returns empty if this session cannot reach it or has a restricted view of it.
+   * A workload may be anyone's, and the estimates come from the stored values.
+   */
+  static Optional<SampledTable> open(String name) {
+    try {
+      Optional<DeltaSnapshot> table = Advisor.tableNamed(name);
+      table.ifPresent(Authorization::checkSeesEverything);
+      return table.map(SampledTable::new);
+    } catch (Exception unreachable) {
+      Cancellation.passOn(unreachable);
+      return Optional.empty();
+    }
+  }
+
+  DeltaSnapshot snapshot() {
+    return table;
+  }
+
+  double rows() {
+    return rows.get();
+  }
+
+  private double countRows() {
+    TableFiles files = FileLists.whole(table);
+    return Math.max(1, files.rows(files.all()).orElse(table.bytes() / 100));
+  }
+
+  /** Returns the index that a key would give, or empty if the table can have no such key. */
+  Optional<Index> indexOn(String key, Map<String, String> options) {
+    try {
+      IndexDefinition definition =
+          IndexDefinition.of(table, "proposed", new SortKeys(key), options, List.of());
+      return Optional.ofNullable(Index.bind(definition, table).index());
+    } catch (Exception notAKey) {
+      Cancellation.passOn(notAKey);
+      return Optional.empty();
+    }
+  }
+
+  /** Samples a key. An expression that could not be indexed is never evaluated. */
+  Optional<KeySample> sample(String key) {
+    return samples.computeIfAbsent(
+        key,
+        unused -> {
+          try {
+            return indexOn(key, Map.of()).map(index -> KeySample.of(table, key, rows()));
+          } catch (Exception failsOnSomeRow) {
+            Cancellation.passOn(failsOnSomeRow);
+            return Optional.empty();
+          }
+        });
+  }
+}
