@@ -48,6 +48,19 @@ class RacesSuite extends TwinWritesSuite {
       assert(ours._1.nonEmpty && ours._2.count(_.startsWith("9000 ")) <= 1)
     }
 
+  test("a source that joins the target conflicts over the rows that stock would have read") {
+    // Only the source reads the files past the first, and its keys lie in just one of them.
+    val merge =
+      """MERGE INTO <t> t USING (SELECT c.k - 990 AS k FROM VALUES (1000L) u(k) JOIN <t> c ON u.k = c.k WHERE c.k < 2500) s
+        |ON t.k = s.k AND t.k < 100 WHEN MATCHED THEN UPDATE SET v = -1""".stripMargin
+    for (key <- if (TestSpark.isLong) Seq(2200, 3200) else Seq(2200)) {
+      val rival = s"DELETE FROM <t> WHERE k BETWEEN $key - 200 AND $key + 299"
+      val ours = race(t => sql(merge.replace("<t>", t)), rival)
+      assert(ours == race(t => twin.run(merge.replace("<t>", t)), rival))
+      assert(ours._1.nonEmpty == (key < 2500))
+    }
+  }
+
   test("a subquery on the table conflicts with a change to any row that it may have read") {
     val delete = "DELETE FROM <t> WHERE k < 100 AND v IN (SELECT v FROM <t> WHERE k = 3000)"
     assert(

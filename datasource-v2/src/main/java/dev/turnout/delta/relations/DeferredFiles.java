@@ -15,6 +15,8 @@ import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.delta.actions.AddFile;
 import org.apache.spark.sql.delta.files.TahoeFileIndexWithSnapshotDescriptor;
+import org.apache.spark.sql.execution.datasources.FileIndex;
+import org.jspecify.annotations.Nullable;
 import scala.collection.immutable.Seq;
 
 /**
@@ -36,12 +38,17 @@ public final class DeferredFiles extends TahoeFileIndexWithSnapshotDescriptor {
   private final List<Expression> filters;
   private final Supplier<Long> bytes;
 
-  DeferredFiles(Owner owner, DeltaSnapshot table, List<Expression> filters) {
+  /** Delta's own listing, if it made one before the relation was deferred. */
+  final @Nullable FileIndex listed;
+
+  DeferredFiles(
+      Owner owner, DeltaSnapshot table, List<Expression> filters, @Nullable FileIndex listed) {
     super(
         table.relation.sparkSession(), table.snapshot.deltaLog(), table.location(), table.snapshot);
     this.owner = owner;
     this.table = table;
     this.filters = filters;
+    this.listed = listed;
     this.bytes = Suppliers.memoize(() -> owner.bytes(filters));
   }
 

@@ -24,6 +24,7 @@ import org.apache.spark.sql.delta.Snapshot;
 import org.apache.spark.sql.delta.files.TahoeLogFileIndex;
 import org.apache.spark.sql.delta.sources.DeltaSQLConf;
 import org.apache.spark.sql.delta.stats.PrepareDeltaScan;
+import org.apache.spark.sql.delta.stats.PreparedDeltaFileIndex;
 import org.apache.spark.sql.execution.datasources.FileIndex;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
@@ -82,6 +83,26 @@ public final class DeltaRelations {
       return Optional.of("it is read with metadata columns");
     }
     return Optional.empty();
+  }
+
+  /**
+   * Returns the table that the active transaction writes, if a node is a plain read of it that
+   * Delta has listed, and so has recorded in the transaction's read set.
+   */
+  public static Optional<DeltaSnapshot> recordedRead(LogicalPlan node) {
+    if (!(index(node).orElse(null) instanceof PreparedDeltaFileIndex listed
+        && files((LogicalRelation) node).fileFormat() instanceof DeltaParquetFileFormat format
+        && readsPlainRows(format))) {
+      return Optional.empty();
+    }
+    return transaction()
+        .filter(txn -> txn.snapshot().equals(listed.preparedScan().scannedSnapshot()))
+        .filter(txn -> format.metadata().schema().equals(txn.snapshot().metadata().schema()))
+        .filter(
+            txn ->
+                Set.of(txn.snapshot().schema().fieldNames())
+                    .containsAll(List.of(files((LogicalRelation) node).schema().fieldNames())))
+        .map(txn -> new DeltaSnapshot(txn.snapshot(), txn.catalogTable()));
   }
 
   public static boolean readsPlainRows(DeltaParquetFileFormat format) {
@@ -179,16 +200,22 @@ public final class DeltaRelations {
       DeferredFiles.Owner owner,
       DeltaSnapshot table,
       List<Expression> filters) {
-    return withIndex(relation, new DeferredFiles(owner, table, filters));
+    FileIndex listed = index(relation).filter(PreparedDeltaFileIndex.class::isInstance).orElse(null);
+    return withIndex(relation, new DeferredFiles(owner, table, filters, listed));
   }
 
   public static Optional<DeferredFiles> deferred(LogicalPlan plan) {
     return index(plan).filter(DeferredFiles.class::isInstance).map(DeferredFiles.class::cast);
   }
 
-  /** Returns a deferred relation to Delta, at the version of {@code table}. */
+  /**
+   * Returns a deferred relation to Delta, at the version of {@code table}. One that Delta had
+   * listed gets that listing back, so that a transaction records no second read.
+   */
   public static LogicalRelation handBack(LogicalRelation relation, DeltaSnapshot table) {
-    return withIndex(relation, table.relation.location());
+    return withIndex(
+        relation,
+        deferred(relation).map(files -> files.listed).orElseGet(table.relation::location));
   }
 
   /** Runs Delta's own preparation on the relations that {@link #handBack} gave back. */

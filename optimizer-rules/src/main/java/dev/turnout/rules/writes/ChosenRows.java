@@ -42,7 +42,8 @@ import scala.Option;
  *
  * Sound because the source is the SELECT that defines the statement, evaluated once and before any
  * change. The subqueries see a row only through the columns that they read, so rows that agree on
- * these, bit for bit, fare alike, and each matches one source row or none.
+ * these, bit for bit, fare alike, and each matches one source row or none. ON also compares the
+ * {@link IndexedKeys} that follow from those columns, so that an index can find the rows again.
  */
 final class ChosenRows {
   private final List<Alias> hoisted = new ArrayList<>();
@@ -76,7 +77,10 @@ final class ChosenRows {
 
     List<NamedExpression> computed = new ArrayList<>(hoisted);
     List<Expression> groups = new ArrayList<>();
-    for (Expression key : keys(change.target(), AttributeSet.apply(Scalas.seq(once)))) {
+    AttributeSet read = AttributeSet.apply(Scalas.seq(once));
+    List<Expression> keys = keys(change.target(), read);
+    keys.addAll(IndexedKeys.of(change.target(), read));
+    for (Expression key : keys) {
       Alias inRow = Exprs.alias(key, "chosen_key_" + groups.size());
       Alias inSource = Exprs.alias(inRow.toAttribute(), inRow.name());
       computed.add(inRow);

@@ -71,6 +71,13 @@ public final class NarrowWrites {
     if (!WriteScan.isPossible() || !isOn(planning)) {
       return plan;
     }
+    LogicalPlan narrowed = narrowTarget(plan, planning);
+    return SourceKeys.running().isEmpty()
+        ? narrowed
+        : planning.guarded(NAME, narrowed, DeferSourceReads::apply);
+  }
+
+  private static LogicalPlan narrowTarget(LogicalPlan plan, Planning planning) {
     Optional<SourceKeys> merge = SourceKeys.running();
     IdentityHashMap<LogicalPlan, WriteScan> scans = new IdentityHashMap<>();
     Plans.nodes(plan).stream()

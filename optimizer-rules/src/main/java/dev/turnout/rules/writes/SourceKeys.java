@@ -189,7 +189,8 @@ final class SourceKeys {
     List<Constraint> matched = new ArrayList<>();
     List<RowFilter> filters = new ArrayList<>();
     for (int i = 0; i < keys.size(); i++) {
-      Expression key = Exprs.withoutWidening(overTable(keys.get(i).right()));
+      Expression key =
+          IndexedKeys.unguarded(Exprs.withoutWidening(overTable(keys.get(i).right())), layouts);
       KeyType type = KeyType.of(key.dataType());
       Optional<Column> column =
           Column.of(key, layouts.schema()).filter(own -> own.type().equals(type));
