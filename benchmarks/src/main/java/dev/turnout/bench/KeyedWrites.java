@@ -45,6 +45,58 @@ final class KeyedWrites {
     new KeyedWrites(bench).marks();
   }
 
+  static void runSources(Bench bench) {
+    new KeyedWrites(bench).sources();
+  }
+
+  /** Statements that find their rows by a query of the target itself. */
+  private void sources() {
+    compare(
+        "SCD type 2 of 1,000 recent rows",
+        "",
+        () -> withVectors(bench.tables.requests()),
+        false,
+        this::slowlyChanging);
+    bench.print(List.of("case", "stock ms", "Turnout ms", "speed-up", "goal"), results);
+
+    String table = withVectors(bench.tables.requests());
+    bench.turnout.sql(
+        "CALL turnout.add_index(table => %s, name => 'i', keys => 'upper(request_id)')"
+            .formatted(Exprs.quoted(table)));
+    String keys = "(SELECT upper(sha1(string(id * %d + %d))) AS k FROM range(0, 3, 1, 1))";
+    bench.printMarks(
+        List.of(
+            bench.against(
+                "DELETE of 3 rows by a subquery on an indexed expression, by the like MERGE",
+                "",
+                true,
+                run ->
+                    affected(
+                        "DELETE FROM %s WHERE upper(request_id) IN %s"
+                            .formatted(table, keys.formatted(rows / 3, 2 * run))),
+                run ->
+                    affected(
+                        "MERGE INTO %s t USING %s s ON upper(t.request_id) = s.k WHEN MATCHED THEN DELETE"
+                            .formatted(table, keys.formatted(rows / 3, 2 * run + 1))))));
+  }
+
+  private Bench.Timing affected(String statement) {
+    return Bench.Timing.of(() -> List.of(bench.turnout.sql(statement).head().get(0).toString()));
+  }
+
+  /** Closes each changed row by a negative {@code ms}, and adds its successor. */
+  private String slowlyChanging(String table, int run) {
+    String changes =
+        Tables.requestRows(
+            "(SELECT %d - id AS id FROM range(1, 1001, 1, 1))".formatted(rows - run % 300 * 1_000L));
+    return """
+        MERGE INTO %1$s t USING (
+          SELECT start_time AS key, * FROM (%2$s) UNION ALL
+          SELECT NULL, u.* FROM (%2$s) u JOIN %1$s c ON u.start_time = c.start_time WHERE c.ms >= 0) s
+        ON t.start_time = s.key WHEN MATCHED AND t.ms >= 0 THEN UPDATE SET ms = -1 WHEN NOT MATCHED THEN INSERT *"""
+        .formatted(table, changes);
+  }
+
   private void againstStock() {
     warmUp();
     String requests = bench.tables.requests();

@@ -1,6 +1,7 @@
 package dev.turnout.cost;
 
 import dev.turnout.config.Settings;
+import java.util.Arrays;
 import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.internal.SQLConf;
 
@@ -241,6 +242,38 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
   /** The longest LIMIT for which an index is sought, or a task counts its best rows. */
   public static int maxFirstRows() {
     return 20_000;
+  }
+
+  /** The most values of an index's earlier keys whose entries are merged for one order. */
+  public static int maxMergedPrefixes() {
+    return 64;
+  }
+
+  /** A guess at the entries that are read for each row, under a filter on other columns. */
+  public int entriesPerPassingRow() {
+    return 4;
+  }
+
+  /** Whether a read in order beats another, though the driver searches for it on one thread. */
+  public boolean orderPays(long cost, double searchCost, long otherCost) {
+    return cost + (searchesOnDriver(searchCost) ? 0 : searchCost * (cores - 1)) <= (double) otherCost;
+  }
+
+  /** What a search in order may cost before it gives way to a read that costs {@code otherCost}. */
+  public double orderedAllowance(long otherCost) {
+    return gated ? Math.max(2.0 * jobBytes(), otherCost / 2.0) : Double.POSITIVE_INFINITY;
+  }
+
+  /** Returns the cost of reading {@code rowBytes} at some positions of a data file or a part. */
+  public double testCost(long[] positions, boolean isPart, double rowBytes) {
+    long pageRows = isPart ? entriesPerPage() : size(20_000);
+    long pages = Arrays.stream(positions).map(row -> row / pageRows).distinct().count();
+    return openBytes() + pages * pageRows * rowBytes;
+  }
+
+  /** Returns the share of a covering scan's cost that is left if it passes on a row of each group. */
+  public double groupEndsShare(double groups, double entries) {
+    return 0.1 + 2 * groups / Math.max(1, entries);
   }
 
   /** The number of tasks that may stop early, where Spark would plan {@code tasks}. */

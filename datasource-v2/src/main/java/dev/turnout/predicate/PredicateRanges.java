@@ -73,6 +73,10 @@ final class PredicateRanges {
           Objects.equals(literal.value(), outcome) ? Constraint.TRUE : Constraint.FALSE;
       return new Bracket(rows, rows);
     }
+    Optional<Expression> byField = RowComparisons.expand(predicate);
+    if (byField.isPresent()) {
+      return rowsWhere(byField.get(), outcome);
+    }
     Optional<Comparison> comparison =
         predicate instanceof Like like ? Comparison.impliedBy(like) : Comparison.of(predicate);
     return comparison.map(test -> rowsWhere(test, outcome)).orElse(Bracket.UNKNOWN);

@@ -60,6 +60,11 @@ public interface AccessPath {
     return false;
   }
 
+  /** True if an index's order lets the path pass over rows that the request's goal can spare. */
+  default boolean followsGoal(ScanRequest request) {
+    return false;
+  }
+
   /** True if the path holds its rows in the column's order, in few enough pieces to be sliced. */
   default boolean clusters(Column column, CostModel costs) {
     return false;

@@ -1,6 +1,7 @@
 package dev.turnout.read.parquet;
 
 import com.google.common.collect.Lists;
+import com.google.common.collect.Range;
 import com.google.common.primitives.ImmutableLongArray;
 import dev.turnout.files.FileWriter;
 import dev.turnout.read.plan.FileSplit;
@@ -15,6 +16,7 @@ import dev.turnout.support.Bitmaps;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -51,6 +53,33 @@ public final class RowSeeker {
     this.plan = plan;
     this.file = file;
     this.decoder = decoder;
+  }
+
+  /**
+   * Returns the positions in the pages that may pass a plan's ranges. It reads the footer and the
+   * page indexes, and no page.
+   */
+  public static List<Range<Long>> pagesPassing(ReadPlan plan, FileSplit split) throws IOException {
+    try (ParquetFile file = ParquetFile.open(plan, split)) {
+      BatchDecoder decoder = file.decoder(plan.columns().names(), plan.columns().storedJson());
+      RowSeeker seeker = new RowSeeker(plan, file, decoder);
+      TaskPredicates task = new TaskPredicates(plan, plan.filters().ranges(), null);
+      FilterCompat.Filter filter =
+          seeker.parquetFilter(
+              Lists.transform(task.rangesFor(split), TaskPredicates.Range::predicate));
+      file.selectRowGroups(filter, decoder, true);
+      boolean usePages =
+          FilterCompat.isFilteringRequired(filter)
+              && seeker.usesPages(new PageAccess(file, decoder));
+      List<Range<Long>> positions = new ArrayList<>();
+      Iterator<BlockMetaData> groups = file.rowGroups().getRowGroups().iterator();
+      for (RowRanges rows : seeker.passingPages(filter, usePages)) {
+        long start = groups.next().getRowIndexOffset();
+        rows.getRanges()
+            .forEach(own -> positions.add(Range.closedOpen(start + own.from, start + own.to + 1)));
+      }
+      return positions;
+    }
   }
 
   /** Selects the file's row groups, and returns a superset of the wanted rows in each. */

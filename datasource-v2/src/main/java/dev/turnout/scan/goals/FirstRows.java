@@ -1,26 +1,29 @@
 package dev.turnout.scan.goals;
 
+import com.google.common.collect.Lists;
 import dev.turnout.cost.CostModel;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Constraint;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.Key;
+import dev.turnout.domain.OrderKey;
 import dev.turnout.files.Bounds;
 import dev.turnout.files.ColumnStats;
 import dev.turnout.predicate.ScanFilter;
-import dev.turnout.predicate.Shape;
 import dev.turnout.read.plan.TopRows;
 import dev.turnout.scan.Goal;
 import dev.turnout.scan.Selection;
 import java.util.BitSet;
 import java.util.Comparator;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 
 /**
- * The first {@code count} rows in an order that begins with {@code key}.
+ * The first {@code count} rows in an order that begins with {@code key}, and then the {@code later}
+ * keys, which only an index can use.
  *
  * <p>Take the files in which every row passes the filter, in the order of their far bounds, until
  * they hold {@code count} values. No row of the answer lies beyond the last such bound. Rows at the
@@ -29,8 +32,27 @@ import java.util.TreeMap;
  * <p>Where statistics cannot tell which rows pass, each task counts them as it reads its files in
  * that order, and opens none that lies wholly beyond its first {@code count}.
  */
-public record FirstRows(Column key, boolean descending, boolean nullsFirst, int count)
+public record FirstRows(
+    Column key, boolean descending, boolean nullsFirst, List<OrderKey> later, int count)
     implements Goal {
+  public FirstRows(Column key, boolean descending, boolean nullsFirst, int count) {
+    this(key, descending, nullsFirst, List.of(), count);
+  }
+
+  public static FirstRows of(List<OrderKey> order, int count) {
+    OrderKey first = order.get(0);
+    return new FirstRows(
+        first.column(),
+        first.descending(),
+        first.nullsFirst(),
+        order.subList(1, order.size()),
+        count);
+  }
+
+  public List<OrderKey> order() {
+    return Lists.asList(new OrderKey(key, descending, nullsFirst), later.toArray(OrderKey[]::new));
+  }
+
 
   @Override
   public Selection narrow(Selection matching, ScanFilter filter) {
@@ -91,13 +113,6 @@ public record FirstRows(Column key, boolean descending, boolean nullsFirst, int 
         bounds -> descending ? bounds.max() : bounds.min(),
         Comparator.nullsFirst(
             descending ? Comparator.<Key>reverseOrder() : Comparator.<Key>naturalOrder()));
-  }
-
-  /** Whether an index's first live entries are known to pass the filter. */
-  public boolean suitsIndex(ScanFilter filter) {
-    return count <= CostModel.maxFirstRows()
-        && filter.conjuncts().stream()
-            .allMatch(test -> test.shape() == Shape.NOT_NULL && key.equals(test.column()));
   }
 
   public TopRows inEachTask() {

@@ -4,6 +4,7 @@ import dev.turnout.cost.CostModel;
 import dev.turnout.files.TableFiles;
 import dev.turnout.index.Coverage;
 import dev.turnout.index.search.Hits;
+import dev.turnout.index.search.IndexEntry;
 import dev.turnout.index.search.Lookup;
 import dev.turnout.jobs.Jobs;
 import dev.turnout.memory.DriverBudget;
@@ -80,6 +81,16 @@ record FetchedFiles(
     }
     files.or(unsearched);
     return new FetchedFiles(selection.keep(files), plan, positions, unsearched, grouping);
+  }
+
+  /** The rows of some entries, and the selection's files that the plan's index does not cover. */
+  static FetchedFiles of(Selection selection, LookupPlan plan, List<IndexEntry> entries) {
+    Coverage coverage = plan.indexes().get(0).coverage(selection.files());
+    Map<Integer, Roaring64NavigableMap> positions =
+        IndexEntry.Place.byFile(entries.stream().map(IndexEntry::inTable));
+    BitSet files = coverage.uncovered(selection.chosen());
+    positions.keySet().forEach(files::set);
+    return new FetchedFiles(selection.keep(files), plan, positions, new BitSet(), coverage);
   }
 
   /** Shares files out so that no run is in two groups. */

@@ -76,7 +76,14 @@ public record IndexCovering(Target target, IndexView view) implements AccessPath
   @Override
   public Optional<String> objection(ScanRequest request) {
     return Optional.of("nothing constrains its leading key")
-        .filter(why -> !IndexKeys.constrained(view, request) && request.layouts().index() == null);
+        .filter(why -> !IndexKeys.constrained(view, request) && request.layouts().index() == null)
+        .filter(why -> IndexKeys.groupEnds(view, request).isEmpty());
+  }
+
+  @Override
+  public boolean followsGoal(ScanRequest request) {
+    return IndexKeys.groupEnds(view, request).isPresent()
+        || !OrderedRead.searches(view, request).isEmpty();
   }
 
   @Override

@@ -5,6 +5,7 @@ import dev.turnout.cost.CostModel;
 import dev.turnout.delta.keys.DerivedKey;
 import dev.turnout.domain.Column;
 import dev.turnout.index.search.IndexView;
+import dev.turnout.index.search.OrderedSearch;
 import dev.turnout.scan.Access;
 import dev.turnout.scan.AccessPath;
 import dev.turnout.scan.Estimate;
@@ -61,6 +62,15 @@ public record IndexFetch(Target target, List<IndexView> indexes) implements Acce
   }
 
   @Override
+  public boolean followsGoal(ScanRequest request) {
+    Selection own = request.via(this).selections().get(0);
+    LookupPlanner planner =
+        new LookupPlanner(indexes, own, request.indexCosts(), request.shareOfKeys());
+    return own.files().isComplete()
+        && ordered(own, request, planner, planner.ofFilter()).isPresent();
+  }
+
+  @Override
   public Stream<DerivedKey> derivedKeys(boolean isInProxy) {
     return indexes.stream().flatMap(view -> view.index().derivedKeys());
   }
@@ -90,10 +100,11 @@ public record IndexFetch(Target target, List<IndexView> indexes) implements Acce
     }
     LookupPlanner planner =
         new LookupPlanner(indexes, selection, request.indexCosts(), request.shareOfKeys());
+    LookupPlan byFilter = planner.ofFilter();
     Estimate estimate =
-        IndexKeys.ordering(indexes, request)
-            .map(first -> planner.ofFirst(first.view(), first.top()))
-            .orElseGet(planner::ofFilter)
+        ordered(selection, request, planner, byFilter)
+            .map(Ordered::plan)
+            .orElse(byFilter)
             .estimate();
     return estimate.indexes().isEmpty() ? estimate.objecting(planner.whyNoIndex()) : estimate;
   }
@@ -103,13 +114,52 @@ public record IndexFetch(Target target, List<IndexView> indexes) implements Acce
     if (!selection.files().isComplete()) {
       return FileScan.INSTANCE.open(selection, request, isSliced);
     }
-    Selection narrowed = IndexKeys.withinFirstRows(selection, selection.files(), indexes, request);
-    // A top-N's bound comes from the entries themselves, so no cost estimate may overrule it.
-    CostModel costs =
-        narrowed.equals(selection) ? request.indexCosts() : request.costs().withoutGates();
-    LookupPlan plan = new LookupPlanner(indexes, narrowed, costs, request.shareOfKeys()).ofFilter();
+    LookupPlanner planner =
+        new LookupPlanner(indexes, selection, request.indexCosts(), request.shareOfKeys());
+    LookupPlan byFilter = planner.ofFilter();
+    Ordered ordered = ordered(selection, request, planner, byFilter).orElse(null);
+    OrderedSearch.Found first =
+        ordered == null ? null : ordered.read.run(byFilter.estimate().cost()).orElse(null);
+    if (ordered == null || first == null) {
+      return open(selection, byFilter, request, isSliced);
+    }
+    Selection reached = selection.within(ordered.read.reachOf(first));
+    if (first.entries() != null) {
+      return List.of(FetchedFiles.of(reached, ordered.plan, first.entries()));
+    }
+    LookupPlan ofTies =
+        new LookupPlanner(indexes, reached, request.indexCosts(), request.shareOfKeys()).ofFilter();
+    return open(reached, ofTies, request, isSliced);
+  }
+
+  private static List<OpenFiles> open(
+      Selection selection, LookupPlan plan, ScanRequest request, boolean isSliced) {
     return plan.indexes().isEmpty()
-        ? FileScan.INSTANCE.open(narrowed, request, isSliced)
-        : List.of(FetchedFiles.open(narrowed, plan, request.costs()));
+        ? FileScan.INSTANCE.open(selection, request, isSliced)
+        : List.of(FetchedFiles.open(selection, plan, request.costs()));
+  }
+
+  private record Ordered(OrderedRead read, LookupPlan plan, long cost) {}
+
+  /** Returns the cheapest read of an index in the goal's order, if it beats the filter's lookup. */
+  private Optional<Ordered> ordered(
+      Selection selection, ScanRequest request, LookupPlanner planner, LookupPlan byFilter) {
+    CostModel costs = request.indexCosts();
+    return indexes.stream()
+        .flatMap(view -> OrderedRead.of(view, selection, request).stream())
+        .map(
+            read -> {
+              LookupPlan plan = planner.ofOrdered(read.view(), read.estimate());
+              return new Ordered(read, plan, plan.estimate().cost());
+            })
+        .filter(own -> !own.plan.indexes().isEmpty())
+        .filter(
+            own ->
+                (!costs.gated() && own.plan.indexes().containsAll(byFilter.indexes()))
+                    || costs.orderPays(own.cost, own.plan.searchCost(), byFilter.estimate().cost()))
+        // Of two that seem alike, the index that follows more sort keys leaves fewer ties.
+        .min(
+            Comparator.comparingLong(Ordered::cost)
+                .thenComparingInt(own -> -own.read.searches().get(0).order().keys().size()));
   }
 }

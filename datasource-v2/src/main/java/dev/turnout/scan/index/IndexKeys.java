@@ -1,14 +1,10 @@
 package dev.turnout.scan.index;
 
-import dev.turnout.domain.Constraint;
-import dev.turnout.files.TableFiles;
-import dev.turnout.index.search.FirstKeys;
+import com.google.common.collect.Lists;
+import dev.turnout.index.IndexKey;
 import dev.turnout.index.search.IndexView;
-import dev.turnout.read.plan.TopRows;
 import dev.turnout.scan.ScanRequest;
-import dev.turnout.scan.Selection;
-import dev.turnout.scan.goals.FirstRows;
-import java.util.List;
+import dev.turnout.scan.goals.GroupEnds;
 import java.util.Map;
 import java.util.Optional;
 
@@ -16,38 +12,21 @@ import java.util.Optional;
 final class IndexKeys {
   private IndexKeys() {}
 
-  /** An index in whose order a request wants its first rows. */
-  record Ordering(IndexView view, TopRows top) {}
-
-  /** Whether a request filters or orders by an index's leading key. */
+  /** Whether a request filters by an index's leading key, or wants rows in the index's order. */
   static boolean constrained(IndexView view, ScanRequest request) {
     return request
             .filter()
             .may()
             .leaves()
             .anyMatch(leaf -> view.index().narrows(Map.of(leaf.column(), leaf.domain())))
-        || ordering(List.of(view), request).isPresent();
+        || !OrderedRead.searches(view, request).isEmpty();
   }
 
-  static Optional<Ordering> ordering(List<IndexView> indexes, ScanRequest request) {
-    return request.goal() instanceof FirstRows first && first.suitsIndex(request.filter())
-        ? indexes.stream()
-            .filter(view -> view.index().seeks(first.key()))
-            .findFirst()
-            .map(view -> new Ordering(view, first.inEachTask()))
+  /** Returns a request's goal, if it wants the ends of groups that lie together in an index. */
+  static Optional<GroupEnds> groupEnds(IndexView view, ScanRequest request) {
+    return request.goal() instanceof GroupEnds ends
+            && ends.follows(Lists.transform(view.index().keys(), IndexKey::column))
+        ? Optional.of(ends)
         : Optional.empty();
-  }
-
-  /** Narrows a selection to the keys of a request's first rows. This reads the index. */
-  static Selection withinFirstRows(
-      Selection all, TableFiles table, List<IndexView> indexes, ScanRequest request) {
-    return ordering(indexes, request)
-        .flatMap(
-            first ->
-                FirstKeys.bound(first.view, table, first.top)
-                    .map(
-                        bound ->
-                            all.within(Constraint.within(first.top.key(), first.top.upTo(bound)))))
-        .orElse(all);
   }
 }

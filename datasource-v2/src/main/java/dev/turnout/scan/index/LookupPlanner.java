@@ -12,7 +12,6 @@ import dev.turnout.index.search.IndexSearch;
 import dev.turnout.index.search.IndexView;
 import dev.turnout.index.search.Lookup;
 import dev.turnout.index.search.SearchEstimate;
-import dev.turnout.read.plan.TopRows;
 import dev.turnout.scan.Estimate;
 import dev.turnout.scan.Selection;
 import dev.turnout.support.BitSets;
@@ -55,9 +54,8 @@ final class LookupPlanner {
     return plan(among.rows(), among.chosen());
   }
 
-  /** Plans a top-N search, for its estimate only: the bound to search for is not known yet. */
-  LookupPlan ofFirst(IndexView view, TopRows top) {
-    SearchEstimate found = view.estimateFirst(view.coverage(table), among.chosen(), top, costs);
+  /** Plans an {@link OrderedRead}, for its estimate only. */
+  LookupPlan ofOrdered(IndexView view, SearchEstimate found) {
     LookupPlan scan = LookupPlan.ofFiles(context, among.chosen());
     return search(view, among.chosen(), found, scan.lookup())
         .filter(plan -> pays(plan, scan))

@@ -2,11 +2,14 @@ package dev.turnout.rules.plan;
 
 import com.google.common.collect.Lists;
 import dev.turnout.domain.Column;
+import dev.turnout.domain.Domain;
+import dev.turnout.index.search.IndexOrder;
 import dev.turnout.predicate.ScanFilter;
 import dev.turnout.scan.ScanPlan;
 import dev.turnout.support.Scalas;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
@@ -47,6 +50,15 @@ public record ScanChain(List<LogicalPlan> steps, TurnoutRelation scan) {
       below = Operator.below(step, below);
     }
     return below;
+  }
+
+  /** Whether an expression over the chain's output is a key that the filter gives one value. */
+  public boolean isFixed(Expression expression) {
+    Map<Column, Domain> domains = scan.request().filter().may().domains();
+    return scan.key(overScan(expression))
+        .filter(key -> key.type().isReliable())
+        .filter(key -> IndexOrder.singleValues(key, domains.getOrDefault(key, Domain.ALL), 1).size() == 1)
+        .isPresent();
   }
 
   /** Whether every row that passes the scan's own filter leaves the chain. */

@@ -1,6 +1,8 @@
 package dev.turnout.rules.ranges;
 
+import com.google.common.collect.Iterables;
 import dev.turnout.domain.Column;
+import dev.turnout.domain.OrderKey;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.ScanChain;
@@ -10,6 +12,9 @@ import dev.turnout.scan.Route;
 import dev.turnout.scan.ScanPlan;
 import dev.turnout.scan.ScanRequest;
 import dev.turnout.scan.goals.FirstRows;
+import dev.turnout.support.Scalas;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import org.apache.spark.sql.catalyst.expressions.Descending$;
 import org.apache.spark.sql.catalyst.expressions.Literal;
@@ -62,42 +67,59 @@ public final class ReadFirstRows {
       return sort.mapChildren(
           child ->
               ScanChain.of(child)
-                  .flatMap(chain -> sorted(planning, chain, sort.order().head(), count))
+                  .flatMap(chain -> sorted(planning, chain, Scalas.list(sort.order()), count))
                   .orElse(child));
     }
     return node;
   }
 
   private static Optional<LogicalPlan> sorted(
-      Planning planning, ScanChain chain, SortOrder order, int count) {
+      Planning planning, ScanChain chain, List<SortOrder> order, int count) {
     TurnoutRelation scan = chain.scan();
-    Optional<Column> key =
-        scan.key(chain.overScan(order.child())).filter(column -> column.type().isReliable());
-    if (key.isEmpty() || !chain.scanKnowsWholeFilter()) {
+    List<OrderKey> keys = leadingKeys(chain, order);
+    if (keys.isEmpty() || !chain.scanKnowsWholeFilter()) {
       planning.declined(
           NAME,
           scan.name(),
-          key.isEmpty()
+          keys.isEmpty()
               ? "the first sort key is not a column with exact bounds"
               : "a filter is not known to the scan");
       return Optional.empty();
     }
-    FirstRows goal =
-        new FirstRows(
-            key.get(),
-            order.direction() == Descending$.MODULE$,
-            order.nullOrdering() == NullsFirst$.MODULE$,
-            count);
+    FirstRows goal = FirstRows.of(keys, count);
     ScanRequest request = scan.request().withGoal(goal);
     Route route = scan.with(ScanPlan.of(request)).route();
     boolean counts =
         goal.canBeCountedIn(route.target().table())
             && !planning.costs().isSmall((double) route.candidate().bytes());
-    if (!counts && !route.candidate().isNarrowedByGoal() && !route.path().seeks(goal.key())) {
+    if (!counts && !route.candidate().isNarrowedByGoal() && !route.path().followsGoal(request)) {
       planning.declined(NAME, scan.name(), "statistics do not bound the " + goal);
       return Optional.empty();
     }
     planning.fired(NAME, scan.name(), goal.toString());
     return Optional.of(chain.with(ScanPlan.of(request)));
+  }
+
+  /**
+   * Returns the sort keys up to the first that is not a column with exact bounds. A key that has
+   * one value in all rows decides nothing, and is left out unless it is the last.
+   */
+  private static List<OrderKey> leadingKeys(ScanChain chain, List<SortOrder> order) {
+    List<OrderKey> keys = new ArrayList<>();
+    for (SortOrder sort : order) {
+      Optional<Column> key =
+          chain.scan().key(chain.overScan(sort.child())).filter(own -> own.type().isReliable());
+      if (key.isEmpty()) {
+        break;
+      }
+      if (!chain.isFixed(sort.child()) || sort.equals(Iterables.getLast(order))) {
+        keys.add(
+            new OrderKey(
+                key.get(),
+                sort.direction() == Descending$.MODULE$,
+                sort.nullOrdering() == NullsFirst$.MODULE$));
+      }
+    }
+    return keys;
   }
 }

@@ -1,0 +1,147 @@
+package dev.turnout.index
+
+import java.nio.file.Files
+
+import scala.util.Random
+
+import dev.turnout.support.{Ran, TestSpark}
+
+/** Reading an index in order: pages, extremes and distinct keys. */
+class PagesSuite extends IndexedSuite {
+
+  /** User 1 has half of the rows. Two rows share each `ts`, and one in 101 has none. */
+  private def feed(from: Int, until: Int): String =
+    s"""SELECT id, IF(id % 89 = 6, NULL, int(IF(id % 2 = 0, 1, id % 41 + 2))) AS user,
+      |IF(id % 101 = 7, NULL, timestamp_seconds(id * 7 % 6000 DIV 4)) AS ts, int(id DIV 2 % 3) AS kind,
+      |concat('N', md5(string(id))) AS note, int(id DIV 3000) AS p FROM range($from, $until, 1, 1)""".stripMargin
+
+  private def indexed(name: String, indexes: String*): String = {
+    layOut(name, feed(0, 6000), "id", 1000, "TBLPROPERTIES (delta.enableDeletionVectors = true)")
+    withSettings("spark.turnout.indexes.runBytes" -> "150k")(sql(indexes: _*))
+    name
+  }
+
+  private lazy val t = indexed(
+    "t",
+    "CREATE INDEX history ON t (user, ts) OPTIONS (include = 'id, kind')",
+    "CALL turnout.add_index(table => 't', name => 'by_note', keys => 'lower(note)')"
+  )
+
+  private val at = "timestamp_seconds(700)"
+
+  /** Runs a page through the table's files, and through the index alone. */
+  private def bothWays(rest: String)(check: Ran => Any): Unit =
+    for ((columns, how) <- Seq("*" -> "fetch", "id, user, ts" -> "covering")) withClue(rest) {
+      val ran = same(s"SELECT $columns FROM $t $rest")
+      assert(access(ran) == Seq(s"history $how") && ran.rows.nonEmpty, ran.plan)
+      check(ran)
+    }
+
+  test("a page decodes its own rows and their ties, however many the user has") {
+    for (rest <- Seq(
+        "user = 1 ORDER BY ts DESC, id DESC LIMIT 10",
+        "user = 9 ORDER BY user, ts NULLS LAST, id LIMIT 10",
+        "user IS NULL ORDER BY ts, id LIMIT 10",
+        "user IN (1, 5, 9) ORDER BY ts DESC, id LIMIT 4 OFFSET 6",
+        s"user = 1 AND (ts < $at OR (ts = $at AND id < 3000)) ORDER BY ts DESC, id DESC LIMIT 10",
+        s"user = 1 AND (ts, id) < ($at, 3000L) ORDER BY ts DESC, id DESC LIMIT 10",
+        s"user = 1 AND (ts, id) > ($at AS ts, 3000 AS id) ORDER BY ts, id LIMIT 10",
+        "user = 1 AND kind = 2 ORDER BY ts DESC, id LIMIT 10",
+        "user > 0 ORDER BY user DESC, ts DESC, id LIMIT 10"
+      )) bothWays(s"WHERE $rest")(ran => assert(ran.rowsRead <= 14))
+    val unheld =
+      same(s"SELECT * FROM $t WHERE user = 1 AND note LIKE '%a' ORDER BY ts DESC, id LIMIT 10")
+    assert(unheld.rows.size == 10 && unheld.rowsRead <= 14)
+    assert(
+      jobsIn(run(s"SELECT * FROM $t WHERE user = 1 ORDER BY ts DESC, id DESC LIMIT 10")) == 0)
+  }
+
+  test("the costs that users get choose the page, and give up on a filter that few rows pass") {
+    val page = s"SELECT * FROM $t WHERE user = 1 %s ORDER BY ts DESC, id LIMIT 5"
+    assert(scaled(2000)(same(page.format(""))).rowsRead <= 8)
+    val rare = scaled(2000)(same(page.format("AND note LIKE '%abc'")))
+    assert(rare.adopted && access(rare).isEmpty, rare.plan)
+  }
+
+  test("what is not in the index's order, or cannot be tested twice, reads all the user's rows") {
+    spark.udf.register("odd", (id: Long) => id % 4 == 0)
+    for (rest <- Seq(
+        "user = 1 ORDER BY id DESC",
+        "user = 1 ORDER BY unix_seconds(ts) % 9, id",
+        "user = 1 AND odd(id) ORDER BY ts, id"))
+      assert(same(s"SELECT * FROM $t WHERE $rest LIMIT 5").rowsRead > 2000, rest)
+    refused(
+      s"SELECT * FROM $t WHERE user = 1 AND 1 / kind > 0 ORDER BY ts DESC LIMIT 9",
+      "DIVIDE_BY_ZERO")
+  }
+
+  test("a lost part costs speed and no row") {
+    indexed("lost", "CREATE INDEX i ON lost (user, ts) OPTIONS (include = 'id')")
+    val page = "SELECT %s FROM lost WHERE user = 1 ORDER BY ts DESC, id LIMIT 10"
+    assert(same(page.format("id")).rowsRead <= 14)
+    Files.delete(parts("lost").head)
+    Seq("id", "*").foreach(columns => same(page.format(columns)))
+  }
+
+  test("random pages equal stock's, with deleted rows, uncovered files, ties and NULLs") {
+    layOut(
+      "r",
+      feed(0, 6000),
+      "p, id",
+      1000,
+      "PARTITIONED BY (p) TBLPROPERTIES (delta.enableDeletionVectors = true)")
+    withSettings(
+      "spark.turnout.indexes.runBytes" -> "150k",
+      "spark.turnout.layout.fileBytes" -> "8k") {
+      sql(
+        "CREATE INDEX a ON r (user, ts) OPTIONS (include = 'id, p', upkeep = 'manual')",
+        "CREATE INDEX b ON r (kind, user, ts, id) OPTIONS (upkeep = 'manual')"
+      )
+    }
+    sql(
+      "DELETE FROM r WHERE id % 7 = 3 OR (user = 1 AND ts > timestamp_seconds(1400))",
+      s"INSERT INTO r ${feed(6000, 6040)}")
+
+    val random = new Random(TestSpark.seed)
+    def any[T](choices: T*): T = choices(random.nextInt(choices.size))
+    def time = any(s"timestamp_seconds(${random.nextInt(1500)})", at, at, "timestamp(NULL)")
+    def id = random.nextInt(6000)
+    def keyset = {
+      val (x, y, op) = (time, s"${id}L", any("<", ">"))
+      any(
+        s"(ts $op $x OR ts = $x AND id $op $y)",
+        s"(ts, id) $op${any("", "=")} ($x, $y)",
+        s"NOT (($x, $y) $op (ts, id))",
+        s"(kind, id) $op (1L AS kind, $id AS id)",
+        s"(user, ts, id) $op (${any("1", "9")}, $x, $y)",
+        s"ts $op $x"
+      )
+    }
+    val narrowed = for (_ <- 1 to 20 * TestSpark.campaign) yield {
+      val filter = Seq(
+        any("user = 1", "user = 1", "user IN (1, 4, 9)", "(user IS NULL OR user = 7)", "true"),
+        any("true", keyset),
+        any("true", "true", "kind = 1", "p = 1", "note > 'N8'", "id % 5 = 0", "ts IS NULL")
+      ).mkString(" AND ")
+      val way = any("ASC", "DESC")
+      def order(key: String) =
+        s"$key ${any(way, way, way, "ASC", "DESC")} ${any("", "", "NULLS FIRST", "NULLS LAST")}"
+      val keys = any(Seq("ts"), Seq("ts"), Seq("user", "ts"), Seq("kind", "user", "ts")) :+ "id"
+      def page = s"SELECT ${any("*", "id, user, ts")} FROM r WHERE $filter " +
+        s"ORDER BY ${keys.map(order).mkString(", ")} LIMIT ${any(1, 7, 60, 1500)} OFFSET ${any(0, 0, 20)}"
+      val query = any(
+        page,
+        page,
+        page,
+        s"SELECT ${any("min(ts)", "max(ts)", "min(user), max(user)")} FROM r WHERE $filter",
+        any(
+          s"SELECT DISTINCT ${any("user", "user, kind")} FROM r WHERE ${any("true", filter)}",
+          s"SELECT user, min(ts), max(ts) FROM r WHERE ${any("true", "user < 9", filter)} GROUP BY user"
+        )
+      )
+      val ran = if (random.nextInt(4) == 0) scaled(2000)(same(query)) else same(query)
+      access(ran).nonEmpty && ran.rowsRead < 150
+    }
+    assert(narrowed.count(identity) > narrowed.size / 4)
+  }
+}
