@@ -27,14 +27,16 @@ class FirstQuerySuite extends TurnoutSuite {
     folderOf("t")
   }
 
+  private def wasReconstructed(folder: Path): Boolean = new DeltaSnapshot(
+    DeltaLog.forTable(spark, new HadoopPath(folder.toUri)).unsafeVolatileSnapshot,
+    None).log.isReconstructed
+
   private class Unread(keep: String => Boolean = _ => true) {
     val folder: Path = TestSpark.newDirectory()
     FileUtils.copyDirectory(original.toFile, folder.toFile, file => keep(file.getName), true)
     val name = s"delta.`$folder`"
 
-    def isReconstructed: Boolean = new DeltaSnapshot(
-      DeltaLog.forTable(spark, new HadoopPath(folder.toUri)).unsafeVolatileSnapshot,
-      None).log.isReconstructed
+    def isReconstructed: Boolean = wasReconstructed(folder)
 
     /** Runs a query on this copy, and stock's on the original. Returns the jobs that it took too. */
     def first(query: String): (Ran, Int) = {
@@ -62,6 +64,21 @@ class FirstQuerySuite extends TurnoutSuite {
       val table = new Unread(!_.endsWith(".crc"))
       val scale = if (query == grouped) 1 else 10000
       assert(scaled(scale)(table.first(query))._1.adopted && !table.isReconstructed, query)
+    }
+  }
+
+  test("nor does one on a table in the catalog, an earlier version or a managed proxy") {
+    val primary = new Unread
+    val layout = TestSpark.newDirectory().resolve("by_u")
+    sql(
+      s"CREATE TABLE named USING delta LOCATION '${primary.folder}'",
+      "CREATE TABLE both_ways USING proxy OPTIONS (targets = 'named', sync = 'deferred')",
+      s"CALL turnout.add_layout(table => 'both_ways', name => 'delta.`$layout`', sorted_by => 'u')")
+    for (table <- Seq("named", "named VERSION AS OF 0", "both_ways")) {
+      for (folder <- Seq(primary.folder, layout))
+        DeltaLog.invalidateCache(spark, new HadoopPath(folder.toUri))
+      spark.sessionState.catalog.invalidateAllCachedTables()
+      assert(jobsIn(assert(run(indexed.replace("<t>", table)).rows.size == 1)) == 0, table)
     }
   }
 
