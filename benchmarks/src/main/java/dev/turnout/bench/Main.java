@@ -29,6 +29,7 @@ public final class Main {
           .put("sorted", Sorted::run)
           .put("indexes", Indexing::run)
           .put("pages", Pages::run)
+          .put("many-indexes", ManyIndexes::run)
           .put("harm", Harm::run)
           .put("cold", Cold::run)
           .put("scale", Scale::run)

@@ -145,7 +145,7 @@ class ServingSuite extends IndexedSuite {
         "1",
         "max(id)",
         "id + unix_timestamp()",
-        "id desc",
+        "id desc desc",
         "explode(attrs)",
         "email COLLATE UTF8_LCASE"))
       withClue(keys)(refusedAs("INVALID_ARGUMENT", add(keys)))

@@ -13,6 +13,7 @@ import dev.turnout.index.KeyStatistics;
 import dev.turnout.index.Postings;
 import dev.turnout.index.Run;
 import dev.turnout.index.TermGroup;
+import dev.turnout.support.LocalFiles;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -103,6 +104,7 @@ public record PartWriter(
     Iterator<? extends InternalRow> entries = Postings.areIn(schema) ? Postings.joined(sorted) : sorted;
     Path file = new Path(folder, "part-" + UUID.randomUUID() + ".parquet");
     Configuration conf = configured(session);
+    LocalFiles.configure(conf, file);
     Tally tally = new Tally(this);
     ParquetOutputWriter out =
         SQLConf.withExistingConf(

@@ -10,6 +10,7 @@ import dev.turnout.index.Run;
 import dev.turnout.index.StoredJson;
 import dev.turnout.protection.Audience;
 import dev.turnout.support.Folder;
+import dev.turnout.support.LocalFiles;
 import dev.turnout.support.Scalas;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -238,7 +239,7 @@ final class IndexFolder {
   }
 
   private void write(Path path, byte[] bytes) {
-    try (OutputStream out = files.create(path, true)) {
+    try (OutputStream out = LocalFiles.forCreating(files).create(path, true)) {
       out.write(bytes);
     } catch (IOException e) {
       throw Scalas.unchecked(e);

@@ -20,6 +20,9 @@ record RunPolicy(long runBytes) {
   /** Runs over less of the table than this are always worth merging. */
   private static final long SMALL_RUN_BYTES = 32 << 20;
 
+  /** So many indexes may each merge in full after a write. More share what these would read. */
+  private static final int FULLY_MERGED_INDEXES = 8;
+
   /** A number of a table's files, and their bytes. */
   record Size(int files, long bytes) {
     Size plus(Size other) {
@@ -30,6 +33,11 @@ record RunPolicy(long runBytes) {
   /** What upkeep may read after a write that added {@code written} bytes. */
   static long budgetAfter(long written) {
     return Math.max(SMALL_RUN_BYTES, 2 * written);
+  }
+
+  /** What each of some indexes may read after a write, counting the runs that it merges. */
+  static long mergeBudget(long budget, long indexes) {
+    return 2 * budget * FULLY_MERGED_INDEXES / Math.max(FULLY_MERGED_INDEXES, indexes);
   }
 
   static boolean isWorthARun(Size uncovered) {

@@ -147,7 +147,11 @@ public final class Upkeep {
     if (!refused.isEmpty() && !RunPolicy.isWorthARun(sizeOf(taken, files))) {
       return false;
     }
-    absorb((size, run) -> policy.mergesAfterWrite(size, sizeOf(run)), 2 * budget);
+    long indexes =
+        folder.store().definitions().values().stream().filter(IndexDefinition::keepsItself).count();
+    absorb(
+        (size, run) -> policy.mergesAfterWrite(size, sizeOf(run)),
+        RunPolicy.mergeBudget(budget, indexes));
     return true;
   }
 

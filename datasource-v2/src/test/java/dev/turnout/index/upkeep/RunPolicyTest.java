@@ -47,6 +47,13 @@ class RunPolicyTest {
   }
 
   @Test
+  void manyIndexesShareWhatAWriteMayMerge() {
+    assertEquals(64 * MB, RunPolicy.mergeBudget(32 * MB, 1));
+    assertEquals(64 * MB, RunPolicy.mergeBudget(32 * MB, 8));
+    assertEquals(16 * MB, RunPolicy.mergeBudget(32 * MB, 32));
+  }
+
+  @Test
   void maintenanceSplitsOnlyWhatItCan() {
     assertTrue(POLICY.isOversized(new RunPolicy.Size(10_000, 1_250_000 * MB)));
     assertFalse(POLICY.isOversized(new RunPolicy.Size(1, 5_000 * MB)));
