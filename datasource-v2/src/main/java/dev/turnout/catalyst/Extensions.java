@@ -43,6 +43,11 @@ public final class Extensions {
     return known;
   }
 
+  /** Whether another extension may replace physical operators, as Comet does. */
+  public static boolean hasColumnarRules(SparkSession session) {
+    return session.sessionState().columnarRules().exists(Extensions::isOthers);
+  }
+
   /** The other extensions' optimizer rules, in the order in which Spark first runs them. */
   public static List<Rule<LogicalPlan>> optimizerRules(SparkSession session) {
     Optimizer optimizer = session.sessionState().optimizer();

@@ -2,10 +2,13 @@ package dev.turnout.log
 
 import java.nio.file.{Files, Path}
 
+import com.example.columnar.Accelerator
 import org.apache.commons.io.FileUtils
 import org.apache.hadoop.fs.{Path => HadoopPath}
+import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.delta.DeltaLog
 
+import dev.turnout.TurnoutExtension
 import dev.turnout.delta.DeltaSnapshot
 import dev.turnout.support.{Logs, Ran, TestSpark, TurnoutSuite}
 
@@ -99,13 +102,24 @@ class FirstQuerySuite extends TurnoutSuite {
   }
 
   test("a query that no rule helps is handed back, unless that takes a reconstruction that matters") {
-    def adopted(scale: Int, query: String) = scaled(scale)(
-      spark.sql(query.replace("<t>", new Unread().name)).queryExecution.executedPlan.toString
-        .contains("BatchScan"))
+    def adoptedIn(session: SparkSession, query: String) = session
+      .sql(query.replace("<t>", new Unread().name))
+      .queryExecution
+      .executedPlan
+      .toString
+      .contains("BatchScan")
+    def adopted(scale: Int, query: String) = scaled(scale)(adoptedIn(spark, query))
     val total = "SELECT sum(u) FROM <t>"
     assert(adopted(1, total))
     assert(!adopted(10000000, total))
     assert(!adopted(1, "SELECT sum(u) FROM (SELECT u FROM <t> LIMIT 5)"))
+    val accelerated = SparkSession
+      .builder()
+      .withExtensions(new TurnoutExtension)
+      .withExtensions(_.injectColumnar(_ => Accelerator))
+      .create()
+    accelerated.conf.set("spark.turnout.costGates.enabled", true)
+    assert(!accelerated.withActive(adoptedIn(accelerated, total)))
     val table = new Unread
     stock(run(s"SELECT * FROM ${table.name} WHERE k = 1"))
     assert(!gated(table.first(total))._1.adopted)

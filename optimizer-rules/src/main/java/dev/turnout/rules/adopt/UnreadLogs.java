@@ -34,8 +34,8 @@ final class UnreadLogs {
         && planning.get(Settings.ENABLED)
         && planning.get(Settings.RANGES)
         && !plan.isStreaming()
-        // Another extension may speed up Spark's own scan, as Comet does.
-        && !Extensions.hasOthers(planning.session())
+        // Such an extension may speed up only Spark's own scan.
+        && !Extensions.hasColumnarRules(planning.session())
         && Plans.nodes(plan).stream().noneMatch(UnreadLogs::mayNeedLogAlone)
         && planning
             .costs()
