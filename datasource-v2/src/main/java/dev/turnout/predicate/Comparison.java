@@ -51,11 +51,13 @@ record Comparison(
           new Comparison(notNull.child(), Shape.NOT_NULL, Domain.NOT_NULL, Domain.NULL));
     }
     if (test instanceof BinaryComparison binary) {
-      return binary.right() instanceof Literal literal
-          ? binary(binary, binary.left(), literal, false)
-          : binary.left() instanceof Literal literal
-              ? binary(binary, binary.right(), literal, true)
-              : Optional.empty();
+      Optional<Comparison> direct =
+          binary.right() instanceof Literal literal
+              ? binary(binary, binary.left(), literal, false)
+              : binary.left() instanceof Literal literal
+                  ? binary(binary, binary.right(), literal, true)
+                  : Optional.empty();
+      return direct.map(found -> found.ofPosition().orElse(found));
     }
     if (test instanceof In in) {
       List<Expression> list = Scalas.list(in.list());
@@ -78,7 +80,32 @@ record Comparison(
     if (test instanceof AttributeReference || test instanceof GetStructField) {
       return Optional.of(strict(test, Shape.EQUALITY, Domain.of(new Key.Num(1))));
     }
-    return Optional.empty();
+    return Membership.of(test).flatMap(Comparison::in);
+  }
+
+  /** Restates a test of whether a search found its operand, as in {@code array_position > 0}. */
+  private Optional<Comparison> ofPosition() {
+    return Membership.ofPosition(operand)
+        .flatMap(Comparison::in)
+        .flatMap(
+            member ->
+                meansFound(whenTrue, whenFalse)
+                    ? Optional.of(member)
+                    : meansFound(whenFalse, whenTrue)
+                        ? Optional.of(member.negated())
+                        : Optional.empty());
+  }
+
+  private static boolean meansFound(Domain hits, Domain misses) {
+    return Domain.atLeast(new Key.Num(1)).minus(hits).isEmpty()
+        && misses.contains(new Key.Num(0))
+        && !hits.hasNull()
+        && !misses.hasNull();
+  }
+
+  private Comparison negated() {
+    return new Comparison(
+        operand, Shape.OTHER, /* whenTrue= */ whenFalse, /* whenFalse= */ whenTrue, exact);
   }
 
   /** The test that every match of a LIKE pattern passes: its text before the first wildcard. */
@@ -139,6 +166,16 @@ record Comparison(
             ? Domain.atLeast(orEqual ? key : key.next())
             : Domain.below(orEqual ? key.next() : key);
     return Optional.of(strict(operand, Shape.RANGE, values));
+  }
+
+  private static Optional<Comparison> in(Membership test) {
+    KeyType type = KeyType.of(test.operand().dataType());
+    if (test.values().isEmpty() && type.isOrdered()) {
+      // The functions differ in whether an empty list gives NULL or FALSE for a NULL.
+      return Optional.of(new Comparison(test.operand(), Shape.IN, Domain.NONE, Domain.ALL, false));
+    }
+    // They also differ in whether -0.0 equals 0.0.
+    return in(test.operand(), test.values()).map(in -> type.isFloating() ? in.loosened() : in);
   }
 
   private static Optional<Comparison> in(Expression operand, List<Object> values) {

@@ -24,6 +24,7 @@ import org.apache.spark.sql.catalyst.expressions.InSet;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.OuterReference;
 import org.apache.spark.sql.catalyst.expressions.PlanExpression;
+import org.apache.spark.sql.catalyst.util.ArrayData;
 import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.StructType;
 
@@ -178,7 +179,7 @@ public record ScanFilter(List<Conjunct> conjuncts, Constraint may, boolean tooLa
         values += in.list().size();
         pending.push(in.value());
       } else {
-        values += next instanceof InSet in ? in.hset().size() : next instanceof Literal ? 1 : 0;
+        values += valuesIn(next);
         pending.addAll(Scalas.list(next.children()));
       }
       if (nodes > MAX_NODES || values > maxValues) {
@@ -186,5 +187,12 @@ public record ScanFilter(List<Conjunct> conjuncts, Constraint may, boolean tooLa
       }
     }
     return false;
+  }
+
+  private static int valuesIn(Expression node) {
+    if (node instanceof Literal literal) {
+      return literal.value() instanceof ArrayData list ? list.numElements() : 1;
+    }
+    return node instanceof InSet in ? in.hset().size() : 0;
   }
 }
