@@ -346,6 +346,24 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
     return 150;
   }
 
+  /**
+   * Whether an estimate is Spark's stand-in for an unknown size, which is the greatest long. A
+   * projection scales that down, but to no real size.
+   */
+  public static boolean isUnknownSize(double bytes) {
+    return bytes > (1L << 50);
+  }
+
+  /** The most bytes of an outer side that the driver holds: what Spark broadcasts by default. */
+  public static long maxHeldBytes() {
+    return 10 * MB;
+  }
+
+  /** An outer side of unknown size with more tasks is too likely large to be worth storing. */
+  public int maxSpooledTasks() {
+    return 16 * cores;
+  }
+
   // Run-time keys that only spare a shuffle its rows.
 
   /** Whether the outer side reads few enough rows. Its copy may have to repeat a shuffle. */

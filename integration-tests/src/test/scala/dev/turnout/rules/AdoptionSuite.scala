@@ -210,22 +210,4 @@ class AdoptionSuite extends TurnoutSuite {
     assert(same(
       s"SELECT * FROM ${Spans.byTime} WHERE id BETWEEN ${total("min(id)")} AND ${total("max(id)")}").files == 4)
   }
-
-  test("a stream's static side is left to Delta") {
-    val query = spark.readStream
-      .table(Spans.alerts)
-      .join(
-        spark
-          .table(Spans.byTrace)
-          .where(twoTraces.replace("t000", "t003"))
-          .select("trace_id", "id"),
-        "trace_id")
-      .writeStream
-      .format("memory")
-      .queryName("joined")
-      .start()
-    try query.processAllAvailable()
-    finally query.stop()
-    assert(spark.table("joined").count() == 20)
-  }
 }

@@ -14,6 +14,7 @@ import dev.turnout.rules.aligned.JoinInOneTask;
 import dev.turnout.rules.delimiter.DelimitByScalars;
 import dev.turnout.rules.delimiter.DelimitJoins;
 import dev.turnout.rules.driver.RunOnDriver;
+import dev.turnout.rules.keys.PlanByHeldRows;
 import dev.turnout.rules.keys.RunNestedInPlace;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
@@ -48,6 +49,10 @@ public final class Pipeline {
       Settings.Setting<Boolean> family,
       BiFunction<LogicalPlan, Planning, LogicalPlan> rewrite) {}
 
+  /** The one step that a stream takes too. The others could change how its state is divided. */
+  private static final Step DELIMIT_JOINS =
+      new Step("delimiter", Settings.DELIMITER, DelimitJoins::apply);
+
   /** The rules on Turnout's scan, each run once. */
   private static final List<Step> STEPS =
       List.of(
@@ -55,7 +60,7 @@ public final class Pipeline {
           new Step("ranges.statistics", Settings.RANGES, AnswerFromStatistics::apply),
           new Step("ranges.first_rows", Settings.RANGES, ReadFirstRows::apply),
           new Step("delimiter.scalar", Settings.DELIMITER, DelimitByScalars::apply),
-          new Step("delimiter", Settings.DELIMITER, DelimitJoins::apply),
+          DELIMIT_JOINS,
           new Step("aligned.fixed_keys", Settings.ALIGNED, DropFixedGrouping::apply),
           new Step("aligned.few_keys", Settings.ALIGNED, JoinInOneTask::apply),
           new Step("aligned", Settings.ALIGNED, AlignScans::apply));
@@ -89,6 +94,7 @@ public final class Pipeline {
         });
     extensions.injectPreCBORule(session -> new Stage("SizeTables", session, ResolveTables::size));
     extensions.injectPlannerStrategy(TurnoutStrategy::new);
+    extensions.injectRuntimeOptimizerRule(session -> new PlanByHeldRows());
     List<Rule<SparkPlan>> aligned =
         Feature.ALIGNED.isOn()
             ? List.of(
@@ -157,8 +163,11 @@ public final class Pipeline {
     LogicalPlan result =
         planning.guarded(
             AdoptScans.NAME, plan, whole -> AdoptScans.trim(AdoptScans.apply(whole, planning)));
-    if (!planning.get(Settings.ENABLED) || plan.isStreaming()) {
+    if (!planning.get(Settings.ENABLED)) {
       return AdoptScans.handBack(result, planning);
+    }
+    if (plan.isStreaming()) {
+      return AdoptScans.handBack(run(DELIMIT_JOINS, result, planning), planning);
     }
     for (Step step : STEPS) {
       result = run(step, result, planning);

@@ -2,7 +2,10 @@ package dev.turnout.rules;
 
 import dev.turnout.config.Feature;
 import dev.turnout.rules.aligned.Sliced;
+import dev.turnout.rules.keys.Await;
+import dev.turnout.rules.keys.AwaitExec;
 import dev.turnout.rules.keys.Capture;
+import dev.turnout.rules.keys.SpoolScan;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Rewritten;
 import dev.turnout.rules.plan.TurnoutRelation;
@@ -37,6 +40,13 @@ public final class TurnoutStrategy extends SparkStrategy {
     }
     if (plan instanceof Capture capture) {
       return Scalas.seqOf(capture.plan(planLater(plan.children().head())));
+    }
+    if (plan instanceof SpoolScan scan) {
+      return Scalas.seqOf(scan.plan());
+    }
+    if (plan instanceof Await) {
+      return Scalas.seqOf(
+          new AwaitExec(planLater(plan.children().head()), planLater(plan.children().last())));
     }
     if (plan instanceof Sliced sliced) {
       return Scalas.seqOf(sliced.plan(planLater(plan.children().head())));

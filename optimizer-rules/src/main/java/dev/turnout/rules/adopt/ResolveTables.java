@@ -9,6 +9,7 @@ import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.keys.GeneratedFilters;
 import dev.turnout.delta.relations.DeltaRelations;
 import dev.turnout.proxy.table.ProxyTable;
+import dev.turnout.rules.keys.MicroBatches;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.Resolution;
@@ -108,7 +109,8 @@ public final class ResolveTables {
     List<LogicalPlan> nodes = Plans.nodes(result);
     boolean wanted =
         planning.get(Settings.ENABLED)
-            && !(plan instanceof Subquery || plan.isStreaming())
+            && !(plan instanceof Subquery)
+            && (!plan.isStreaming() || (planning.get(Settings.DELIMITER) && MicroBatches.mayPrune(plan)))
             && nodes.stream().anyMatch(DeltaRelations::isUnprepared)
             && nodes.stream().anyMatch(ResolveTables::mayGain)
             && Stream.of(Settings.RANGES, Settings.DELIMITER, Settings.ALIGNED)

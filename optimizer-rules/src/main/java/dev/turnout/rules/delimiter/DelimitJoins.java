@@ -3,12 +3,15 @@ package dev.turnout.rules.delimiter;
 import com.google.common.collect.Multimaps;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.cost.CostModel;
+import dev.turnout.rules.keys.Await;
 import dev.turnout.rules.keys.Capture;
 import dev.turnout.rules.keys.HeldRows;
 import dev.turnout.rules.keys.KeySource;
 import dev.turnout.rules.keys.KeySummary;
 import dev.turnout.rules.keys.OuterKeys;
 import dev.turnout.rules.keys.Repeatability;
+import dev.turnout.rules.keys.Spool;
+import dev.turnout.rules.keys.SpoolScan;
 import dev.turnout.rules.plan.JoinKey;
 import dev.turnout.rules.plan.PlanSize;
 import dev.turnout.rules.plan.Planning;
@@ -24,7 +27,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.stream.Stream;
+import java.util.function.Function;
 import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -55,8 +58,9 @@ import org.apache.spark.sql.catalyst.plans.logical.Project;
  *
  * <p>Sound because the join discards those rows of the pruned side that match nothing, and a row
  * whose key the other side lacks matches nothing. The keys are those that the join sees: the outer
- * side is either {@link Repeatability proved repeatable}, or {@link HeldRows evaluated once}. A
- * side that the first pass narrowed is still repeatable, since it drops the same rows in each copy.
+ * side is either {@link Repeatability proved repeatable}, or evaluated once, into {@link
+ * HeldRows} if it is surely small and into a {@link Spool} if it may not be. A side that the first
+ * pass narrowed is still repeatable, since it drops the same rows in each copy.
  */
 public final class DelimitJoins {
   static final String NAME = "delimiter";
@@ -79,6 +83,10 @@ public final class DelimitJoins {
 
   public static LogicalPlan apply(LogicalPlan plan, Planning planning) {
     DelimitJoins first = new DelimitJoins(plan, planning);
+    if (plan.isStreaming()) {
+      return plan.transformUp(
+          Scalas.total(node -> node instanceof Join join ? first.delimitByStream(join) : node));
+    }
     LogicalPlan relayed =
         Plans.topDown(plan, node -> node instanceof Join join ? first.relay(join) : node);
     DelimitJoins rule = new DelimitJoins(relayed, planning);
@@ -102,6 +110,16 @@ public final class DelimitJoins {
     return join;
   }
 
+  /** Prunes a static side by the keys of a micro-batch. Nothing under a stream's state is pruned. */
+  private LogicalPlan delimitByStream(Join join) {
+    return Direction.of(join).stream()
+        .filter(direction -> direction.outer().isStreaming() && !direction.inner().isStreaming())
+        .flatMap(direction -> StreamKeys.supply(direction).stream())
+        .flatMap(direction -> copyIfLinked(direction).stream())
+        .findFirst()
+        .orElse(join);
+  }
+
   private LogicalPlan delimit(Join join) {
     List<Direction> directions = Direction.of(join);
     if (directions.isEmpty()) {
@@ -111,11 +129,21 @@ public final class DelimitJoins {
     }
     directions.removeIf(direction -> Plans.tableNames(direction.inner()).isEmpty());
     directions.sort(Comparator.comparingDouble(direction -> PlanSize.bytesRead(direction.outer())));
-    return Stream.concat(
-            directions.stream().map(this::delimit), directions.stream().map(this::delimitByParts))
-        .flatMap(Optional::stream)
-        .findFirst()
+    // A side of known size is spooled last, since a copy leaves the join's own plan as it is.
+    return firstOf(
+            directions, each -> PlanSize.isUnknown(each.outer()) ? spool(each) : delimit(each))
+        .or(() -> firstOf(directions, this::delimitByParts))
+        .or(
+            () ->
+                firstOf(
+                    directions,
+                    each -> PlanSize.isUnknown(each.outer()) ? delimit(each) : spool(each)))
         .orElse(join);
+  }
+
+  private static Optional<LogicalPlan> firstOf(
+      List<Direction> directions, Function<Direction, Optional<LogicalPlan>> rewrite) {
+    return directions.stream().map(rewrite).flatMap(Optional::stream).findFirst();
   }
 
   /**
@@ -142,13 +170,12 @@ public final class DelimitJoins {
                         || PlanSize.isBroadcast(whole.join(), !whole.prunesRight()))
             .filter(part -> canCopy(part.supplier()))
             .toList();
-    for (Direction part : parts) {
-      IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> links = linker.links(part);
-      if (!links.isEmpty()) {
-        return Optional.of(copy(part, links));
-      }
-    }
-    return Optional.empty();
+    return firstOf(parts, this::copyIfLinked);
+  }
+
+  private Optional<LogicalPlan> copyIfLinked(Direction direction) {
+    IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> links = linker.links(direction);
+    return links.isEmpty() ? Optional.empty() : Optional.of(copy(direction, links));
   }
 
   private static boolean canCopy(LogicalPlan plan) {
@@ -180,7 +207,9 @@ public final class DelimitJoins {
 
   private Optional<LogicalPlan> delimit(Direction direction) {
     LogicalPlan outer = direction.outer();
-    IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> links = linker.links(direction);
+    boolean repeats = Repeatability.of(outer);
+    IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> links =
+        linker.links(!repeats && canHold(direction) ? direction.runningOnce() : direction);
     if (links.isEmpty()) {
       return Optional.empty();
     }
@@ -193,8 +222,7 @@ public final class DelimitJoins {
           direction.inner(), "a copy of the outer side would lose its partition pruning");
       return Optional.empty();
     }
-    boolean canHold =
-        HeldSize.fits(outer, direction.join().references()) && !sharedScans.includeLeafOf(outer);
+    boolean canHold = canHold(direction);
     if (canHold && direction.prunesRight() && HoldDomains.hasProvenBound(outer)) {
       Optional<LogicalPlan> required =
           HoldDomains.in(direction.join()).map(inner -> require(direction, inner));
@@ -202,7 +230,7 @@ public final class DelimitJoins {
         return required;
       }
     }
-    if (Repeatability.of(outer)) {
+    if (repeats) {
       return Optional.of(copy(direction, links));
     }
     if (canHold) {
@@ -212,6 +240,36 @@ public final class DelimitJoins {
         direction.inner(),
         "the outer side may not give the same rows twice, and is too large to hold");
     return Optional.empty();
+  }
+
+  private boolean canHold(Direction direction) {
+    return HeldSize.fits(direction.outer(), direction.join().references())
+        && !sharedScans.includeLeafOf(direction.outer());
+  }
+
+  /** Evaluates an outer side that is likely to be small, and prunes by it if it turns out so. */
+  private Optional<LogicalPlan> spool(Direction direction) {
+    LogicalPlan outer = direction.outer();
+    if (!SpoolGate.pays(direction, planning.costs())
+        || !isSmall(outer)
+        || sharedScans.includeLeafOf(outer)
+        || SharedScans.isPrunedFromAbove(outer)) {
+      return Optional.empty();
+    }
+    IdentityHashMap<TurnoutRelation, List<Delimiter.Link>> links =
+        linker.links(direction.runningOnce());
+    if (links.isEmpty()) {
+      return Optional.empty();
+    }
+    Spool spool = new Spool(planning.costs(), limits(links));
+    ScalarSubquery capture = Capture.of(spool, direction.outerKeys(), outer);
+    LogicalPlan rows = SpoolScan.of(capture);
+    LogicalPlan inner = prune(direction, links, new Keys(spool, capture), false);
+    // A join that another part of the plan shares must not change as the query runs.
+    return Optional.of(
+        planning.conf().adaptiveExecutionEnabled() && !sharedScans.includeLeafOf(inner)
+            ? direction.with(Await.of(capture, rows), Await.of(capture, inner))
+            : direction.with(rows, inner));
   }
 
   private LogicalPlan require(Direction direction, LogicalPlan innerWithoutDomains) {

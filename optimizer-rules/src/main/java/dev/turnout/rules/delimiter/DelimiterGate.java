@@ -18,12 +18,13 @@ final class DelimiterGate {
   private DelimiterGate() {}
 
   /**
-   * Returns why {@code outer} should not prune the scan by this column, or empty if it should.
+   * Returns why the outer side should not prune the scan by this column, or empty if it should.
    *
    * @param isRange whether each outer row gives a range, and not a value
    */
   static Optional<String> objection(
-      LogicalPlan outer, KeyLineage.Origin inner, boolean isRange, Planning planning) {
+      Direction direction, KeyLineage.Origin inner, boolean isRange, Planning planning) {
+    LogicalPlan outer = direction.supplier();
     CostModel costs = planning.costs();
     if (!costs.gated()) {
       return Optional.empty();
@@ -33,7 +34,7 @@ final class DelimiterGate {
       return Optional.of("the inner side is small");
     }
     boolean first = inner.scan().request().runtimeFilters().isEmpty();
-    if (!costs.outerPays(PlanSize.bytesRead(outer), innerBytes, first)) {
+    if (!costs.outerPays(direction.bytesForKeys(), innerBytes, first)) {
       return Optional.of("the outer side is too expensive");
     }
     if (keepsEveryRow(outer)

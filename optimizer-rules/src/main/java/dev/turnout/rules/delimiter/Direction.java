@@ -4,6 +4,7 @@ import dev.turnout.domain.KeyType;
 import dev.turnout.rules.keys.Repeatability;
 import dev.turnout.rules.plan.JoinKey;
 import dev.turnout.rules.plan.JoinRange;
+import dev.turnout.rules.plan.PlanSize;
 import dev.turnout.support.Scalas;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,8 +23,14 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
  * A join seen from one side: the keys of the outer side prune the inner side.
  *
  * @param supplier the outer side, or a subplan of it, whose columns the left of each key reads
+ * @param runsOnce whether the join and the keys share one evaluation of the outer side
  */
-record Direction(Join join, boolean prunesRight, List<JoinKey> keys, LogicalPlan supplier) {
+record Direction(
+    Join join, boolean prunesRight, List<JoinKey> keys, LogicalPlan supplier, boolean runsOnce) {
+  Direction(Join join, boolean prunesRight, List<JoinKey> keys, LogicalPlan supplier) {
+    this(join, prunesRight, keys, supplier, false);
+  }
+
   Direction(Join join, boolean prunesRight, List<JoinKey> keys) {
     this(join, prunesRight, keys, prunesRight ? join.left() : join.right());
   }
@@ -60,6 +67,20 @@ record Direction(Join join, boolean prunesRight, List<JoinKey> keys, LogicalPlan
 
   LogicalPlan inner() {
     return prunesRight ? join.right() : join.left();
+  }
+
+  Direction runningOnce() {
+    return new Direction(join, prunesRight, keys, supplier, true);
+  }
+
+  /**
+   * Returns about how many bytes are read just to find the keys. A micro-batch of unknown size
+   * counts as small, since its copy stops once it has too many keys.
+   */
+  double bytesForKeys() {
+    return runsOnce || (supplier.isStreaming() && PlanSize.isUnknown(supplier))
+        ? 0
+        : PlanSize.bytesRead(supplier);
   }
 
   List<Expression> outerKeys() {

@@ -115,9 +115,7 @@ record Linker(SharedScans sharedScans, Planning planning) {
       Direction direction, JoinKey key, List<KeyLineage.Origin> together) {
     List<Optional<String>> objections =
         together.stream()
-            .map(
-                origin ->
-                    DelimiterGate.objection(direction.supplier(), origin, key.isRange(), planning))
+            .map(origin -> DelimiterGate.objection(direction, origin, key.isRange(), planning))
             .toList();
     return objections.contains(Optional.empty()) ? Optional.empty() : objections.get(0);
   }

@@ -23,9 +23,14 @@ final class RowFilterGate {
   static boolean pays(LogicalPlan outer, Join join, boolean inLeft, TurnoutRelation inner) {
     double rows = PlanSize.maxRows(inner);
     CostModel costs = inner.request().costs();
-    if (!Double.isFinite(rows)
-        || costs.isFewRows(rows)
-        || !costs.rowFilterPays(rowsRead(outer), rows, outer.exists(RowFilterGate::shuffles))) {
+    if (!Double.isFinite(rows) || costs.isFewRows(rows)) {
+      return false;
+    }
+    if (PlanSize.isUnknown(outer)) {
+      // Spark shuffles both sides for want of a size, though such a side is often tiny.
+      return shuffles(join);
+    }
+    if (!costs.rowFilterPays(rowsRead(outer), rows, outer.exists(RowFilterGate::shuffles))) {
       return false;
     }
     if (PlanSize.isBroadcast(join, inLeft)) {

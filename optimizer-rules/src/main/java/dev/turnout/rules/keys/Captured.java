@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param <T> what is kept
  */
 public abstract class Captured<T> {
-  private @Nullable T value;
+  private volatile @Nullable T value;
 
   /** Returns the type of the subquery's one column. */
   protected abstract DataType resultType();
@@ -28,14 +28,13 @@ public abstract class Captured<T> {
   protected abstract List<InternalRow> result(T collected);
 
   final synchronized List<InternalRow> fill(SparkPlan input, List<Expression> keys) {
-    if (value == null) {
-      value = collect(input, keys);
-    }
-    return result(value);
+    T collected = value().orElseGet(() -> collect(input, keys));
+    value = collected;
+    return result(collected);
   }
 
-  /** Returns the value, or empty if the subquery has not run because another rule removed it. */
-  public final synchronized Optional<T> value() {
+  /** Returns the value, or empty if the subquery has not ended, or another rule removed it. */
+  public final Optional<T> value() {
     return Optional.ofNullable(value);
   }
 }

@@ -1,5 +1,6 @@
 package dev.turnout.rules.plan;
 
+import dev.turnout.cost.CostModel;
 import dev.turnout.config.Settings;
 import dev.turnout.scan.Candidate;
 import dev.turnout.scan.RuntimeFilter;
@@ -44,6 +45,13 @@ public final class PlanSize {
         : Plans.children(plan).stream().mapToDouble(PlanSize::bytesRead).sum();
   }
 
+  /** Whether a plan reads a source that does not tell its size, such as an RDD or a JDBC table. */
+  public static boolean isUnknown(LogicalPlan plan) {
+    return Plans.leaves(plan).stream()
+        .filter(leaf -> !(leaf instanceof TurnoutRelation))
+        .anyMatch(leaf -> CostModel.isUnknownSize(leaf.stats().sizeInBytes().toDouble()));
+  }
+
   /** Whether Spark thinks one side of a join small enough to broadcast, so neither is shuffled. */
   public static boolean isBroadcast(Join join) {
     return JOINS.canPlanAsBroadcastHashJoin(join, join.conf());
@@ -82,7 +90,7 @@ public final class PlanSize {
    * Whether the driver can hold a plan's rows: they are few, or Spark would broadcast their source.
    */
   public static boolean fitsDriver(LogicalPlan plan) {
-    double maxBytes = Math.max(plan.conf().autoBroadcastJoinThreshold(), 10 << 20);
+    double maxBytes = Math.max(plan.conf().autoBroadcastJoinThreshold(), CostModel.maxHeldBytes());
     double rows = maxRows(plan);
     if (Double.isFinite(rows)) {
       return rows <= Settings.DELIMITER_MAX_EXACT_KEYS.in(plan.conf())

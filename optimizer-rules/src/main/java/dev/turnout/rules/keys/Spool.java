@@ -1,0 +1,147 @@
+package dev.turnout.rules.keys;
+
+import dev.turnout.cost.CostModel;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Optional;
+import org.apache.spark.SparkContext;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerEvent;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.sql.execution.SQLExecution;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionEnd;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.storage.StorageLevel;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The rows of a plan whose size is unknown, evaluated once. Tasks store them, and few enough rows
+ * then move to the driver. Only those give keys: an executor may lose its rows, and the plan may
+ * give others when it runs again.
+ */
+public final class Spool extends Captured<Spool.Contents> implements KeySource {
+  /**
+   * Where the rows ended up.
+   *
+   * @param held the rows and their keys, or null if they are too many for the driver
+   */
+  public record Contents(RDD<InternalRow> rows, HeldRows.@Nullable Contents held) {}
+
+  /** A task may send this many times its even share of what the driver holds. */
+  private static final int MAX_SKEW = 4;
+
+  private final CostModel costs;
+  private final KeySummary.Limits limits;
+
+  public Spool(CostModel costs, KeySummary.Limits limits) {
+    this.costs = costs;
+    this.limits = limits;
+  }
+
+  @Override
+  protected DataType resultType() {
+    return DataTypes.BooleanType;
+  }
+
+  @Override
+  protected Contents collect(SparkPlan input, List<Expression> keys) {
+    RDD<InternalRow> rows = input.execute();
+    if (rows.getNumPartitions() > costs.maxSpooledTasks()) {
+      return new Contents(rows, null);
+    }
+    JavaSparkContext spark = new JavaSparkContext(rows.context());
+    int columns = input.output().size();
+    JavaRDD<byte[]> blocks =
+        rows.toJavaRDD()
+            .mapPartitions(RowBlocks::pack)
+            .setName("Turnout spool")
+            .persist(StorageLevel.MEMORY_AND_DISK());
+    boolean isStored = false;
+    try {
+      Optional<List<InternalRow>> few =
+          fetch(blocks, columns).filter(all -> all.size() <= limits.exactKeys());
+      if (few.isPresent()) {
+        return new Contents(
+            spark.parallelize(few.get(), 1).rdd(),
+            new HeldRows.Contents(
+                few.get(), OuterKeys.summarize(few.get().iterator(), keys, limits)));
+      }
+      releaseAfterQuery(blocks);
+      isStored = true;
+      return new Contents(
+          blocks.flatMap(block -> RowBlocks.unpack(block, columns).iterator()).rdd(), null);
+    } finally {
+      if (!isStored) {
+        blocks.unpersist(false);
+      }
+    }
+  }
+
+  /** Stores all the blocks, and returns their rows if the driver can hold that many bytes. */
+  private static Optional<List<InternalRow>> fetch(JavaRDD<byte[]> blocks, int columns) {
+    long most = CostModel.maxHeldBytes();
+    long share = MAX_SKEW * most / Math.max(MAX_SKEW, blocks.getNumPartitions());
+    List<byte[]> sent = blocks.mapPartitions(own -> atMost(share, own)).collect();
+    return sent.stream().anyMatch(block -> block.length == 0)
+            || sent.stream().mapToLong(block -> block.length).sum() > most
+        ? Optional.empty()
+        : Optional.of(
+            sent.stream().flatMap(block -> RowBlocks.unpack(block, columns).stream()).toList());
+  }
+
+  /** Returns the blocks, or one empty block if they take over {@code most} bytes. */
+  private static Iterator<byte[]> atMost(long most, Iterator<byte[]> blocks) {
+    List<byte[]> kept = new ArrayList<>();
+    for (long bytes = 0; blocks.hasNext(); ) {
+      byte[] block = blocks.next();
+      bytes += block.length;
+      if (bytes > most) {
+        return List.of(new byte[0]).iterator();
+      }
+      kept.add(block);
+    }
+    return kept.iterator();
+  }
+
+  /** Frees the blocks when the query ends. Outside a query, Spark does once the plan is garbage. */
+  private static void releaseAfterQuery(JavaRDD<byte[]> blocks) {
+    SparkContext spark = blocks.context();
+    String query = spark.getLocalProperty(SQLExecution.EXECUTION_ID_KEY());
+    if (query != null) {
+      spark.addSparkListener(
+          new SparkListener() {
+            @Override
+            public void onOtherEvent(SparkListenerEvent event) {
+              if (event instanceof SparkListenerSQLExecutionEnd end
+                  && end.executionId() == Long.parseLong(query)) {
+                spark.removeSparkListener(this);
+                blocks.unpersist(false);
+              }
+            }
+          });
+    }
+  }
+
+  @Override
+  protected List<InternalRow> result(Contents contents) {
+    return List.of(new GenericInternalRow(new Object[] {true}));
+  }
+
+  /** Returns what the driver holds, or empty if the rows are too many or yet to come. */
+  Optional<HeldRows.Contents> held() {
+    return value().map(Contents::held);
+  }
+
+  @Override
+  public Optional<List<KeySummary>> summaries() {
+    return held().map(HeldRows.Contents::keys);
+  }
+}
