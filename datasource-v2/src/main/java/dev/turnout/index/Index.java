@@ -7,6 +7,7 @@ import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.SortKeys;
 import dev.turnout.delta.keys.DerivedKey;
 import dev.turnout.domain.Column;
+import dev.turnout.domain.Constraint;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.KeyType;
 import dev.turnout.errors.UserError;
@@ -98,7 +99,8 @@ public record Index(
                         () ->
                             new IllegalStateException(
                                 "a column that its keys read has been dropped")));
-    List<IndexKey> keys = IndexKind.named(definition.kind()).orElseThrow().keys(text, table);
+    IndexKind kind = IndexKind.named(definition.kind()).orElseThrow();
+    List<IndexKey> keys = kind.keys(text, table);
     if (!IndexKey.meaningsOf(keys).equals(definition.meanings())) {
       throw new IllegalStateException(
           "its expression was indexed under other settings or column types");
@@ -116,7 +118,7 @@ public record Index(
                               .get(0);
                       // No file stores VOID, and Spark's reader cannot seek past its values.
                       boolean included =
-                          (definition.include().equals(IndexDefinition.ALL)
+                          kind.mirrorsRows() && (definition.include().equals(IndexDefinition.ALL)
                                   || definition.include().contains(physical))
                               && !field.dataType().existsRecursively(NullType.class::isInstance);
                       return included
@@ -144,7 +146,7 @@ public record Index(
         text.text(),
         keys,
         held,
-        schema.add(FILE).add(POSITION),
+        (kind.mirrorsRows() ? schema : schema.add(Postings.COLUMN)).add(FILE).add(POSITION),
         zoned ? table.zone().getId() : "",
         fromPartitions);
   }
@@ -167,7 +169,7 @@ public record Index(
   }
 
   public IndexKind kind() {
-    return IndexKind.named(definition.kind()).orElseThrow();
+    return IndexKind.named(definition.kind()).orElseThrow().over(keys);
   }
 
   /** Whether the entries are the table's rows in the order of a column. */
@@ -178,6 +180,12 @@ public record Index(
   /** Whether some domains of the table's columns rule out any value of the leading key. */
   public boolean narrows(Map<Column, Domain> domains) {
     return implied(domains).get(0).restrictsValues();
+  }
+
+  /** Whether some part of a constraint, however deep, is one that the index can search for. */
+  public boolean narrowsAny(Constraint rows) {
+    return rows.leaves().anyMatch(leaf -> narrows(Map.of(leaf.column(), leaf.domain())))
+        || rows.searches().anyMatch(search -> search.column().equals(leading().column()));
   }
 
   /** See {@link IndexKind#implied}. */
@@ -201,6 +209,7 @@ public record Index(
   public boolean canRead(Run run, Collection<String> columns) {
     StructType own = run.fields();
     return run.zone().equals(zone)
+        && Postings.areIn(own) == Postings.areIn(schema)
         && (run.partitions() != null || Collections.disjoint(columns, fromPartitions))
         && RunKeys.of(run, keyTypes()).isPresent()
         && columns.stream()

@@ -71,7 +71,6 @@ public record IndexDefinition(
       List<String> include) {
     String upkeep = choice(options, "upkeep", AUTO, "manual");
     String erasure = choice(options, "erasure", ANY, TURNOUT);
-    IndexKind kind = kindOf(options.getOrDefault("kind", SortedKind.NAME));
     SortKeys keys = typed.withoutDirections();
     keys.objection()
         .ifPresent(
@@ -81,10 +80,18 @@ public record IndexDefinition(
                   keys.text(), why);
             });
     // A key's fingerprint holds its names, so they must be in the table's case, as when it is read.
-    List<IndexKey> bound =
-        kind.keys(
-            keys.renamed(path -> Column.find(path, table.schema()).map(Column::path).orElse(path)),
-            table);
+    SortKeys spelt = keys.renamed(path -> Column.find(path, table.schema()).map(Column::path).orElse(path));
+    IndexKind kind =
+        options.containsKey("kind")
+            ? kindOf(options.get("kind"))
+            : IndexKey.resolved(spelt, table).stream().anyMatch(TermKind::hasMembers)
+                ? TermKind.MEMBERS
+                : new SortedKind();
+    List<IndexKey> bound = kind.keys(spelt, table);
+    if (!kind.mirrorsRows() && !include.isEmpty()) {
+      throw UserError.INVALID_OPTION.of(
+          "An index on a text, an array, a map or a VARIANT holds no other columns. Leave out INCLUDE.");
+    }
     SortKeys stored =
         keys.renamed(
             path -> table.columns().physicalPath(Column.find(path, table.schema()).orElseThrow()));

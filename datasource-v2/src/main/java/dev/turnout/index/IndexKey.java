@@ -35,10 +35,8 @@ public record IndexKey(
   /** Starts the stored name of a key that is not a top-level column. */
   public static final String HIDDEN = "_turnout_key_";
 
-  /**
-   * Binds the keys to a table's columns, and throws a user's error for one that cannot be a key.
-   */
-  static List<IndexKey> all(SortKeys keys, DeltaSnapshot table) {
+  /** Resolves the keys over a table's columns, and throws a user's error for one that it lacks. */
+  static List<Expression> resolved(SortKeys keys, DeltaSnapshot table) {
     for (List<String> path : keys.columns()) {
       if (Column.find(path, table.schema()).isEmpty()) {
         throw UserError.INVALID_ARGUMENT.of(
@@ -46,10 +44,18 @@ public record IndexKey(
             String.join(".", path), String.join(", ", table.schema().fieldNames()));
       }
     }
+    return keys.expressions().stream()
+        .map(key -> DerivedKey.resolved(key, table.definition(), table.session()))
+        .toList();
+  }
+
+  /**
+   * Binds the keys to a table's columns, and throws a user's error for one that cannot be a key.
+   */
+  static List<IndexKey> all(SortKeys keys, DeltaSnapshot table) {
     List<IndexKey> all = new ArrayList<>();
-    for (Expression key : keys.expressions()) {
-      IndexKey bound =
-          of(DerivedKey.resolved(key, table.definition(), table.session()), all.size(), table);
+    for (Expression key : resolved(keys, table)) {
+      IndexKey bound = of(key, all.size(), table);
       if (all.stream().noneMatch(earlier -> earlier.column.equals(bound.column))) {
         all.add(bound);
       }

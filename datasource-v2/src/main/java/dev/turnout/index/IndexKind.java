@@ -17,7 +17,7 @@ import org.apache.spark.sql.catalyst.InternalRow;
  */
 public interface IndexKind extends Serializable {
   static List<IndexKind> all() {
-    return List.of(new SortedKind());
+    return List.of(new SortedKind(), TermKind.MEMBERS, TermKind.TEXT);
   }
 
   /** Returns the kind that a definition stores under a name, or empty if it is unknown. */
@@ -30,7 +30,12 @@ public interface IndexKind extends Serializable {
   /** Returns the keys by which entries are sorted, or throws a user's error if they do not suit. */
   List<IndexKey> keys(SortKeys text, DeltaSnapshot table);
 
-  /** The entries of some rows, each of which comes with the value of every stored column. */
+  /** Returns the kind that makes the entries of these keys. */
+  default IndexKind over(List<IndexKey> keys) {
+    return this;
+  }
+
+  /** The entries of some rows, each of which has its held columns, keys, file and position. */
   Iterator<InternalRow> entries(Iterator<InternalRow> rows);
 
   /**
@@ -40,6 +45,9 @@ public interface IndexKind extends Serializable {
    */
   List<Domain> implied(List<IndexKey> keys, Map<Column, Domain> domains);
 
-  /** True if each row has exactly one entry, so that entries can stand in for rows. */
+  /**
+   * True if each row has exactly one entry, so that entries can stand in for rows. Otherwise the
+   * entries have {@link Postings}.
+   */
   boolean mirrorsRows();
 }

@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Function;
 import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -35,8 +36,15 @@ final class PredicateRanges {
 
   private final Map<Expression, Column> derived;
 
+  /** Null unless the table has a search index. */
+  private final @Nullable SearchPredicates searches;
+
   PredicateRanges(StructType schema, Map<Expression, Column> derived, boolean seeThroughFunctions) {
     this.derived = derived;
+    this.searches =
+        derived.keySet().stream().anyMatch(Searched.class::isInstance)
+            ? new SearchPredicates(this::derivedAs)
+            : null;
     this.schema = schema;
     this.seeThroughFunctions = seeThroughFunctions;
   }
@@ -51,7 +59,7 @@ final class PredicateRanges {
     Column column = Column.of(test.operand(), schema).orElseGet(() -> derivedAs(test.operand()));
     return new Conjunct(
         conjunct,
-        rowsWhere(test, true),
+        withTerms(rowsWhere(test, true), index -> index.whereTrue(conjunct)),
         column == null && test.shape() != Shape.NOT_NULL ? Shape.OTHER : test.shape(),
         column);
   }
@@ -79,7 +87,15 @@ final class PredicateRanges {
     }
     Optional<Comparison> comparison =
         predicate instanceof Like like ? Comparison.impliedBy(like) : Comparison.of(predicate);
-    return comparison.map(test -> rowsWhere(test, outcome)).orElse(Bracket.UNKNOWN);
+    Bracket rows = comparison.map(test -> rowsWhere(test, outcome)).orElse(Bracket.UNKNOWN);
+    return outcome ? withTerms(rows, index -> index.whereTrue(predicate)) : rows;
+  }
+
+  /** Adds the terms that some rows have in the table's search indexes. */
+  private Bracket withTerms(Bracket rows, Function<SearchPredicates, Constraint> terms) {
+    return searches == null
+        ? rows
+        : new Bracket(Constraint.and(List.of(rows.may(), terms.apply(searches))), rows.must());
   }
 
   private Bracket rowsWhere(Comparison test, boolean outcome) {
@@ -89,6 +105,10 @@ final class PredicateRanges {
 
   /** Carries an operand's values down through the functions that wrap its column. */
   Bracket rowsWithin(Expression operand, Domain may, Domain must) {
+    return withTerms(rangesWithin(operand, may, must), index -> index.whereAmong(operand, may));
+  }
+
+  private Bracket rangesWithin(Expression operand, Domain may, Domain must) {
     Optional<Column> column = Column.of(operand, schema);
     if (column.isPresent()) {
       return new Bracket(

@@ -16,6 +16,7 @@ import dev.turnout.domain.Key;
 import dev.turnout.domain.KeyType;
 import dev.turnout.errors.UserError;
 import dev.turnout.predicate.ScanFilter;
+import dev.turnout.predicate.Searched;
 import dev.turnout.support.Cancellation;
 import dev.turnout.support.Scalas;
 import java.util.Arrays;
@@ -44,6 +45,7 @@ import org.apache.spark.sql.classic.ExpressionUtils;
 import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.AtomicType;
 import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.DatetimeType;
 import org.apache.spark.sql.types.StringType;
 import org.apache.spark.sql.types.StructType;
@@ -145,21 +147,43 @@ public record DerivedKey(Expression expression, Column column) {
    */
   public static Optional<DerivedKey> of(Expression key, Definition table, SQLConf conf) {
     KeyType type = KeyType.of(key.dataType());
-    if (!type.isOrdered()
-        || key.references().isEmpty()
-        || !Exprs.isRepeatable(key)
-        || readsClock(key)) {
+    if (!type.isOrdered() || !isFixed(key)) {
       return Optional.empty();
     }
-    String name =
-        TAG
-            + Hashing.sha256()
-                .hashUnencodedChars(meaning(key, table.schema(), conf))
-                .toString()
-                .substring(0, 16);
+    String name = nameOf(meaning(key, table.schema(), conf));
     return Optional.of(
         new DerivedKey(
             ScanFilter.anonymous(key, table.schema()), new Column(List.of(name), type, key.sql())));
+  }
+
+  /**
+   * Returns the key that stands for the terms of a {@link #resolved} expression, or empty unless
+   * that has one fixed value for each stored row.
+   */
+  public static Optional<DerivedKey> ofTerms(Expression value, DeltaSnapshot table) {
+    if (!isFixed(value)) {
+      return Optional.empty();
+    }
+    // A column's terms depend on no setting, and are the same for every width of integer.
+    String meaning =
+        Column.of(value, table.schema())
+            .map(
+                column ->
+                    table.columns().physicalPath(column)
+                        + value.dataType().catalogString().replaceAll("\\b(tiny|small|big)int\\b", "int"))
+            .orElseGet(() -> meaning(value, table.definition().schema(), table.conf()));
+    return Optional.of(
+        new DerivedKey(
+            new Searched(ScanFilter.anonymous(value, table.definition().schema())),
+            new Column(List.of(nameOf("terms;" + meaning)), KeyType.of(DataTypes.BinaryType), value.sql())));
+  }
+
+  private static boolean isFixed(Expression key) {
+    return !key.references().isEmpty() && Exprs.isRepeatable(key) && !readsClock(key);
+  }
+
+  private static String nameOf(String meaning) {
+    return TAG + Hashing.sha256().hashUnencodedChars(meaning).toString().substring(0, 16);
   }
 
   /** Describes all that the key's value in a stored row depends on. */

@@ -5,7 +5,6 @@ import dev.turnout.index.IndexKey;
 import dev.turnout.index.search.IndexView;
 import dev.turnout.scan.ScanRequest;
 import dev.turnout.scan.goals.GroupEnds;
-import java.util.Map;
 import java.util.Optional;
 
 /** What a request asks of the keys of indexes. */
@@ -14,11 +13,7 @@ final class IndexKeys {
 
   /** Whether a request filters by an index's leading key, or wants rows in the index's order. */
   static boolean constrained(IndexView view, ScanRequest request) {
-    return request
-            .filter()
-            .may()
-            .leaves()
-            .anyMatch(leaf -> view.index().narrows(Map.of(leaf.column(), leaf.domain())))
+    return view.index().narrowsAny(request.filter().may())
         || !OrderedRead.searches(view, request).isEmpty();
   }
 

@@ -5,6 +5,7 @@ import dev.turnout.cost.CostModel;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Constraint;
 import dev.turnout.domain.Domain;
+import dev.turnout.domain.TermPattern;
 import dev.turnout.files.TableFiles;
 import dev.turnout.index.Coverage;
 import dev.turnout.index.Run;
@@ -12,6 +13,7 @@ import dev.turnout.index.search.IndexSearch;
 import dev.turnout.index.search.IndexView;
 import dev.turnout.index.search.Lookup;
 import dev.turnout.index.search.SearchEstimate;
+import dev.turnout.index.search.TermSearch;
 import dev.turnout.scan.Estimate;
 import dev.turnout.scan.Selection;
 import dev.turnout.support.BitSets;
@@ -87,13 +89,15 @@ final class LookupPlanner {
         search(view, files, found, some -> search.get().within(BitSets.both(files, some)))
             .ifPresent(narrower::add);
       }
+      searchTerms(view, files, constraint.patternsOn(view.index().leading().column()))
+          .ifPresent(narrower::add);
     }
     List<Constraint> parts =
         constraint instanceof Constraint.AllOf all ? all.parts() : List.of(constraint);
     for (Constraint part : parts) {
       if (part instanceof Constraint.AnyOf any
           && any.parts().size() <= costs.maxSearchedArms()
-          && isIndexed(any)) {
+          && indexes.stream().anyMatch(view -> view.index().narrowsAny(any))) {
         narrower.add(
             LookupPlan.anyOf(
                 context,
@@ -113,13 +117,15 @@ final class LookupPlanner {
     return plan;
   }
 
-  private boolean isIndexed(Constraint constraint) {
-    return constraint
-        .leaves()
-        .anyMatch(
-            leaf ->
-                indexes.stream()
-                    .anyMatch(view -> view.index().narrows(Map.of(leaf.column(), leaf.domain()))));
+  /** Returns a plan that looks some patterns up in a search index, if there are any. */
+  private Optional<LookupPlan> searchTerms(IndexView view, BitSet files, List<TermPattern> patterns) {
+    BitSet covered = patterns.isEmpty() ? new BitSet() : BitSets.both(files, view.coverage(table).covered());
+    if (covered.isEmpty()) {
+      return Optional.empty();
+    }
+    TermSearch search = new TermSearch(view, table, patterns, costs, places);
+    double rows = LookupPlan.rowsOf(Estimate.Size.of(table, covered));
+    return fetching(view, files, rows, search.estimate(covered, rows), some -> search.within(BitSets.both(files, some)));
   }
 
   private boolean pays(LookupPlan with, LookupPlan without) {
@@ -143,11 +149,17 @@ final class LookupPlanner {
     double rows = LookupPlan.rowsOf(Estimate.Size.of(table, covered));
     SearchEstimate wanted =
         found.within(Math.min(1, rows / Math.max(1, view.entriesFor(coverage, files))));
+    return fetching(view, files, rows, wanted, lookup);
+  }
+
+  /** Returns the plan for a search among so many rows, or empty if it would find too many. */
+  private Optional<LookupPlan> fetching(
+      IndexView view, BitSet files, double rows, SearchEstimate wanted, Function<BitSet, Lookup> lookup) {
     if (wanted.rows() > costs.maxFetchedRows(rows)) {
       whyNoIndex = "the keys match too many rows, over one in 20";
       return Optional.empty();
     }
     return Optional.of(
-        new LookupPlan(context, files, coverage.uncovered(files), wanted, List.of(view), lookup));
+        new LookupPlan(context, files, view.coverage(table).uncovered(files), wanted, List.of(view), lookup));
   }
 }
