@@ -4,6 +4,8 @@ import java.nio.file.Files
 
 import scala.util.Random
 
+import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
+
 import dev.turnout.support.{Ran, TestSpark}
 
 /** Reading an index in order: pages, extremes and distinct keys. */
@@ -73,6 +75,32 @@ class PagesSuite extends IndexedSuite {
     refused(
       s"SELECT * FROM $t WHERE user = 1 AND 1 / kind > 0 ORDER BY ts DESC LIMIT 9",
       "DIVIDE_BY_ZERO")
+  }
+
+  test("min, max and DISTINCT read the index alone") {
+    for (query <- Seq(
+        s"SELECT min(ts), max(ts) FROM $t WHERE user = 1",
+        s"SELECT user, max(ts) FROM $t WHERE user = 1 AND kind = 1 GROUP BY user",
+        s"SELECT max(user) FROM $t WHERE user < 20")) {
+      val ran = same(query)
+      assert(access(ran) == Seq("history covering") && ran.rowsRead <= 2, query)
+    }
+    assert(same(s"SELECT min(lower(note)), max(lower(note)) FROM $t").rowsRead == 2)
+    for (query <- Seq(
+        s"SELECT DISTINCT user FROM $t",
+        s"SELECT count(DISTINCT user) FROM $t",
+        s"SELECT user, min(ts), max(ts) FROM $t GROUP BY user")) {
+      val ran = scaled(2000)(same(query))
+      val returned = ran.operators.collect { case scan: BatchScanExec =>
+        scan.metrics("numOutputRows").value
+      }
+      assert(access(ran) == Seq("history covering") && returned.exists(_ < 600), ran.plan)
+    }
+    for (query <- Seq(
+        s"SELECT user, count(ts) FROM $t GROUP BY user",
+        s"SELECT DISTINCT ts FROM $t",
+        s"SELECT max(ts) FILTER (WHERE id < 9) FROM $t WHERE user = 1"))
+      assert(same(query).lines("Reads").isEmpty, query)
   }
 
   test("a lost part costs speed and no row") {

@@ -24,6 +24,7 @@ import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.rules.ranges.AnswerFromStatistics;
 import dev.turnout.rules.ranges.DropNeedlessFilters;
 import dev.turnout.rules.ranges.ReadFirstRows;
+import dev.turnout.rules.ranges.ReadIndexedKeys;
 import dev.turnout.rules.ranges.SplitDisjunctions;
 import dev.turnout.rules.sort.SiftGroups;
 import dev.turnout.rules.sort.SortByPrefix;
@@ -61,6 +62,7 @@ public final class Pipeline {
           new Step("ranges.first_rows", Settings.RANGES, ReadFirstRows::apply),
           new Step("delimiter.scalar", Settings.DELIMITER, DelimitByScalars::apply),
           DELIMIT_JOINS,
+          new Step("ranges.indexed_keys", Settings.RANGES, ReadIndexedKeys::apply),
           new Step("aligned.fixed_keys", Settings.ALIGNED, DropFixedGrouping::apply),
           new Step("aligned.few_keys", Settings.ALIGNED, JoinInOneTask::apply),
           new Step("aligned", Settings.ALIGNED, AlignScans::apply));

@@ -153,8 +153,8 @@ public final class EntryFilter {
       undecided.forEach((file, positions) -> splits.put(file, split(reads, file).at(positions)));
       Requests.map(
               reads,
-              splits.keySet(),
-              file -> Scalas.io(() -> read(reads, file, splits.get(file), copy)))
+              splits.entrySet(),
+              file -> Scalas.io(() -> read(reads, file.getKey(), file.getValue(), copy)))
           .forEach(rows::putAll);
     }
     return entries.stream()

@@ -112,18 +112,20 @@ public record IndexOrder(
     return entry.keys()[places.get(0)];
   }
 
-  /** Estimates reading the first {@code count} entries within some domains, and their ties. */
+  /** Estimates reading the first {@code count} entries within some domains, and perhaps their ties. */
   public SearchEstimate estimate(
-      Coverage coverage, BitSet files, Map<Column, Domain> domains, int count, CostModel costs) {
+      Coverage coverage, BitSet files, Map<Column, Domain> domains, int count, boolean withTies, CostModel costs) {
     SearchEstimate all = view.estimate(coverage, files, domains, costs);
+    boolean startsWithNulls =
+        first().nullsFirst() && domains.getOrDefault(first().column(), Domain.ALL).hasNull();
     SearchEstimate ends =
         view.estimateFirst(
             coverage,
             files,
-            new TopRows(first().column(), first().descending(), first().nullsFirst(), count),
+            new TopRows(first().column(), first().descending(), startsWithNulls, count),
             costs);
     // The manifests tell how many entries tie only for the leading key.
-    double rows = Math.min(all.rows(), places.equals(List.of(0)) ? ends.rows() : count);
+    double rows = Math.min(all.rows(), withTies && places.equals(List.of(0)) ? ends.rows() : count);
     double opened =
         Math.min(
             all.partsOpened(),

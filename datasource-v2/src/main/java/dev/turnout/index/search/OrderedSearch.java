@@ -14,6 +14,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.apache.spark.TaskKilledException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -63,6 +64,8 @@ public record OrderedSearch(IndexOrder order, int count, boolean withTies) {
           0, Long.MAX_VALUE, () -> find(scope, budget, rowBytes, costs));
     } catch (SearchBudget.Spent tooCostly) {
       return Optional.empty();
+    } catch (TaskKilledException stopped) {
+      throw stopped;
     } catch (Exception failure) {
       // The ordinary read goes round a damaged run, and fails on the table's files as stock does.
       Cancellation.passOn(failure);

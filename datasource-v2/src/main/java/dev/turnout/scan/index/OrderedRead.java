@@ -95,6 +95,7 @@ record OrderedRead(List<OrderedSearch> searches, Selection among, ScanRequest re
                         among.chosen(),
                         among.rows().domains(),
                         search.count() * entriesPerRow,
+                        search.withTies(),
                         costs))
         .reduce(SearchEstimate.NOTHING, SearchEstimate::plus);
   }
