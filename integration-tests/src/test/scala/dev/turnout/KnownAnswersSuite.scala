@@ -9,7 +9,7 @@ import org.apache.spark.SparkThrowable
 import org.apache.spark.sql.SparkSession
 import org.scalatest.funsuite.AnyFunSuite
 
-import dev.turnout.notebooks.Script
+import dev.turnout.catalyst.Script
 import dev.turnout.support.{Ran, TestSpark}
 
 /** Runs the scripts in `resources/cases`. See docs/testing.md for their `-->` lines. */

@@ -3,7 +3,8 @@ package dev.turnout
 import java.io.{ByteArrayOutputStream, PrintStream}
 import java.nio.file.Files
 
-import dev.turnout.notebooks.{Script, ScriptRunner}
+import dev.turnout.catalyst.Script
+import dev.turnout.notebooks.ScriptRunner
 import dev.turnout.support.{TestSpark, TurnoutSuite}
 
 class NotebooksSuite extends TurnoutSuite {

@@ -3,8 +3,10 @@ package dev.turnout.index;
 import com.google.common.hash.Hashing;
 import com.google.common.math.IntMath;
 import dev.turnout.domain.Key;
+import dev.turnout.read.parquet.MeteredFile;
 import dev.turnout.read.parquet.RemoteStream;
 import dev.turnout.support.Cancellation;
+import dev.turnout.support.ReadMeter;
 import java.io.ByteArrayOutputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
@@ -24,6 +26,7 @@ import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
 import org.apache.parquet.column.values.bloomfilter.BlockSplitBloomFilter;
 import org.apache.parquet.hadoop.util.HadoopInputFile;
+import org.apache.parquet.io.InputFile;
 import org.apache.parquet.io.SeekableInputStream;
 import org.apache.spark.sql.catalyst.expressions.XXH64;
 
@@ -106,10 +109,11 @@ public final class KeyFilter {
   /** Opens a filter so that, in an object store, one request fetches all the wanted blocks. */
   private static SeekableInputStream open(HadoopInputFile file, SortedMap<Integer, ?> blocks)
       throws IOException {
+    InputFile metered = new MeteredFile(file, ReadMeter.current().indexBytes);
     if (!RemoteStream.isRemote(file.getPath().toUri())) {
-      return file.newStream();
+      return metered.newStream();
     }
-    RemoteStream stream = new RemoteStream(file);
+    RemoteStream stream = new RemoteStream(metered);
     stream.coalesce((long) blocks.firstKey() * BLOCK_BYTES, (blocks.lastKey() + 1L) * BLOCK_BYTES);
     return stream;
   }

@@ -5,6 +5,7 @@ import dev.turnout.read.plan.FileSplit;
 import dev.turnout.read.plan.ReadPlan;
 import dev.turnout.read.plan.ReadTask;
 import dev.turnout.read.predicates.TaskPredicates;
+import dev.turnout.support.ReadMeter;
 import dev.turnout.support.Scalas;
 import java.io.Closeable;
 import java.io.IOException;
@@ -32,13 +33,15 @@ final class ReadAhead implements Closeable {
 
   private final List<ReadPlan> plans;
   private final ReadTask task;
+  private final ReadMeter meter;
   private final Deque<FileSplit> waiting;
   private final IdentityHashMap<FileSplit, CompletableFuture<SplitReader>> started =
       new IdentityHashMap<>();
 
-  ReadAhead(List<ReadPlan> plans, ReadTask task) {
+  ReadAhead(List<ReadPlan> plans, ReadTask task, ReadMeter meter) {
     this.plans = plans;
     this.task = task;
+    this.meter = meter;
     // A top-N may never need a ranked split, so none is opened ahead.
     this.waiting =
         task.splits().stream()
@@ -91,7 +94,7 @@ final class ReadAhead implements Closeable {
     started.put(
         split,
         CompletableFuture.supplyAsync(
-            () -> Scalas.io(() -> open(split, context)),
+            () -> meter.during(() -> open(split, context)),
             work -> {
               Thread thread = new Thread(work, "turnout-read-ahead");
               thread.setDaemon(true);

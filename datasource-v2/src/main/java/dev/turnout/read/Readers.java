@@ -2,6 +2,7 @@ package dev.turnout.read;
 
 import dev.turnout.read.plan.ReadPlan;
 import dev.turnout.read.plan.ReadTask;
+import dev.turnout.support.ReadMeter;
 import java.util.List;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.connector.read.InputPartition;
@@ -22,7 +23,8 @@ public record Readers(List<ReadPlan> plans) implements PartitionReaderFactory {
 
   @Override
   public PartitionReader<ColumnarBatch> createColumnarReader(InputPartition partition) {
-    return new TaskReader(plans, ((ReadTask) partition).narrowed());
+    ReadMeter meter = new ReadMeter();
+    return new TaskReader(plans, meter.during(((ReadTask) partition)::narrowed), meter);
   }
 
   @Override

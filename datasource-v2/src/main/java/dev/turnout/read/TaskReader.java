@@ -8,6 +8,7 @@ import dev.turnout.read.plan.ReadTask;
 import dev.turnout.read.predicates.BestKeys;
 import dev.turnout.read.predicates.TaskPredicates;
 import dev.turnout.support.Cancellation;
+import dev.turnout.support.ReadMeter;
 import dev.turnout.support.Scalas;
 import java.io.IOException;
 import java.util.HashSet;
@@ -29,6 +30,15 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
   /** The metric that counts rows decoded from files, before the reader drops any. */
   public static final String ROWS_READ = "rowsRead";
 
+  /** The metric that counts rows whose filter columns were decoded ahead of the others. */
+  public static final String ROWS_TESTED = "rowsTested";
+
+  /** The metric that counts the bytes that storage gave from the table's own files. */
+  public static final String TABLE_BYTES = "tableBytes";
+
+  /** The metric that counts the bytes that storage gave from indexes. */
+  public static final String INDEX_BYTES = "indexBytes";
+
   /** The metric that counts the files that a top-N skipped, as it already had better rows. */
   public static final String FILES_OUTRANKED = "filesOutranked";
 
@@ -36,6 +46,7 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
   private final List<TaskPredicates> predicates;
   private final @Nullable BestKeys best;
   private final Set<SplitReader> open = new HashSet<>();
+  private final ReadMeter meter;
   private final ReadAhead ahead;
   private final Batches batches;
   private @Nullable ColumnarBatch batch;
@@ -43,9 +54,10 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
   private long rowsInClosedSplits;
   private long filesOutranked;
 
-  TaskReader(List<ReadPlan> plans, ReadTask task) {
+  TaskReader(List<ReadPlan> plans, ReadTask task, ReadMeter meter) {
     this.plans = plans;
-    this.ahead = new ReadAhead(plans, task);
+    this.meter = meter;
+    this.ahead = new ReadAhead(plans, task, meter);
     FileSplit.Rank rank = task.splits().isEmpty() ? null : task.splits().get(0).known().rank();
     this.best = rank == null ? null : new BestKeys(rank.top());
     this.predicates =
@@ -79,7 +91,11 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
       rows += reader.rowsRead();
     }
     return new CustomTaskMetric[] {
-      new MetricValue(ROWS_READ, rows), new MetricValue(FILES_OUTRANKED, filesOutranked)
+      new MetricValue(ROWS_READ, rows),
+      new MetricValue(ROWS_TESTED, meter.testedRows.sum()),
+      new MetricValue(TABLE_BYTES, meter.tableBytes.sum()),
+      new MetricValue(INDEX_BYTES, meter.indexBytes.sum()),
+      new MetricValue(FILES_OUTRANKED, filesOutranked)
     };
   }
 
@@ -146,7 +162,7 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
       try {
         if (reader == null) {
           reader = ahead.take(split).orElse(null);
-          reader = reader == null ? openReader() : reader;
+          reader = reader == null ? meter.during(this::openReader) : reader;
           open.add(reader);
         }
         while (open.contains(reader)) {

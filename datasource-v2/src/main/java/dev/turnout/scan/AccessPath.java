@@ -4,9 +4,11 @@ import dev.turnout.cost.CostModel;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.keys.DerivedKey;
 import dev.turnout.domain.Column;
+import dev.turnout.index.search.IndexView;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.spark.sql.types.StructType;
 
@@ -53,6 +55,23 @@ public interface AccessPath {
   /** True if the path reads an index, so that no declared clustering describes it. */
   default boolean usesIndex() {
     return false;
+  }
+
+  /** Returns the indexes that the path may read. */
+  default List<IndexView> indexes() {
+    return List.of();
+  }
+
+  /** Returns those of the path's indexes that an estimate of it reads. */
+  default List<IndexView> indexesIn(Estimate estimate) {
+    Set<String> read =
+        estimate.indexes().stream().map(Estimate.IndexUse::name).collect(Collectors.toSet());
+    return indexes().stream().filter(view -> read.contains(view.index().name())).toList();
+  }
+
+  /** Returns the path with only some of its {@link #indexes}. */
+  default AccessPath through(List<IndexView> some) {
+    return this;
   }
 
   /** True if the path goes straight to the rows that have a value of the column. */

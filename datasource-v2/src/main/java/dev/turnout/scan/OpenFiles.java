@@ -13,6 +13,11 @@ public interface OpenFiles {
 
   Estimate estimate();
 
+  /** Returns about how many rows will be read, after any search that is left to the tasks. */
+  default double likelyRows() {
+    return estimate().likely().rows();
+  }
+
   /** Returns the plan that reads these files, given the one that would read the table's own. */
   default ReadPlan plan(ReadPlan ofTable) {
     return ofTable;

@@ -38,7 +38,8 @@ public final class Parallel {
 
   /** Makes the requests in parallel, and returns the results in the order of the items. */
   public static <T, R> List<R> map(Collection<T> items, Request<T, R> request) {
-    Function<T, R> unchecked = item -> Scalas.io(() -> request.apply(item));
+    ReadMeter meter = ReadMeter.current();
+    Function<T, R> unchecked = item -> meter.during(() -> request.apply(item));
     if (items.size() <= 1) {
       return items.stream().map(unchecked).toList();
     }

@@ -2,9 +2,9 @@ package dev.turnout.differential
 
 import scala.util.Try
 
-import dev.turnout.support.{TestSpark, TurnoutSuite}
+import dev.turnout.support.{Explained, TestSpark, TurnoutSuite}
 
-/** Random tables, queries and settings: Turnout's rows must be stock Spark's. */
+/** Random tables, queries and settings: Turnout's rows must be stock Spark's, as explained. */
 class DifferentialSuite extends TurnoutSuite {
   private val zones =
     Seq("UTC", "America/St_Johns", "America/Sao_Paulo", "Pacific/Apia", "America/New_York")
@@ -50,10 +50,14 @@ class DifferentialSuite extends TurnoutSuite {
               .map { expected =>
                 val clue = s"\n$text\n${chosen.mkString("\n")}\n"
                 val Seq(actual, _) = Seq(false, true).map { gates =>
-                  val ran = withSettings("spark.turnout.costGates.enabled" -> gates)(Try(run(text)))
-                    .fold(failure => fail(clue, failure), identity)
-                  withClue(s"$clue gates=$gates\n")(ran.mustEqual(expected))
-                  ran
+                  withSettings("spark.turnout.costGates.enabled" -> gates) {
+                    val ran = Try(run(text)).fold(failure => fail(clue, failure), identity)
+                    withClue(s"$clue gates=$gates\n") {
+                      ran.mustEqual(expected)
+                      new Explained(spark, text).mustDescribe(ran)
+                    }
+                    ran
+                  }
                 }: @unchecked
                 actual.lines(sign).nonEmpty
               }

@@ -6,7 +6,7 @@ import scala.collection.mutable
 import scala.jdk.CollectionConverters._
 import scala.util.Try
 
-import dev.turnout.notebooks.Script
+import dev.turnout.catalyst.Script
 import dev.turnout.support.{TestSpark, TurnoutSuite}
 import org.apache.spark.sql.catalyst.plans.logical.{Limit, Offset}
 

@@ -8,7 +8,7 @@ import scala.concurrent.duration.DurationInt
 import io.delta.exceptions.DeltaConcurrentModificationException
 
 import dev.turnout.differential.Dice
-import dev.turnout.support.TestSpark
+import dev.turnout.support.{Explained, TestSpark}
 
 /**
  * A random life of two indexes, against a model of their table. In each round a write races with
@@ -51,11 +51,12 @@ class LifeSuite extends IndexedSuite {
       }
     }
 
-    /** Returns whether both indexes served. */
-    def check(): Boolean = {
+    /** Returns whether both indexes served. Unless it `isQuiet`, a chore may be changing them. */
+    def check(isQuiet: Boolean = true): Boolean = {
       val ids = (dice.some(keys.keys.toSeq.sorted, 3) ++ deleted).distinct
-      val fetched =
-        run(s"SELECT id, k FROM $name WHERE v IN (${ids.map(id => s"'v$id'").mkString(", ")})")
+      val lookup = s"SELECT id, k FROM $name WHERE v IN (${ids.map(id => s"'v$id'").mkString(", ")})"
+      val fetched = run(lookup)
+      if (isQuiet) new Explained(spark, lookup).mustDescribe(fetched)
       val covered = run(s"SELECT id FROM $name WHERE k = 21")
       assert(fetched.rows == ids.filter(keys.contains).map(id => s"$id | ${keys(id)}").sorted)
       assert(covered.rows == keys.collect { case (id, 21) => id.toString }.toSeq.sorted)
@@ -83,7 +84,7 @@ class LifeSuite extends IndexedSuite {
         val withTurnout = dice.chance(0.7)
         val chore = Future(spark.withActive(commit(chores(round % 3), withTurnout = true)))
         commit(statement, withTurnout)
-        check()
+        check(isQuiet = false)
         Await.result(chore, 5.minutes)
         check()
       }

@@ -20,6 +20,8 @@ final class Ran(frame: DataFrame) {
   val rows: Seq[String] = ordered.sorted
   val plan: SparkPlan = frame.queryExecution.executedPlan
 
+  val optimized: LogicalPlan = frame.queryExecution.optimizedPlan
+
   val schema: StructType = frame.schema
 
   /** The values by which the query orders its rows, as far as it returns them. */

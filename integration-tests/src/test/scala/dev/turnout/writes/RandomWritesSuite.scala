@@ -1,7 +1,7 @@
 package dev.turnout.writes
 
 import dev.turnout.differential.{Dice, Field, RandomTables}
-import dev.turnout.support.TestSpark
+import dev.turnout.support.{Explained, TestSpark}
 
 /** Random tables, sources and statements: Turnout must leave what stock Spark does. */
 class RandomWritesSuite extends TwinWritesSuite {
@@ -99,11 +99,17 @@ class RandomWritesSuite extends TwinWritesSuite {
       val (own, other) = (copyOf(folderOf(table)), copyOf(folderOf(table)))
       val statements = new Statements(dice, key)
       val steps = for (i <- 0 until 4) yield withSettings(settings(dice): _*) {
-        onBoth(
-          own,
-          other,
+        val statement =
           if (i == 3) s"${statements.verb()} WHERE ${statements.condition()}"
-          else statements.merge())
+          else statements.merge()
+        val said = new Explained(spark, statement.replace("<t>", name(own))).lines
+        val step = onBoth(own, other, statement)
+        val fired = said.exists(line => line.step == "writes" && line.outcome == "fired")
+        // Only for a DELETE or UPDATE does explain show the target's scan, which needs a file.
+        val scans = said.exists(line => line.outcome == "chosen" && !line.reason.contains("files=0/"))
+        assert(i < 3 || step.files.nonEmpty || !scans, (statement, said))
+        assert(i < 3 || step.files.isEmpty || fired, (statement, said))
+        step
       }
       val narrowed = steps.count(_.files.nonEmpty)
       info(s"$narrowed of 4 statements were narrowed")

@@ -1,5 +1,6 @@
 package dev.turnout.notebooks;
 
+import dev.turnout.catalyst.Script;
 import java.io.IOException;
 import java.nio.charset.CharacterCodingException;
 import java.nio.file.Files;

@@ -1,6 +1,7 @@
 package dev.turnout.notebooks;
 
 import com.google.common.base.Stopwatch;
+import dev.turnout.catalyst.Script;
 import java.io.PrintStream;
 import java.util.ArrayList;
 import java.util.Arrays;

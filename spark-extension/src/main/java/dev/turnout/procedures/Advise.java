@@ -1,8 +1,11 @@
 package dev.turnout.procedures;
 
 import dev.turnout.advice.Advisor;
+import dev.turnout.advice.JobFiles;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.errors.UserError;
 import dev.turnout.proxy.table.Authorization;
+import dev.turnout.rules.DryRun;
 import dev.turnout.rules.plan.Needs;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Workload;
@@ -18,10 +21,11 @@ final class Advise {
   static final Procedure PROCEDURE =
       new Procedure(
           "advise",
-          "Proposes indexes for the scans that this application has planned, or for one query.",
+          "Proposes indexes for the scans that this application has planned, a query, or the files of jobs.",
           List.of(
               Procedure.optional("table", DataTypes.StringType),
-              Procedure.optional("query", DataTypes.StringType)),
+              Procedure.optional("query", DataTypes.StringType),
+              Procedure.optional("path", DataTypes.StringType)),
           "table STRING, keys STRING, statement STRING, scans BIGINT, bytes_saved BIGINT, estimated_bytes BIGINT, kind STRING",
           Advise::advise);
 
@@ -49,11 +53,15 @@ final class Advise {
   }
 
   private static Workload workload(Arguments arguments) {
+    Optional<String> path = arguments.optionalText("path");
     if (arguments.optionalText("query").isEmpty()) {
-      return Workload.SEEN;
+      return path.map(own -> JobFiles.read(own, SparkSession.active())).orElse(Workload.SEEN);
+    }
+    if (path.isPresent()) {
+      throw UserError.INVALID_ARGUMENT.of("Give turnout.advise a query or a path, not both.");
     }
     Workload workload = new Workload();
-    ExplainQuery.optimize(
+    DryRun.optimize(
         arguments.parsed("query", "Give one SQL statement.", ExplainQuery::queryOf),
         new Planning(SparkSession.active(), new HashSet<>(), new Needs(workload)));
     return workload;

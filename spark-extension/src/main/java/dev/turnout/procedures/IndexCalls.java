@@ -58,7 +58,7 @@ public final class IndexCalls {
           IndexCalls::maintain);
 
   private static final String STATE =
-      "name STRING, keys STRING, include STRING, bytes BIGINT, runs INT, coverage DOUBLE, can_serve BOOLEAN, reason STRING";
+      "name STRING, keys STRING, include STRING, bytes BIGINT, runs INT, coverage DOUBLE, can_serve BOOLEAN, reason STRING, scans_served BIGINT, rows_spared BIGINT, upkeep_ms BIGINT";
 
   private IndexCalls() {}
 
@@ -118,7 +118,10 @@ public final class IndexCalls {
         state.runs(),
         state.coverage(),
         state.canServe(),
-        state.problem());
+        state.problem(),
+        state.usage().scans(),
+        state.usage().rowsSpared(),
+        state.usage().upkeep().toMillis());
   }
 
   private static List<Row> maintain(Arguments arguments) {

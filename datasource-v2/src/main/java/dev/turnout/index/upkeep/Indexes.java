@@ -1,5 +1,6 @@
 package dev.turnout.index.upkeep;
 
+import com.google.common.base.Stopwatch;
 import com.google.common.collect.Comparators;
 import dev.turnout.config.Feature;
 import dev.turnout.config.Settings;
@@ -16,6 +17,7 @@ import dev.turnout.index.Coverage;
 import dev.turnout.index.Index;
 import dev.turnout.index.IndexDefinition;
 import dev.turnout.index.IndexStore;
+import dev.turnout.index.IndexUsage;
 import dev.turnout.index.Run;
 import dev.turnout.support.Cancellation;
 import dev.turnout.support.Folder;
@@ -50,7 +52,8 @@ public final class Indexes {
       int runs,
       double coverage,
       boolean canServe,
-      @Nullable String problem) {}
+      @Nullable String problem,
+      IndexUsage usage) {}
 
   private final DeltaSnapshot table;
   private final IndexFolder folder;
@@ -148,6 +151,7 @@ public final class Indexes {
 
   /** Maintains every index. Where a catalog forbids VACUUM, this also erases as a VACUUM would. */
   public Map<String, Upkeep.Outcome> maintain(long maxBytes) {
+    Stopwatch time = Stopwatch.createStarted();
     boolean erases = Vacuums.isForbidden(table);
     UpkeepRound round = new UpkeepRound(folder, table);
     List<IndexDefinition> indexes = List.copyOf(folder.store().definitions().values());
@@ -169,7 +173,20 @@ public final class Indexes {
     outcomes.replaceAll(
         (name, erased) -> erased.plus(kept.getOrDefault(name, Upkeep.Outcome.SKIPPED)));
     folder.sweep(PATIENCE, erases);
+    charge(time.elapsed(), outcomes);
     return outcomes;
+  }
+
+  /** Shares the time of some indexes' common upkeep among them, by the bytes that each wrote. */
+  private void charge(Duration time, Map<String, Upkeep.Outcome> outcomes) {
+    double all = outcomes.values().stream().mapToDouble(own -> own.bytesWritten() + 1.0).sum();
+    for (IndexDefinition index : folder.store().definitions().values()) {
+      Upkeep.Outcome own = outcomes.get(index.name());
+      if (own != null) {
+        double share = (own.bytesWritten() + 1.0) / all;
+        IndexUsage.addUpkeep(table, index, Duration.ofNanos((long) (share * time.toNanos())));
+      }
+    }
   }
 
   /** Updates the indexes after a write. A failure is only logged, since the write is committed. */
@@ -195,6 +212,7 @@ public final class Indexes {
   }
 
   private void keepUp(long budget) {
+    Stopwatch time = Stopwatch.createStarted();
     UpkeepRound round = new UpkeepRound(folder, table);
     for (IndexDefinition index : List.copyOf(folder.store().definitions().values())) {
       // An unfinished first build is left for CREATE INDEX or maintenance to resume.
@@ -203,12 +221,13 @@ public final class Indexes {
         round.addAfterWrite(index, budget);
       }
     }
-    Collection<Upkeep.Outcome> outcomes = round.run().values();
-    if (outcomes.stream().anyMatch(outcome -> outcome.runsRemoved() > 0)) {
+    Map<String, Upkeep.Outcome> outcomes = round.run();
+    if (outcomes.values().stream().anyMatch(outcome -> outcome.runsRemoved() > 0)) {
       folder.sweep(PATIENCE, false);
     } else if (!outcomes.isEmpty()) {
       folder.refresh();
     }
+    charge(time.elapsed(), outcomes);
     round.throwIfFailed();
   }
 
@@ -224,7 +243,9 @@ public final class Indexes {
     Indexes own = new Indexes(latest);
     own.folder.store().checkRead();
     for (IndexDefinition index : List.copyOf(own.folder.store().definitions().values())) {
+      Stopwatch time = Stopwatch.createStarted();
       own.erasure(index).ifPresent(Erasure::eraseLostRows);
+      IndexUsage.addUpkeep(latest, index, time.elapsed());
     }
     own.folder.sweep(Comparators.min(Vacuums.retention(hours, latest), PATIENCE), true);
     return result;
@@ -265,7 +286,7 @@ public final class Indexes {
   private State stateOf(String name) {
     IndexDefinition definition = folder.store().definitions().get(name);
     if (definition == null) {
-      return new State(name, null, null, 0, 0, 0, false, "its definition cannot be read; drop it");
+      return new State(name, null, null, 0, 0, 0, false, "its definition cannot be read; drop it", IndexUsage.NONE);
     }
     Collection<Run> stored = folder.store().storedRunsOf(definition);
     long bytes = stored.stream().mapToLong(Run::bytes).sum();
@@ -280,7 +301,8 @@ public final class Indexes {
           stored.size(),
           0,
           false,
-          binding.problem());
+          binding.problem(),
+          IndexUsage.of(table, definition));
     }
     TableFiles files = FileLists.whole(table);
     List<Run> usable =
@@ -309,7 +331,7 @@ public final class Indexes {
                 .or(() -> sameKeys(index))
                 .orElse(null);
     return new State(
-        name, index.keyText(), include, bytes, stored.size(), share, fits && share > 0, problem);
+        name, index.keyText(), include, bytes, stored.size(), share, fits && share > 0, problem, IndexUsage.of(table, definition));
   }
 
   /**

@@ -47,6 +47,7 @@ final class LateMaterialization {
     int[] rows = new int[plan.settings().batchRows()];
     boolean pays = true;
     while ((pays || toTheEnd) && keys.nextBatch()) {
+      file.countTested(keys.size());
       int kept = RowPredicate.keepAll(predicates, keys, rows);
       pays = pays && payoff.paid(keys.size(), weight(rows, kept));
       for (int i = 0; i < kept && pays; i++) {

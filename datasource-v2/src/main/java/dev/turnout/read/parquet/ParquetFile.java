@@ -6,11 +6,13 @@ import dev.turnout.files.FileWriter;
 import dev.turnout.read.plan.FileSplit;
 import dev.turnout.read.plan.ReadPlan;
 import dev.turnout.read.plan.RowFilter;
+import dev.turnout.support.ReadMeter;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
@@ -28,6 +30,7 @@ import org.apache.parquet.hadoop.metadata.FileMetaData;
 import org.apache.parquet.hadoop.metadata.ParquetMetadata;
 import org.apache.parquet.hadoop.util.HadoopInputFile;
 import org.apache.parquet.internal.filter2.columnindex.RowRanges;
+import org.apache.parquet.io.InputFile;
 import org.apache.parquet.io.SeekableInputStream;
 import org.jspecify.annotations.Nullable;
 
@@ -38,6 +41,7 @@ public final class ParquetFile implements Closeable {
   private final SeekableInputStream stream;
   private final ParquetMetadata footer;
   private final FileWriter writer;
+  private final LongAdder testedRows;
   private final Closer resources = Closer.create();
   private @Nullable ParquetFileReader rowGroups;
 
@@ -49,12 +53,14 @@ public final class ParquetFile implements Closeable {
       HadoopInputFile input,
       SeekableInputStream stream,
       ParquetMetadata footer,
+      LongAdder testedRows,
       boolean wasRead) {
     this.plan = plan;
     this.input = input;
     this.stream = resources.register(stream);
     this.footer = footer;
     this.writer = FileWriter.of(footer.getFileMetaData());
+    this.testedRows = testedRows;
     this.wasRead = wasRead;
   }
 
@@ -64,12 +70,15 @@ public final class ParquetFile implements Closeable {
     HadoopInputFile input =
         HadoopInputFile.fromStatus(
             new FileStatus(split.file().bytes(), false, 0, 1, 0, new Path(split.path())), conf);
+    ReadMeter meter = ReadMeter.current();
+    InputFile metered =
+        new MeteredFile(input, split.isOfIndex() ? meter.indexBytes : meter.tableBytes);
     SeekableInputStream stream =
-        seeksRemotely(plan, split) ? new RemoteStream(input) : input.newStream();
+        seeksRemotely(plan, split) ? new RemoteStream(metered) : metered.newStream();
     try {
       Footer cached = Footer.cached(plan, split, input, stream).orElse(null);
       Footer known =
-          cached != null ? cached : Footer.read(plan, split, input, stream, options(input).build());
+          cached != null ? cached : Footer.read(plan, split, metered, stream, options(input).build());
       if (stream instanceof RemoteStream remote) {
         remote.endsWith(known.tail());
       }
@@ -81,6 +90,7 @@ public final class ParquetFile implements Closeable {
           input,
           stream,
           new ParquetMetadata(footer.getFileMetaData(), groups),
+          split.isOfIndex() ? new LongAdder() : meter.testedRows,
           cached == null);
     } catch (IOException | RuntimeException e) {
       stream.close();
@@ -115,6 +125,11 @@ public final class ParquetFile implements Closeable {
 
   FileMetaData metadata() {
     return footer.getFileMetaData();
+  }
+
+  /** Counts rows for which only the filter's own columns have been decoded. */
+  void countTested(int rows) {
+    testedRows.add(rows);
   }
 
   FileWriter writer() {

@@ -29,7 +29,7 @@ public record FileSplit(
   /**
    * A file to read.
    *
-   * @param number the file's number in its list
+   * @param number the file's number in its list, or -1 for an index's part that is in none
    * @param partitionValues for the partition columns that the scan reads
    * @param entries set if the file is an index's, and stands in for the table's rows
    */
@@ -81,7 +81,7 @@ public record FileSplit(
 
   /** Returns a whole part of an index. {@code entries} is set if its entries stand in for rows. */
   public static FileSplit ofIndex(URI path, long bytes, @Nullable IndexEntries entries) {
-    return whole(new File(0, path, bytes, 0, InternalRow.empty(), null, entries));
+    return whole(new File(-1, path, bytes, 0, InternalRow.empty(), null, entries));
   }
 
   /** Returns a whole file of a table, except for the {@code deleted} rows. */
@@ -97,6 +97,11 @@ public record FileSplit(
   /** Returns the same split, narrowed to the live rows at some positions. */
   public FileSplit at(Roaring64NavigableMap rows) {
     return new FileSplit(plan, file, start, length, known, rows);
+  }
+
+  /** Whether the file is an index's, and not one of a table's own. */
+  public boolean isOfIndex() {
+    return file.number < 0 || file.entries != null;
   }
 
   public URI path() {

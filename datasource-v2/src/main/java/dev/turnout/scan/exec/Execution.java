@@ -2,6 +2,8 @@ package dev.turnout.scan.exec;
 
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.domain.Column;
+import dev.turnout.index.IndexUsage;
+import dev.turnout.index.search.IndexView;
 import dev.turnout.predicate.ScanFilter;
 import dev.turnout.read.Readers;
 import dev.turnout.read.plan.ReadPlan;
@@ -18,6 +20,7 @@ import dev.turnout.scan.ScanRequest;
 import dev.turnout.scan.Selection;
 import dev.turnout.scan.goals.FirstRows;
 import dev.turnout.scan.goals.WrittenRows;
+import dev.turnout.support.ReadMeter;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -28,11 +31,19 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 /**
  * A scan as it runs: its final route, now that the run-time filters are known, and its tasks.
  *
+ * @param request the plan's, narrowed by the run-time filters
  * @param opened the files to read, for each table or index that they are in
  * @param keyCount how many keys the run-time filters brought
+ * @param searchBytes what was read of indexes to find the files
  */
 record Execution(
-    Route route, List<OpenFiles> opened, Readers readers, List<ReadTask> tasks, long keyCount) {
+    ScanRequest request,
+    Route route,
+    List<OpenFiles> opened,
+    Readers readers,
+    List<ReadTask> tasks,
+    long keyCount,
+    long searchBytes) {
 
   List<Selection> selections() {
     return opened.stream().map(OpenFiles::selection).toList();
@@ -40,6 +51,23 @@ record Execution(
 
   Estimate estimate() {
     return opened.stream().map(OpenFiles::estimate).reduce(Estimate.NOTHING, Estimate::plus);
+  }
+
+  List<IndexView> indexes() {
+    return route.path().indexesIn(estimate());
+  }
+
+  /** Credits the indexes that are read, in equal shares, with the rows that they spare the scan. */
+  void creditIndexes() {
+    List<IndexView> indexes = indexes();
+    if (!indexes.isEmpty()) {
+      double spared =
+          request.via(route.target()).estimate().likely().rows()
+              - opened.stream().mapToDouble(OpenFiles::likelyRows).sum();
+      long share = Double.isFinite(spared) ? Math.round(Math.max(0, spared) / indexes.size()) : 0;
+      indexes.forEach(
+          view -> IndexUsage.addScan(route.target().table(), view.index().definition(), share));
+    }
   }
 
   /** {@code planned} gives the route that was chosen before anything ran. */
@@ -61,10 +89,11 @@ record Execution(
     ScanRequest request = plan.request().withFilter(filter);
     Route route = reroute ? Route.of(request) : planned.get();
     boolean isSliced = plan.slicing() != null && plan.slicing().key() != null;
+    ReadMeter meter = new ReadMeter();
     List<OpenFiles> opened =
         route.candidate().selections().stream()
             .map(selection -> reroute ? selection : selection.where(learnt))
-            .flatMap(selection -> selection.access().open(selection, request, isSliced).stream())
+            .flatMap(own -> meter.during(() -> own.access().open(own, request, isSliced)).stream())
             .toList();
     List<ReadPlan> plans = new ArrayList<>();
     for (OpenFiles files : opened) {
@@ -82,11 +111,13 @@ record Execution(
       plans.add(files.plan(ReadPlan.of(table, request.output(), filters, repair)));
     }
     return new Execution(
+        request,
         route,
         opened,
         new Readers(plans),
         new TaskPlanner(plan, opened, plans).tasks(),
-        found.stream().mapToLong(RuntimeFilter.Found::keyCount).sum());
+        found.stream().mapToLong(RuntimeFilter.Found::keyCount).sum(),
+        meter.indexBytes.sum());
   }
 
   private static List<RowFilter> rowFilters(

@@ -1,5 +1,6 @@
 package dev.turnout.scan.exec;
 
+import com.google.common.collect.Streams;
 import dev.turnout.files.TableFiles;
 import dev.turnout.read.MetricValue;
 import dev.turnout.read.TaskReader;
@@ -20,6 +21,15 @@ public final class ScanMetrics {
   public static final String BYTES_READ = "bytesRead";
   public static final String BYTES_SKIPPED = "bytesSkipped";
   public static final String RUNTIME_KEYS = "runtimeKeys";
+
+  /** What was read of indexes before the scan's tasks began, on the driver or in a job. */
+  public static final String SEARCH_BYTES = "searchBytes";
+
+  /** What the UI calls {@link #BYTES_READ}. Advice finds it in event logs by this text. */
+  public static final String FILE_BYTES_LABEL = "bytes in files read";
+
+  /** What the UI calls the bytes read from a table, before its name. Advice relies on it too. */
+  public static final String TABLE_BYTES_LABEL = "bytes read from table ";
 
   private ScanMetrics() {}
 
@@ -54,19 +64,29 @@ public final class ScanMetrics {
         Stream.of(
             new Sum(FILES_READ, "number of files read"),
             new Sum(FILES_SKIPPED, "number of files skipped"),
-            new Sum(BYTES_READ, "bytes in files read"),
+            new Sum(BYTES_READ, FILE_BYTES_LABEL),
+            new Sum(TaskReader.TABLE_BYTES, TABLE_BYTES_LABEL + source.table().sql()),
             new Sum(BYTES_SKIPPED, "bytes in files skipped"),
             new Sum(RUNTIME_KEYS, "number of run-time keys"),
             new Sum(
                 TaskReader.FILES_OUTRANKED, "number of those files outranked, and so not opened"),
-            new Sum(TaskReader.ROWS_READ, "number of rows decoded"));
+            new Sum(TaskReader.ROWS_TESTED, "number of rows tested by the filter's own columns"),
+            new Sum(TaskReader.ROWS_READ, "number of rows decoded"),
+            new Sum(SEARCH_BYTES, "bytes read from indexes before the tasks"),
+            new Sum(TaskReader.INDEX_BYTES, "bytes read from indexes in the tasks"));
     Stream<Sum> routes =
         source.paths().stream()
             .map(AccessPath::target)
             .distinct()
             .filter(target -> source.isProxy())
             .map(target -> new Sum(routedTo(target), "routed to " + target.name()));
-    return Stream.concat(common, routes).toArray(CustomMetric[]::new);
+    Stream<Sum> indexes =
+        source.paths().stream()
+            .flatMap(path -> path.indexes().stream())
+            .map(view -> view.index().name())
+            .distinct()
+            .map(name -> new Sum(readThrough(name), "read through index " + name));
+    return Streams.concat(common, routes, indexes).toArray(CustomMetric[]::new);
   }
 
   static List<MetricValue> report(LayoutSet source, Execution execution) {
@@ -86,11 +106,19 @@ public final class ScanMetrics {
                 new MetricValue(
                     BYTES_SKIPPED,
                     Selection.total(execution.selections(), TableFiles::tableBytes) - bytes),
+                new MetricValue(SEARCH_BYTES, execution.searchBytes()),
                 new MetricValue(RUNTIME_KEYS, execution.keyCount())));
     if (source.isProxy()) {
       values.add(new MetricValue(routedTo(target), 1));
     }
+    execution
+        .indexes()
+        .forEach(view -> values.add(new MetricValue(readThrough(view.index().name()), 1)));
     return values;
+  }
+
+  private static String readThrough(String index) {
+    return "index:" + index;
   }
 
   private static String routedTo(Target target) {

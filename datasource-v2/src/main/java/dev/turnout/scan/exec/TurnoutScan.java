@@ -21,6 +21,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.OptionalLong;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.apache.spark.sql.classic.SparkSession;
@@ -52,6 +53,7 @@ public final class TurnoutScan
 
   private final boolean showRanges;
   private final Supplier<Route> route = Suppliers.memoize(this::chooseRoute);
+  private final AtomicBoolean isCredited = new AtomicBoolean();
   private List<RuntimeFilter.Found> prunedPartitions = List.of();
   private volatile @Nullable Execution execution;
 
@@ -272,6 +274,15 @@ public final class TurnoutScan
 
   @Override
   public CustomTaskMetric[] reportDriverMetrics() {
+    // Spark asks for these only when it runs the scan, but may ask through several copies of a plan.
+    if (!isCredited.getAndSet(true)) {
+      session.withActive(
+          () -> {
+            Execution running = execution();
+            running.creditIndexes();
+            return running;
+          });
+    }
     return ScanMetrics.report(plan.request().layouts(), execution())
         .toArray(CustomTaskMetric[]::new);
   }

@@ -15,6 +15,8 @@ import dev.turnout.scan.OpenFiles;
 import dev.turnout.scan.Selection;
 import dev.turnout.support.BitSets;
 import dev.turnout.support.Bitmaps;
+import dev.turnout.support.ReadMeter;
+import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -119,15 +121,25 @@ record FetchedFiles(
         groups.stream()
             .map(files -> new Finder(plan.lookup().apply(files), Bitmaps.of(files)))
             .toList();
-    return Jobs.collect(
-        Jobs.distribute(session, tasks, tasks.size()).map(task -> task.findAtMost(share)));
+    List<@Nullable Hits> hits = new ArrayList<>();
+    for (Searched result :
+        Jobs.collect(
+            Jobs.distribute(session, tasks, tasks.size()).map(task -> task.findAtMost(share)))) {
+      ReadMeter.current().indexBytes.add(result.bytesRead);
+      hits.add(result.hits);
+    }
+    return hits;
   }
+
+  /** What one task of a search job found, unless that was too much, and what it read. */
+  private record Searched(@Nullable Hits hits, long bytesRead) implements Serializable {}
 
   /** A lookup, and the files for which one task evaluates it. */
   private record Finder(Lookup lookup, RoaringBitmap files) implements ReadTask.RowFinder {
-    @Nullable Hits findAtMost(long positions) {
-      Hits hits = lookup.find(files);
-      return hits.positionCount() <= positions ? hits : null;
+    Searched findAtMost(long positions) {
+      ReadMeter meter = new ReadMeter();
+      Hits hits = meter.during(() -> lookup.find(files));
+      return new Searched(hits.positionCount() <= positions ? hits : null, meter.indexBytes.sum());
     }
 
     @Override
@@ -164,6 +176,11 @@ record FetchedFiles(
             .map(view -> Estimate.IndexUse.of(view, IndexFetch.ACCESS, files))
             .toList(),
         null);
+  }
+
+  @Override
+  public double likelyRows() {
+    return (unsearched.isEmpty() ? estimate() : plan.estimate()).likely().rows();
   }
 
   @Override

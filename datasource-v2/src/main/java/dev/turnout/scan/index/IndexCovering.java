@@ -92,6 +92,11 @@ public record IndexCovering(Target target, IndexView view) implements AccessPath
   }
 
   @Override
+  public List<IndexView> indexes() {
+    return List.of(view);
+  }
+
+  @Override
   public boolean usesIndex() {
     return true;
   }

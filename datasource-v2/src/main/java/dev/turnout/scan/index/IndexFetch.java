@@ -42,13 +42,18 @@ public record IndexFetch(Target target, List<IndexView> indexes) implements Acce
 
   @Override
   public Optional<String> objection(ScanRequest request) {
-    return Optional.of("nothing constrains a leading key")
+    return Optional.of("nothing constrains its leading key")
         .filter(why -> indexes.stream().noneMatch(view -> IndexKeys.constrained(view, request)));
   }
 
   @Override
   public boolean isLayout() {
     return false;
+  }
+
+  @Override
+  public AccessPath through(List<IndexView> some) {
+    return some.isEmpty() ? target : new IndexFetch(target, some);
   }
 
   @Override

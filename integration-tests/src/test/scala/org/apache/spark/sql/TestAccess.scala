@@ -1,8 +1,15 @@
 package org.apache.spark.sql
 
+import org.apache.spark.scheduler.SparkListenerEvent
+import org.apache.spark.util.JsonProtocol
+
 /** Reaches what Spark keeps private to its package. */
 object TestAccess {
   def drainEvents(spark: SparkSession): Unit = spark.sparkContext.listenerBus.waitUntilEmpty(120000)
+
+  /** An event as a line of Spark's event log. */
+  def asLogged(event: SparkListenerEvent): String =
+    JsonProtocol.sparkEventToJsonString(event)
 
   /** A session on the same metastore, with Delta's extension alone. */
   def withDeltaAlone(other: SparkSession): SparkSession = {

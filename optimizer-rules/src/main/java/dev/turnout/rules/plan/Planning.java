@@ -74,6 +74,7 @@ public record Planning(SparkSession session, @Nullable Set<Decision> decisions, 
 
   /** Runs a rewrite so that a bug in it costs speed and one warning, and not the query. */
   public LogicalPlan guarded(String rule, LogicalPlan plan, UnaryOperator<LogicalPlan> rewrite) {
+    Set<Decision> before = decisions == null ? Set.of() : Set.copyOf(decisions);
     try {
       LogicalPlan result = rewrite.apply(plan);
       Preconditions.checkState(
@@ -84,6 +85,9 @@ public record Planning(SparkSession session, @Nullable Set<Decision> decisions, 
         throw failure;
       }
       LOG.warn("Turnout's rule {} failed, so the query runs without it.", rule, failure);
+      if (decisions != null) {
+        decisions.retainAll(before);
+      }
       declined(rule, "", "it failed: " + failure);
       return plan;
     }

@@ -1,17 +1,31 @@
 package dev.turnout.rules.writes;
 
+import dev.turnout.catalyst.Exprs;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.dml.Merge;
 import dev.turnout.delta.dml.MergeExecution;
 import dev.turnout.delta.dml.RowChange;
 import dev.turnout.delta.dml.WrittenTable;
 import dev.turnout.delta.relations.DeltaRelations;
+import dev.turnout.rules.adopt.AdoptScans;
+import dev.turnout.rules.adopt.Guards;
 import dev.turnout.rules.plan.Planning;
+import dev.turnout.rules.plan.Plans;
+import dev.turnout.rules.plan.Resolution;
+import dev.turnout.rules.plan.TurnoutRelation;
+import dev.turnout.scan.LayoutSet;
+import dev.turnout.scan.ScanPlan;
+import dev.turnout.scan.ScanRequest;
+import dev.turnout.scan.exec.TurnoutScan;
+import dev.turnout.support.Scalas;
+import java.util.List;
 import java.util.Optional;
-import org.apache.spark.sql.catalyst.plans.logical.Filter;
+import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.command.ExecutedCommandExec;
+import org.apache.spark.sql.execution.datasources.LogicalRelation;
 
 /** Plans and explains MERGE, UPDATE and DELETE. */
 public final class WriteStatements {
@@ -38,8 +52,11 @@ public final class WriteStatements {
         new MergeExecution(merge, command.output(), new SourceKeys(merge, planning)::run));
   }
 
-  /** Reports whether a command is narrowed, and gives the query that finds its rows or its keys. */
-  public static Optional<LogicalPlan> explain(LogicalPlan command, Planning planning) {
+  /**
+   * Reports whether a MERGE, or a write with subqueries, is narrowed, and gives the query that finds
+   * its keys. Any other command gives none.
+   */
+  public static Optional<LogicalPlan> explainSource(LogicalPlan command, Planning planning) {
     if (command instanceof SubqueryWrites.Statement statement) {
       Merge merge = ChosenRows.asMerge(statement.change, planning.session());
       planning.fired(
@@ -49,20 +66,51 @@ public final class WriteStatements {
       return Optional.of(merge.source());
     }
     Optional<Merge> merge = Merge.of(command);
-    if (merge.isPresent()) {
-      new SourceKeys(merge.get(), planning).areWorthFinding();
-      return merge.map(Merge::source);
-    }
-    return RowChange.of(command).map(change -> explain(change, planning));
+    merge.ifPresent(own -> new SourceKeys(own, planning).areWorthFinding());
+    return merge.map(Merge::source);
   }
 
-  private static LogicalPlan explain(RowChange change, Planning planning) {
-    DeltaSnapshot table = DeltaRelations.pin(new WrittenTable(change.target()).relation());
-    NarrowWrites.objection(table, planning)
-        .ifPresentOrElse(
-            why -> planning.declined(NarrowWrites.NAME, table.sql(), why),
-            () ->
-                planning.fired(NarrowWrites.NAME, table.sql(), "by its condition, as a SELECT is"));
-    return new Filter(change.condition(), change.target());
+  /**
+   * Reports whether a DELETE or UPDATE is narrowed, given its optimized condition. Returns the scan
+   * that {@link NarrowWrites} would give it, or a plan with no scan if Delta's stays.
+   */
+  public static LogicalPlan explainScan(
+      RowChange change, List<Expression> conjuncts, Planning planning) {
+    LogicalRelation relation = new WrittenTable(change.target()).relation();
+    DeltaSnapshot table = DeltaRelations.pin(relation);
+    LayoutSet layouts = NarrowWrites.layoutsOf(table);
+    ScanRequest request = ScanRequest.of(layouts, relation.schema(), conjuncts);
+    Optional<String> objection =
+        NarrowWrites.objection(table, planning)
+            .or(() -> DeltaRelations.reasonToLeave(relation))
+            .or(() -> whyNoScan(request))
+            .or(
+                () ->
+                    new Guards(Plans.filter(conjuncts, relation), planning, expression -> false)
+                        .reasonToLeave(relation, request, conjuncts));
+    if (objection.isPresent()) {
+      planning.declined(NarrowWrites.NAME, table.sql(), objection.get());
+      return Exprs.relation(List.of());
+    }
+    planning.fired(NarrowWrites.NAME, table.sql(), "by its condition, as a SELECT is");
+    LogicalPlan scan =
+        new TurnoutRelation(
+            new TurnoutRelation.Deferred(
+                new Resolution(layouts, null).deferring(relation, List.of())),
+            new TurnoutScan(ScanPlan.of(request)),
+            relation.output());
+    return AdoptScans.trim(new Project(Scalas.seqOf(), Plans.filter(conjuncts, scan)));
+  }
+
+  private static Optional<String> whyNoScan(ScanRequest request) {
+    if (!request.filter().may().isSelective()) {
+      return Optional.of("its condition puts no range on a column or an index's key");
+    }
+    return Optional.of("its condition names whole partitions, so Delta searches no file")
+        .filter(
+            why ->
+                request.filter().expressions().stream()
+                    .flatMap(conjunct -> Exprs.columnNames(conjunct).stream())
+                    .allMatch(request.layouts().table()::isPartitionColumn));
   }
 }

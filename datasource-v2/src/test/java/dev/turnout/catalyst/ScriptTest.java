@@ -1,4 +1,4 @@
-package dev.turnout.notebooks;
+package dev.turnout.catalyst;
 
 import static org.junit.jupiter.api.Assertions.*;
 

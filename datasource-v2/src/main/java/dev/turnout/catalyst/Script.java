@@ -1,4 +1,4 @@
-package dev.turnout.notebooks;
+package dev.turnout.catalyst;
 
 import java.util.ArrayList;
 import java.util.List;
@@ -31,6 +31,7 @@ public final class Script {
 
   private static final Pattern CELL_BREAK = Pattern.compile("\\s*--\\s*COMMAND\\s+-{2,}\\s*");
   private static final Pattern MAGIC_LINE = Pattern.compile("(?m)^\\s*--\\s*MAGIC ?(.*)$");
+  private static final Pattern HOST_COMMENT = Pattern.compile("(?:#|//)( (?:MAGIC|COMMAND).*)");
   private static final Pattern MAGIC = Pattern.compile("(?s)\\s*%([\\w-]+)(.*)");
 
   /** Words after END that close something other than BEGIN or CASE. */
@@ -49,6 +50,16 @@ public final class Script {
       }
     }
     return parts;
+  }
+
+  /** Returns the parts of a Python, Scala or R notebook's source that are SQL or prose. */
+  public static List<Part> parseMagic(String source) {
+    return parse(
+        source
+            .lines()
+            .map(HOST_COMMENT::matcher)
+            .map(line -> line.matches() ? "--" + line.group(1) : "")
+            .collect(Collectors.joining("\n")));
   }
 
   private static List<Part> cell(String text, int firstLine) {
