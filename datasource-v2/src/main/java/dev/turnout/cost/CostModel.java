@@ -1,5 +1,6 @@
 package dev.turnout.cost;
 
+import com.google.common.primitives.Doubles;
 import dev.turnout.config.Settings;
 import java.util.Arrays;
 import org.apache.spark.sql.classic.SparkSession;
@@ -85,6 +86,11 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
     return Math.min(Math.max(0.3, 1.05 - keyShare), pages * size(20_000) / Math.max(1, rows));
   }
 
+  /** Returns the share of a scan's work that its keys take, given their width and a row's. */
+  public static double keyShare(double keyWidth, int rowWidth) {
+    return Doubles.constrainToRange(keyWidth / Math.max(1, rowWidth), 0.1, 1);
+  }
+
   /**
    * Returns the cost of reading so many entries in the place of rows that take {@code rowBytes}.
    */
@@ -108,11 +114,6 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
   /** Whether a cost is so close to the least that the two count as equal. */
   public boolean isNearTie(long cost, long least) {
     return cost <= least * 1.05;
-  }
-
-  /** Whether a scan reads so much of its table that {@code advise} should hear of it. */
-  public boolean readsMuch(long cost, long tableBytes) {
-    return 4 * cost >= tableBytes;
   }
 
   // The driver, and single tasks.
@@ -237,6 +238,36 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
     return 8 * openBytes() * runs <= Math.max(taskBytes, 128 * MB);
   }
 
+  // Indexes that do not exist yet.
+
+  /** Whether a scan reads so much of its table that {@code advise} should hear of it. */
+  public boolean readsMuch(long cost, long tableBytes) {
+    return 4 * cost >= tableBytes;
+  }
+
+  /** Whether an index would make a scan cheaper by more than a sample's error, and than a job. */
+  public boolean indexHelps(double with, double without) {
+    return with < without && isAtMost(with, 0.75, without) && !isSmall(without - with);
+  }
+
+  /** Whether an index saves a workload more than writing so many bytes costs. */
+  public boolean indexPays(long saved, long indexBytes) {
+    return saved > 0 && isAtMost((double) indexBytes, 1, (double) saved);
+  }
+
+  /**
+   * Returns what reading all of a sorted copy saves a scan of so many bytes that is then shuffled.
+   * Shuffling and sorting every row costs at least the scan again.
+   */
+  public double savedBySortedCopy(double scanBytes, double tableBytes) {
+    return indexHelps(tableBytes, 2 * scanBytes) ? 2 * scanBytes - tableBytes : 0;
+  }
+
+  /** Returns the rows that are taken to pass a filter of which nothing is known. */
+  public double rowsPassing(double rows) {
+    return rows / 3;
+  }
+
   // The first rows in an order, and answers from statistics.
 
   /** The longest LIMIT for which an index is sought, or a task counts its best rows. */
@@ -326,11 +357,6 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
   /** The most keys that leave so few of {@code rows} that their shuffle is tiny. */
   public long fewKeys(long rows) {
     return rows / 20;
-  }
-
-  /** The most keys worth fetching. More touch so many pages that only a covering index helps. */
-  public int maxFetchedKeys() {
-    return 100;
   }
 
   /** Clustered files overlap their neighbours, so a key is in about this many. */

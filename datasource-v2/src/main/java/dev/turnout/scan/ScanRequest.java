@@ -2,7 +2,6 @@ package dev.turnout.scan;
 
 import com.google.common.base.Preconditions;
 import com.google.common.collect.Maps;
-import com.google.common.primitives.Doubles;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.config.Settings;
 import dev.turnout.cost.CostModel;
@@ -100,7 +99,7 @@ public record ScanRequest(
                         .distinct()
                         .mapToInt(width)
                         .sum());
-    return Doubles.constrainToRange(keys / Math.max(1, output.defaultSize()), 0.1, 1);
+    return CostModel.keyShare(keys, output.defaultSize());
   }
 
   public CostModel costs() {

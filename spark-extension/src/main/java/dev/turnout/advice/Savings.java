@@ -3,7 +3,6 @@ package dev.turnout.advice;
 import com.google.common.primitives.Longs;
 import dev.turnout.config.Settings;
 import dev.turnout.cost.CostModel;
-import dev.turnout.cost.IndexWorth;
 import dev.turnout.index.Index;
 import dev.turnout.index.search.SearchEstimate;
 import dev.turnout.rules.plan.Need;
@@ -38,7 +37,7 @@ record Savings(
     return table
         .sample(need.key())
         .filter(sample -> covers && sample.distinct() > costs().maxTinyGroups())
-        .map(sample -> new IndexWorth(costs()).savedBySortedCopy(share() * bytes(), bytes()))
+        .map(sample -> costs().savedBySortedCopy(share() * bytes(), bytes()))
         .orElse(0.0);
   }
 
@@ -74,7 +73,7 @@ record Savings(
     SearchEstimate found = search(keys, sample);
     double without = share() * (bytes() + (double) costs().openBytes() * files());
     double with = Math.min(fetchCost(found, index), covers ? coveringCost(found) : without);
-    return new IndexWorth(costs()).indexHelps(with, without) ? without - with : 0;
+    return costs().indexHelps(with, without) ? without - with : 0;
   }
 
   private SearchEstimate search(double keys, KeySample sample) {
@@ -99,7 +98,7 @@ record Savings(
     }
     double pages = share() * found.tablePages();
     double keyShare =
-        IndexWorth.keyShare(
+        CostModel.keyShare(
             index.leading().column().type().dataType().defaultSize(),
             Arrays.stream(table.snapshot().schema().fields())
                 .filter(field -> scan.columns().contains(field.name()))

@@ -2,7 +2,6 @@ package dev.turnout.advice;
 
 import com.google.common.collect.Sets;
 import dev.turnout.cost.CostModel;
-import dev.turnout.cost.IndexWorth;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.keys.DeclaredKeys;
 import dev.turnout.domain.Column;
@@ -128,7 +127,7 @@ final class TableAdvice {
     CostModel costs = CostModel.of(table.snapshot().session());
     return wanted.values().stream()
         .flatMap(own -> includes(own).map(include -> choice(own, include)))
-        .filter(own -> new IndexWorth(costs).indexPays(own.proposal.saved(), own.proposal.bytes()))
+        .filter(own -> costs.indexPays(own.proposal.saved(), own.proposal.bytes()))
         .max(Comparator.comparingLong(own -> own.proposal.gain()));
   }
 

@@ -2,7 +2,6 @@ package dev.turnout.rules.plan;
 
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.cost.CostModel;
-import dev.turnout.cost.IndexWorth;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.KeyType;
@@ -141,6 +140,6 @@ public final class Needs {
       return Optional.of(new Need.OuterRows((long) most, table, listed));
     }
     boolean isFiltered = filter.conjuncts().stream().anyMatch(own -> own.shape() != Shape.NOT_NULL);
-    return Optional.of(Need.OuterRows.of((long) (isFiltered ? new IndexWorth(costs).rowsPassing(most) : most)));
+    return Optional.of(Need.OuterRows.of((long) (isFiltered ? costs.rowsPassing(most) : most)));
   }
 }
