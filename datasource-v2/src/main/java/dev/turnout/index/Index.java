@@ -164,8 +164,7 @@ public record Index(
   /** Whether another index is of the same kind and has the same keys, however they were spelt. */
   public boolean hasKeysOf(Index other) {
     return kind().equals(other.kind())
-        && Lists.transform(keys, IndexKey::column)
-            .equals(Lists.transform(other.keys, IndexKey::column));
+        && Lists.transform(keys, IndexKey::form).equals(Lists.transform(other.keys, IndexKey::form));
   }
 
   public IndexKind kind() {

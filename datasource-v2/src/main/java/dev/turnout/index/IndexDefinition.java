@@ -92,6 +92,9 @@ public record IndexDefinition(
       throw UserError.INVALID_OPTION.of(
           "An index on a text, an array, a map or a VARIANT holds no other columns. Leave out INCLUDE.");
     }
+    if (kind.mirrorsRows()) {
+      bound.forEach(key -> key.checkCanServe(table.schema()));
+    }
     SortKeys stored =
         keys.renamed(
             path -> table.columns().physicalPath(Column.find(path, table.schema()).orElseThrow()));

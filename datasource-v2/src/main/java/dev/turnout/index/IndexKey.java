@@ -21,6 +21,7 @@ import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.types.DataTypeUtils;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -100,6 +101,22 @@ public record IndexKey(
             ? new If(new IsNull(value), new Literal(null, DataTypes.LongType), new AsNumber(value))
             : value,
         derived);
+  }
+
+  /** Refuses a new key that no query could match. One that is stored already is left to be. */
+  void checkCanServe(StructType schema) {
+    Optional.ofNullable(derived)
+        .flatMap(key -> key.whyNeverMatched(schema))
+        .ifPresent(
+            why -> {
+              throw UserError.INVALID_ARGUMENT.of(
+                  "Cannot index by %s: no query could use it, since %s.", column, why);
+            });
+  }
+
+  /** Returns what is equal for keys that have the same values, however they are spelt. */
+  Object form() {
+    return derived == null ? column : ScanFilter.asKey(derived.expression());
   }
 
   static List<String> meaningsOf(List<IndexKey> keys) {

@@ -1,9 +1,11 @@
 package dev.turnout.predicate;
 
+import com.google.common.collect.Iterables;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Constraint;
 import dev.turnout.domain.Domain;
+import dev.turnout.domain.Key;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -19,6 +21,7 @@ import org.apache.spark.sql.catalyst.expressions.Not;
 import org.apache.spark.sql.catalyst.expressions.Or;
 import org.apache.spark.sql.catalyst.expressions.variant.VariantGet;
 import org.apache.spark.sql.execution.datasources.VariantMetadata;
+import org.apache.spark.sql.types.BooleanType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
@@ -34,13 +37,16 @@ final class PredicateRanges {
   private final StructType schema;
   private final boolean seeThroughFunctions;
 
-  private final Map<Expression, Column> derived;
+  private final Map<Expression, List<Column>> derived;
+  private final boolean hasBooleanKey;
 
   /** Null unless the table has a search index. */
   private final @Nullable SearchPredicates searches;
 
-  PredicateRanges(StructType schema, Map<Expression, Column> derived, boolean seeThroughFunctions) {
+  PredicateRanges(StructType schema, Map<Expression, List<Column>> derived, boolean seeThroughFunctions) {
     this.derived = derived;
+    this.hasBooleanKey =
+        derived.keySet().stream().anyMatch(key -> key.dataType() instanceof BooleanType);
     this.searches =
         derived.keySet().stream().anyMatch(Searched.class::isInstance)
             ? new SearchPredicates(this::derivedAs)
@@ -66,6 +72,16 @@ final class PredicateRanges {
 
   /** The rows for which {@code predicate} is {@code outcome}, and so is not NULL. */
   private Bracket rowsWhere(Expression predicate, boolean outcome) {
+    Bracket rows = rowsByParts(predicate, outcome);
+    List<Column> keys = hasBooleanKey ? keysOf(predicate) : List.of();
+    if (keys.isEmpty()) {
+      return rows;
+    }
+    Constraint byKey = within(keys, Domain.of(new Key.Num(outcome ? 1 : 0)));
+    return new Bracket(Constraint.and(List.of(rows.may(), byKey)), rows.must());
+  }
+
+  private Bracket rowsByParts(Expression predicate, boolean outcome) {
     if (predicate instanceof Not not) {
       return rowsWhere(not.child(), !outcome);
     }
@@ -117,9 +133,9 @@ final class PredicateRanges {
               ? Constraint.FALSE
               : Constraint.within(column.get(), must));
     }
-    Column computed = derivedAs(operand);
-    if (computed != null) {
-      return new Bracket(Constraint.within(computed, may), Constraint.FALSE);
+    List<Column> computed = keysOf(operand);
+    if (!computed.isEmpty()) {
+      return new Bracket(within(computed, may), Constraint.FALSE);
     }
     if (!seeThroughFunctions) {
       return Bracket.UNKNOWN;
@@ -134,7 +150,16 @@ final class PredicateRanges {
   }
 
   private @Nullable Column derivedAs(Expression operand) {
-    return derived.isEmpty() ? null : derived.get(ScanFilter.asKey(operand));
+    return Iterables.getFirst(keysOf(operand), null);
+  }
+
+  /** The computed keys that have an operand's value. */
+  private List<Column> keysOf(Expression operand) {
+    return derived.isEmpty() ? List.of() : derived.getOrDefault(KeySpelling.of(operand), List.of());
+  }
+
+  private static Constraint within(List<Column> keys, Domain values) {
+    return Constraint.and(keys.stream().map(key -> Constraint.within(key, values)).toList());
   }
 
   /**

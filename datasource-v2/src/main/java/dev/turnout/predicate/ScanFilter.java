@@ -1,6 +1,7 @@
 package dev.turnout.predicate;
 
 import com.google.common.collect.Lists;
+import com.google.common.collect.Maps;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.config.Settings;
 import dev.turnout.domain.Column;
@@ -44,11 +45,21 @@ public record ScanFilter(List<Conjunct> conjuncts, Constraint may, boolean tooLa
     return of(predicates, schema, Map.of(), conf);
   }
 
-  /** {@code derived} are the computed keys that have bounds, by their canonical expressions. */
+  /** As {@link #withKeys}, where no two computed keys have one form. */
   public static ScanFilter of(
       List<Expression> predicates,
       StructType schema,
       Map<Expression, Column> derived,
+      SQLConf conf) {
+    return withKeys(
+        predicates, schema, Maps.transformValues(derived, column -> List.of(column)), conf);
+  }
+
+  /** {@code derived} are the computed keys that have bounds or an index, {@link #asKey by form}. */
+  public static ScanFilter withKeys(
+      List<Expression> predicates,
+      StructType schema,
+      Map<Expression, List<Column>> derived,
       SQLConf conf) {
     if (isTooLarge(predicates, Settings.RANGES_MAX_VALUES.in(conf))) {
       return new ScanFilter(List.of(), Constraint.TRUE, true);
@@ -77,7 +88,7 @@ public record ScanFilter(List<Conjunct> conjuncts, Constraint may, boolean tooLa
 
   /** The rows in which an expression has one of some values. */
   public static Bracket rowsWith(
-      Expression operand, Domain values, StructType schema, Map<Expression, Column> derived) {
+      Expression operand, Domain values, StructType schema, Map<Expression, List<Column>> derived) {
     return new PredicateRanges(schema, derived, true)
         .rowsWithin(anonymous(operand, schema), values, values);
   }
@@ -137,7 +148,7 @@ public record ScanFilter(List<Conjunct> conjuncts, Constraint may, boolean tooLa
 
   /** An {@link #anonymous} expression in the form by which computed keys are known. */
   public static Expression asKey(Expression operand) {
-    return Exprs.identity(Exprs.replace(operand, PredicateRanges::asWritten));
+    return KeySpelling.of(operand);
   }
 
   /** Returns the columns and expressions that are tested with = or IN, and against how many values. */

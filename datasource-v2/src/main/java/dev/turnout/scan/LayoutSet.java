@@ -1,15 +1,15 @@
 package dev.turnout.scan;
 
-import dev.turnout.catalyst.Exprs;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.keys.DerivedKey;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Constraint;
 import dev.turnout.domain.Domain;
 import dev.turnout.predicate.ScanFilter;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.types.StructType;
@@ -72,7 +72,7 @@ public record LayoutSet(
 
   /** Translates predicates into ranges of the table's columns and of its layouts' computed keys. */
   public ScanFilter filterOf(List<Expression> predicates) {
-    return ScanFilter.of(
+    return ScanFilter.withKeys(
         predicates, schema(), predicates.isEmpty() ? Map.of() : derivedKeys(), table().conf());
   }
 
@@ -83,16 +83,20 @@ public record LayoutSet(
 
   /** Returns the computed key of a layout or an index that equals an expression, or empty. */
   public Optional<Column> derivedAs(Expression expression) {
-    return Optional.ofNullable(
-        derivedKeys().get(ScanFilter.asKey(ScanFilter.anonymous(expression, schema()))));
+    return derivedKeys()
+        .getOrDefault(ScanFilter.asKey(ScanFilter.anonymous(expression, schema())), List.of())
+        .stream()
+        .findFirst();
   }
 
-  private Map<Expression, Column> derivedKeys() {
-    Map<Expression, Column> derived = new HashMap<>();
-    for (AccessPath path : paths) {
-      path.derivedKeys(isProxy())
-          .forEach(key -> derived.put(Exprs.identity(key.expression()), key.column()));
-    }
-    return derived;
+  /** Keys that were spelt differently have columns of their own, so a form may have several. */
+  private Map<Expression, List<Column>> derivedKeys() {
+    return paths.stream()
+        .flatMap(path -> path.derivedKeys(isProxy()))
+        .distinct()
+        .collect(
+            Collectors.groupingBy(
+                key -> ScanFilter.asKey(key.expression()),
+                Collectors.mapping(DerivedKey::column, Collectors.toList())));
   }
 }

@@ -5,6 +5,7 @@ import com.google.common.base.Strings;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import com.google.common.hash.Hashing;
+import dev.turnout.catalyst.ExpressionRules;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.delta.DataFile;
 import dev.turnout.delta.Definition;
@@ -32,6 +33,7 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute;
+import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.Cast;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
@@ -153,7 +155,8 @@ public record DerivedKey(Expression expression, Column column) {
     String name = nameOf(meaning(key, table.schema(), conf));
     return Optional.of(
         new DerivedKey(
-            ScanFilter.anonymous(key, table.schema()), new Column(List.of(name), type, key.sql())));
+            ExpressionRules.rewritten(ScanFilter.anonymous(key, table.schema())),
+            new Column(List.of(name), type, key.sql())));
   }
 
   /**
@@ -174,7 +177,9 @@ public record DerivedKey(Expression expression, Column column) {
             .orElseGet(() -> meaning(value, table.definition().schema(), table.conf()));
     return Optional.of(
         new DerivedKey(
-            new Searched(ScanFilter.anonymous(value, table.definition().schema())),
+            new Searched(
+                ExpressionRules.rewritten(
+                    ScanFilter.anonymous(value, table.definition().schema()))),
             new Column(List.of(nameOf("terms;" + meaning)), KeyType.of(DataTypes.BinaryType), value.sql())));
   }
 
@@ -226,6 +231,19 @@ public record DerivedKey(Expression expression, Column column) {
         + ";"
         + new TreeMap<>(
             Maps.filterKeys(Scalas.javaMap(conf.getAllConfs()), SETTINGS.asMatchPredicate()::test));
+  }
+
+  /** Why no query would hold this key once it is optimized, as in "Spark rewrites it to a". */
+  public Optional<String> whyNeverMatched(StructType schema) {
+    if (expression instanceof And) {
+      return Optional.of("Spark tests the two sides of an AND apart. Index what they test");
+    }
+    Expression shorter = ExpressionRules.withOneCaseChange(expression);
+    return shorter.equals(expression)
+            && !shorter.references().isEmpty()
+            && Column.of(shorter, schema).isEmpty()
+        ? Optional.empty()
+        : Optional.of("Spark rewrites it to " + shorter.sql());
   }
 
   /** Returns the key as a column over some rows of its table. */
