@@ -1,10 +1,10 @@
 package dev.turnout.index;
 
-import com.google.common.cache.Cache;
-import com.google.common.cache.CacheBuilder;
 import com.google.common.math.LongMath;
 import dev.turnout.delta.DeltaSnapshot;
 import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 
 /**
  * What an index has done for this Spark application, and what it has cost it.
@@ -15,7 +15,6 @@ import java.time.Duration;
  */
 public record IndexUsage(long scans, long rowsSpared, Duration upkeep) {
   public static final IndexUsage NONE = new IndexUsage(0, 0, Duration.ZERO);
-  private static final int MAX_INDEXES = 100_000;
 
   /** An index that is dropped and made again has a new id, and so starts afresh. */
   private record Owner(String application, String index) {
@@ -24,11 +23,10 @@ public record IndexUsage(long scans, long rowsSpared, Duration upkeep) {
     }
   }
 
-  private static final Cache<Owner, IndexUsage> TOTALS =
-      CacheBuilder.newBuilder().maximumSize(MAX_INDEXES).build();
+  private static final Map<Owner, IndexUsage> TOTALS = new ConcurrentHashMap<>();
 
   public static IndexUsage of(DeltaSnapshot table, IndexDefinition index) {
-    return TOTALS.asMap().getOrDefault(new Owner(table, index), NONE);
+    return TOTALS.getOrDefault(new Owner(table, index), NONE);
   }
 
   public static void addScan(DeltaSnapshot table, IndexDefinition index, long rowsSpared) {
@@ -40,7 +38,7 @@ public record IndexUsage(long scans, long rowsSpared, Duration upkeep) {
   }
 
   private static void add(Owner owner, IndexUsage more) {
-    TOTALS.asMap().merge(owner, more, IndexUsage::plus);
+    TOTALS.merge(owner, more, IndexUsage::plus);
   }
 
   private IndexUsage plus(IndexUsage other) {

@@ -1,9 +1,8 @@
 package dev.turnout.rules.plan;
 
-import com.google.common.cache.Cache;
-import com.google.common.cache.CacheBuilder;
 import dev.turnout.cost.CostModel;
 import dev.turnout.delta.DeltaSnapshot;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -36,14 +35,18 @@ public final class Workload {
     }
   }
 
-  private final Cache<Scan, Long> times = CacheBuilder.newBuilder().maximumSize(MAX_SCANS).build();
+  /** In the order in which the scans were last seen. */
+  private final Map<Scan, Long> times = new LinkedHashMap<>(16, 0.75f, true);
 
-  public void add(Scan scan) {
-    times.asMap().merge(scan, 1L, Long::sum);
+  public synchronized void add(Scan scan) {
+    times.merge(scan, 1L, Long::sum);
+    if (times.size() > MAX_SCANS) {
+      times.remove(times.keySet().iterator().next());
+    }
   }
 
   /** Returns each scan with the number of times that it was seen. */
-  public Map<Scan, Long> scans() {
-    return Map.copyOf(times.asMap());
+  public synchronized Map<Scan, Long> scans() {
+    return Map.copyOf(times);
   }
 }
