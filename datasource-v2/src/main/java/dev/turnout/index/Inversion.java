@@ -18,7 +18,11 @@ import org.jspecify.annotations.Nullable;
  * term's rows until a buffer is full, so a common term costs the sort few entries.
  */
 final class Inversion extends AbstractIterator<InternalRow> {
-  private static final long BUFFER_BYTES = Math.min(48 << 20, Runtime.getRuntime().maxMemory() / 32);
+  /**
+   * The size is the same in every JVM, since a shuffle's task that runs again must give the same
+   * entries. Otherwise a term that spans two parts could lose rows between them.
+   */
+  private static final long BUFFER_BYTES = 32 << 20;
 
   /** The heap that a term takes beside its bytes and its postings. */
   private static final int TERM_BYTES = 160;

@@ -1,5 +1,6 @@
 package dev.turnout.index.build;
 
+import com.google.common.collect.Iterators;
 import com.google.common.primitives.ImmutableLongArray;
 import dev.turnout.delta.SortKeys;
 import dev.turnout.domain.Column;
@@ -96,6 +97,16 @@ public record PartWriter(
     all[keys.size()] = new Key.Num(entry.getInt(schema.size() - 2));
     all[keys.size() + 1] = new Key.Num(entry.getInt(schema.size() - 1));
     return all;
+  }
+
+  /** Writes entries as parts of at most {@code partRows} each. */
+  List<Written> writeParts(Iterator<InternalRow> sorted, int partRows, Path folder, Configuration session)
+      throws IOException {
+    List<Written> written = new ArrayList<>();
+    while (sorted.hasNext()) {
+      written.add(write(Iterators.limit(sorted, partRows), folder, session));
+    }
+    return written;
   }
 
   /** Writes a part. Each attempt of a task uses a new name, so nothing is ever renamed. */

@@ -53,6 +53,12 @@ public final class RunBuilder {
   /** A part has at most about this many entries, however well they compress. */
   static final long MAX_PART_ROWS = 2_000_000;
 
+  /**
+   * A shuffle's task starts another part after this many entries, since a part's writer keeps a
+   * hash of each key. The tasks are sized by the table's rows, which may each have many entries.
+   */
+  private static final int MAX_SHUFFLED_ROWS = 2 * (int) MAX_PART_ROWS;
+
   private static final int MAX_TASKS = 100_000;
 
   /** A run to build, and the folder for its parts. */
@@ -188,10 +194,9 @@ public final class RunBuilder {
                         .toJavaRDD()
                         .mapPartitions(
                             own ->
-                                (own.hasNext()
-                                        ? List.of(
-                                            writer.write(own, new Path(folder), plan.hadoopConf()))
-                                        : List.<PartWriter.Written>of())
+                                writer
+                                    .writeParts(
+                                        own, MAX_SHUFFLED_ROWS, new Path(folder), plan.hadoopConf())
                                     .iterator())));
     return run(target, written, failed.value());
   }

@@ -1,6 +1,5 @@
 package dev.turnout.index.build;
 
-import com.google.common.collect.Iterators;
 import com.google.common.math.LongMath;
 import dev.turnout.read.SplitReader;
 import dev.turnout.read.plan.ReadPlan;
@@ -127,13 +126,9 @@ record SharedPass(
           Math.max(
               output.parts, LongMath.divide(size, RunBuilder.MAX_PART_ROWS, RoundingMode.CEILING));
       int partRows = (int) LongMath.divide(size, parts, RoundingMode.CEILING);
-      List<PartWriter.Written> written = new ArrayList<>();
-      Iterator<InternalRow> entries = sorter.sorted();
-      while (entries.hasNext()) {
-        written.add(
-            output.writer.write(
-                Iterators.limit(entries, partRows), new Path(output.folder), plan.hadoopConf()));
-      }
+      List<PartWriter.Written> written =
+          output.writer.writeParts(
+              sorter.sorted(), partRows, new Path(output.folder), plan.hadoopConf());
       return new Result(output.folder, written, failed);
     }
   }
