@@ -58,7 +58,7 @@ public final class DropNeedlessFilters {
       if (known == null) {
         kept.add(conjunct);
       } else if (!chosen.allPass(known)) {
-        if (known.bracket().isExact() && known.bracket().may() instanceof Constraint.Within test) {
+        if (known.bracket().isExact() && known.bracket().must() instanceof Constraint.Within test) {
           Domain domain = domains.getOrDefault(test.column(), test.domain());
           if (suitsReader(known, test.column(), domain, chosen)) {
             enforced.put(test.column(), domain);

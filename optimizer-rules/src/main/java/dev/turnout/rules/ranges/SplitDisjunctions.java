@@ -120,7 +120,7 @@ public final class SplitDisjunctions {
     return scan.request()
         .filter()
         .find(conjunct, scan.request().layouts().schema())
-        .filter(known -> known.bracket().may() instanceof Constraint.Within)
+        .filter(known -> known.bracket().may().withoutSearches() instanceof Constraint.Within)
         .isPresent();
   }
 
