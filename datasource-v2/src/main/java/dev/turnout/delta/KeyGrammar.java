@@ -1,5 +1,6 @@
 package dev.turnout.delta;
 
+import org.apache.spark.sql.catalyst.expressions.Alias;
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Preconditions;
 import com.google.common.base.Splitter;
@@ -155,6 +156,10 @@ public final class KeyGrammar {
     }
     if (node instanceof Literal literal) {
       return Math.max(1, literal.toString().length());
+    }
+    // The parser gives an extraction such as v:a an alias.
+    if (node instanceof Alias alias && alias.child().nodeName().equals("SemiStructuredExtract")) {
+      return bytesOf(alias.child());
     }
     List<Expression> arguments = Scalas.list(node.children());
     String kind = node.getClass().getSimpleName();

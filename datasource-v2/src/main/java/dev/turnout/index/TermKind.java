@@ -48,7 +48,7 @@ record TermKind(String name, DataType type) implements IndexKind {
           "An index on a text, an array, a map or a VARIANT has one key, but was given (%s). Make an index for each; a query can use them together.",
           text.text());
     }
-    Expression key = Searched.caseless(keys.get(0));
+    Expression key = Searched.bare(keys.get(0));
     boolean isText = name.equals(TEXT.name);
     DerivedKey derived =
         Optional.of(key)

@@ -22,7 +22,9 @@ import org.apache.spark.sql.catalyst.expressions.Or;
 import org.apache.spark.sql.catalyst.expressions.variant.VariantGet;
 import org.apache.spark.sql.execution.datasources.VariantMetadata;
 import org.apache.spark.sql.types.BooleanType;
+import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 import scala.Option;
@@ -168,17 +170,27 @@ final class PredicateRanges {
    */
   static Expression asWritten(Expression node) {
     if (node instanceof GetStructField field
-        && field.child() instanceof AttributeReference variant
         && VariantMetadata.isVariantStruct(field.childSchema())) {
       VariantMetadata call =
           VariantMetadata.fromMetadata(field.childSchema().apply(field.ordinal()).metadata());
       return new VariantGet(
-          variant.withDataType(DataTypes.VariantType),
+          withType(field.child(), DataTypes.VariantType),
           Literal.create(call.path(), DataTypes.StringType),
           field.dataType(),
           call.failOnError(),
           Option.apply(call.timeZoneId()));
     }
     return node;
+  }
+
+  /** Returns a column, or a field within one, as it would be read if it had another type. */
+  private static Expression withType(Expression read, DataType type) {
+    if (read instanceof GetStructField field) {
+      StructField[] fields = field.childSchema().fields().clone();
+      fields[field.ordinal()] = DataTypes.createStructField(fields[field.ordinal()].name(), type, true);
+      return new GetStructField(
+          withType(field.child(), new StructType(fields)), field.ordinal(), field.name());
+    }
+    return read instanceof AttributeReference column ? column.withDataType(type) : read;
   }
 }

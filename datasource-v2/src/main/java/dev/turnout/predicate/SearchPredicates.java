@@ -10,6 +10,7 @@ import dev.turnout.domain.KeyType;
 import dev.turnout.domain.TermPattern;
 import dev.turnout.terms.ArrayTerms;
 import dev.turnout.terms.MapTerms;
+import dev.turnout.terms.Needles;
 import dev.turnout.terms.VariantPath;
 import dev.turnout.terms.VariantTerms;
 import java.util.ArrayDeque;
@@ -59,7 +60,14 @@ final class SearchPredicates {
   /** The most values that EXPLAIN lists. */
   private static final int MAX_SHOWN = 3;
 
+  /**
+   * A filter's needles are sought until their terms make this many ranges. The start of one word
+   * takes up to 500, so generated SQL could otherwise fill the driver's heap.
+   */
+  private static final int MAX_RANGES = 150_000;
+
   private final Function<Expression, @Nullable Column> derived;
+  private int ranges;
 
   /** {@code derived} gives the column of a computed key that some index has, or else null. */
   SearchPredicates(Function<Expression, @Nullable Column> derived) {
@@ -67,7 +75,13 @@ final class SearchPredicates {
   }
 
   private Optional<Column> searched(Expression value) {
-    return Optional.ofNullable(derived.apply(new Searched(Searched.caseless(value))));
+    return Optional.ofNullable(derived.apply(new Searched(Searched.bare(value))));
+  }
+
+  private List<TermPattern> patternsOf(String needle) {
+    List<TermPattern> patterns = ranges > MAX_RANGES ? List.of() : Needles.patternsOf(needle);
+    ranges += patterns.stream().mapToInt(pattern -> pattern.keys().lastSegment() / 2).sum();
+    return patterns;
   }
 
   /** Returns the rows for which a predicate may be TRUE. */
@@ -107,7 +121,7 @@ final class SearchPredicates {
     return Constraint.and(
         List.of(
             searched(written)
-                .flatMap(column -> listed(values).map(new TextPredicates(column)::among))
+                .flatMap(column -> listed(values).map(new TextPredicates(column, this::patternsOf)::among))
                 .orElse(Constraint.TRUE),
             mapping(written, values),
             extracting(written, values)));
@@ -116,7 +130,7 @@ final class SearchPredicates {
   private Constraint found(Expression call) {
     return TextPredicates.haystackOf(call)
         .flatMap(this::searched)
-        .map(column -> new TextPredicates(column).found(call))
+        .map(column -> new TextPredicates(column, this::patternsOf).found(call))
         .orElse(Constraint.TRUE);
   }
 

@@ -5,6 +5,7 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Lower;
 import org.apache.spark.sql.catalyst.expressions.Upper;
+import org.apache.spark.sql.catalyst.expressions.objects.StaticInvoke;
 import org.apache.spark.sql.types.DataType;
 
 /**
@@ -21,10 +22,15 @@ public final class Searched extends Nodes.Scalar {
     this.value = value;
   }
 
-  /** Returns the value under any changes of case, which leave a text's words as they are. */
-  public static Expression caseless(Expression value) {
-    return value instanceof Lower || value instanceof Upper
-        ? caseless(value.children().head())
+  /**
+   * Returns the value under any changes of case and the padding of a CHAR, which leave a text's
+   * words as they are.
+   */
+  public static Expression bare(Expression value) {
+    return value instanceof Lower
+            || value instanceof Upper
+            || (value instanceof StaticInvoke call && call.functionName().equals("readSidePadding"))
+        ? bare(value.children().head())
         : value;
   }
 

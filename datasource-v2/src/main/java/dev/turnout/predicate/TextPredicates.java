@@ -14,6 +14,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Contains;
 import org.apache.spark.sql.catalyst.expressions.EndsWith;
@@ -41,10 +42,12 @@ final class TextPredicates {
   private static final int MAX_PATTERNS = 256;
 
   private final Column column;
+  private final Function<String, List<TermPattern>> patternsOf;
 
-  /** {@code column} stands for the text's words. */
-  TextPredicates(Column column) {
+  /** {@code column} stands for the text's words, and {@code patternsOf} gives a needle's. */
+  TextPredicates(Column column, Function<String, List<TermPattern>> patternsOf) {
     this.column = column;
+    this.patternsOf = patternsOf;
   }
 
   /** Returns the text in which a predicate or function looks for something, or empty. */
@@ -60,8 +63,8 @@ final class TextPredicates {
                 LikeAny.class,
                 StringInstr.class)
             .anyMatch(kind -> kind.isInstance(call));
-    return (looksInFirst || call instanceof StringLocate) && isText(call.children().head()) && isText(call.children().apply(looksInFirst ? 0 : 1))
-        ? Optional.of(call.children().apply(looksInFirst ? 0 : 1))
+    return looksInFirst || call instanceof StringLocate
+        ? Optional.of(call.children().apply(looksInFirst ? 0 : 1)).filter(TextPredicates::isText)
         : Optional.empty();
   }
 
@@ -128,7 +131,7 @@ final class TextPredicates {
 
   private Constraint containing(String needle) {
     return Constraint.and(
-        Needles.patternsOf(needle).stream()
+        patternsOf.apply(needle).stream()
             .<Constraint>map(pattern -> new Constraint.Holds(column, pattern))
             .toList());
   }

@@ -189,6 +189,9 @@ class TermsSuite extends AnyFunSuite {
     for (regex <- Seq("needle" * 1000, deep, "(" * 4000, "(?x)need le", "(needle)\\1", "needle{2}{0}", "needle|q", "(needle"))
       assert(conditionOf(RLike(text, Literal(regex))) == Constraint.TRUE, regex)
     assert(conditionOf(Like(text, Literal("%needle%" * 50000), '\\')).searches.count == 1)
+    val prefixes = (0 until 2000).map(n => Contains(text, Literal(s" 7$n")): Expression)
+    val sought = ScanFilter.of(prefixes.asJava, schema, indexed, SQLConf.get).may.searches.count
+    assert(sought >= 256 && sought < 400)
     assert(conditionOf(Not(Contains(text, Literal("needle")))) == Constraint.TRUE)
   }
 }
