@@ -312,6 +312,11 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
     return Math.max(Math.min(tasks, cores), tasks / 8);
   }
 
+  /** Whether an index's hits, of which some may be false, seem to give each task its first rows. */
+  public boolean fillsFirstRows(long hits, int count) {
+    return hits >= 4L * cores * Math.max(1, count);
+  }
+
   /** Whether files that overlap this much on a key are in its order, more or less. */
   public boolean isOrdered(double overlap) {
     return overlap <= 0.5;

@@ -4,6 +4,7 @@ import com.google.common.collect.Lists;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.api.java.JavaRDD;
@@ -45,6 +46,11 @@ public final class Jobs {
         .stream()
         .flatMap(share -> Jobs.<List<T>>unpack(share).stream())
         .toList();
+  }
+
+  /** Returns the first item, running no more tasks than it takes to find one. */
+  public static <T> Optional<T> first(JavaRDD<T> items) {
+    return items.map(Jobs::pack).take(1).stream().findFirst().map(Jobs::<T>unpack);
   }
 
   /** Merges the items on executors first. There must be at least one. */

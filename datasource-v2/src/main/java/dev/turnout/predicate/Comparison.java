@@ -8,12 +8,15 @@ import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.BinaryComparison;
+import org.apache.spark.sql.catalyst.expressions.Cast;
+import org.apache.spark.sql.catalyst.expressions.ElementAt;
 import org.apache.spark.sql.catalyst.expressions.EqualNullSafe;
 import org.apache.spark.sql.catalyst.expressions.EqualTo;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.expressions.GetStructField;
+import org.apache.spark.sql.catalyst.expressions.ExtractValue;
 import org.apache.spark.sql.catalyst.expressions.GreaterThan;
 import org.apache.spark.sql.catalyst.expressions.GreaterThanOrEqual;
 import org.apache.spark.sql.catalyst.expressions.In;
@@ -24,6 +27,8 @@ import org.apache.spark.sql.catalyst.expressions.LessThanOrEqual;
 import org.apache.spark.sql.catalyst.expressions.Like;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.StartsWith;
+import org.apache.spark.sql.catalyst.expressions.variant.VariantGet;
+import org.apache.spark.sql.types.VariantType;
 import org.apache.spark.unsafe.types.UTF8String;
 
 /**
@@ -77,7 +82,9 @@ record Comparison(
         && literal.value() instanceof UTF8String prefix) {
       return startsWith(starts.left(), prefix.getBytes());
     }
-    if (test instanceof AttributeReference || test instanceof GetStructField) {
+    if (Stream.of(AttributeReference.class, ExtractValue.class, ElementAt.class, VariantGet.class)
+            .anyMatch(kind -> kind.isInstance(test))
+        || (test instanceof Cast cast && cast.child().dataType() instanceof VariantType)) {
       return Optional.of(strict(test, Shape.EQUALITY, Domain.of(new Key.Num(1))));
     }
     return Membership.of(test).flatMap(Comparison::in);

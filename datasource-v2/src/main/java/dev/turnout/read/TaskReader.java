@@ -1,5 +1,6 @@
 package dev.turnout.read;
 
+import com.google.common.collect.Lists;
 import dev.turnout.errors.UserError;
 import dev.turnout.read.plan.FileSplit;
 import dev.turnout.read.plan.IndexEntries;
@@ -64,7 +65,7 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
         plans.stream().map(plan -> new TaskPredicates(plan, task.rowFilters(plan), best)).toList();
     this.batches =
         task.order().isEmpty()
-            ? new InTurn(task.splits().iterator())
+            ? new InTurn(task)
             : new MergedSplits(task.splits(), OfSplit::new, task.order(), plans.get(0));
   }
 
@@ -115,11 +116,13 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
   }
 
   private final class InTurn implements Batches {
-    private final Iterator<FileSplit> splits;
+    private Iterator<FileSplit> splits;
+    private ReadTask.@Nullable RowFinder finder;
     private @Nullable Batches current;
 
-    InTurn(Iterator<FileSplit> splits) {
-      this.splits = splits;
+    InTurn(ReadTask task) {
+      this.splits = task.splits().iterator();
+      this.finder = task.finder();
     }
 
     @Override
@@ -129,6 +132,12 @@ public final class TaskReader implements PartitionReader<ColumnarBatch> {
         FileSplit split = splits.next();
         if (isOutranked(split)) {
           filesOutranked += split.start() == 0 ? 1 : 0;
+        } else if (finder != null && finder.searches(split)) {
+          ReadTask.RowFinder own = finder;
+          List<FileSplit> rest = Lists.newArrayList(split);
+          splits.forEachRemaining(rest::add);
+          splits = meter.during(() -> own.narrow(rest)).iterator();
+          finder = null;
         } else {
           current = new OfSplit(split);
           next = current.next();

@@ -28,6 +28,11 @@ public interface OpenFiles {
     return false;
   }
 
+  /** True if a task that counts its first rows may be spared some of the files. */
+  default boolean mayStopEarly() {
+    return isPlain();
+  }
+
   /** Returns the only rows of a file that can match, or null if any row may. */
   default @Nullable Roaring64NavigableMap positions(int file) {
     return null;

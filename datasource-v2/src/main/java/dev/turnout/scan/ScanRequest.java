@@ -2,6 +2,7 @@ package dev.turnout.scan;
 
 import com.google.common.base.Preconditions;
 import com.google.common.collect.Maps;
+import com.google.common.collect.Streams;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.config.Settings;
 import dev.turnout.cost.CostModel;
@@ -95,7 +96,7 @@ public record ScanRequest(
             .min()
             .orElseGet(
                 () ->
-                    Stream.concat(filter.columns().stream(), goal.columns().stream())
+                    Streams.concat(filter.columns().stream(), goal.columns().stream(), filter.may().searches().map(Constraint.Holds::column))
                         .distinct()
                         .mapToInt(width)
                         .sum());

@@ -20,6 +20,7 @@ final class SampledTable {
   private final DeltaSnapshot table;
   private final Supplier<Double> rows = Suppliers.memoize(this::countRows);
   private final Map<String, Optional<KeySample>> samples = new HashMap<>();
+  private final Map<String, Optional<TermSample>> termSamples = new HashMap<>();
 
   private SampledTable(DeltaSnapshot table) {
     this.table = table;
@@ -63,6 +64,20 @@ final class SampledTable {
       Cancellation.passOn(notAKey);
       return Optional.empty();
     }
+  }
+
+  /** Samples the terms of a key that {@link #indexOn} has accepted for a search index. */
+  Optional<TermSample> terms(String key) {
+    return termSamples.computeIfAbsent(
+        key,
+        unused -> {
+          try {
+            return Optional.of(TermSample.of(table, key));
+          } catch (Exception failsOnSomeRow) {
+            Cancellation.passOn(failsOnSomeRow);
+            return Optional.empty();
+          }
+        });
   }
 
   /** Samples a key. An expression that could not be indexed is never evaluated. */

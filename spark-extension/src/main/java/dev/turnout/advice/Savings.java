@@ -30,6 +30,9 @@ record Savings(
     if (need instanceof Need.Lookup lookup) {
       return ofSeeking((double) lookup.values(), lookup.key(), index, covers);
     }
+    if (need instanceof Need.Search) {
+      return table.terms(need.key()).map(terms -> ofSearching(terms, index)).orElse(0.0);
+    }
     if (need instanceof Need.Join join) {
       double keys = rowsOf(join.outer());
       return isWorthSeeking(keys) ? ofSeeking(keys, join.key(), index, covers) : 0;
@@ -73,6 +76,15 @@ record Savings(
     SearchEstimate found = search(keys, sample);
     double without = share() * (bytes() + (double) costs().openBytes() * files());
     double with = Math.min(fetchCost(found, index), covers ? coveringCost(found) : without);
+    return costs().indexHelps(with, without) ? without - with : 0;
+  }
+
+  /** A workload keeps no needles, so the search is taken to be for a typical term. */
+  private double ofSearching(TermSample terms, Index index) {
+    double rows = 1 + terms.typicalShare() * table.rows();
+    double runs = Math.ceil(bytes() / Settings.INDEX_RUN_BYTES.in(table.snapshot().conf()));
+    double without = share() * (bytes() + (double) costs().openBytes() * files());
+    double with = fetchCost(new SearchEstimate(rows, rows, rows, 0, runs, 0, 0), index);
     return costs().indexHelps(with, without) ? without - with : 0;
   }
 

@@ -187,11 +187,15 @@ final class TableAdvice {
             held.stream().map(StructField::name).toList(),
             scans,
             (long) saved,
-            helped.isEmpty() ? 0 : (long) bytesOf(wanted.key, held));
+            helped.isEmpty() ? 0 : (long) bytesOf(wanted, held));
     return new Choice(Identity.of(wanted.index), proposal, helped);
   }
 
-  private double bytesOf(String key, List<StructField> held) {
+  private double bytesOf(Wanted wanted, List<StructField> held) {
+    String key = wanted.key;
+    if (!wanted.index.kind().mirrorsRows()) {
+      return table.terms(key).map(terms -> terms.indexBytes(table.rows())).orElse(0.0);
+    }
     DeltaSnapshot snapshot = table.snapshot();
     // Sorted keys compress to about half of their text, and a repeated one to nothing.
     double keys = table.sample(key).map(own -> own.distinct() * own.textBytes() / 2).orElse(0.0);

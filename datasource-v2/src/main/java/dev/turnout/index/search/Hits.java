@@ -41,7 +41,7 @@ public record Hits(
   }
 
   /** Returns the rows that are in either. It may change the position sets of either operand. */
-  Hits or(Hits other) {
+  public Hits or(Hits other) {
     Map<Integer, Roaring64NavigableMap> all = merged(other, (own, rows) -> own.or(rows));
     all.keySet().removeIf(file -> hasWhole(file) || other.hasWhole(file));
     return new Hits(RoaringBitmap.or(files, other.files), all, damageWith(other));

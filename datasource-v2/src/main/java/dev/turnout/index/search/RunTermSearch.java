@@ -1,7 +1,6 @@
 package dev.turnout.index.search;
 
 import com.google.common.math.LongMath;
-import dev.turnout.catalyst.Nodes;
 import dev.turnout.cost.TermCosts;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Domain;
@@ -27,11 +26,6 @@ import java.util.stream.IntStream;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.TaskContext;
 import org.apache.spark.TaskKilledException;
-import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.expressions.BoundReference;
-import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.types.DataType;
-import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.vectorized.ColumnarBatch;
 import org.roaringbitmap.RoaringBitmap;
 
@@ -152,35 +146,6 @@ record RunTermSearch(
 
   /** Returns a plan that tests the terms first, so that only the postings of matches are read. */
   private ReadPlan planFor(Domain keys, TermPattern pattern) {
-    RowTest test =
-        pattern.needle() == null
-            ? RowTest.NONE
-            : new RowTest(
-                term.path(), List.of(), new HasNeedle(new BoundReference(0, DataTypes.BinaryType, true), pattern));
-    return plan.testing(List.of(RowFilter.of(term, keys, RowFilter.Duty.EXACT)), test);
-  }
-
-  /** {@link TermPattern#hasNeedle} as an expression. */
-  public static final class HasNeedle extends Nodes.Scalar {
-    private static final long serialVersionUID = 1L;
-
-    private final Expression term;
-    private final TermPattern pattern;
-
-    public HasNeedle(Expression term, TermPattern pattern) {
-      super(term, pattern);
-      this.term = term;
-      this.pattern = pattern;
-    }
-
-    @Override
-    public Object eval(InternalRow row) {
-      return pattern.hasNeedle((byte[]) term.eval(row));
-    }
-
-    @Override
-    public DataType dataType() {
-      return DataTypes.BooleanType;
-    }
+    return plan.testing(List.of(RowFilter.of(term, keys, RowFilter.Duty.EXACT)), RowTest.ofNeedle(term, pattern));
   }
 }

@@ -144,7 +144,8 @@ public final class RowSeeker {
   /**
    * Selects the file's row groups, and returns in each a superset of the rows at some positions.
    */
-  public List<RowRanges> at(Roaring64NavigableMap positions) throws IOException {
+  public List<RowRanges> at(
+      Roaring64NavigableMap positions, FileSplit split, TaskPredicates task, Supplier<Roaring64NavigableMap> deleted) throws IOException {
     // If another writer's statistics hide a row from stock's filter, they must hide it here too.
     FilterCompat.Filter filter =
         file.writer() == FileWriter.SPARK ? FilterCompat.NOOP : parquetFilter(List.of());
@@ -165,7 +166,8 @@ public final class RowSeeker {
         rows.set(i, RowRanges.intersection(rows.get(i), LateMaterialization.rangesOf(own)));
       }
     }
-    return rows;
+    BestKeys best = task.bestFor(split);
+    return best == null ? rows : first(best, task, deleted.get(), rows, usesPages(pages) && pages.canSeek());
   }
 
   private boolean usesPages(PageAccess pages) {

@@ -24,6 +24,8 @@ public record ReadTask(
 
   /** Searches an index inside a task, so that the positions never pass through the driver. */
   public interface RowFinder extends Serializable {
+    boolean searches(FileSplit split);
+
     /** The splits that may hold a wanted row, each with its positions if those are known. */
     List<FileSplit> narrow(List<FileSplit> splits);
   }
@@ -37,9 +39,12 @@ public record ReadTask(
     return new ReadTask(splits, slice, order, other);
   }
 
-  /** Returns the task with its splits narrowed by its finder, if it has one. */
+  /**
+   * Returns the task with its splits narrowed by its finder, if it has one. A top-N keeps its
+   * finder, since it may stop before the splits that need a search.
+   */
   public ReadTask narrowed() {
-    return finder == null ? this : new ReadTask(finder.narrow(splits), slice, order, null);
+    return finder == null || splits.stream().anyMatch(split -> split.known().rank() != null) ? this : new ReadTask(finder.narrow(splits), slice, order, null);
   }
 
   /**

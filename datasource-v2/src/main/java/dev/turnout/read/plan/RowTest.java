@@ -4,6 +4,7 @@ import dev.turnout.catalyst.Exprs;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Constraint;
 import dev.turnout.domain.Domain;
+import dev.turnout.domain.TermPattern;
 import dev.turnout.predicate.Conjunct;
 import dev.turnout.support.Scalas;
 import java.io.Serializable;
@@ -23,10 +24,16 @@ import org.jspecify.annotations.Nullable;
  * @param columns the top-level columns that it reads
  * @param ranges what the conjuncts demand of each column, which is far quicker to test
  * @param rest the conjuncts that demand more, bound to {@code columns}
+ * @param needle if set, a pattern whose needle the one column must have, which holds terms
  */
-public record RowTest(List<String> columns, List<RowFilter> ranges, @Nullable Expression rest)
+public record RowTest(List<String> columns, List<RowFilter> ranges, @Nullable Expression rest, @Nullable TermPattern needle)
     implements Serializable {
-  public static final RowTest NONE = new RowTest(List.of(), List.of(), null);
+  public static final RowTest NONE = new RowTest(List.of(), List.of(), null, null);
+
+  /** Returns the test that a search index's terms have a pattern's needle, if it has one. */
+  public static RowTest ofNeedle(Column terms, TermPattern pattern) {
+    return pattern.needle() == null ? NONE : new RowTest(terms.path(), List.of(), null, pattern);
+  }
 
   /**
    * Whether the reader can test a conjunct: it is repeatable, and uses only columns that are read.
@@ -72,6 +79,7 @@ public record RowTest(List<String> columns, List<RowFilter> ranges, @Nullable Ex
         ranges.entrySet().stream()
             .map(range -> RowFilter.of(range.getKey(), range.getValue(), RowFilter.Duty.EXACT))
             .toList(),
-        rest.isEmpty() ? null : Exprs.bound(Exprs.and(rest), columns));
+        rest.isEmpty() ? null : Exprs.bound(Exprs.and(rest), columns),
+ null);
   }
 }

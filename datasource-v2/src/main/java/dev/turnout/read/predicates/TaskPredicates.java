@@ -44,6 +44,9 @@ public final class TaskPredicates {
     if (residual != null) {
       test.add(residual);
     }
+    if (tested.needle() != null) {
+      test.add(new NeedlePredicate(tested.columns().get(0), tested.needle()));
+    }
   }
 
   /** Returns the ranges to test in a split, leaving out those that all its rows pass. */

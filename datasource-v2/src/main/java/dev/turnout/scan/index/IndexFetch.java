@@ -14,6 +14,7 @@ import dev.turnout.scan.OpenFiles;
 import dev.turnout.scan.ScanRequest;
 import dev.turnout.scan.Selection;
 import dev.turnout.scan.Target;
+import dev.turnout.scan.goals.FirstRows;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -141,7 +142,7 @@ public record IndexFetch(Target target, List<IndexView> indexes) implements Acce
       Selection selection, LookupPlan plan, ScanRequest request, boolean isSliced) {
     return plan.indexes().isEmpty()
         ? FileScan.INSTANCE.open(selection, request, isSliced)
-        : List.of(FetchedFiles.open(selection, plan, request.costs()));
+        : List.of(FetchedFiles.open(selection, plan, request.costs(), request.goal() instanceof FirstRows first ? first : null));
   }
 
   private record Ordered(OrderedRead read, LookupPlan plan, long cost) {}

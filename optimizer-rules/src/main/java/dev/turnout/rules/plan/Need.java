@@ -19,6 +19,9 @@ public sealed interface Need {
   /** A filter that lists so many values of the key. */
   record Lookup(String key, long values) implements Need {}
 
+  /** A filter that looks for words or members of the key. */
+  record Search(String key, String kind) implements Need {}
+
   /** A join that wants only the rows whose key its outer side has. */
   record Join(String key, OuterRows outer) implements Need {}
 

@@ -6,6 +6,7 @@ import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.KeyType;
 import dev.turnout.predicate.ScanFilter;
+import dev.turnout.predicate.Searchable;
 import dev.turnout.predicate.Shape;
 import dev.turnout.read.plan.RowFilter;
 import dev.turnout.scan.ScanRequest;
@@ -18,8 +19,10 @@ import java.util.Optional;
 import java.util.Set;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
 import org.apache.spark.sql.catalyst.expressions.DynamicPruningSubquery;
+import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.types.StringType;
 import org.apache.spark.sql.types.StructType;
 
 /**
@@ -101,12 +104,20 @@ public final class Needs {
         .forEach(
             (operand, values) -> {
               if (KeyType.of(operand.dataType()).isOrdered() && Exprs.isRepeatable(operand)) {
-                StructType schema = request.layouts().schema();
                 String key =
-                    Column.of(operand, schema).map(Column::toString).orElseGet(operand::sql);
+                    Column.of(operand, request.layouts().schema()).map(Column::toString).orElseGet(operand::sql);
                 needs.add(new Need.Lookup(key, values));
               }
             });
+    StructType schema = request.layouts().schema();
+    for (Expression value : Searchable.in(request.filter(), schema)) {
+      if (Exprs.isRepeatable(value)) {
+        needs.add(
+            new Need.Search(
+                Column.of(value, schema).map(Column::toString).orElseGet(value::sql),
+                value.dataType() instanceof StringType ? "text" : "members"));
+      }
+    }
     return needs;
   }
 
