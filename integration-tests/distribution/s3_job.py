@@ -167,6 +167,12 @@ def write_and_erase():
     assert not left, left
 
 
+def search_text():
+    spark.sql("CREATE INDEX words ON events USING text (request)")
+    check("SELECT id FROM events WHERE contains(request, substr(md5('7'), 9, 12))", "name=words")
+    spark.sql("DROP INDEX words ON events")
+
+
 def keep_sessions_apart():
     def session(key, secret):
         own = spark.newSession()
@@ -200,6 +206,7 @@ if runs:
 else:
     count_requests()
     overlap_fetches()
+    search_text()
     spark.sql("CREATE TABLE fast USING proxy OPTIONS (targets = 'events', sync = 'immediate')")
     spark.sql("CALL turnout.add_layout(table => 'fast', name => 'by_user', sorted_by => 'user')")
     survive_faults()

@@ -39,6 +39,7 @@ class NotebooksSuite extends TurnoutSuite {
       "aligned.fixed_keys",
       "no layout brings its rows together"),
     "writes" -> Seq("by the source's keys", "update_postimage", "IN (list"),
+    "search" -> Seq("name=words", "message has {reset}", "name=by_path"),
     "managed" -> Seq(
       "Tail: ",
       "reason=only_current_target",

@@ -24,7 +24,8 @@ class ErasureSuite extends IndexedSuite {
     layOut(name, "SELECT id, concat('N', id, '!') AS note FROM range(40)", "id", 10, clauses)
   }
 
-  private def copies(table: String, id: Int) = Copies.of(s"N$id!", folderOf(table))
+  private def copies(table: String, id: Int) =
+    Seq(s"N$id!", Copies.termOf(s"n$id")).flatMap(Copies.of(_, folderOf(table)))
 
   private def lookup(table: String) = same(s"SELECT id FROM $table WHERE note IN ('N0!', 'N35!')")
 
@@ -33,6 +34,7 @@ class ErasureSuite extends IndexedSuite {
     sql(
       "CREATE INDEX i ON other (note) OPTIONS (upkeep = 'manual')",
       "CREATE INDEX kept ON other (id) OPTIONS (ERASURE = ' Turnout ', upkeep = 'manual')",
+      "CREATE INDEX words ON other USING text (note) OPTIONS (upkeep = 'manual')",
       "DELETE FROM other WHERE id = 0"
     )
     twin.run("VACUUM other RETAIN 0 HOURS")
@@ -44,7 +46,8 @@ class ErasureSuite extends IndexedSuite {
     assert(coverage("other", "kept") > 0.5)
     call("maintain", "other")
     assert(state("other", "i").getAs[String]("reason") == null)
-    assert(access(lookup("other")) == Seq("i fetch"))
+    assert(coverage("other", "i") == 1 && coverage("other", "words") == 1)
+    assert(access(lookup("other")).nonEmpty)
     refusedAs("INVALID_OPTION", "CREATE INDEX x ON other (id) OPTIONS (erasure = 'never')")
   }
 
@@ -70,6 +73,19 @@ class ErasureSuite extends IndexedSuite {
     assert(parts("own").size == 3 && parts("own").count(before.contains) == 2)
     val ran = same("SELECT id FROM own WHERE upper(note) IN ('N15!', 'N16!', 'N35!')")
     assert(ran.rows == Seq("16", "35") && access(ran).nonEmpty)
+  }
+
+  test("a VACUUM erases a deleted row's terms, and takes it out of the postings of others") {
+    people("searched", "TBLPROPERTIES (delta.enableDeletionVectors = true)")
+    sql(
+      "CREATE INDEX words ON searched USING text (concat(note, ' group', id % 5))",
+      "CREATE INDEX members ON searched (array(note))",
+      "DELETE FROM searched WHERE id < 10 OR id IN (10, 25)")
+    assert(copies("searched", 25).count(_.toString.endsWith(".parquet")) == 3)
+    sql("VACUUM searched RETAIN 0 HOURS")
+    assert(copies("searched", 0).isEmpty && copies("searched", 25).map(_.getParent) == Seq(folderOf("searched")))
+    val ran = same("SELECT id FROM searched WHERE concat(note, ' group', id % 5) LIKE '% group0'")
+    assert(ran.rows == Seq("15", "20", "30", "35") && ran.rowsRead == 4)
   }
 
   test("a VACUUM that cannot erase fails, and costs the index nothing") {

@@ -52,6 +52,7 @@ class WeakerCopiesSuite extends IndexedSuite {
       s"CREATE TABLE mixed USING delta AS ${rows(0)}",
       "CREATE INDEX by_note ON mixed (note)",
       "CREATE INDEX by_email ON mixed (email)",
+      "CREATE INDEX words ON mixed USING text (note)",
       "CREATE TABLE mixed_proxy USING proxy OPTIONS (targets = 'mixed', sync = 'immediate')"
     )
     call("add_layout", "mixed_proxy", "name => 'mixed_copy'", "sorted_by => 'email'")
@@ -60,7 +61,9 @@ class WeakerCopiesSuite extends IndexedSuite {
         "parquet.encryption.plaintext.footer" -> true,
         "spark.sql.files.maxRecordsPerFile" -> 2): _*)(sql(s"INSERT INTO mixed_proxy ${rows(100)}"))
     assert(coverage("mixed", "by_email") == 1)
-    assert(state("mixed", "by_note").getAs[String]("reason").contains("is encrypted"))
+    for (index <- Seq("by_note", "words"))
+      assert(state("mixed", index).getAs[String]("reason").contains("is encrypted"))
+    assert(Seq("n5", "n105").map(word => Copies.of(Copies.termOf(word), folderOf("mixed")).nonEmpty) == Seq(true, false))
     refusedAs("UNSUPPORTED", "CALL turnout.maintain(table => 'mixed_proxy')", "is encrypted")
     assert(Seq("mixed", "mixed_copy").flatMap(table => Copies.of("N105!", folderOf(table))).isEmpty)
     assert(

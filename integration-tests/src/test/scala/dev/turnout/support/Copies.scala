@@ -24,6 +24,9 @@ object Copies {
       .filter(file => spellings.exists(textOf(file).contains))
   }
 
+  /** Returns how a text index stores a short word of digits and letters after f. */
+  def termOf(word: String): String = s"${5.toChar}${word.length.toChar}$word"
+
   private def textOf(file: Path): String = {
     val name = file.getFileName.toString
     val decoded =
