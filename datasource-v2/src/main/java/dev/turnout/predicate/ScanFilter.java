@@ -1,7 +1,6 @@
 package dev.turnout.predicate;
 
 import com.google.common.collect.Lists;
-import com.google.common.collect.Maps;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.config.Settings;
 import dev.turnout.domain.Column;
@@ -42,17 +41,7 @@ public record ScanFilter(List<Conjunct> conjuncts, Constraint may, boolean tooLa
 
   /** Analyses predicates, leaving out any that is not {@link #isRowLocal}. */
   public static ScanFilter of(List<Expression> predicates, StructType schema, SQLConf conf) {
-    return of(predicates, schema, Map.of(), conf);
-  }
-
-  /** As {@link #withKeys}, where no two computed keys have one form. */
-  public static ScanFilter of(
-      List<Expression> predicates,
-      StructType schema,
-      Map<Expression, Column> derived,
-      SQLConf conf) {
-    return withKeys(
-        predicates, schema, Maps.transformValues(derived, column -> List.of(column)), conf);
+    return withKeys(predicates, schema, Map.of(), conf);
   }
 
   /** {@code derived} are the computed keys that have bounds or an index, {@link #asKey by form}. */

@@ -27,7 +27,7 @@ public final class Searchable {
 
   /** Analyses the filter as if each of its values had an index, and returns those that it asks. */
   public static Set<Expression> in(ScanFilter filter, StructType schema) {
-    Map<Expression, Column> keys = new HashMap<>();
+    Map<Expression, List<Column>> keys = new HashMap<>();
     Map<Column, Expression> values = new HashMap<>();
     List<Expression> open =
         filter.conjuncts().stream()
@@ -41,7 +41,7 @@ public final class Searchable {
       for (Expression value : Exprs.findAll(Scalas.seqOf(written), Expression.class)) {
         if (isSource(value) && (takesText || !(value.dataType() instanceof StringType))) {
           Column column = new Column(List.of(value.sql()), KeyType.of(DataTypes.BinaryType));
-          keys.put(ScanFilter.asKey(new Searched(value)), column);
+          keys.put(ScanFilter.asKey(new Searched(value)), List.of(column));
           values.put(column, value);
         }
       }

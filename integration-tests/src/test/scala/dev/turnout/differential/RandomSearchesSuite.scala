@@ -60,13 +60,15 @@ class RandomSearchesSuite extends IndexedSuite {
     val count = if (TestSpark.isLong) 150 else 24
     val served = for (i <- 0 until count) yield {
       if (i % 9 == 7) {
+        val chosen = s"WHERE id % 2 = ${dice.below(2)} AND ${predicate(dice, 0)}"
+        val write = dice.oneOf(s"DELETE FROM $name", s"UPDATE $name SET s = concat(s, ' out'), tags = array('time')")
+        val expected = twin.run(s"SELECT count(*) FROM $name $chosen").rows
+        assert(run(s"$write $chosen").rows == expected, s"$write $chosen")
         sql(
           dice.oneOf(
-            s"DELETE FROM $name WHERE id % 4 = ${dice.below(4)} AND ${predicate(dice, 0)}",
-            s"UPDATE $name SET s = concat(s, ' out'), tags = array('time') WHERE ${predicate(dice, 0)}",
-            s"INSERT INTO $name ${rows(dice, 200 * i, 200 * i + 40)}"),
-          dice.oneOf(s"CALL turnout.maintain(table => '$name')", s"VACUUM $name RETAIN 0 HOURS", "SELECT 1")
-        )
+            s"CALL turnout.maintain(table => '$name')",
+            s"VACUUM $name RETAIN 0 HOURS",
+            s"INSERT INTO $name ${rows(dice, 200 * i, 200 * i + 40)}"))
       }
       val query = s"SELECT id FROM $name WHERE ${predicate(dice, 2)}${dice.oneOf("", "", " ORDER BY id DESC LIMIT 3")}"
       withSettings(

@@ -26,7 +26,7 @@ class TermsSuite extends AnyFunSuite {
   private val schema = new StructType().add("s", StringType).add("v", VariantType)
   private val indexed = Seq(text, variant).map { column =>
     ScanFilter.asKey(new Searched(ScanFilter.anonymous(column, schema))) ->
-      new Column(List(column.name).asJava, KeyType.of(BinaryType), column.name)
+      List(new Column(List(column.name).asJava, KeyType.of(BinaryType), column.name)).asJava
   }.toMap.asJava
 
   private def termsOf(value: Any, dataType: DataType): Set[Key.Bytes] = {
@@ -37,7 +37,7 @@ class TermsSuite extends AnyFunSuite {
   }
 
   private def conditionOf(predicate: Expression): Constraint =
-    ScanFilter.of(List(predicate).asJava, schema, indexed, SQLConf.get).may
+    ScanFilter.withKeys(List(predicate).asJava, schema, indexed, SQLConf.get).may
 
   private def holds(condition: Constraint, terms: Set[Key.Bytes]): Boolean = condition match {
     case one: Constraint.Holds => terms.exists(one.pattern.matches)
@@ -190,7 +190,7 @@ class TermsSuite extends AnyFunSuite {
       assert(conditionOf(RLike(text, Literal(regex))) == Constraint.TRUE, regex)
     assert(conditionOf(Like(text, Literal("%needle%" * 50000), '\\')).searches.count == 1)
     val prefixes = (0 until 2000).map(n => Contains(text, Literal(s" 7$n")): Expression)
-    val sought = ScanFilter.of(prefixes.asJava, schema, indexed, SQLConf.get).may.searches.count
+    val sought = ScanFilter.withKeys(prefixes.asJava, schema, indexed, SQLConf.get).may.searches.count
     assert(sought >= 256 && sought < 400)
     assert(conditionOf(Not(Contains(text, Literal("needle")))) == Constraint.TRUE)
   }

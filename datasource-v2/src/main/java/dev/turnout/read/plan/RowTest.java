@@ -60,7 +60,7 @@ public record RowTest(List<String> columns, List<RowFilter> ranges, @Nullable Ex
     Map<Column, Domain> ranges = new LinkedHashMap<>();
     List<Expression> rest = new ArrayList<>();
     for (Conjunct conjunct : conjuncts) {
-      Constraint may = conjunct.bracket().may();
+      Constraint may = conjunct.bracket().may().withoutSearches();
       may.domains()
           .forEach(
               (column, domain) -> {
