@@ -19,8 +19,9 @@ import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
 import org.apache.parquet.HadoopReadOptions;
-import org.apache.parquet.format.converter.ParquetMetadataConverter;
+import org.apache.parquet.hadoop.Footer;
 import org.apache.parquet.hadoop.ParquetFileReader;
+import org.apache.parquet.hadoop.metadata.BlockMetaData;
 import org.apache.parquet.hadoop.util.HadoopInputFile;
 import org.apache.spark.paths.SparkPath;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -54,7 +55,13 @@ final class CheckpointReader implements Closeable {
   private static final StructType TRANSACTION =
       new StructType().add("appId", DataTypes.StringType).add("version", DataTypes.LongType);
 
-  private record Part(FileStatus file, StructType schema) {}
+  private static final StructType VERSION = new StructType().add("version", DataTypes.LongType);
+
+  /** What the replay keeps for each of a checkpoint's rows, to notice a file that comes twice. */
+  private static final int ROW_BYTES = 24;
+
+  /** {@code batchBytes} is the decoded size of the rows that the reader holds at once. */
+  private record Part(FileStatus file, StructType schema, long rows, long batchBytes) {}
 
   private final DeltaSnapshot table;
   private final Supplier<Configuration> conf;
@@ -70,20 +77,31 @@ final class CheckpointReader implements Closeable {
     this.conf = Suppliers.memoize(table::hadoopConf);
   }
 
-  /** Adds files to those that are read: the checkpoint's parts, or its sidecars. */
-  void include(List<FileStatus> files) {
-    parts.addAll(Parallel.map(files, file -> new Part(file, schemaOf(file))));
+  /**
+   * Adds files to those that are read: the checkpoint's parts, or its sidecars. Returns the memory
+   * that their rows will take, of which the compressed size says little.
+   */
+  long include(List<FileStatus> files) {
+    List<Part> added = Parallel.map(files, this::describe);
+    parts.addAll(added);
+    return ROW_BYTES * added.stream().mapToLong(Part::rows).sum()
+        + added.stream().mapToLong(Part::batchBytes).max().orElse(0);
   }
 
-  private StructType schemaOf(FileStatus file) throws IOException {
+  private Part describe(FileStatus file) throws IOException {
     try (ParquetFileReader reader =
         ParquetFileReader.open(
             HadoopInputFile.fromStatus(file, conf.get()),
-            HadoopReadOptions.builder(conf.get(), file.getPath())
-                .withMetadataFilter(ParquetMetadataConverter.SKIP_ROW_GROUPS)
-                .build())) {
-      return new ParquetToSparkSchemaConverter(table.conf())
-          .convert(reader.getFileMetaData().getSchema());
+            HadoopReadOptions.builder(conf.get(), file.getPath()).build())) {
+      // As in Delta, the types that Spark recorded outrank those that the session would infer.
+      StructType schema =
+          ParquetFileFormat.readSchemaFromFooter(
+              new Footer(file.getPath(), reader.getFooter()),
+              new ParquetToSparkSchemaConverter(table.conf()));
+      long rows = reader.getRecordCount();
+      long bytes = reader.getRowGroups().stream().mapToLong(BlockMetaData::getTotalByteSize).sum();
+      int batchRows = table.conf().parquetVectorizedReaderBatchSize();
+      return new Part(file, schema, rows, rows <= batchRows ? bytes : bytes / rows * batchRows);
     }
   }
 
@@ -107,6 +125,11 @@ final class CheckpointReader implements Closeable {
         row ->
             new FileStatus(
                 row.getLong(1), false, 0, 0, row.getLong(2), new Path(folder, row.getString(0))));
+  }
+
+  /** Counts the {@code checkpointMetadata} actions, of which a V2 checkpoint has one. */
+  int headers() {
+    return all("checkpointMetadata", VERSION, row -> row.getLong(0)).size();
   }
 
   List<Action> domainsAndTransactions() {

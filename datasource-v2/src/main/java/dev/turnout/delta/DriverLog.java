@@ -3,6 +3,7 @@ package dev.turnout.delta;
 import com.google.common.base.Verify;
 import com.google.common.collect.Comparators;
 import com.google.common.collect.Iterators;
+import com.google.common.collect.Streams;
 import com.google.common.hash.Hashing;
 import dev.turnout.config.Settings;
 import dev.turnout.memory.DriverBudget;
@@ -16,16 +17,17 @@ import java.util.HashSet;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.spark.sql.delta.LogSegment;
 import org.apache.spark.sql.delta.Snapshot;
 import org.apache.spark.sql.delta.actions.Action;
+import org.apache.spark.sql.delta.actions.CheckpointMetadata;
 import org.apache.spark.sql.delta.actions.DomainMetadata;
 import org.apache.spark.sql.delta.actions.SetTransaction;
 import org.apache.spark.sql.delta.actions.SidecarFile;
@@ -60,22 +62,40 @@ final class DriverLog {
   private final CheckpointReader checkpoint;
   private final List<Commit> commits;
 
+  /** The sizes of the live files that have been taken. */
+  private final LongSummaryStatistics sizes = new LongSummaryStatistics();
+
   private DriverLog(CheckpointReader checkpoint, List<Commit> commits) {
     this.checkpoint = checkpoint;
     this.commits = commits;
   }
 
-  /** Returns what {@code use} makes of a table's log, or empty if Delta's job must read the log. */
+  /** Whether a log is worth a try. A checkpoint's footers and sidecars may still rule it out. */
+  static boolean fits(DeltaSnapshot table) {
+    return table.snapshot.getClass() == Snapshot.class
+        && table.unknownFeature().isEmpty()
+        && DriverBudget.SHARED.couldAdmit(weight(table.snapshot.logSegment()), limit(table));
+  }
+
+  /**
+   * Returns what {@code use} makes of a table's log, or empty if Delta's job must read the log.
+   * {@code use} must take all the live files.
+   */
   static <T> Optional<T> read(DeltaSnapshot table, Function<DriverLog, T> use) {
-    if (table.snapshot.getClass() != Snapshot.class || table.unknownFeature().isPresent()) {
+    if (!fits(table)) {
       return Optional.empty();
     }
-    try (DriverBudget.Lease lease = admit(table).orElse(null)) {
+    long weight = weight(table.snapshot.logSegment());
+    try (DriverBudget.Lease lease = DriverBudget.SHARED.admit(weight, limit(table)).orElse(null)) {
       if (lease == null) {
         return Optional.empty();
       }
+      lease.charge(weight);
       try (CheckpointReader checkpoint = new CheckpointReader(table)) {
-        return Optional.of(use.apply(open(table, checkpoint, lease)));
+        DriverLog log = open(table, checkpoint, lease);
+        T result = use.apply(log);
+        Verify.verify(log.agreesWithChecksum(table), "the checksum is of another log");
+        return Optional.of(result);
       }
     } catch (Exception failure) {
       Cancellation.passOn(failure);
@@ -84,16 +104,38 @@ final class DriverLog {
     }
   }
 
-  private static Optional<DriverBudget.Lease> admit(DeltaSnapshot table) {
-    LogSegment segment = table.snapshot.logSegment();
-    return DriverBudget.SHARED.admit(
-        weight(Scalas.list(segment.checkpointProvider().topLevelFiles()))
-            + weight(Scalas.list(segment.deltas())),
-        Settings.DRIVER_MAX_LOG_BYTES.in(table.conf()));
+  /** Delta takes a snapshot's protocol and schema from its checksum, and checks them only later. */
+  private boolean agreesWithChecksum(DeltaSnapshot table) {
+    return table.checksum().isEmpty()
+        || (table.couldHave(sizes.getCount(), sizes.getSum())
+            && isLastIfCommitted(table.snapshot.protocol())
+            && isLastIfCommitted(table.snapshot.metadata()));
   }
 
+  private boolean isLastIfCommitted(Action expected) {
+    return Streams.findLast(commits.stream().flatMap(commit -> commit.actions(expected.getClass())))
+        .map(expected::equals)
+        .orElse(true);
+  }
+
+  private static long limit(DeltaSnapshot table) {
+    return Settings.DRIVER_MAX_LOG_BYTES.in(table.conf());
+  }
+
+  private static long weight(LogSegment segment) {
+    return weight(Scalas.list(segment.checkpointProvider().topLevelFiles()))
+        + weight(Scalas.list(segment.deltas()));
+  }
+
+  /** JSON counts twice, since all of it is held both as lines and as actions. */
   private static long weight(List<FileStatus> files) {
-    return files.stream().mapToLong(file -> file.getLen() + OPENING_BYTES).sum();
+    return files.stream()
+        .mapToLong(file -> (isJson(file) ? 2 : 1) * file.getLen() + OPENING_BYTES)
+        .sum();
+  }
+
+  private static boolean isJson(FileStatus file) {
+    return file.getPath().getName().endsWith(".json");
   }
 
   private static DriverLog open(
@@ -102,14 +144,11 @@ final class DriverLog {
     List<FileStatus> top = Scalas.list(segment.checkpointProvider().topLevelFiles());
     List<FileStatus> deltas = Scalas.list(segment.deltas());
     verifyOrder(top, deltas, table.version());
-    lease.charge(weight(top) + weight(deltas));
 
     // A V2 checkpoint in JSON has the form of a commit.
-    Map<Boolean, List<FileStatus>> isJson =
-        top.stream()
-            .collect(Collectors.partitioningBy(file -> file.getPath().getName().endsWith(".json")));
-    List<Commit> commits = new ArrayList<>(table.log().read(isJson.getOrDefault(true, List.of())));
-    checkpoint.include(isJson.getOrDefault(false, List.of()));
+    List<Commit> commits =
+        new ArrayList<>(table.log().read(top.stream().filter(DriverLog::isJson).toList()));
+    lease.charge(checkpoint.include(top.stream().filter(file -> !isJson(file)).toList()));
     List<FileStatus> sidecars =
         Stream.concat(
                 commits.stream()
@@ -117,11 +156,16 @@ final class DriverLog {
                     .map(sidecar -> sidecar.toFileStatus(segment.logPath())),
                 checkpoint.sidecars().stream())
             .toList();
-    Verify.verify(
-        sidecars.isEmpty() || (top.size() == 1 && table.supportsFeature("v2Checkpoint")),
-        "a classic checkpoint has sidecars");
+    if (!sidecars.isEmpty() || !commits.isEmpty()) {
+      long headers =
+          checkpoint.headers()
+              + commits.stream().flatMap(json -> json.actions(CheckpointMetadata.class)).count();
+      Verify.verify(
+          top.size() == 1 && headers == 1 && table.supportsFeature("v2Checkpoint"),
+          "the checkpoint is neither a classic one nor a whole V2 one");
+    }
     lease.charge(weight(sidecars));
-    checkpoint.include(sidecars);
+    lease.charge(checkpoint.include(sidecars));
     commits.addAll(table.log().read(deltas));
     return new DriverLog(checkpoint, commits);
   }
@@ -172,6 +216,7 @@ final class DriverLog {
         file -> {
           // A size that is left out reads as 0 here, where Delta's job fails.
           Verify.verify(file.bytes() > 0, "a file has no size");
+          sizes.accept(file.bytes());
           return file;
         });
   }

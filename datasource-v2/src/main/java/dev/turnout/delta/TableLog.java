@@ -203,6 +203,11 @@ public final class TableLog {
     return snapshot.stateReconstructionTriggered();
   }
 
+  /** Whether the driver would try to read this log, going by the sizes that Delta listed. */
+  public boolean fitsDriver() {
+    return DriverLog.fits(table);
+  }
+
   /** Lists every live file, which takes a job. */
   public List<DataFile> liveFiles() {
     return snapshot.allFiles().collectAsList().stream().map(DataFile::new).toList();
@@ -210,7 +215,7 @@ public final class TableLog {
 
   /**
    * Summarises the live files with no job, or returns empty if the log is too large for the driver
-   * or not recognised. The files may lack their row ids.
+   * or not recognised. The summary must take all the files, which may lack their row ids.
    */
   public <T> Optional<T> summarizeOnDriver(
       java.util.function.Function<Iterator<DataFile>, T> summary) {

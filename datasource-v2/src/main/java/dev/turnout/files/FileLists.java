@@ -200,7 +200,6 @@ public final class FileLists {
         table
             .log()
             .summarizeOnDriver(all -> FileList.of(all, columns, authorship))
-            .filter(list -> table.couldHave(list.listed.cardinality(), list.totalBytes))
             .orElseGet(
                 () ->
                     FileList.concat(

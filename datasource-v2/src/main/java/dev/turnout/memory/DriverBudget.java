@@ -86,7 +86,7 @@ public final class DriverBudget {
    * @return empty if the work is too large, or the driver stays busy
    */
   public Optional<Lease> admit(long expectedBytes, long maxBytes) {
-    if (expectedBytes > Math.min(maxBytes, capacity)) {
+    if (!couldAdmit(expectedBytes, maxBytes)) {
       return Optional.empty();
     }
     boolean nested = current() != null;
@@ -96,6 +96,11 @@ public final class DriverBudget {
             ? freeKib.tryAcquire(wanted)
             : Scalas.io(() -> freeKib.tryAcquire(wanted, maxWait.toNanos(), TimeUnit.NANOSECONDS));
     return admitted ? Optional.of(new Lease(wanted, maxBytes)) : Optional.empty();
+  }
+
+  /** Whether an idle driver would admit work of this size. */
+  public boolean couldAdmit(long expectedBytes, long maxBytes) {
+    return expectedBytes <= Math.min(maxBytes, capacity);
   }
 
   /** Returns the lease of this thread's work, or null if it has none, as in a job's tasks. */

@@ -25,13 +25,15 @@ class DriverLogSuite extends TurnoutSuite {
     private val random = new Random(TestSpark.seed + properties.hashCode)
     private var written = Vector.empty[Seq[String]]
 
-    private val read = Seq("deletionVectors", "v2Checkpoint").map("\"" + _ + "\"").mkString(",")
+    private val read = Seq("deletionVectors", "v2Checkpoint", "timestampNtz").map("\"" + _ + "\"").mkString(",")
     commit(
       s"""{"protocol":{"minReaderVersion":3,"minWriterVersion":7,"readerFeatures":[$read],""" +
         s""""writerFeatures":[$read,"domainMetadata","clustering"]}}""",
       Metadata(
         id = folder.getFileName.toString,
-        schemaString = StructType.fromDDL("k BIGINT, ts TIMESTAMP, s STRUCT<d: DECIMAL(20, 2)>").json,
+        schemaString = StructType
+          .fromDDL("k BIGINT, ts TIMESTAMP, local TIMESTAMP_NTZ, s STRUCT<d: DECIMAL(20, 2)>")
+          .json,
         configuration = properties.toMap).json,
       clustering("k"))
 
@@ -45,7 +47,8 @@ class DriverLogSuite extends TurnoutSuite {
 
     def add(path: String): AddFile = {
       val k = random.nextInt(60)
-      val bounds = s"""{"k":$k,"ts":"2025-03-01T10:00:${10 + k / 2}.123Z","s":{"d":$k.25}}"""
+      val time = s"2025-03-01T10:00:${10 + k / 2}.123"
+      val bounds = s"""{"k":$k,"ts":"${time}Z","local":"$time","s":{"d":$k.25}}"""
       AddFile(
         path,
         Seq(Map.empty[String, String], Map("p" -> "é"), Map("p" -> null))(k % 3),
@@ -144,7 +147,9 @@ class DriverLogSuite extends TurnoutSuite {
       log.checkpoint(settings: _*)
       assert(written.r.findFirstIn(log.names).nonEmpty, log.names)
       log.randomCommits(2)
-      withSettings("spark.sql.session.timeZone" -> "Asia/Kolkata")(agrees(log.open(), "k"))
+      withSettings(
+        "spark.sql.session.timeZone" -> "Asia/Kolkata",
+        "spark.sql.parquet.inferTimestampNTZ.enabled" -> false)(agrees(log.open(), "k"))
     }
   }
 
@@ -190,5 +195,24 @@ class DriverLogSuite extends TurnoutSuite {
     val cut = after(log => Seq(log.add("c").json))
     Files.writeString(Path.of(cut.snapshot.logSegment.deltas.last.getPath.toUri), """{"add":{""")
     assert(onDriver(cut).isEmpty)
+  }
+
+  test("so is a checkpoint that is far larger when decoded, or that lacks its header") {
+    val wide = new Log
+    wide.commit((1 to 20).map(n => wide.add(s"f$n").copy(stats = s"""{"$n":"${"x" * 99999}"}""").json): _*)
+    wide.checkpoint()
+    val table = wide.open()
+    assert(withSettings("spark.turnout.driver.maxLogBytes" -> "1m")(
+      table.log.fitsDriver && onDriver(table).isEmpty))
+
+    val log = new Log(v2: _*)
+    log.randomCommits(1)
+    log.checkpoint(format -> "json")
+    val opened = log.open()
+    assert(onDriver(opened).nonEmpty)
+    val top = Path.of(opened.snapshot.logSegment.checkpointProvider.topLevelFiles.head.getPath.toUri)
+    Files.deleteIfExists(top.resolveSibling(s".${top.getFileName}.crc"))
+    Files.write(top, Files.readAllLines(top).asScala.filterNot(_.contains("checkpointMetadata")).asJava)
+    assert(onDriver(opened).isEmpty)
   }
 }

@@ -19,7 +19,7 @@ class FirstQuerySuite extends TurnoutSuite {
   private lazy val original: Path = {
     layOut(
       "t",
-      "SELECT id AS k, id * 7919 % 2000 AS u, id % 3 AS g FROM range(2000)",
+      "SELECT id AS k, id * 7919 % 2000 AS u, id % 3 AS g, array(id) AS ids FROM range(2000)",
       "k",
       250,
       "CLUSTER BY (k) TBLPROPERTIES (delta.enableDeletionVectors = true)")
@@ -94,6 +94,16 @@ class FirstQuerySuite extends TurnoutSuite {
     assert(table.first(lookup)._2 == 0)
   }
 
+  test("a checksum with another schema than the log's fails a full scan, as in Delta") {
+    val table = new Unread(name => !name.startsWith("."))
+    val checksum = Logs.filesIn(table.folder.resolve("_delta_log"), ".crc").last
+    val stale = Files.readString(checksum).replace("\\\"u\\\"", "\\\"old\\\"")
+    Files.writeString(checksum, stale.replaceFirst(""""numFiles":\d+""", """"numFiles":1"""))
+    val query = s"SELECT sum(old) FROM ${table.name}"
+    failsWith("DELTA_STATE_RECOVER_ERROR")(gated(run(query)))
+    failsWith("DELTA_STATE_RECOVER_ERROR")(twin.run(query))
+  }
+
   test("a log past the limit is read by a job") {
     val table = new Unread
     withSettings("spark.turnout.driver.maxLogBytes" -> 0) {
@@ -112,6 +122,10 @@ class FirstQuerySuite extends TurnoutSuite {
     val total = "SELECT sum(u) FROM <t>"
     assert(adopted(1, total))
     assert(!adopted(10000000, total))
+    withSettings("spark.sql.parquet.enableNestedColumnVectorizedReader" -> false) {
+      assert(adopted(1, total) && !adopted(1, "SELECT sum(ids[0]) FROM <t>"))
+    }
+    assert(!withSettings("spark.turnout.driver.maxLogBytes" -> "100k")(adopted(1, total)))
     assert(!adopted(1, "SELECT sum(u) FROM (SELECT u FROM <t> LIMIT 5)"))
     val accelerated = SparkSession
       .builder()

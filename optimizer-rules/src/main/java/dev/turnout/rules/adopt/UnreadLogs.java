@@ -4,6 +4,7 @@ import dev.turnout.catalyst.Exprs;
 import dev.turnout.catalyst.Extensions;
 import dev.turnout.config.Settings;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.TableLog;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.ScanChain;
@@ -17,6 +18,7 @@ import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.LocalLimit;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.execution.datasources.parquet.ParquetUtils;
 
 /**
  * The reason to keep scans that no rule has helped: before Delta lists a snapshot's files for the
@@ -26,20 +28,36 @@ final class UnreadLogs {
   private UnreadLogs() {}
 
   static boolean favourTurnout(LogicalPlan plan, Planning planning) {
+    List<TurnoutRelation> scans = Plans.all(plan, TurnoutRelation.class);
     List<DeltaSnapshot> tables =
-        Plans.all(plan, TurnoutRelation.class).stream()
-            .map(scan -> scan.request().layouts().table())
-            .toList();
-    return tables.stream().anyMatch(table -> !table.log().isReconstructed())
+        scans.stream().map(scan -> scan.request().layouts().table()).toList();
+    List<TableLog> unread =
+        tables.stream().map(DeltaSnapshot::log).filter(log -> !log.isReconstructed()).toList();
+    return !unread.isEmpty()
+        && unread.stream().allMatch(TableLog::fitsDriver)
         && planning.get(Settings.ENABLED)
         && planning.get(Settings.RANGES)
         && !plan.isStreaming()
         // Such an extension may speed up only Spark's own scan.
         && !Extensions.hasColumnarRules(planning.session())
+        // The session may have turned off the vectorized reader for nested columns alone.
+        && scans.stream()
+            .allMatch(
+                scan -> ParquetUtils.isBatchReadSupportedForSchema(planning.conf(), scan.schema()))
         && Plans.nodes(plan).stream().noneMatch(UnreadLogs::mayNeedLogAlone)
         && planning
             .costs()
-            .reconstructionMatters(tables.stream().mapToLong(DeltaSnapshot::bytes).sum());
+            .reconstructionMatters(tables.stream().mapToLong(DeltaSnapshot::bytes).sum())
+        && listWithoutJob(scans, unread);
+  }
+
+  /**
+   * Lists the scans' files. A log that proves large or doubtful takes the job after all, and then
+   * Delta's scan loses nothing and makes its own checks of the log.
+   */
+  private static boolean listWithoutJob(List<TurnoutRelation> scans, List<TableLog> unread) {
+    scans.forEach(scan -> scan.route().candidate().selections());
+    return unread.stream().noneMatch(TableLog::isReconstructed);
   }
 
   /** Whether Delta may use row counts and bounds in the log to open few files for a node, or none. */
