@@ -76,6 +76,14 @@ for key, count in [("t0007", 1), ("t0007x", 0)]:
     rows, _ = run(fixed, True)
     assert rows == run(fixed, False)[0] and len(rows) == count, fixed
 
+ids = ["t0007", "t3000", "none"]
+for data in [[(key,) for key in ids], pd.DataFrame({"trace_id": ids})]:
+    spark.createDataFrame(data, ["trace_id"]).createOrReplaceTempView("ids")
+    by_ids = "SELECT trace_id, ms FROM ids JOIN spans USING (trace_id)"
+    expected, stock_bytes = run(by_ids, False)
+    rows, own_bytes = run(by_ids, True)
+    assert rows == expected and len(rows) == 20 and own_bytes < stock_bytes / 10, (rows, own_bytes, stock_bytes)
+
 delimited = "SELECT {} FROM alerts a JOIN spans s ON s.trace_id = a.trace_id"
 for template, value, flag in [(grouped, "sum(ms)", "aligned"), (delimited, "ms", "delimited")]:
     expected, _ = run(template.format(value), False)

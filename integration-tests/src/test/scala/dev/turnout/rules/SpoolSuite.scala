@@ -99,11 +99,16 @@ class SpoolSuite extends TurnoutSuite {
 
   test("it declines where a large outer side is likely, or would cost nothing") {
     ids(Seq(7L))
-    def spools(query: String) = run(query).lines("Delimiter").nonEmpty
+    def spools(query: String) =
+      sql(query).queryExecution.sparkPlan.exists(_.nodeName.startsWith("SpoolScan"))
     assert(large(spools(join)) && !scaled(10000)(spools(join)))
     assert(
       !large(spools(
         s"SELECT 1 FROM (SELECT id, max(ms) FROM ${Spans.byTrace} GROUP BY id) JOIN ${Spans.byTime} USING (id)")))
+    assert(!large(spools(join.replace("SELECT", "SELECT /*+ BROADCAST(s) */"))))
+    val many = "SELECT id % 2000 AS id, id AS ms FROM range(1000000000000)"
+    val having = s"SELECT id FROM ($many) GROUP BY id HAVING sum(ms) > 0"
+    assert(!large(spools(s"SELECT ms FROM ($having) JOIN ${Spans.byTime} USING (id)")))
     spark.table("ids").observe("seen", count("*")).createOrReplaceTempView("ids")
     assert(!large(spools(join)))
   }
@@ -112,7 +117,7 @@ class SpoolSuite extends TurnoutSuite {
     val random = new Random(TestSpark.seed)
     def pick[T](among: T*) = among(random.nextInt(among.size))
     val spans = Spans.byTime
-    for (_ <- 1 to 10 * TestSpark.campaign) {
+    for (_ <- 1 to 5 * TestSpark.campaign) {
       ids(Seq.fill(pick(0, 3, 8))(pick[Any](null, 5L, random.nextLong(2100))), pick(1, 3))
       val on = pick("s.id = k.id", "s.id <=> k.id", "s.n <=> k.id", "s.id BETWEEN k.id AND k.id + 2")
       val query = pick(

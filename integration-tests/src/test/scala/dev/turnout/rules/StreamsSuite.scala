@@ -1,9 +1,11 @@
 package dev.turnout.rules
 
-import java.nio.file.Path
+import java.nio.file.{Files, Path}
+import java.nio.file.attribute.FileTime
 
 import scala.collection.mutable
 import scala.jdk.CollectionConverters._
+import scala.util.Try
 
 import dev.turnout.notebooks.Scans
 import dev.turnout.support.{Ran, Spans, TestSpark, TurnoutSuite}
@@ -11,6 +13,7 @@ import org.apache.spark.sql.DataFrame
 import org.apache.spark.sql.execution.QueryExecution
 import org.apache.spark.sql.functions.{broadcast, count, expr, udf}
 import org.apache.spark.sql.streaming.{StreamingQuery, Trigger}
+import org.scalatest.Outcome
 
 /** A stream's micro-batches joined to a static table. */
 class StreamsSuite extends TurnoutSuite {
@@ -18,17 +21,32 @@ class StreamsSuite extends TurnoutSuite {
   /** What a batch returned and reported, and the static table's files that Turnout opened. */
   private case class Batch(rows: Seq[String], progress: String, files: Seq[String])
 
+  // Spark's other manager starts a process for each file of a checkpoint. It moved in Spark 4.1.
+  override def withFixture(test: NoArgTest): Outcome = withSettings(
+    "spark.sql.streaming.checkpointFileManagerClass" -> Seq("", "checkpointing.")
+      .map(in => s"org.apache.spark.sql.execution.streaming.${in}FileSystemBasedCheckpointFileManager")
+      .find(name => Try(Class.forName(name)).isSuccess)
+      .get,
+    "spark.sql.shuffle.partitions" -> 2
+  )(super.withFixture(test))
+
   /** Each file is a batch: two ids in different files, then one old and one new, then no match. */
-  private lazy val events: String = {
-    val rows = "VALUES (0, 7), (1, 1500), (2, 7), (3, 300), (4, -1), (5, NULL) t(n, id)"
-    layOut("events", s"SELECT bigint(id), timestamp_seconds(n) AS at FROM $rows", "at", 6)
-    for (batch <- 0 to 2)
-      sql(
-        s"${if (batch == 0) "CREATE TABLE batches USING delta AS" else "INSERT INTO batches"} SELECT /*+ COALESCE(1) */ * FROM events WHERE unix_seconds(at) DIV 2 = $batch")
-    "batches"
+  private lazy val events: Path = {
+    val folder = TestSpark.newDirectory()
+    for ((ids, batch) <- Seq(Seq("7", "1500"), Seq("7", "300"), Seq("-1", "null")).zipWithIndex) {
+      val lines = ids.map(id => s"""{"id": $id, "at": ${2 * batch}, "n": "x"}""")
+      val file = Files.write(folder.resolve(s"$batch.json"), lines.asJava)
+      Files.setLastModifiedTime(file, FileTime.fromMillis(1000L * batch))
+    }
+    folder
   }
-  private def source: DataFrame =
-    spark.readStream.option("startingVersion", 0).option("maxFilesPerTrigger", 1).table(events)
+  private def read(files: String, more: String = ""): DataFrame = spark.readStream
+    .schema("id BIGINT, at TIMESTAMP" + more)
+    .option("maxFilesPerTrigger", 1)
+    .option("pathGlobFilter", files)
+    .json(events.toString)
+  private def source: DataFrame = read("*")
+  private def first: DataFrame = read("0.json")
   private def spans: DataFrame = spark.table(Spans.byTime).select("id", "ms")
 
   /** Runs a stream to the end of its input, or until `stopAt` batches are done. */
@@ -78,7 +96,7 @@ class StreamsSuite extends TurnoutSuite {
     val kept = udf((id: java.lang.Long) => id != 300L)
     def distinct = source.where(kept(expr("id"))).dropDuplicates("id")
     assert(withoutBroadcast(sameBatches(distinct.join(spans, "id"))) == pruned)
-    assert(sameBatches(spans.join(broadcast(source), "id")) == pruned)
+    assert(sameBatches(spans.join(broadcast(read("[02].json")), "id")) == pruned.tail)
   }
 
   test("a stateful query's checkpoint passes between Turnout and stock") {
@@ -105,27 +123,39 @@ class StreamsSuite extends TurnoutSuite {
   test("it declines where a key may not be in the batch, or the join might not read all of it") {
     val shifted = udf((id: Long) => id + 1)
     def whole(stream: DataFrame, mode: String = "append") =
-      assert(batches(stream, mode, stopAt = 1).head.files.forall(_ == "10/10"))
-    whole(source.select(shifted(expr("id")).as("id")).join(spans, Seq("id"), "left"))
-    whole(source.groupBy("id").count().join(spans, Seq("id"), "left"), "complete")
-    whole(source.join(broadcast(spans), "id"))
-    withoutBroadcast(whole(spans.join(source.dropDuplicates("id"), "id")))
+      assert(batches(stream, mode).head.files.forall(_ == "10/10"))
+    whole(first.select(shifted(expr("id")).as("id")).join(spans, Seq("id"), "left"))
+    whole(first.groupBy("id").count().join(spans, Seq("id"), "left"), "complete")
+    whole(first.join(broadcast(spans), "id"))
+    withoutBroadcast {
+      whole(spans.join(first.dropDuplicates("id"), "id"))
+      whole(first.join(spans.hint("shuffle_replicate_nl"), "id"))
+    }
   }
 
-  test("a Delta sink gets stock's rows") {
-    val query = source
+  test("records that are corrupt in a column other than the key find their matches") {
+    val corrupt = read("0.json", ", n INT, _corrupt_record STRING")
+      .where("_corrupt_record IS NOT NULL")
       .join(spans, Seq("id"), "left")
-      .selectExpr("id", "ms", "current_timestamp() AS seen")
+    assert(batches(corrupt.select("id", "n", "ms")).head.rows == Seq("1500 | NULL | 500", "7 | NULL | 433"))
+  }
+
+  test("a Delta source prunes, and a Delta sink gets stock's rows") {
+    val query = spark.readStream
+      .table(Spans.alerts)
+      .join(spark.table(Spans.byTrace), Seq("trace_id"), "left")
+      .selectExpr("trace_id", "ms", "current_timestamp() AS seen")
       .writeStream
       .option("checkpointLocation", TestSpark.newDirectory().toString)
       .trigger(Trigger.AvailableNow())
       .toTable("enriched")
     query.awaitTermination()
-    assert(query.recentProgress.map(_.numInputRows).toSeq == Seq(2, 2, 2))
-    assert(StreamsSuite.files(query) == Seq("0/10"))
+    assert(query.recentProgress.map(_.numInputRows).toSeq == Seq(5))
+    assert(StreamsSuite.files(query) == Seq("2/10"))
+    val joined = s"${Spans.alerts} LEFT JOIN ${Spans.byTrace} USING (trace_id)"
     assert(
-      run("SELECT id, ms FROM enriched").rows ==
-        twin.run(s"SELECT id, ms FROM events LEFT JOIN ${Spans.byTime} USING (id)").rows)
+      run("SELECT trace_id, ms FROM enriched").rows ==
+        twin.run(s"SELECT trace_id, ms FROM $joined").rows)
   }
 
   test("a batch of unknown size prunes, in the stream and in foreachBatch, and counts once") {
@@ -148,6 +178,9 @@ class StreamsSuite extends TurnoutSuite {
     }
     scaled(10000)(withoutBroadcast {
       assert(once(rate.join(spans, "id"))(identity)._1 == Seq("1/10"))
+      // The source waits for the keys of both joins.
+      val twice = rate.join(spans, "id").join(spans.toDF("id", "again"), Seq("id"), "left")
+      assert(once(twice)(identity)._1 == Seq("1/10", "1/10"))
       assert(once(rate)(batch => batch.join(batch.sparkSession.table(table), "id"))._2 == 1)
     })
   }

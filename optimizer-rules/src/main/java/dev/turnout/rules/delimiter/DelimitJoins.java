@@ -84,8 +84,9 @@ public final class DelimitJoins {
   public static LogicalPlan apply(LogicalPlan plan, Planning planning) {
     DelimitJoins first = new DelimitJoins(plan, planning);
     if (plan.isStreaming()) {
-      return plan.transformUp(
-          Scalas.total(node -> node instanceof Join join ? first.delimitByStream(join) : node));
+      return StreamKeys.readKeysFirst(
+          plan.transformUp(
+              Scalas.total(node -> node instanceof Join join ? first.delimitByStream(join) : node)));
     }
     LogicalPlan relayed =
         Plans.topDown(plan, node -> node instanceof Join join ? first.relay(join) : node);

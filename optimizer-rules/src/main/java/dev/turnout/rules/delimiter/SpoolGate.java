@@ -27,13 +27,16 @@ final class SpoolGate {
     LogicalPlan inner = direction.inner();
     // Many outer rows would pass a broadcast side without being stored, even by a shuffle.
     boolean isInnerBroadcast =
-        inner.stats().sizeInBytes().toDouble() <= inner.conf().autoBroadcastJoinThreshold();
+        inner.stats().sizeInBytes().toDouble() <= inner.conf().autoBroadcastJoinThreshold()
+            || PlanSize.isBroadcast(direction.join(), !direction.prunesRight());
     if ((costs.gated() && isInnerBroadcast) || outer.exists(SpoolGate::mustStay)) {
       return false;
     }
-    return choosesFewGroups(outer)
-        || (PlanSize.isUnknown(outer)
-            && costs.outerPays(knownBytes(outer), PlanSize.bytesRead(inner), true));
+    double innerBytes = PlanSize.bytesRead(inner);
+    // A HAVING may keep most groups, and a far smaller inner side cannot repay storing them.
+    boolean isInnerSlight = costs.gated() && costs.outerPays(innerBytes, knownBytes(outer), false);
+    return choosesFewGroups(outer, !isInnerSlight)
+        || (PlanSize.isUnknown(outer) && costs.outerPays(knownBytes(outer), innerBytes, true));
   }
 
   /** Whether Spark looks for a node in the query's own plan, to share it or to report from it. */
@@ -42,18 +45,18 @@ final class SpoolGate {
   }
 
   /** Whether a plan ends in a short LIMIT, a HAVING, or a filter on one ranking of all its rows. */
-  private static boolean choosesFewGroups(LogicalPlan plan) {
+  private static boolean choosesFewGroups(LogicalPlan plan, boolean trustsHaving) {
     if (plan instanceof GlobalLimit) {
       return PlanSize.maxRows(plan) <= Settings.DELIMITER_MAX_EXACT_KEYS.in(plan.conf());
     }
     if (plan instanceof Filter filter
         && !DelimiterGate.dropsOnlyNulls(filter)
-        && (filter.child() instanceof Aggregate
+        && ((trustsHaving && filter.child() instanceof Aggregate)
             || (filter.child() instanceof Window window && window.partitionSpec().isEmpty()))) {
       return true;
     }
     return (plan instanceof Project || plan instanceof Filter)
-        && choosesFewGroups(plan.children().head());
+        && choosesFewGroups(plan.children().head(), trustsHaving);
   }
 
   /** Returns what a plan reads beside its sources of unknown size, and the scans that they prune. */

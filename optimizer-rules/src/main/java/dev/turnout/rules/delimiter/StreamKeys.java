@@ -1,6 +1,7 @@
 package dev.turnout.rules.delimiter;
 
 import dev.turnout.catalyst.Exprs;
+import dev.turnout.rules.keys.Capture;
 import dev.turnout.rules.keys.MicroBatches;
 import dev.turnout.rules.keys.Repeatability;
 import dev.turnout.rules.plan.JoinKey;
@@ -10,6 +11,10 @@ import dev.turnout.rules.plan.Plans;
 import dev.turnout.support.Scalas;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.IsNotNull;
+import org.apache.spark.sql.catalyst.expressions.ScalarSubquery;
 import org.apache.spark.sql.catalyst.plans.InnerLike;
 import org.apache.spark.sql.catalyst.plans.LeftSemi$;
 import org.apache.spark.sql.catalyst.plans.logical.BaseEvalPython;
@@ -24,7 +29,9 @@ import org.apache.spark.sql.catalyst.plans.logical.JoinHint;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.RepartitionOperation;
+import org.apache.spark.sql.catalyst.plans.logical.SHUFFLE_REPLICATE_NL$;
 import org.apache.spark.sql.catalyst.plans.logical.Union;
+import org.apache.spark.sql.execution.datasources.v2.StreamingDataSourceV2ScanRelation;
 
 /**
  * Finds a micro-batch's keys in a second read of its source. The stream's own operators stay as
@@ -58,6 +65,26 @@ final class StreamKeys {
     return readsWholeBatch(direction)
         ? follow(direction, direction.outer(), direction.keys())
         : Optional.empty();
+  }
+
+  /**
+   * Makes each source that reads by offsets wait for the plan's keys. Kafka may compact a record
+   * away between two reads, so the join's read must be the later one.
+   */
+  static LogicalPlan readKeysFirst(LogicalPlan plan) {
+    List<Expression> waits =
+        Plans.nodes(plan).stream()
+            .flatMap(node -> Exprs.findAll(node.expressions(), ScalarSubquery.class).stream())
+            .filter(subquery -> subquery.plan() instanceof Capture)
+            .distinct()
+            .<Expression>map(IsNotNull::new)
+            .toList();
+    return plan.transformUp(
+        Scalas.total(
+            node ->
+                node instanceof StreamingDataSourceV2ScanRelation && !waits.isEmpty()
+                    ? new Filter(Exprs.and(waits), node)
+                    : node));
   }
 
   private static Optional<Direction> follow(
@@ -127,6 +154,11 @@ final class StreamKeys {
     }
     if (PlanSize.isBroadcast(join)) {
       return PlanSize.isBroadcast(join, inLeft);
+    }
+    // A Cartesian product reads the stream once for each task of the static side.
+    if (Stream.of(join.hint().leftHint(), join.hint().rightHint())
+        .anyMatch(hint -> hint.exists(own -> own.strategy().contains(SHUFFLE_REPLICATE_NL$.MODULE$)))) {
+      return false;
     }
     LogicalPlan stream = direction.outer();
     boolean hasOwnStage =

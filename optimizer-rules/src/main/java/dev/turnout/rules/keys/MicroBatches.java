@@ -2,15 +2,18 @@ package dev.turnout.rules.keys;
 
 import dev.turnout.delta.relations.DeltaRelations;
 import dev.turnout.rules.plan.Plans;
+import dev.turnout.support.Scalas;
 import java.util.Set;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LocalRelation;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
+import org.apache.spark.sql.execution.datasources.TextBasedFileFormat;
 import org.apache.spark.sql.execution.datasources.v2.StreamingDataSourceV2ScanRelation;
+import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 
-/** Knows the sources of a stream whose micro-batch has the same rows each time it is read. */
+/** Knows the sources of a stream whose micro-batch gains no row when it is read again. */
 public final class MicroBatches {
   /** The sources that read by offsets alone. They are named, as Kafka's is in a jar of its own. */
   private static final Set<String> REPLAYABLE =
@@ -39,13 +42,26 @@ public final class MicroBatches {
     if (node instanceof StreamingDataSourceV2ScanRelation source) {
       // A batch in real-time mode has no end until it has run.
       return source.endOffset().isDefined()
-          && REPLAYABLE.contains(source.stream().getClass().getName());
+          && REPLAYABLE.contains(source.stream().getClass().getName())
+          // Otherwise Kafka's reader passes over offsets that a later read may find.
+          && "true".equalsIgnoreCase(source.relation().options().getOrDefault("failOnDataLoss", "true"));
     }
     if (node instanceof LogicalRelation source) {
       return source.isStreaming()
-          && source.relation() instanceof HadoopFsRelation
-          && !DeltaRelations.ignoresBadFiles(source);
+          && source.relation() instanceof HadoopFsRelation files
+          && files.fileFormat().getClass().getName().startsWith("org.apache.spark.sql.")
+          && !DeltaRelations.ignoresBadFiles(source)
+          && !showsCorruptRecords(source, files);
     }
     return node instanceof LocalRelation;
+  }
+
+  /** Whether a record counts as corrupt depends on the columns read, and a copy reads fewer. */
+  private static boolean showsCorruptRecords(LogicalRelation source, HadoopFsRelation files) {
+    String name =
+        new CaseInsensitiveStringMap(Scalas.javaMap(files.options()))
+            .getOrDefault("columnNameOfCorruptRecord", source.conf().columnNameOfCorruptRecord());
+    return files.fileFormat() instanceof TextBasedFileFormat
+        && files.dataSchema().exists(field -> field.name().equalsIgnoreCase(name));
   }
 }

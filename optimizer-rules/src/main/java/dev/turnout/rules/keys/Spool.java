@@ -115,18 +115,25 @@ public final class Spool extends Captured<Spool.Contents> implements KeySource {
   private static void releaseAfterQuery(JavaRDD<byte[]> blocks) {
     SparkContext spark = blocks.context();
     String query = spark.getLocalProperty(SQLExecution.EXECUTION_ID_KEY());
-    if (query != null) {
-      spark.addSparkListener(
-          new SparkListener() {
-            @Override
-            public void onOtherEvent(SparkListenerEvent event) {
-              if (event instanceof SparkListenerSQLExecutionEnd end
-                  && end.executionId() == Long.parseLong(query)) {
-                spark.removeSparkListener(this);
-                blocks.unpersist(false);
-              }
+    if (query == null) {
+      return;
+    }
+    long id = Long.parseLong(query);
+    SparkListener release =
+        new SparkListener() {
+          @Override
+          public void onOtherEvent(SparkListenerEvent event) {
+            if (event instanceof SparkListenerSQLExecutionEnd end && end.executionId() == id) {
+              spark.removeSparkListener(this);
+              blocks.unpersist(false);
             }
-          });
+          }
+        };
+    spark.addSparkListener(release);
+    // A subquery outlives a query that fails elsewhere, and would wait for its end for ever.
+    if (SQLExecution.getQueryExecution(id) == null) {
+      spark.removeSparkListener(release);
+      blocks.unpersist(false);
     }
   }
 
