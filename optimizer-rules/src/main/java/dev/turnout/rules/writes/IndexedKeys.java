@@ -9,11 +9,15 @@ import dev.turnout.index.IndexKey;
 import dev.turnout.index.search.IndexView;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.scan.LayoutSet;
-import java.util.ArrayList;
+import dev.turnout.support.Scalas;
+import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -39,18 +43,21 @@ final class IndexedKeys {
         columns.put(stored.name(), column);
       }
     }
-    List<Expression> keys = new ArrayList<>();
+    Set<Expression> keys = new LinkedHashSet<>();
+    Set<Expression> computed = new HashSet<>();
     for (IndexKey key : hiddenKeys(written, columns.keySet())) {
       Expression value =
           Exprs.replace(
               key.value(),
               node -> node instanceof Attribute own ? columns.getOrDefault(own.name(), own) : node);
-      // Spark would compute a part that two keys share ahead of both, outside their guards.
-      if (keys.stream().noneMatch(earlier -> shareWork(earlier, value))) {
+      List<Expression> parts = partsThatMayFail(value).toList();
+      // Spark would compute a part that occurs twice ahead of the keys, outside their guards.
+      if (Set.copyOf(parts).size() == parts.size() && Collections.disjoint(computed, parts)) {
+        computed.addAll(parts);
         keys.add(key.derived() == null ? value : new TryEval(value));
       }
     }
-    return keys;
+    return List.copyOf(keys);
   }
 
   private static List<IndexKey> hiddenKeys(WrittenTable written, Set<String> columns) {
@@ -71,12 +78,12 @@ final class IndexedKeys {
         .toList();
   }
 
-  private static boolean shareWork(Expression one, Expression other) {
-    return one.exists(
-        part ->
-            part.children().nonEmpty()
-                && (!(part instanceof GetStructField) || part.equals(one))
-                && other.exists(part::semanticEquals));
+  /** Returns each such part as often as it occurs. */
+  private static Stream<Expression> partsThatMayFail(Expression key) {
+    return Stream.concat(
+        Stream.of(key.canonicalized())
+            .filter(part -> part.children().nonEmpty() && !(part instanceof GetStructField)),
+        Scalas.<Expression>list(key.children()).stream().flatMap(IndexedKeys::partsThatMayFail));
   }
 
   /** Returns a key without its guard, if an index knows it so. Other keys are unchanged. */
