@@ -119,7 +119,8 @@ public record Index(
                       // No file stores VOID, and Spark's reader cannot seek past its values.
                       boolean included =
                           kind.mirrorsRows() && (definition.include().equals(IndexDefinition.ALL)
-                                  || definition.include().contains(physical))
+                                  || definition.include().contains(physical)
+                                  || keys.stream().anyMatch(key -> key.isFlag(field.name())))
                               && !field.dataType().existsRecursively(NullType.class::isInstance);
                       return included
                           || keys.stream().anyMatch(key -> key.stored().root().equals(physical));

@@ -128,6 +128,11 @@ public record IndexKey(
     return stored.isDerived();
   }
 
+  /** Whether the key is that top-level BOOLEAN column, which costs a bit an entry to hold too. */
+  boolean isFlag(String name) {
+    return column.type().kind() == KeyType.Kind.BOOLEAN && column.path().equals(List.of(name));
+  }
+
   /** The {@link Key.Num} of a value. */
   public static final class AsNumber extends Nodes.Scalar {
     private static final long serialVersionUID = 1L;

@@ -69,6 +69,7 @@ public final class ReadIndexedKeys {
     ScanRequest request = chain.scan().request();
     return (request.goal().equals(Goal.ALL_ROWS)
             || (request.goal() instanceof Totals totals && totals.keys().isEmpty()))
+        && request.runtimeFilters().isEmpty()
         && chain.scanKnowsWholeFilter()
         && request.choices().stream().anyMatch(AccessPath::usesIndex);
   }
