@@ -74,8 +74,9 @@ class PagesSuite extends IndexedSuite {
 
   test("what is not in the index's order, or cannot be tested twice, reads all the user's rows") {
     spark.udf.register("odd", (id: Long) => id % 4 == 0)
+    // The fetch counts these rows by their key alone, and then decodes the other columns.
+    assert(access(same(s"SELECT * FROM $t WHERE user = 1 ORDER BY id DESC LIMIT 5")).nonEmpty)
     for (rest <- Seq(
-        "user = 1 ORDER BY id DESC",
         "user = 1 ORDER BY unix_seconds(ts) % 9, id",
         "user = 1 AND odd(id) ORDER BY ts, id"))
       assert(run(s"SELECT * FROM $t WHERE $rest LIMIT 5").rowsRead > 2000, rest)

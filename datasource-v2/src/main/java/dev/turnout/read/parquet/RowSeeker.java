@@ -163,6 +163,8 @@ public final class RowSeeker {
       if (own.isEmpty()) {
         rows.set(i, RowRanges.EMPTY);
       } else if (pages.canSeek(i)) {
+        // Parquet loads the page index once, for the columns in use, which a top-N then narrows.
+        file.rowGroups().getColumnIndexStore(i);
         rows.set(i, RowRanges.intersection(rows.get(i), LateMaterialization.rangesOf(own)));
       }
     }
