@@ -14,7 +14,10 @@ import org.apache.spark.SparkConf
 import org.apache.spark.io.{LZ4CompressionCodec, ZStdCompressionCodec}
 import org.apache.spark.scheduler._
 import org.apache.spark.sql.TestAccess
+import org.apache.spark.sql.connector.catalog.{Identifier, Table, TableCapability, TableCatalog, TableChange}
 import org.apache.spark.sql.functions.{col, lower}
+import org.apache.spark.sql.types.{LongType, StructType}
+import org.apache.spark.sql.util.CaseInsensitiveStringMap
 
 import dev.turnout.index.IndexedSuite
 import dev.turnout.support.TestSpark
@@ -29,7 +32,7 @@ class JobFilesSuite extends IndexedSuite {
       "id",
       2500,
       "TBLPROPERTIES (delta.columnMapping.mode = 'name')")
-    sql("CREATE TABLE picked USING delta AS SELECT id AS part FROM range(3)"): Unit
+    sql("CREATE TABLE picked USING delta PARTITIONED BY (part) AS SELECT id AS n, id AS part FROM range(0, 3, 1, 1)"): Unit
   }
 
   private def advice(path: Any): Map[String, Long] = scaled(20)(
@@ -52,6 +55,7 @@ class JobFilesSuite extends IndexedSuite {
 
   test("SQL files are planned as people save them, and no statement runs") {
     spark.udf.register("counted", () => JobFilesSuite.calls.incrementAndGet())
+    spark.conf.set("spark.sql.catalog.evolving", classOf[JobFilesSuite.Evolving].getName)
     val root = folder(
       "a.sql" -> utf8(
         "\uFEFF-- it's a comment; with a semicolon",
@@ -59,8 +63,15 @@ class JobFilesSuite extends IndexedSuite {
         "SET spark.turnout.enabled = false; CALL turnout.add_index('orders', 'ran', 'id');",
         "EXECUTE IMMEDIATE 'DROP TABLE picked'; BEGIN DROP TABLE picked; END;",
         "INSERT INTO IDENTIFIER('picked') VALUES (8); RESTORE picked TO VERSION AS OF 0;",
-        "CREATE TABLE made USING delta AS SELECT * FROM orders WHERE email = 'a;b';",
+        "CREATE TABLE made USING delta AS SELECT * FROM orders WHERE email = 'a;b' AND counted() < id;",
         "SELECT counted() FROM VALUES (1); SELECT * FROM missing;",
+        "SELECT * FROM picked WHERE part + counted() = 7; DELETE FROM picked WHERE part = counted();",
+        "MERGE INTO picked t USING (SELECT * FROM picked WHERE part = counted()) s ON t.n = s.n",
+        "WHEN NOT MATCHED THEN INSERT *;",
+        "SELECT * FROM picked TIMESTAMP AS OF timestamp_seconds(counted());",
+        "WITH w AS (SELECT * FROM picked TIMESTAMP AS OF (SELECT string(counted()))) TABLE w;",
+        "MERGE WITH SCHEMA EVOLUTION INTO evolving.t USING picked ON id = part",
+        "WHEN NOT MATCHED THEN INSERT (id, part) VALUES (1, picked.part);",
         "CREATE OR REPLACE TEMP VIEW recent (e, p) AS SELECT email, pad FROM orders;",
         "WITH one AS (SELECT * FROM recent WHERE e = 'c') INSERT INTO elsewhere SELECT * FROM one;",
         "USE default"
@@ -161,4 +172,25 @@ class JobFilesSuite extends IndexedSuite {
 
 object JobFilesSuite {
   private val calls = new AtomicInteger
+
+  private object EvolvingTable extends Table {
+    override def name: String = "t"
+    override def schema: StructType = new StructType().add("id", LongType)
+    override def capabilities: java.util.Set[TableCapability] =
+      TableCapability.values.filter(_.name.matches("BATCH_READ|AUTOMATIC_SCHEMA.*")).toSet.asJava
+  }
+
+  /** Has a table that Spark alters while it analyses a MERGE, as other formats' catalogs do. */
+  class Evolving extends TableCatalog {
+    override def name: String = "evolving"
+    override def initialize(name: String, options: CaseInsensitiveStringMap): Unit = ()
+    override def listTables(namespace: Array[String]): Array[Identifier] = Array.empty
+    override def loadTable(table: Identifier): Table = EvolvingTable
+    override def dropTable(table: Identifier): Boolean = false
+    override def renameTable(from: Identifier, to: Identifier): Unit = ()
+    override def alterTable(table: Identifier, changes: TableChange*): Table = {
+      calls.incrementAndGet()
+      EvolvingTable
+    }
+  }
 }

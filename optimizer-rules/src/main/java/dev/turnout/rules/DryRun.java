@@ -13,8 +13,8 @@ import dev.turnout.support.Scalas;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
-import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.catalyst.analysis.PlanWithUnresolvedIdentifier;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.Command;
@@ -29,7 +29,9 @@ import org.apache.spark.sql.catalyst.plans.logical.ParsedStatement;
 import org.apache.spark.sql.catalyst.plans.logical.UnresolvedWith;
 import org.apache.spark.sql.catalyst.plans.logical.UpdateTable;
 import org.apache.spark.sql.catalyst.plans.logical.V2CreateTableAsSelectPlan;
+import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.execution.CommandExecutionMode;
+import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 
 /** Takes a statement through the rules, and never runs it. */
 public final class DryRun {
@@ -50,6 +52,10 @@ public final class DryRun {
     if (statement instanceof V2CreateTableAsSelectPlan create) {
       return Optional.of(create.query());
     }
+    if (statement instanceof MergeIntoTable merge && altersItsTarget(merge)) {
+      throw UserError.UNSUPPORTED.of(
+          "Cannot plan this MERGE without running it, since Spark would alter its target. Leave out WITH SCHEMA EVOLUTION.");
+    }
     // At the root, an IDENTIFIER clause may hide any command.
     boolean isQuery =
         !(statement instanceof PlanWithUnresolvedIdentifier)
@@ -59,6 +65,15 @@ public final class DryRun {
                         || node instanceof ParsedStatement
                         || runsInAnalysis(node));
     return Optional.of(statement).filter(own -> isQuery || changesRows(own));
+  }
+
+  /** Whether analysis would add a MERGE's new columns to a table. Spark 4.0 lacks the capability. */
+  private static boolean altersItsTarget(MergeIntoTable merge) {
+    return merge.withSchemaEvolution()
+        && Plans.all(analyze(merge.targetTable(), SparkSession.active()), DataSourceV2Relation.class)
+            .stream()
+            .flatMap(relation -> relation.table().capabilities().stream())
+            .anyMatch(capability -> capability.name().equals("AUTOMATIC_SCHEMA_EVOLUTION"));
   }
 
   /**
@@ -84,16 +99,29 @@ public final class DryRun {
     return session.sessionState().executePlan(statement, CommandExecutionMode.SKIP()).analyzed();
   }
 
+  /** Adds the scans of a {@link #plannedPart} to a workload, and calls no function of a user's. */
+  public static void survey(LogicalPlan statement, SparkSession session, Workload workload) {
+    optimize(
+        statement,
+        new Planning(session, new HashSet<>(), new Needs(workload)),
+        query -> UncalledFunction.throughout(analyze(query, session)));
+  }
+
   /** Returns the plan that would run for a {@link #plannedPart}, and reports to {@code planning}. */
   public static LogicalPlan optimize(LogicalPlan statement, Planning planning) {
+    return optimize(statement, planning, UnaryOperator.identity());
+  }
+
+  private static LogicalPlan optimize(
+      LogicalPlan statement, Planning planning, UnaryOperator<LogicalPlan> prepare) {
     if (!changesRows(statement)) {
-      return Rewritten.toRun(optimizeQuery(statement, planning));
+      return Rewritten.toRun(optimizeQuery(prepare.apply(statement), planning));
     }
     for (LogicalPlan command : Plans.nodes(analyze(statement, planning.session()))) {
       Optional<LogicalPlan> plan =
           WriteStatements.explainSource(command, planning)
-              .map(source -> Rewritten.toRun(optimizeQuery(source, planning)))
-              .or(() -> RowChange.of(command).map(change -> findRows(change, planning)));
+              .map(source -> Rewritten.toRun(optimizeQuery(prepare.apply(source), planning)))
+              .or(() -> RowChange.of(command).map(change -> findRows(change, planning, prepare)));
       if (plan.isPresent()) {
         return plan.get();
       }
@@ -113,10 +141,11 @@ public final class DryRun {
   }
 
   /** Spark's optimizer puts a write's condition into the form that Delta's own query will have. */
-  private static LogicalPlan findRows(RowChange change, Planning planning) {
+  private static LogicalPlan findRows(
+      RowChange change, Planning planning, UnaryOperator<LogicalPlan> prepare) {
     LogicalPlan query =
         optimizeQuery(
-            new Filter(change.condition(), change.target()),
+            prepare.apply(new Filter(change.condition(), change.target())),
             new Planning(planning.session(), new HashSet<>(), planning.needs()));
     List<Expression> conjuncts =
         Plans.all(query, Filter.class).stream()

@@ -1,25 +1,28 @@
 package dev.turnout.advice;
 
+import dev.turnout.catalyst.Exprs;
 import dev.turnout.catalyst.Script;
 import dev.turnout.catalyst.SqlTokens;
 import dev.turnout.errors.UserError;
 import dev.turnout.rules.DryRun;
-import dev.turnout.rules.plan.Needs;
-import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Workload;
 import dev.turnout.support.Cancellation;
 import dev.turnout.support.Scalas;
-import java.util.HashSet;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.antlr.v4.runtime.Token;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.SparkThrowable;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.analysis.ExpressionWithUnresolvedIdentifier;
 import org.apache.spark.sql.catalyst.analysis.LocalTempView$;
-import org.apache.spark.sql.catalyst.optimizer.ConvertToLocalRelation$;
+import org.apache.spark.sql.catalyst.analysis.RelationTimeTravel;
+import org.apache.spark.sql.catalyst.analysis.UnresolvedFunction;
+import org.apache.spark.sql.catalyst.expressions.PlanExpression;
+import org.apache.spark.sql.catalyst.plans.QueryPlan;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.SetCatalogAndNamespace;
 import org.apache.spark.sql.catalyst.plans.logical.V2CreateTableAsSelectPlan;
@@ -30,7 +33,6 @@ import org.apache.spark.sql.connector.catalog.CatalogManager;
 import org.apache.spark.sql.execution.command.CreateViewCommand;
 import org.apache.spark.sql.execution.command.SetCatalogCommand;
 import org.apache.spark.sql.execution.command.SetNamespaceCommand;
-import org.apache.spark.sql.internal.SQLConf;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -81,6 +83,9 @@ final class SqlScripts {
   /** Plans one statement, and returns it parsed. */
   private LogicalPlan plan(String text, SparkSession session) {
     LogicalPlan statement = Scalas.io(() -> session.sessionState().sqlParser().parsePlan(text));
+    if (computesATime(statement)) {
+      throw UserError.UNSUPPORTED.of("Spark would run what follows TIMESTAMP AS OF.");
+    }
     if (statement instanceof SetCatalogAndNamespace
         || statement instanceof SetNamespaceCommand
         || statement instanceof SetCatalogCommand) {
@@ -95,10 +100,27 @@ final class SqlScripts {
       LogicalPlan query =
           DryRun.plannedPart(statement)
               .orElseThrow(() -> UserError.UNSUPPORTED.of("It cannot be planned by itself."));
-      DryRun.optimize(query, new Planning(session, new HashSet<>(), new Needs(workload)));
+      DryRun.survey(query, session, workload);
       planned++;
     }
     return statement;
+  }
+
+  /** Whether a statement travels to a time that a function or a subquery gives. Analysis runs it. */
+  private static boolean computesATime(QueryPlan<?> node) {
+    if (node instanceof RelationTimeTravel travel) {
+      return travel
+          .timestamp()
+          .exists(
+              time ->
+                  Exprs.contains(time, UnresolvedFunction.class)
+                      || Exprs.contains(time, ExpressionWithUnresolvedIdentifier.class)
+                      || Exprs.contains(time, PlanExpression.class));
+    }
+    return Stream.concat(
+            Scalas.<QueryPlan<?>>list(node.children()).stream(),
+            Scalas.<QueryPlan<?>>list(node.innerChildren()).stream())
+        .anyMatch(SqlScripts::computesATime);
   }
 
   private static void define(CreateViewCommand view, SparkSession session) {
@@ -123,14 +145,6 @@ final class SqlScripts {
           own.setCurrentNamespace(catalogs.currentNamespace());
           return own;
         });
-    // This rule evaluates any function over rows that a statement lists, a user's own included.
-    String rule = ConvertToLocalRelation$.MODULE$.ruleName();
-    copy.conf()
-        .set(
-            SQLConf.OPTIMIZER_EXCLUDED_RULES().key(),
-            Scalas.optional(copy.sessionState().conf().optimizerExcludedRules())
-                .map(others -> others + "," + rule)
-                .orElse(rule));
     return copy;
   }
 }

@@ -6,10 +6,7 @@ import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.errors.UserError;
 import dev.turnout.proxy.table.Authorization;
 import dev.turnout.rules.DryRun;
-import dev.turnout.rules.plan.Needs;
-import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Workload;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import org.apache.spark.sql.Row;
@@ -61,9 +58,10 @@ final class Advise {
       throw UserError.INVALID_ARGUMENT.of("Give turnout.advise a query or a path, not both.");
     }
     Workload workload = new Workload();
-    DryRun.optimize(
+    DryRun.survey(
         arguments.parsed("query", "Give one SQL statement.", ExplainQuery::queryOf),
-        new Planning(SparkSession.active(), new HashSet<>(), new Needs(workload)));
+        SparkSession.active(),
+        workload);
     return workload;
   }
 }
