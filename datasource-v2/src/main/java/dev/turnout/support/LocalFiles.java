@@ -42,7 +42,10 @@ public final class LocalFiles extends LocalFileSystem {
 
   /** Changes a configuration so that it creates a path as {@link #forCreating} would. */
   public static void configure(Configuration conf, Path path) throws IOException {
-    if (isStock(path.getFileSystem(conf))) {
+    FileSystem cached = path.getFileSystem(conf);
+    if (isStock(cached)) {
+      // The table's files get the umask of Hadoop's cached instance, whatever a session has set.
+      FsPermission.setUMask(conf, FsPermission.getUMask(cached.getConf()));
       conf.setClassLoader(LocalFiles.class.getClassLoader());
       conf.setClass("fs.file.impl", LocalFiles.class, FileSystem.class);
       conf.setBoolean("fs.file.impl.disable.cache", true);

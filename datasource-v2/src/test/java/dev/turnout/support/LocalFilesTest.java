@@ -38,6 +38,7 @@ class LocalFilesTest {
     for (String umask : List.of("022", "077", "002")) {
       Configuration conf = new Configuration();
       conf.set("fs.permissions.umask-mode", umask);
+      conf.setBoolean("fs.file.impl.disable.cache", true);
       try (FileSystem stock = FileSystem.newInstance(URI.create("file:///"), conf)) {
         List<String> expected = created(stock, root.resolve("stock" + umask));
         assertEquals(expected, created(LocalFiles.forCreating(stock), root.resolve("a" + umask)));
@@ -47,6 +48,18 @@ class LocalFilesTest {
         assertEquals(expected, created(configured, root.resolve("b" + umask)));
       }
     }
+  }
+
+  @Test
+  void keepsTheUmaskOfTheCachedFileSystem(@TempDir java.nio.file.Path root) throws IOException {
+    Path path = new Path(root.toUri());
+    FileSystem cached = path.getFileSystem(new Configuration());
+    Configuration session = new Configuration();
+    session.set("fs.permissions.umask-mode", "000");
+    LocalFiles.configure(session, path);
+    assertEquals(
+        created(cached, root.resolve("stock")),
+        created(path.getFileSystem(session), root.resolve("own")));
   }
 
   @Test
