@@ -93,7 +93,8 @@ public record IndexDefinition(
           "An index on a text, an array, a map or a VARIANT holds no other columns. Leave out INCLUDE.");
     }
     if (kind.mirrorsRows()) {
-      bound.forEach(key -> key.checkCanServe(table.schema()));
+      // An index serves by its leading key, whatever follows it.
+      bound.get(0).checkCanServe(table.schema());
     }
     SortKeys stored =
         keys.renamed(

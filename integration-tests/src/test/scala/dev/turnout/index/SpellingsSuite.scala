@@ -67,18 +67,22 @@ class SpellingsSuite extends IndexedSuite {
     }.toMap
   }
 
-  private def checkServed(index: String, columns: String, filter: String): Unit = {
-    val ran = same(s"SELECT $columns FROM $t WHERE $filter")
-    assert(access(ran) == Seq(s"$index fetch") && ran.rows.nonEmpty, filter)
-    assert(ran.rowsRead == ran.rows.size, filter): Unit
+  /** Checks that an index finds just the rows of each filter. One query holds them all. */
+  private def checkServed(index: String, columns: => String, filters: String*): Unit = {
+    val branches = filters.zipWithIndex.map { case (filter, number) =>
+      s"SELECT $number, hash($columns) FROM $t WHERE $filter"
+    }
+    val ran = same(branches.mkString(" UNION ALL "))
+    assert(access(ran) == filters.map(_ => s"$index fetch") && ran.rows.nonEmpty, filters)
+    assert(ran.rowsRead == ran.rows.size, filters): Unit
   }
 
   test("maps, arrays, variants, pruned structs, casts and rewritten calls") {
-    for (((key, rest), number) <- spellings.zipWithIndex; spelling <- key +: rest)
+    for (((key, rest), number) <- spellings.zipWithIndex)
       checkServed(
         s"i$number",
         dice.oneOf("id", "s.c", "to_json(v), to_json(s), items"),
-        s"$spelling IN (${values(key).mkString(", ")})")
+        (key +: rest).map(spelling => s"$spelling IN (${values(key).mkString(", ")})"): _*)
   }
 
   test("a variant's extractions, pushed into the scan or not") {
@@ -88,8 +92,8 @@ class SpellingsSuite extends IndexedSuite {
   }
 
   test("a Boolean key serves its test, and NULL stays apart from FALSE") {
-    for (((key, rest), number) <- predicates.zipWithIndex; spelling <- key +: rest)
-      checkServed(s"i${spellings.size + number}", "id", spelling)
+    for (((key, rest), number) <- predicates.zipWithIndex)
+      checkServed(s"i${spellings.size + number}", "id", key +: rest: _*)
     layOut("b", "SELECT id, IF(id % 50 = 0, NULL, IF(id % 50 = 1, 'y', 'x')) AS s FROM range(200)", "id", 100)
     sql("CREATE INDEX i ON b (contains(s, 'x'))")
     for (filter <- Seq("NOT contains(s, 'x')", "contains(s, 'x') IS NULL")) {
@@ -100,10 +104,10 @@ class SpellingsSuite extends IndexedSuite {
   }
 
   test("an expression with other values is not taken for a key") {
-    for (other <- others)
-      assert(
-        access(same(s"SELECT id FROM $t WHERE $other = ${values(other).headOption.getOrElse("'1'")}")).isEmpty,
-        other)
+    val branches = others.zipWithIndex.map { case (other, number) =>
+      s"SELECT $number, id FROM $t WHERE $other = ${values(other).headOption.getOrElse("'1'")}"
+    }
+    assert(access(same(branches.mkString(" UNION ALL "))).isEmpty)
   }
 
   test("a file in which the key throws is read for the spelling that does not") {
@@ -124,9 +128,18 @@ class SpellingsSuite extends IndexedSuite {
     } finally sql("DROP INDEX second ON t"): Unit
   }
 
-  test("a key that no query keeps whole is refused") {
+  test("an AND serves where a query keeps it whole, and a later key is never in the way") {
+    sql(
+      s"CREATE INDEX both ON $t (s.a = 7 AND id < 99)",
+      "CREATE INDEX later ON t (code, lower(upper(s.b)))")
+    try {
+      checkServed("both", "id", "(s.a = 7 AND id < 99) IS TRUE")
+      checkServed("later", "id", "code = '7'")
+    } finally sql("DROP INDEX both ON t", "DROP INDEX later ON t"): Unit
+  }
+
+  test("a leading key that no query keeps whole is refused") {
     for ((key, cause) <- Seq(
-        "id > 5 AND code = '7'" -> "AND",
         "lower(upper(code))" -> "lower(code)",
         "IF(true, code, 'x')" -> "rewrites it to code"))
       refusedAs("INVALID_ARGUMENT", s"CREATE INDEX x ON $t ($key)", cause)

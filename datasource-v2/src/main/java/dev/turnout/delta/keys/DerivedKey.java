@@ -33,7 +33,6 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute;
-import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.Cast;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
@@ -235,9 +234,6 @@ public record DerivedKey(Expression expression, Column column) {
 
   /** Why no query would hold this key once it is optimized, as in "Spark rewrites it to a". */
   public Optional<String> whyNeverMatched(StructType schema) {
-    if (expression instanceof And) {
-      return Optional.of("Spark tests the two sides of an AND apart. Index what they test");
-    }
     Expression shorter = ExpressionRules.withOneCaseChange(expression);
     return shorter.equals(expression)
             && !shorter.references().isEmpty()
