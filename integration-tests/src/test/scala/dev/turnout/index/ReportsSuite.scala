@@ -6,7 +6,7 @@ import dev.turnout.support.{Explained, Ran}
 class ReportsSuite extends IndexedSuite {
   private lazy val t = {
     table("t")
-    index("t", "CREATE INDEX by_email ON t (email)", "CREATE INDEX by_user ON t (user) INCLUDE (id)")
+    sql("CREATE INDEX by_email ON t (email)", "CREATE INDEX by_user ON t (user) INCLUDE (id)")
     sql("CREATE TABLE few USING delta AS SELECT email FROM t WHERE id IN (7, 2007)")
     "t"
   }

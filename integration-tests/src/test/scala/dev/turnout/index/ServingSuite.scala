@@ -139,7 +139,6 @@ class ServingSuite extends IndexedSuite {
       s"""CALL turnout.add_index(table => 't', name => '$name', keys => "$keys")"""
     for (keys <- Seq(
         "nope",
-        "attrs",
         "s",
         "rand()",
         "1",

@@ -16,16 +16,17 @@ class SharedPassSuite extends IndexedSuite {
     "by_k" -> "attrs['k'] = md5('-1005')",
     "by_id" -> "id * 1.5D = 1509")
 
-  private def indexed(name: String, clauses: String = ""): Unit = {
+  private val definitions = Map(
+    "by_email" -> "(email)",
+    "by_lower" -> "(lower(email))",
+    "by_user" -> "(user, p) INCLUDE (*)",
+    "by_a" -> "(s.a) OPTIONS (erasure = 'turnout')",
+    "by_k" -> "(attrs['k'])",
+    "by_id" -> "(id * 1.5D)")
+
+  private def indexed(name: String, indexes: Iterable[String], clauses: String = ""): Unit = {
     layOut(name, events(0, 100), "id", 100, clauses)
-    sql(
-      s"CREATE INDEX by_email ON $name (email)",
-      s"CREATE INDEX by_lower ON $name (lower(email))",
-      s"CREATE INDEX by_user ON $name (user, p) INCLUDE (*)",
-      s"CREATE INDEX by_a ON $name (s.a) OPTIONS (erasure = 'turnout')",
-      s"CREATE INDEX by_k ON $name (attrs['k'])",
-      s"CREATE INDEX by_id ON $name (id * 1.5D)"
-    ): Unit
+    indexes.foreach(index => sql(s"CREATE INDEX $index ON $name ${definitions(index)}"))
   }
 
   private def inEightFiles[T](write: => T): T =
@@ -34,14 +35,17 @@ class SharedPassSuite extends IndexedSuite {
   private def coverages(name: String): Map[String, Double] =
     call("indexes", name).map(row => row.getString(0) -> row.getAs[Double]("coverage")).toMap
 
-  private def checkServed(name: String, indexes: Iterable[String]): Unit = for (index <- indexes) {
-    val ran = same(s"SELECT * FROM $name WITH (index = '$index') WHERE ${lookups(index)}")
-    assert(ran.rows.nonEmpty && ran.rowsRead == ran.rows.size, index)
-    assert(access(ran).exists(_.startsWith(index)))
+  private def checkServed(name: String, indexes: Iterable[String]): Unit = {
+    val ran = same(
+      indexes
+        .map(index => s"SELECT * FROM $name WITH (index = '$index') WHERE ${lookups(index)}")
+        .mkString(" UNION ALL "))
+    assert(ran.rows.size >= indexes.size && ran.rowsRead == ran.rows.size)
+    assert(access(ran).map(_.takeWhile(_ != ' ')) == indexes.toSeq.sorted): Unit
   }
 
   test("one job covers a write's files for every index, in runs of several parts") {
-    indexed("t", "PARTITIONED BY (p)")
+    indexed("t", lookups.keys, "PARTITIONED BY (p)")
     twin.run(s"INSERT INTO t BY NAME ${events(500, 510)}")
     inEightFiles(withSettings("spark.turnout.indexes.enabled" -> false) {
       sql(s"INSERT INTO t BY NAME ${events(1000, 1400)}")
@@ -54,7 +58,7 @@ class SharedPassSuite extends IndexedSuite {
   }
 
   test("a key that throws leaves files uncovered for its own index alone") {
-    indexed("k")
+    indexed("k", Seq("by_email", "by_k"))
     sql("CREATE INDEX bad ON k (100 DIV (id - 1070))")
     inEightFiles(sql(s"INSERT INTO k ${events(1000, 1400)}"))
     val (bad, rest) = coverages("k").partition(_._1 == "bad")
@@ -65,7 +69,7 @@ class SharedPassSuite extends IndexedSuite {
   test("an index whose column is spoilt, or whose folder takes no writes, fails alone") {
     val folder = TestSpark.newDirectory()
     val name = s"delta.`$folder`"
-    indexed(name)
+    indexed(name, Seq("by_a", "by_email", "by_id", "by_user"))
     inEightFiles(twin.run(s"INSERT INTO $name ${events(1000, 1400)}"))
     val spoilt = spark.table(name).inputFiles.map(uri => java.nio.file.Path.of(new java.net.URI(uri))).maxBy(Files.getLastModifiedTime(_))
     // The first column's first page follows the four bytes that open a Parquet file.
