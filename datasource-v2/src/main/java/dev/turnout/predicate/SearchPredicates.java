@@ -41,6 +41,8 @@ import org.apache.spark.sql.catalyst.expressions.StringLocate;
 import org.apache.spark.sql.catalyst.expressions.variant.VariantGet;
 import org.apache.spark.sql.catalyst.util.ArrayData;
 import org.apache.spark.sql.types.ArrayType;
+import org.apache.spark.sql.types.BooleanType;
+import org.apache.spark.sql.types.BooleanType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.IntegralType;
 import org.apache.spark.sql.types.MapType;
@@ -65,6 +67,8 @@ final class SearchPredicates {
    * takes up to 500, so generated SQL could otherwise fill the driver's heap.
    */
   private static final int MAX_RANGES = 150_000;
+
+  private static final Domain BOOLEANS = Domain.of(new Key.Num(0), new Key.Num(1)).withNull(true);
 
   private final Function<Expression, @Nullable Column> derived;
   private int ranges;
@@ -104,7 +108,9 @@ final class SearchPredicates {
   }
 
   /** Returns the rows in which an operand may have one of some values. */
-  Constraint whereAmong(Expression operand, Domain values) {
+  Constraint whereAmong(Expression operand, Domain all) {
+    // The values of a Boolean that is not TRUE come as open ranges.
+    Domain values = operand.dataType() instanceof BooleanType ? all.intersect(BOOLEANS) : all;
     if (values.hasNull() || !KeyType.of(operand.dataType()).isOrdered()) {
       return Constraint.TRUE;
     }

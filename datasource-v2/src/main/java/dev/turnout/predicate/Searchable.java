@@ -19,7 +19,6 @@ import org.apache.spark.sql.catalyst.expressions.variant.VariantGet;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StringType;
 import org.apache.spark.sql.types.StructType;
-import org.apache.spark.sql.types.VariantType;
 
 /** Finds the texts, arrays, maps and VARIANTs whose search index could serve a filter. */
 public final class Searchable {
@@ -35,11 +34,11 @@ public final class Searchable {
             .map(Conjunct::expression)
             .toList();
     for (Expression conjunct : open) {
-      // A sorted index serves a comparison of a whole text better.
-      boolean takesText = Comparison.of(conjunct).filter(test -> test.operand().dataType() instanceof StringType).isEmpty();
       Expression written = Exprs.replace(conjunct, PredicateRanges::asWritten);
-      for (Expression value : Exprs.findAll(Scalas.seqOf(written), Expression.class)) {
-        if (isSource(value) && (takesText || !(value.dataType() instanceof StringType))) {
+      for (Expression node : Exprs.findAll(Scalas.seqOf(written), Expression.class)) {
+        // A text counts only if something is sought in it. A sorted index serves equality better.
+        Expression value = TextPredicates.haystackOf(node).map(Searched::bare).orElse(hasMembers(node) ? node : null);
+        if (value != null && value.references().nonEmpty()) {
           Column column = new Column(List.of(value.sql()), KeyType.of(DataTypes.BinaryType));
           keys.put(ScanFilter.asKey(new Searched(value)), List.of(column));
           values.put(column, value);
@@ -53,12 +52,10 @@ public final class Searchable {
         .collect(Collectors.toSet());
   }
 
-  /** Whether a value has terms, and is no step that an index on its own argument sees through. */
-  private static boolean isSource(Expression value) {
-    return value.references().nonEmpty()
+  /** Whether a value has members, and is no step that an index on its argument sees through. */
+  private static boolean hasMembers(Expression value) {
+    return !(value.dataType() instanceof StringType)
         && Tokenizer.of(value.dataType()).isPresent()
-        && !(value instanceof MapKeys
-            || (value instanceof Cast && !(value.dataType() instanceof StringType))
-            || (value instanceof VariantGet && value.dataType() instanceof VariantType));
+        && !(value instanceof MapKeys || value instanceof Cast || value instanceof VariantGet);
   }
 }

@@ -70,7 +70,7 @@ class RandomSearchesSuite extends IndexedSuite {
             s"VACUUM $name RETAIN 0 HOURS",
             s"INSERT INTO $name ${rows(dice, 200 * i, 200 * i + 40)}"))
       }
-      val query = s"SELECT id FROM $name WHERE ${predicate(dice, 2)}${dice.oneOf("", "", " ORDER BY id DESC LIMIT 3")}"
+      val query = s"SELECT id, p, tags FROM $name WHERE ${predicate(dice, 2)}${dice.oneOf("", "", " ORDER BY id DESC LIMIT 3")}"
       withSettings(
         "spark.turnout.costGates.enabled" -> dice.chance(0.2),
         "spark.turnout.costGates.scale" -> dice.oneOf(1, 1000, 1000000),

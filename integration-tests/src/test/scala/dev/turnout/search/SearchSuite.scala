@@ -80,7 +80,7 @@ class SearchSuite extends IndexedSuite {
   }
 
   test("the latest lines with a word stop at the newest files") {
-    val ran = same(s"SELECT id FROM $logs WHERE message LIKE '% took %' ORDER BY id DESC LIMIT 3")
+    val ran = same(s"SELECT id, other, tags FROM $logs WHERE message LIKE '% took %' ORDER BY id DESC LIMIT 3")
     assert(access(ran) == Seq("words fetch") && ran.rowsRead < 100)
     assert(same(s"SELECT id FROM $logs WHERE message LIKE '%reset%' ORDER BY id DESC LIMIT 9").rows.size == 9)
   }
