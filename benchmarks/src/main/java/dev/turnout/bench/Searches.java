@@ -121,9 +121,13 @@ final class Searches {
             "%.2fx".formatted(millis.get(2) / millis.get(1))));
   }
 
-  /** Times one build of the text index, beside stock Spark sorting and writing the same words. */
+  /**
+   * Sizes the text index, and times one build on a tenth of the rows beside stock Spark sorting and
+   * writing the same words.
+   */
   static void runBuild(Bench bench) {
-    String logs = LogLines.in(bench, bench.tables);
+    String all = indexed(bench, bench.tables);
+    String logs = LogLines.in(bench, bench.tenth);
     bench.turnout.sql("DROP INDEX IF EXISTS words ON " + logs);
     double build = Bench.run(bench.turnout, "CREATE INDEX words ON %s USING text (message)".formatted(logs)).millis();
     double byStock =
@@ -133,8 +137,8 @@ final class Searches {
                     .formatted(Exprs.quoted(bench.scratch("words").toString()), logs))
             .millis();
     long bytes =
-        bench.turnout.sql("SHOW INDEXES ON " + logs).where("name = 'words'").head().<Long>getAs("bytes");
-    long column = columnBytes(bench, logs);
+        bench.turnout.sql("SHOW INDEXES ON " + all).where("name = 'words'").head().<Long>getAs("bytes");
+    long column = columnBytes(bench, all);
     bench.print(
         List.of("text index", "Turnout", "the mark", "share of the mark", "goal"),
         List.of(
@@ -142,8 +146,8 @@ final class Searches {
                 "MB, by the column's", "%,d".formatted(bytes >> 20), "%,d".formatted(column >> 20), "%.2f".formatted((double) bytes / column), "0.6"),
             List.of(
                 "seconds to build, by stock's to explode, sort and write",
-                "%,.0f".formatted(build / 1e3),
-                "%,.0f".formatted(byStock / 1e3),
+                "%,.1f".formatted(build / 1e3),
+                "%,.1f".formatted(byStock / 1e3),
                 "%.2f".formatted(build / byStock),
                 "2")));
   }
