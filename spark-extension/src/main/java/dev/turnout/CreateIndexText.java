@@ -76,7 +76,9 @@ record CreateIndexText(
         lacking);
   }
 
-  /** Takes a USING off the end of a name. Other databases put it after the index's or the table's. */
+  /**
+   * Takes a USING off the end of a name. Other databases put it after the index's or the table's.
+   */
   private static String beforeUsing(SqlPhrase name, Map<String, String> clauses) {
     int at = name.size() - 2;
     if (!name.has(at, "USING") || name.has(at - 1, ".")) {
@@ -95,7 +97,8 @@ record CreateIndexText(
         || (clause.has(0, "USING") && clause.size() == 2)) {
       text = clause.toString();
     } else {
-      throw malformed("'" + StringUtils.abbreviate(clause.toString(), 60) + "' is not a clause of it");
+      throw malformed(
+          "'" + StringUtils.abbreviate(clause.toString(), 60) + "' is not a clause of it");
     }
     if (clauses.put(clause.word(0), text) != null) {
       throw malformed("it has " + clause.word(0) + " twice");

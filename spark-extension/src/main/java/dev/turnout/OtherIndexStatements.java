@@ -27,7 +27,9 @@ final class OtherIndexStatements {
         : Optional.empty();
   }
 
-  /** Reads {@code CREATE|DROP BLOOMFILTER INDEX ON [TABLE] t [FOR COLUMNS (a [OPTIONS ...], ...)]}. */
+  /**
+   * Reads {@code CREATE|DROP BLOOMFILTER INDEX ON [TABLE] t [FOR COLUMNS (a [OPTIONS ...], ...)]}.
+   */
   private static String forBloomFilter(SqlPhrase statement) {
     String table = tableIn(statement);
     int list = statement.find(0, "COLUMNS", SqlPhrase.GROUP) + 1;

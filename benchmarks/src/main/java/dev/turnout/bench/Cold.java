@@ -55,9 +55,7 @@ final class Cold {
   /** {@code spans} leaves out the files of {@code table} that exist only in its log. */
   private void compareAll(String suffix, String table, String spans) {
     compare(
-        "lookup by the clustering key" + suffix,
-        "2x",
-        Lookups.lookup(bench, table, "trace_id"));
+        "lookup by the clustering key" + suffix, "2x", Lookups.lookup(bench, table, "trace_id"));
     compare(
         "lookup through an index" + suffix,
         "2x",
@@ -121,7 +119,8 @@ final class Cold {
         "cold-many",
         name -> {
           Scale.link(bench.tables.path("cold"), folder);
-          long version = DeltaLog.forTable(bench.stock, folder.toString()).unsafeVolatileSnapshot().version();
+          long version =
+              DeltaLog.forTable(bench.stock, folder.toString()).unsafeVolatileSnapshot().version();
           Path commit = folder.resolve("_delta_log/%020d.json".formatted(version + 1));
           try (Writer out = Files.newBufferedWriter(commit)) {
             for (long file = 0; file < count; file++) {

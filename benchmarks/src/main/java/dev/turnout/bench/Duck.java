@@ -16,7 +16,8 @@ import java.util.stream.Collectors;
 /** DuckDB in this process, reading the Parquet files of the benchmark's tables. */
 final class Duck implements AutoCloseable {
   private final Bench bench;
-  private final Connection connection = Scalas.io(() -> DriverManager.getConnection("jdbc:duckdb:"));
+  private final Connection connection =
+      Scalas.io(() -> DriverManager.getConnection("jdbc:duckdb:"));
 
   Duck(Bench bench) {
     this.bench = bench;

@@ -173,7 +173,7 @@ final class IndexedPlanning {
                             .replaceFirst("^(....)..", "$17a"),
                         List.of("0", "0"),
                         (int) (each / 800),
- List.of()))
+                        List.of()))
             .toList();
     long[] hashes =
         new SplittableRandom(identities[0])

@@ -88,7 +88,8 @@ final class KeyedWrites {
   private String slowlyChanging(String table, int run) {
     String changes =
         Tables.requestRows(
-            "(SELECT %d - id AS id FROM range(1, 1001, 1, 1))".formatted(rows - run % 300 * 1_000L));
+            "(SELECT %d - id AS id FROM range(1, 1001, 1, 1))"
+                .formatted(rows - run % 300 * 1_000L));
     return """
         MERGE INTO %1$s t USING (
           SELECT start_time AS key, * FROM (%2$s) UNION ALL

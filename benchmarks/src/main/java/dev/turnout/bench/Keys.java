@@ -50,7 +50,7 @@ final class Keys {
     long rows = bench.tables.rows();
     String scattered = "id * %d + <run>".formatted(rows / KEYS_PER_BATCH - 1);
     String requestIds = "sha1(string(%s)) AS request_id".formatted(scattered);
-    String times = 
+    String times =
         "timestamp_micros(1735689600000000 + (%d - id * 50 - <run>) * 400000) AS start_time";
     stream("recent keys, by layout", requests, times.formatted(rows - 1), "inner", false);
     stream(
@@ -170,7 +170,8 @@ final class Keys {
     bench.printMarks(
         List.of(
             bench.against("a join with an RDD of 3 ids, by isin", "1.5x", true, withIds(rdd), isin),
-            bench.against("a join with a CSV file of 3 ids, by isin", "1.5x", true, withIds(csv), isin),
+            bench.against(
+                "a join with a CSV file of 3 ids, by isin", "1.5x", true, withIds(csv), isin),
             bench.against("array_contains of 3 ids, by isin", "1x", true, withIds(array), isin)));
   }
 
@@ -200,7 +201,10 @@ final class Keys {
   }
 
   private void compare(
-      String name, String goal, IntFunction<Bench.Timing> stock, IntFunction<Bench.Timing> turnout) {
+      String name,
+      String goal,
+      IntFunction<Bench.Timing> stock,
+      IntFunction<Bench.Timing> turnout) {
     List<Double> millis =
         Lists.transform(
             bench.alternate(name, true, List.of(stock, turnout)),

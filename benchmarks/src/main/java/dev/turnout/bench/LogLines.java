@@ -24,7 +24,8 @@ final class LogLines {
   static final String ONE_PER_CENT = WORDS.get(69);
 
   /** Each of these words is in 20,000 lines or more of 10 million. */
-  static final List<String> PHRASE = List.of(WORDS.get(40), WORDS.get(300), WORDS.get(12), WORDS.get(90));
+  static final List<String> PHRASE =
+      List.of(WORDS.get(40), WORDS.get(300), WORDS.get(12), WORDS.get(90));
 
   static final String OTHER_START = WORDS.get(150);
 
@@ -45,7 +46,9 @@ final class LogLines {
   static String in(Bench bench, Tables tables) {
     return tables.table(
         "logs",
-        name -> bench.stock.sql("CREATE TABLE %s USING delta AS %s".formatted(name, select(tables.rows()))));
+        name ->
+            bench.stock.sql(
+                "CREATE TABLE %s USING delta AS %s".formatted(name, select(tables.rows()))));
   }
 
   /** The id in the line of that number. */
@@ -54,7 +57,8 @@ final class LogLines {
   }
 
   private static String select(long rows) {
-    List<String> han = IntStream.range(0x4E00, 0x4E00 + 3_000).mapToObj(Character::toString).toList();
+    List<String> han =
+        IntStream.range(0x4E00, 0x4E00 + 3_000).mapToObj(Character::toString).toList();
     return """
         SELECT id, timestamp_micros(1735689600000000 + id * 400000) AS ts,
           concat(CASE id %% %d WHEN 17 THEN '%s ' WHEN 18 THEN '%s %s ' ELSE '' END,

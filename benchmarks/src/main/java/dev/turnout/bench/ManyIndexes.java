@@ -41,7 +41,8 @@ final class ManyIndexes {
   }
 
   static void run(Bench bench) {
-    bench.printMarks(Stream.of(1_000, 10_000, 100_000).map(new ManyIndexes(bench)::inserts).toList());
+    bench.printMarks(
+        Stream.of(1_000, 10_000, 100_000).map(new ManyIndexes(bench)::inserts).toList());
   }
 
   private List<String> inserts(int rows) {

@@ -52,18 +52,14 @@ final class Pages {
     bench.compare(
         "OFFSET 1,000", "", run -> page("*", BUSY_USER, "true") + " OFFSET " + (1_000 + run));
     bench.compare(
-        "keyset, ts < x OR ...",
-        "",
-        run -> after("ts < %1$s OR ts = %1$s AND id < %2$d", run));
+        "keyset, ts < x OR ...", "", run -> after("ts < %1$s OR ts = %1$s AND id < %2$d", run));
     bench.compare("keyset, (ts, id) < (x, y)", "", run -> after("(ts, id) < (%s, %dL)", run));
     bench.compare(
         "a filter that the index lacks, and 1 row in 20 passes",
         "",
         run -> page("*", BUSY_USER, "ms % 20 = " + run % 20));
     bench.compare(
-        "one that no row passes",
-        "0.95x",
-        run -> page("*", BUSY_USER, "ms % 20 = " + (20 + run)));
+        "one that no row passes", "0.95x", run -> page("*", BUSY_USER, "ms % 20 = " + (20 + run)));
     bench.compare(
         "min and max of ts in a million rows",
         "",

@@ -27,7 +27,9 @@ final class Searches {
   private static String indexed(Bench bench, Tables tables) {
     String table = LogLines.in(bench, tables);
     for (String index :
-        List.of("words ON %s USING text (message)", "by_tag ON %s (tags)", "by_attr ON %s (attrs)", "by_path ON %s (v)")) {
+        List.of(
+            "words ON %s USING text (message)",
+            "by_tag ON %s (tags)", "by_attr ON %s (attrs)", "by_path ON %s (v)")) {
       bench.turnout.sql("CREATE INDEX IF NOT EXISTS " + index.formatted(table));
     }
     return table;
@@ -43,9 +45,15 @@ final class Searches {
     String phrase = String.join(" ", LogLines.PHRASE);
     String regex =
         "'(?i)(%s|%s) %s'"
-            .formatted(LogLines.PHRASE.get(0), LogLines.OTHER_START, phrase.substring(phrase.indexOf(' ') + 1));
+            .formatted(
+                LogLines.PHRASE.get(0),
+                LogLines.OTHER_START,
+                phrase.substring(phrase.indexOf(' ') + 1));
     compare("a whole id", "30x", run -> wholeId(bench.tables, run));
-    compare("a phrase in 100 rows, by ILIKE", "15x", run -> LINES + "message ILIKE '%%" + phrase + "%%'");
+    compare(
+        "a phrase in 100 rows, by ILIKE",
+        "15x",
+        run -> LINES + "message ILIKE '%%" + phrase + "%%'");
     compare(
         "two such phrases, by RLIKE",
         "10x",
@@ -54,13 +62,22 @@ final class Searches {
     compare(
         "12 characters from the middle of an id",
         "5x",
-        run -> LINES + "contains(message, '%s')".formatted(someId(bench.tables, run).substring(10, 22)));
+        run ->
+            LINES
+                + "contains(message, '%s')".formatted(someId(bench.tables, run).substring(10, 22)));
     compare(
         "latest 20 lines with a word that 1% have",
         "20x",
-        run -> LINES + "contains(message, '%s') ORDER BY ts DESC LIMIT 20".formatted(LogLines.ONE_PER_CENT));
-    compare("a tag of 100 rows", "15x", run -> LINES + "array_contains(tags, 'host-%d')".formatted(run));
-    compare("a map's entry of 10 rows", "25x", run -> LINES + "attrs['order'] = 'o%d'".formatted(run));
+        run ->
+            LINES
+                + "contains(message, '%s') ORDER BY ts DESC LIMIT 20"
+                    .formatted(LogLines.ONE_PER_CENT));
+    compare(
+        "a tag of 100 rows",
+        "15x",
+        run -> LINES + "array_contains(tags, 'host-%d')".formatted(run));
+    compare(
+        "a map's entry of 10 rows", "25x", run -> LINES + "attrs['order'] = 'o%d'".formatted(run));
     compare(
         "a VARIANT path of 10 rows",
         "25x",
@@ -70,7 +87,15 @@ final class Searches {
     compare("a needle of one letter", "0.95x", run -> TOTALS + "contains(message, 'q')");
     compare("NOT LIKE", "0.95x", run -> TOTALS + "message NOT LIKE '%%" + phrase + "%%'");
     bench.print(
-        List.of("case", "stock ms", "Turnout ms", "speed-up", "goal", "DuckDB ms", "speed-up on DuckDB"), cases);
+        List.of(
+            "case",
+            "stock ms",
+            "Turnout ms",
+            "speed-up",
+            "goal",
+            "DuckDB ms",
+            "speed-up on DuckDB"),
+        cases);
     String tenth = indexed(bench, bench.tenth);
     bench.printMarks(
         List.of(
@@ -95,7 +120,8 @@ final class Searches {
   }
 
   /** Each function gives a query in which {@code %s} stands for the table. */
-  private void compare(String name, String goal, IntFunction<String> onSpark, IntFunction<String> onDuck) {
+  private void compare(
+      String name, String goal, IntFunction<String> onSpark, IntFunction<String> onDuck) {
     Stopwatch clock = Stopwatch.createStarted();
     for (int run = 0; run < WARM_UP_RUNS && clock.elapsed().toSeconds() < 2; run++) {
       Bench.run(bench.turnout, onSpark.apply(1_000 + run).formatted(logs));
@@ -129,7 +155,9 @@ final class Searches {
     String all = indexed(bench, bench.tables);
     String logs = LogLines.in(bench, bench.tenth);
     bench.turnout.sql("DROP INDEX IF EXISTS words ON " + logs);
-    double build = Bench.run(bench.turnout, "CREATE INDEX words ON %s USING text (message)".formatted(logs)).millis();
+    double build =
+        Bench.run(bench.turnout, "CREATE INDEX words ON %s USING text (message)".formatted(logs))
+            .millis();
     double byStock =
         Bench.run(
                 bench.stock,
@@ -137,13 +165,22 @@ final class Searches {
                     .formatted(Exprs.quoted(bench.scratch("words").toString()), logs))
             .millis();
     long bytes =
-        bench.turnout.sql("SHOW INDEXES ON " + all).where("name = 'words'").head().<Long>getAs("bytes");
+        bench
+            .turnout
+            .sql("SHOW INDEXES ON " + all)
+            .where("name = 'words'")
+            .head()
+            .<Long>getAs("bytes");
     long column = columnBytes(bench, all);
     bench.print(
         List.of("text index", "Turnout", "the mark", "share of the mark", "goal"),
         List.of(
             List.of(
-                "MB, by the column's", "%,d".formatted(bytes >> 20), "%,d".formatted(column >> 20), "%.2f".formatted((double) bytes / column), "0.6"),
+                "MB, by the column's",
+                "%,d".formatted(bytes >> 20),
+                "%,d".formatted(column >> 20),
+                "%.2f".formatted((double) bytes / column),
+                "0.6"),
             List.of(
                 "seconds to build, by stock's to explode, sort and write",
                 "%,.1f".formatted(build / 1e3),

@@ -39,7 +39,8 @@ public final class ExpressionRules {
     if (expression.exists(
         node ->
             node instanceof TryEval
-                || (node instanceof BinaryArithmetic sum && sum.evalMode().equals(EvalMode.TRY())))) {
+                || (node instanceof BinaryArithmetic sum
+                    && sum.evalMode().equals(EvalMode.TRY())))) {
       return expression;
     }
     return after(

@@ -287,7 +287,8 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
 
   /** Whether a read in order beats another, though the driver searches for it on one thread. */
   public boolean orderPays(long cost, double searchCost, long otherCost) {
-    return cost + (searchesOnDriver(searchCost) ? 0 : searchCost * (cores - 1)) <= (double) otherCost;
+    return cost + (searchesOnDriver(searchCost) ? 0 : searchCost * (cores - 1))
+        <= (double) otherCost;
   }
 
   /** What a search in order may cost before it gives way to a read that costs {@code otherCost}. */
@@ -302,7 +303,9 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
     return openBytes() + pages * pageRows * rowBytes;
   }
 
-  /** Returns the share of a covering scan's cost that is left if it passes on a row of each group. */
+  /**
+   * Returns the share of a covering scan's cost that is left if it passes on a row of each group.
+   */
   public double groupEndsShare(double groups, double entries) {
     return 0.1 + 2 * groups / Math.max(1, entries);
   }

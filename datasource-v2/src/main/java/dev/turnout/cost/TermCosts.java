@@ -26,7 +26,9 @@ public record TermCosts(boolean gated, int scale) implements Serializable {
     return 4 * rows;
   }
 
-  /** Whether terms with so many of a run's rows are worth reading, if only to narrow other terms. */
+  /**
+   * Whether terms with so many of a run's rows are worth reading, if only to narrow other terms.
+   */
   public boolean readsTerms(double matchingRows, double rows) {
     return !gated || matchingRows <= rows / 2;
   }

@@ -149,7 +149,8 @@ final class CheckpointReader implements Closeable {
 
   private <T> List<T> all(String action, StructType fields, Function<InternalRow, T> convert) {
     return ImmutableList.copyOf(
-        inEachPart(action, part -> Iterators.transform(actions(part, action, fields), convert::apply)));
+        inEachPart(
+            action, part -> Iterators.transform(actions(part, action, fields), convert::apply)));
   }
 
   private <T> Iterator<T> inEachPart(String action, Function<Part, Iterator<T>> read) {

@@ -10,7 +10,10 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
-/** A set of rows, described by ANDs and ORs of column domains and terms. Build it with the factories. */
+/**
+ * A set of rows, described by ANDs and ORs of column domains and terms. Build it with the
+ * factories.
+ */
 @SuppressWarnings("ClassInitializationDeadlock") // Only the factories here make the records.
 public sealed interface Constraint {
   Constraint TRUE = new AllOf(List.of());

@@ -118,7 +118,8 @@ public record Index(
                               .get(0);
                       // No file stores VOID, and Spark's reader cannot seek past its values.
                       boolean included =
-                          kind.mirrorsRows() && (definition.include().equals(IndexDefinition.ALL)
+                          kind.mirrorsRows()
+                              && (definition.include().equals(IndexDefinition.ALL)
                                   || definition.include().contains(physical)
                                   || keys.stream().anyMatch(key -> key.isFlag(field.name())))
                               && !field.dataType().existsRecursively(NullType.class::isInstance);
@@ -165,7 +166,8 @@ public record Index(
   /** Whether another index is of the same kind and has the same keys, however they were spelt. */
   public boolean hasKeysOf(Index other) {
     return kind().equals(other.kind())
-        && Lists.transform(keys, IndexKey::form).equals(Lists.transform(other.keys, IndexKey::form));
+        && Lists.transform(keys, IndexKey::form)
+            .equals(Lists.transform(other.keys, IndexKey::form));
   }
 
   public IndexKind kind() {

@@ -80,7 +80,8 @@ public record IndexDefinition(
                   keys.text(), why);
             });
     // A key's fingerprint holds its names, so they must be in the table's case, as when it is read.
-    SortKeys spelt = keys.renamed(path -> Column.find(path, table.schema()).map(Column::path).orElse(path));
+    SortKeys spelt =
+        keys.renamed(path -> Column.find(path, table.schema()).map(Column::path).orElse(path));
     IndexKind kind =
         options.containsKey("kind")
             ? kindOf(options.get("kind"))

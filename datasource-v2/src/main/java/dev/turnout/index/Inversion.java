@@ -56,7 +56,8 @@ final class Inversion extends AbstractIterator<InternalRow> {
   private void add(InternalRow row) {
     int file = row.getInt(1);
     int position = row.getInt(2);
-    Tokenizer.Sink sink = (bytes, length) -> add(UTF8String.fromBytes(bytes, 0, length), file, position);
+    Tokenizer.Sink sink =
+        (bytes, length) -> add(UTF8String.fromBytes(bytes, 0, length), file, position);
     if (!row.isNullAt(0) && !tokenizer.split(row.get(0, type), sink)) {
       sink.accept(TermPattern.ANY_ROW);
     }

@@ -157,7 +157,9 @@ public final class Postings {
         }
         byte[] term = entries.peek().getBinary(0);
         Postings rows = new Postings(entries.peek().getInt(2), entries.peek().getInt(3));
-        while (!rows.isFull() && entries.hasNext() && Arrays.equals(term, entries.peek().getBinary(0))) {
+        while (!rows.isFull()
+            && entries.hasNext()
+            && Arrays.equals(term, entries.peek().getBinary(0))) {
           visit(entries.next(), rows::add);
         }
         return rows.entryOf(term);

@@ -138,7 +138,9 @@ public record Run(
     }
 
     private boolean groupsAllTerms() {
-      return nulls == 0 && rows > 0 && termGroups.stream().mapToLong(TermGroup::entries).sum() == rows;
+      return nulls == 0
+          && rows > 0
+          && termGroups.stream().mapToLong(TermGroup::entries).sum() == rows;
     }
 
     /** The least sort key that an entry of this part can have, given the types of the keys. */
@@ -170,7 +172,7 @@ public record Run(
 
     private long memoryBytes() {
       return 300L
- + 48L * termGroups.size()
+          + 48L * termGroups.size()
           + StringUtils.length(first)
           + StringUtils.length(last)
           + (start == null

@@ -22,7 +22,8 @@ public record TermGroup(int prefix, long entries, long bytes, long rows) impleme
 
   /** Returns the group of a single entry. */
   public static TermGroup of(byte[] term, long rows) {
-    return new TermGroup(Ints.fromBytes((byte) 0, (byte) 0, term[0], term[1]), 1, term.length, rows);
+    return new TermGroup(
+        Ints.fromBytes((byte) 0, (byte) 0, term[0], term[1]), 1, term.length, rows);
   }
 
   public TermGroup plus(TermGroup other) {
@@ -44,12 +45,14 @@ public record TermGroup(int prefix, long entries, long bytes, long rows) impleme
   /** Returns all the terms that some groups could have. */
   public static Domain termsOf(List<TermGroup> groups) {
     return Domain.union(
-        Lists.transform(groups, own -> Domain.of(new Domain.Range(own.start(), own.start().afterPrefix()))));
+        Lists.transform(
+            groups, own -> Domain.of(new Domain.Range(own.start(), own.start().afterPrefix()))));
   }
 
   boolean isWellFormed() {
     return prefix >= 0
         && prefix < Short.MAX_VALUE
-        && LongStream.of(entries, bytes, rows).allMatch(count -> count > 0 && count <= Run.MAX_COUNT);
+        && LongStream.of(entries, bytes, rows)
+            .allMatch(count -> count > 0 && count <= Run.MAX_COUNT);
   }
 }

@@ -64,7 +64,8 @@ record TermKind(String name, DataType type) implements IndexKind {
                             ? "a string with no collation. For an array, a map or a VARIANT leave out USING"
                             : "a VARIANT, or an array whose elements or a map whose keys are of a type that sorts"));
     Column stored =
-        new Column(List.of(IndexKey.HIDDEN + 0), derived.column().type(), derived.column().toString());
+        new Column(
+            List.of(IndexKey.HIDDEN + 0), derived.column().type(), derived.column().toString());
     return List.of(
         new IndexKey(derived.column(), stored, derived.expression().children().head(), derived));
   }
@@ -79,7 +80,10 @@ record TermKind(String name, DataType type) implements IndexKind {
     UnsafeProjection entry =
         UnsafeProjection.create(
             new DataType[] {
-              DataTypes.BinaryType, Postings.COLUMN.dataType(), Index.FILE.dataType(), Index.POSITION.dataType()
+              DataTypes.BinaryType,
+              Postings.COLUMN.dataType(),
+              Index.FILE.dataType(),
+              Index.POSITION.dataType()
             });
     return Iterators.transform(new Inversion(rows, type), entry::apply);
   }

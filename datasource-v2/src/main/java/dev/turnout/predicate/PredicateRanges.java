@@ -45,7 +45,8 @@ final class PredicateRanges {
   /** Null unless the table has a search index. */
   private final @Nullable SearchPredicates searches;
 
-  PredicateRanges(StructType schema, Map<Expression, List<Column>> derived, boolean seeThroughFunctions) {
+  PredicateRanges(
+      StructType schema, Map<Expression, List<Column>> derived, boolean seeThroughFunctions) {
     this.derived = derived;
     this.hasBooleanKey =
         derived.keySet().stream().anyMatch(key -> key.dataType() instanceof BooleanType);
@@ -187,7 +188,8 @@ final class PredicateRanges {
   private static Expression withType(Expression read, DataType type) {
     if (read instanceof GetStructField field) {
       StructField[] fields = field.childSchema().fields().clone();
-      fields[field.ordinal()] = DataTypes.createStructField(fields[field.ordinal()].name(), type, true);
+      fields[field.ordinal()] =
+          DataTypes.createStructField(fields[field.ordinal()].name(), type, true);
       return new GetStructField(
           withType(field.child(), new StructType(fields)), field.ordinal(), field.name());
     }

@@ -140,7 +140,9 @@ public record ScanFilter(List<Conjunct> conjuncts, Constraint may, boolean tooLa
     return KeySpelling.of(operand);
   }
 
-  /** Returns the columns and expressions that are tested with = or IN, and against how many values. */
+  /**
+   * Returns the columns and expressions that are tested with = or IN, and against how many values.
+   */
   public Map<Expression, Long> operands() {
     return conjuncts.stream()
         .flatMap(conjunct -> Comparison.of(conjunct.expression()).stream())
@@ -149,7 +151,8 @@ public record ScanFilter(List<Conjunct> conjuncts, Constraint may, boolean tooLa
         .collect(
             Collectors.toMap(
                 test -> Exprs.replace(test.operand(), PredicateRanges::asWritten),
-                test -> test.whenTrue().keys(Integer.MAX_VALUE).map(List::size).orElse(1).longValue(),
+                test ->
+                    test.whenTrue().keys(Integer.MAX_VALUE).map(List::size).orElse(1).longValue(),
                 Math::min));
   }
 

@@ -42,7 +42,6 @@ import org.apache.spark.sql.catalyst.expressions.variant.VariantGet;
 import org.apache.spark.sql.catalyst.util.ArrayData;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.BooleanType;
-import org.apache.spark.sql.types.BooleanType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.IntegralType;
 import org.apache.spark.sql.types.MapType;
@@ -127,7 +126,9 @@ final class SearchPredicates {
     return Constraint.and(
         List.of(
             searched(written)
-                .flatMap(column -> listed(values).map(new TextPredicates(column, this::patternsOf)::among))
+                .flatMap(
+                    column ->
+                        listed(values).map(new TextPredicates(column, this::patternsOf)::among))
                 .orElse(Constraint.TRUE),
             mapping(written, values),
             extracting(written, values)));
@@ -154,7 +155,8 @@ final class SearchPredicates {
             () ->
                 array instanceof MapKeys keys
                     ? searched(unwidened(keys.child()))
-                        .map(column -> holds(column, MapTerms.having(elements.get()), "key " + text))
+                        .map(
+                            column -> holds(column, MapTerms.having(elements.get()), "key " + text))
                     : Optional.empty())
         .orElse(Constraint.TRUE);
   }
@@ -210,7 +212,8 @@ final class SearchPredicates {
     VariantPath reached = path.get();
     return holds(
         column.get(),
-        Domain.union(some.get().stream().map(key -> VariantTerms.castingTo(reached, type, key)).toList()),
+        Domain.union(
+            some.get().stream().map(key -> VariantTerms.castingTo(reached, type, key)).toList()),
         String.join("", steps) + " = " + textOf(some.get(), type));
   }
 

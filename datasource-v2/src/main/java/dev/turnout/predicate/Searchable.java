@@ -37,7 +37,10 @@ public final class Searchable {
       Expression written = Exprs.replace(conjunct, PredicateRanges::asWritten);
       for (Expression node : Exprs.findAll(Scalas.seqOf(written), Expression.class)) {
         // A text counts only if something is sought in it. A sorted index serves equality better.
-        Expression value = TextPredicates.haystackOf(node).map(Searched::bare).orElse(hasMembers(node) ? node : null);
+        Expression value =
+            TextPredicates.haystackOf(node)
+                .map(Searched::bare)
+                .orElse(hasMembers(node) ? node : null);
         if (value != null && value.references().nonEmpty()) {
           Column column = new Column(List.of(value.sql()), KeyType.of(DataTypes.BinaryType));
           keys.put(ScanFilter.asKey(new Searched(value)), List.of(column));

@@ -72,7 +72,9 @@ final class TextPredicates {
     return KeyType.of(value.dataType()).kind() == KeyType.Kind.STRING;
   }
 
-  /** Returns the rows in which a call that has a {@link #haystackOf haystack} may find something. */
+  /**
+   * Returns the rows in which a call that has a {@link #haystackOf haystack} may find something.
+   */
   Constraint found(Expression call) {
     if (call instanceof MultiLikeBase several) {
       return like(Scalas.list(several.patterns()), several instanceof LikeAll);
@@ -104,7 +106,8 @@ final class TextPredicates {
     if (parsed.isEmpty() || parsed.contains(Optional.empty())) {
       return Constraint.TRUE;
     }
-    List<Constraint> each = parsed.stream().map(needles -> containing(needles.orElseThrow())).toList();
+    List<Constraint> each =
+        parsed.stream().map(needles -> containing(needles.orElseThrow())).toList();
     return needsAll ? Constraint.and(each) : Constraint.or(each);
   }
 
@@ -117,7 +120,8 @@ final class TextPredicates {
         values.stream().flatMap(text -> Needles.longestTermOf(text.toString()).stream()).toList();
     return terms.size() < values.size()
         ? Constraint.TRUE
-        : new Constraint.Holds(column, TermPattern.of(Domain.of(terms), "one of " + terms.size() + " words"));
+        : new Constraint.Holds(
+            column, TermPattern.of(Domain.of(terms), "one of " + terms.size() + " words"));
   }
 
   private Constraint containing(List<String> needles) {

@@ -42,7 +42,10 @@ public final class SplitReader implements Closeable {
         Suppliers.memoize(() -> plan.load(split.file().deletedRows()));
     Roaring64NavigableMap wanted = split.positions();
     RowSeeker seeker = new RowSeeker(plan, file, decoder);
-    List<RowRanges> rows = wanted == null ? seeker.seek(split, task, deleted) : seeker.at(wanted, split, task, deleted);
+    List<RowRanges> rows =
+        wanted == null
+            ? seeker.seek(split, task, deleted)
+            : seeker.at(wanted, split, task, deleted);
     IndexEntries entries = split.file().entries();
     if (entries != null) {
       checkPages(rows);

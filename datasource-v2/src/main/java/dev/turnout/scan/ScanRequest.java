@@ -96,7 +96,10 @@ public record ScanRequest(
             .min()
             .orElseGet(
                 () ->
-                    Streams.concat(filter.columns().stream(), goal.columns().stream(), filter.may().searches().map(Constraint.Holds::column))
+                    Streams.concat(
+                            filter.columns().stream(),
+                            goal.columns().stream(),
+                            filter.may().searches().map(Constraint.Holds::column))
                         .distinct()
                         .mapToInt(width)
                         .sum());

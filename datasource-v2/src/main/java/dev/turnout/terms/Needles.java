@@ -40,7 +40,9 @@ public final class Needles {
   private record Word(byte[] bytes, boolean startsWord, boolean endsWord) {
     boolean isLongEnough() {
       return bytes.length
-          >= (startsWord && endsWord ? 1 : startsWord || endsWord ? MIN_AFFIX_BYTES : MIN_INFIX_BYTES);
+          >= (startsWord && endsWord
+              ? 1
+              : startsWord || endsWord ? MIN_AFFIX_BYTES : MIN_INFIX_BYTES);
     }
 
     byte[] first(int count) {
@@ -52,7 +54,9 @@ public final class Needles {
     }
 
     String text() {
-      return (startsWord ? "" : "*") + new Key.Bytes(first(Words.MAX_WORD_BYTES)) + (endsWord ? "" : "*");
+      return (startsWord ? "" : "*")
+          + new Key.Bytes(first(Words.MAX_WORD_BYTES))
+          + (endsWord ? "" : "*");
     }
   }
 
@@ -77,7 +81,8 @@ public final class Needles {
       int start = 0;
       for (int end = 0; end <= folded.length; end++) {
         if (end == folded.length || folded[end] == Folding.SPACE) {
-          words.add(new Word(Arrays.copyOfRange(folded, start, end), start > 0, end < folded.length));
+          words.add(
+              new Word(Arrays.copyOfRange(folded, start, end), start > 0, end < folded.length));
           start = end + 1;
         }
       }
@@ -89,13 +94,15 @@ public final class Needles {
 
   private static TermPattern patternOf(Word word) {
     if (word.startsWord) {
-      return TermPattern.of(word.endsWord ? Domain.of(termOf(word)) : startingWith(word), word.text());
+      return TermPattern.of(
+          word.endsWord ? Domain.of(termOf(word)) : startingWith(word), word.text());
     }
     byte[] part = word.endsWord ? word.last(Words.MAX_WORD_BYTES) : word.first(Words.OVERLAP_BYTES);
     int longer = Math.min(word.bytes.length + 1, Words.PIECE);
     List<Domain> terms = Lists.newArrayList(Domain.of(termOf(word)));
     for (int classes : classesWith(part)) {
-      terms.add(Domain.of(new Domain.Range(group(classes, longer), group(classes, Words.PIECE + 1))));
+      terms.add(
+          Domain.of(new Domain.Range(group(classes, longer), group(classes, Words.PIECE + 1))));
     }
     return new TermPattern(Domain.union(terms), new Key.Bytes(part), word.endsWord, word.text());
   }

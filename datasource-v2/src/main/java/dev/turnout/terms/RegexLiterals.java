@@ -28,12 +28,15 @@ public final class RegexLiterals {
   /** Stands for an item that matches no one known character. */
   private static final int UNKNOWN = -1;
 
-  private static final Pattern QUANTIFIER = Pattern.compile("(?:[*?+]|\\{(\\d{1,9})(?:,\\d*)?\\})[?+]?");
+  private static final Pattern QUANTIFIER =
+      Pattern.compile("(?:[*?+]|\\{(\\d{1,9})(?:,\\d*)?\\})[?+]?");
   private static final Pattern FLAGS = Pattern.compile("\\(\\?[idmsuU-]*\\)");
-  private static final Pattern GROUP = Pattern.compile("\\((?:\\?(?:[idmsuU-]*:|>|<[a-zA-Z]\\w*>)|(?!\\?))");
+  private static final Pattern GROUP =
+      Pattern.compile("\\((?:\\?(?:[idmsuU-]*:|>|<[a-zA-Z]\\w*>)|(?!\\?))");
   private static final Pattern LOOKAROUND = Pattern.compile("\\(\\?<?[=!]");
   private static final Pattern QUOTED = Pattern.compile("(?s)\\\\Q((?!\\\\E).+?)(?:\\\\E|\\z)");
-  private static final Pattern CODE = Pattern.compile("\\\\(?:x(\\p{XDigit}{2})|u(?![dD])(\\p{XDigit}{4}))");
+  private static final Pattern CODE =
+      Pattern.compile("\\\\(?:x(\\p{XDigit}{2})|u(?![dD])(\\p{XDigit}{4}))");
   private static final Pattern PUNCTUATION = Pattern.compile("\\\\([\\p{Punct} ])");
 
   /** Matches white space, or a place where a line or the text ends. Each of them ends a word. */

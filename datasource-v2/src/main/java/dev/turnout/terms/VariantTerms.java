@@ -52,7 +52,8 @@ public final class VariantTerms implements Tokenizer {
     VariantVal variant = (VariantVal) value;
     members = 0;
     try {
-      return split(new Variant(variant.getValue(), variant.getMetadata()), VariantPath.ROOT, 0, sink);
+      return split(
+          new Variant(variant.getValue(), variant.getMetadata()), VariantPath.ROOT, 0, sink);
     } catch (RuntimeException malformed) {
       return false;
     }
@@ -94,7 +95,9 @@ public final class VariantTerms implements Tokenizer {
   private static MemberTerm termOf(String text, VariantPath path) {
     return PLAIN_NUMBER.matcher(text).matches()
         ? termOf(towardsZero(new BigDecimal(text)), path)
-        : path.term().tag(ISO_DATE.matcher(text).lookingAt() ? DATED : TEXT).value(Key.Bytes.of(text));
+        : path.term()
+            .tag(ISO_DATE.matcher(text).lookingAt() ? DATED : TEXT)
+            .value(Key.Bytes.of(text));
   }
 
   private static MemberTerm termOf(double number, VariantPath path) {

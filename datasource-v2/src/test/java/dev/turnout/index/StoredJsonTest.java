@@ -46,7 +46,8 @@ class StoredJsonTest {
           Set.of(0),
           Map.of(1, new Run.Erased("v", Bitmaps.bytesOf(Bitmaps.range(2, 4)), null)),
           List.of(
-              new Run.Part("part-" + ID + ".parquet", 100, 5, 1, "1", "7", List.of("0", "3"), 1, List.of())),
+              new Run.Part(
+                  "part-" + ID + ".parquet", 100, 5, 1, "1", "7", List.of("0", "3"), 1, List.of())),
           List.of("k"),
           new KeyStatistics(
               3, Map.of("7", 2L), 1, new long[] {5, 6, 8}, 2, List.of(List.of("1", "7"))));

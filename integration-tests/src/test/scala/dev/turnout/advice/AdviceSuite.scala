@@ -15,7 +15,8 @@ class AdviceSuite extends IndexedSuite {
       """SELECT id, int(id / 400) AS day, id % 9973 AS part, id % 5 AS `a-b`,
         |md5(string(id)) AS note FROM range(40000)""".stripMargin,
       "id",
-      5000)
+      5000
+    )
     "sales"
   }
 
@@ -53,7 +54,8 @@ class AdviceSuite extends IndexedSuite {
         Seq("part"))
   }
 
-  test("nothing is proposed for a small table, a common value, a pruned scan or a table's own key") {
+  test(
+    "nothing is proposed for a small table, a common value, a pruned scan or a table's own key") {
     layOut("small", "SELECT id, md5(string(id)) AS email FROM range(400)", "id", 400)
     sql("CREATE TABLE own USING delta CLUSTER BY (id) AS SELECT id FROM range(99)")
     for (query <- Seq(
@@ -88,8 +90,8 @@ class AdviceSuite extends IndexedSuite {
     assert(keys(grouped("")) == Seq("note"))
     sql(s"CREATE INDEX narrow ON $sales (part) OPTIONS (include = 'day')")
     try {
-      def ranked(test: String) = costed(
-        same(s"""SELECT max(r) FROM (SELECT rank() OVER (PARTITION BY part ORDER BY day) AS r
+      def ranked(test: String) =
+        costed(same(s"""SELECT max(r) FROM (SELECT rank() OVER (PARTITION BY part ORDER BY day) AS r
           |FROM $sales $test)""".stripMargin))
       assert(access(ranked("")) == Seq("narrow covering"))
       assert(access(ranked("WHERE day < 25")).isEmpty)

@@ -14,7 +14,13 @@ import org.apache.spark.SparkConf
 import org.apache.spark.io.{LZ4CompressionCodec, ZStdCompressionCodec}
 import org.apache.spark.scheduler._
 import org.apache.spark.sql.TestAccess
-import org.apache.spark.sql.connector.catalog.{Identifier, Table, TableCapability, TableCatalog, TableChange}
+import org.apache.spark.sql.connector.catalog.{
+  Identifier,
+  Table,
+  TableCapability,
+  TableCatalog,
+  TableChange
+}
 import org.apache.spark.sql.functions.{col, lower}
 import org.apache.spark.sql.types.{LongType, StructType}
 import org.apache.spark.sql.util.CaseInsensitiveStringMap
@@ -31,8 +37,10 @@ class JobFilesSuite extends IndexedSuite {
         |sha1(string(id)) AS pad FROM range(20000)""".stripMargin,
       "id",
       2500,
-      "TBLPROPERTIES (delta.columnMapping.mode = 'name')")
-    sql("CREATE TABLE picked USING delta PARTITIONED BY (part) AS SELECT id AS n, id AS part FROM range(0, 3, 1, 1)"): Unit
+      "TBLPROPERTIES (delta.columnMapping.mode = 'name')"
+    )
+    sql(
+      "CREATE TABLE picked USING delta PARTITIONED BY (part) AS SELECT id AS n, id AS part FROM range(0, 3, 1, 1)"): Unit
   }
 
   private def advice(path: Any): Map[String, Long] = scaled(20)(
@@ -84,7 +92,8 @@ class JobFilesSuite extends IndexedSuite {
         "-- Databricks notebook source",
         "-- MAGIC %md SELECT * FROM orders WHERE pad = '7'",
         "-- COMMAND ----------",
-        "SELECT * FROM orders WHERE attrs['k'] = '5'"),
+        "SELECT * FROM orders WHERE attrs['k'] = '5'"
+      ),
       "notebook.py" -> utf8(
         "# Databricks notebook source",
         "print(\"it's\")",
@@ -98,7 +107,9 @@ class JobFilesSuite extends IndexedSuite {
     )
     assert(advice(root) == Map("email" -> 3, "`part no`" -> 2, "attrs['k']" -> 1))
     assert(JobFilesSuite.calls.get == 0 && call("indexes", "orders").isEmpty)
-    assert(sql("DESCRIBE HISTORY picked").count() == 1 && spark.conf.get("spark.turnout.enabled", "true") == "true")
+    assert(
+      sql("DESCRIBE HISTORY picked")
+        .count() == 1 && spark.conf.get("spark.turnout.enabled", "true") == "true")
     assert(sql("SHOW TABLES").collect().map(_.getString(1)).toSet == Set("orders", "picked"))
     assert(advice(s"$root/deep/[x]").keySet == Set("`part no`"))
     assert(advice(s"$root/*.py").keySet == Set("`part no`"))
@@ -139,7 +150,11 @@ class JobFilesSuite extends IndexedSuite {
     def job(): Unit = {
       val orders = spark.table("orders")
       orders.where(lower(col("EMAIL")) === "a (b) AND c" && col("id") >= 0).collect()
-      spark.read.format("delta").load(folderOf("orders").toString).where("attrs['k'] IN ('1', '2')").collect()
+      spark.read
+        .format("delta")
+        .load(folderOf("orders").toString)
+        .where("attrs['k'] IN ('1', '2')")
+        .collect()
       orders.join(spark.table("picked"), col("`part no`") === col("part")).collect()
       // The first reads one file, and the second lists too many values.
       orders.where("pad = '7' AND id < 9").collect()
@@ -162,7 +177,9 @@ class JobFilesSuite extends IndexedSuite {
     val root = folder(
       rolled.toSeq ++ Seq(
         "eventlog_v2_app-2/appstatus_app-2" -> utf8(),
-        "app-3.lz4" -> written(plain, new LZ4CompressionCodec(new SparkConf).compressedOutputStream),
+        "app-3.lz4" -> written(
+          plain,
+          new LZ4CompressionCodec(new SparkConf).compressedOutputStream),
         "app-4.gz" -> written(plain, new GZIPOutputStream(_)),
         "app-5.inprogress" -> written(plain :+ plain(1).take(90))
       ): _*)

@@ -54,7 +54,8 @@ class LifeSuite extends IndexedSuite {
     /** Returns whether both indexes served. Unless it `isQuiet`, a chore may be changing them. */
     def check(isQuiet: Boolean = true): Boolean = {
       val ids = (dice.some(keys.keys.toSeq.sorted, 3) ++ deleted).distinct
-      val lookup = s"SELECT id, k FROM $name WHERE v IN (${ids.map(id => s"'v$id'").mkString(", ")})"
+      val lookup =
+        s"SELECT id, k FROM $name WHERE v IN (${ids.map(id => s"'v$id'").mkString(", ")})"
       val fetched = run(lookup)
       if (isQuiet) new Explained(spark, lookup).mustDescribe(fetched)
       val covered = run(s"SELECT id FROM $name WHERE k = 21")

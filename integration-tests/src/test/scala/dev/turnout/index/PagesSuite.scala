@@ -61,8 +61,7 @@ class PagesSuite extends IndexedSuite {
     val unheld =
       same(s"SELECT * FROM $t WHERE user = 1 AND note LIKE '%a' ORDER BY ts DESC, id LIMIT 10")
     assert(unheld.rows.size == 10 && unheld.rowsRead <= 14)
-    assert(
-      jobsIn(run(s"SELECT * FROM $t WHERE user = 1 ORDER BY ts DESC, id DESC LIMIT 10")) == 0)
+    assert(jobsIn(run(s"SELECT * FROM $t WHERE user = 1 ORDER BY ts DESC, id DESC LIMIT 10")) == 0)
   }
 
   test("the costs that users get choose the page, and give up on a filter that few rows pass") {
@@ -89,7 +88,8 @@ class PagesSuite extends IndexedSuite {
     for (query <- Seq(
         s"SELECT min(ts), max(ts) FROM $t WHERE user = 1",
         s"SELECT user, max(ts) FROM $t WHERE user = 1 AND kind = 1 GROUP BY user",
-        s"SELECT max(user) FROM $t WHERE user < 20")) {
+        s"SELECT max(user) FROM $t WHERE user < 20"
+      )) {
       val ran = same(query)
       assert(access(ran) == Seq("history covering") && ran.rowsRead <= 2, query)
     }

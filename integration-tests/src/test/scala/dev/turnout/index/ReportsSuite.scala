@@ -29,7 +29,8 @@ class ReportsSuite extends IndexedSuite {
     assert(either.outcomes(t).keySet == Set("t", "t by index by_email, by_user"))
   }
 
-  test("explain passes over no index that run-time keys then use, and says when they are too many") {
+  test(
+    "explain passes over no index that run-time keys then use, and says when they are too many") {
     for (query <- Seq(
         s"SELECT * FROM $t JOIN few USING (email)",
         s"SELECT * FROM $t WHERE email = (SELECT max(email) FROM few)")) {

@@ -14,7 +14,8 @@ class SharedPassSuite extends IndexedSuite {
     "by_user" -> "user IS NULL",
     "by_a" -> "s.a = 31",
     "by_k" -> "attrs['k'] = md5('-1005')",
-    "by_id" -> "id * 1.5D = 1509")
+    "by_id" -> "id * 1.5D = 1509"
+  )
 
   private val definitions = Map(
     "by_email" -> "(email)",
@@ -22,7 +23,8 @@ class SharedPassSuite extends IndexedSuite {
     "by_user" -> "(user, p) INCLUDE (*)",
     "by_a" -> "(s.a) OPTIONS (erasure = 'turnout')",
     "by_k" -> "(attrs['k'])",
-    "by_id" -> "(id * 1.5D)")
+    "by_id" -> "(id * 1.5D)"
+  )
 
   private def indexed(name: String, indexes: Iterable[String], clauses: String = ""): Unit = {
     layOut(name, events(0, 100), "id", 100, clauses)
@@ -71,7 +73,11 @@ class SharedPassSuite extends IndexedSuite {
     val name = s"delta.`$folder`"
     indexed(name, Seq("by_a", "by_email", "by_id", "by_user"))
     inEightFiles(twin.run(s"INSERT INTO $name ${events(1000, 1400)}"))
-    val spoilt = spark.table(name).inputFiles.map(uri => java.nio.file.Path.of(new java.net.URI(uri))).maxBy(Files.getLastModifiedTime(_))
+    val spoilt = spark
+      .table(name)
+      .inputFiles
+      .map(uri => java.nio.file.Path.of(new java.net.URI(uri)))
+      .maxBy(Files.getLastModifiedTime(_))
     // The first column's first page follows the four bytes that open a Parquet file.
     val modified = Files.getLastModifiedTime(spoilt)
     Files.write(spoilt, Files.readAllBytes(spoilt).patch(4, Array.fill[Byte](16)(-1), 16))

@@ -34,7 +34,8 @@ class SpellingsSuite extends IndexedSuite {
     "variant_get(v, '$[\"a.n\"]', 'bigint')",
     "try_variant_get(v, '$[1]', 'string')",
     "lower(s.c)",
-    "items[0].x")
+    "items[0].x"
+  )
 
   private lazy val t: String = {
     layOut(
@@ -58,7 +59,8 @@ class SpellingsSuite extends IndexedSuite {
   /** Some values of each expression, as SQL. */
   private lazy val values: Map[String, Seq[String]] = {
     val all = spellings.map(_._1) ++ others
-    val row = stock(spark.table(t).selectExpr(all.map(e => s"array_sort(collect_set($e))"): _*).head())
+    val row = stock(
+      spark.table(t).selectExpr(all.map(e => s"array_sort(collect_set($e))"): _*).head())
     all.indices.map { at =>
       all(at) -> dice.some(row.getSeq[Any](at).toSeq, 2).map {
         case text: String => s"'$text'"
@@ -94,7 +96,11 @@ class SpellingsSuite extends IndexedSuite {
   test("a Boolean key serves its test, and NULL stays apart from FALSE") {
     for (((key, rest), number) <- predicates.zipWithIndex)
       checkServed(s"i${spellings.size + number}", "id", key +: rest: _*)
-    layOut("b", "SELECT id, IF(id % 50 = 0, NULL, IF(id % 50 = 1, 'y', 'x')) AS s FROM range(200)", "id", 100)
+    layOut(
+      "b",
+      "SELECT id, IF(id % 50 = 0, NULL, IF(id % 50 = 1, 'y', 'x')) AS s FROM range(200)",
+      "id",
+      100)
     sql("CREATE INDEX i ON b (contains(s, 'x'))")
     for (filter <- Seq("NOT contains(s, 'x')", "contains(s, 'x') IS NULL")) {
       val ran = same(s"SELECT id FROM b WHERE $filter")

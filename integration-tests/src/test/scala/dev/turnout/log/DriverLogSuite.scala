@@ -25,7 +25,8 @@ class DriverLogSuite extends TurnoutSuite {
     private val random = new Random(TestSpark.seed + properties.hashCode)
     private var written = Vector.empty[Seq[String]]
 
-    private val read = Seq("deletionVectors", "v2Checkpoint", "timestampNtz").map("\"" + _ + "\"").mkString(",")
+    private val read =
+      Seq("deletionVectors", "v2Checkpoint", "timestampNtz").map("\"" + _ + "\"").mkString(",")
     commit(
       s"""{"protocol":{"minReaderVersion":3,"minWriterVersion":7,"readerFeatures":[$read],""" +
         s""""writerFeatures":[$read,"domainMetadata","clustering"]}}""",
@@ -34,8 +35,10 @@ class DriverLogSuite extends TurnoutSuite {
         schemaString = StructType
           .fromDDL("k BIGINT, ts TIMESTAMP, local TIMESTAMP_NTZ, s STRUCT<d: DECIMAL(20, 2)>")
           .json,
-        configuration = properties.toMap).json,
-      clustering("k"))
+        configuration = properties.toMap
+      ).json,
+      clustering("k")
+    )
 
     def clustering(column: String): String =
       DomainMetadata("delta.clustering", s"""{"clusteringColumns":[["$column"]]}""", false).json
@@ -55,8 +58,10 @@ class DriverLogSuite extends TurnoutSuite {
         size = 1L + k,
         modificationTime = 1000L * k,
         dataChange = true,
-        stats = if (k < 6) null else s"""{"numRecords":9,"minValues":$bounds,"maxValues":$bounds}""",
-        tags = if (k % 4 == 0) Map("t" -> s"$k") else null)
+        stats =
+          if (k < 6) null else s"""{"numRecords":9,"minValues":$bounds,"maxValues":$bounds}""",
+        tags = if (k % 4 == 0) Map("t" -> s"$k") else null
+      )
     }
 
     def randomCommits(count: Int): Unit = for (_ <- 1 to count) {
@@ -65,10 +70,9 @@ class DriverLogSuite extends TurnoutSuite {
         vector <- Seq(None, Some(1), Some(40)) if random.nextInt(3) == 0
       } yield {
         // The spellings of one file differ from commit to commit.
-        val spellings = Seq(
-          Seq(s"f$n", s"./f$n"),
-          Seq(s"a%20b/f$n"),
-          Seq(s"/other/f$n", s"file:///other/f$n"))(n % 3)
+        val spellings =
+          Seq(Seq(s"f$n", s"./f$n"), Seq(s"a%20b/f$n"), Seq(s"/other/f$n", s"file:///other/f$n"))(
+            n % 3)
         val file = add(spellings(random.nextInt(spellings.size))).copy(deletionVector =
           vector.map(at => DeletionVectorDescriptor("p", s"file:/v$n", Some(at), 30, 2)).orNull)
         if (random.nextInt(3) == 0) file.remove.json else file.json
@@ -82,7 +86,9 @@ class DriverLogSuite extends TurnoutSuite {
       written.slice(first, last + 1).flatten.asJava): Unit
 
     def checkpoint(settings: (String, Any)*): Unit =
-      withSettings(settings.map { case (key, value) => s"spark.databricks.delta.$key" -> value }: _*) {
+      withSettings(settings.map { case (key, value) =>
+        s"spark.databricks.delta.$key" -> value
+      }: _*) {
         val snapshot = open().snapshot
         snapshot.deltaLog.checkpoint(snapshot)
       }
@@ -98,7 +104,8 @@ class DriverLogSuite extends TurnoutSuite {
 
   private def described(files: Seq[AddFile]): Seq[String] = files
     .map(new DataFile(_))
-    .map(f => Seq[Any](f.path, f.partitionValues, f.bytes, f.modified, f.stats, f.tags, f.deletedRows))
+    .map(f =>
+      Seq[Any](f.path, f.partitionValues, f.bytes, f.modified, f.stats, f.tags, f.deletedRows))
     .map(_.toString)
     .sorted
 
@@ -107,7 +114,8 @@ class DriverLogSuite extends TurnoutSuite {
     .toScala
     .map(described)
 
-  private def byDelta(snapshot: Snapshot): Seq[String] = described(snapshot.allFiles.collect().toSeq)
+  private def byDelta(snapshot: Snapshot): Seq[String] = described(
+    snapshot.allFiles.collect().toSeq)
 
   private def agrees(table: DeltaSnapshot, clustering: String*): Unit = {
     var files = Option.empty[Seq[String]]
@@ -133,14 +141,21 @@ class DriverLogSuite extends TurnoutSuite {
     "delta.checkpoint.writeStatsAsJson" -> "false",
     "delta.checkpoint.writeStatsAsStruct" -> "true")
 
-  for (
-    (shape, properties, settings, written) <- Seq(
+  for ((shape, properties, settings, written) <- Seq(
       ("one file", Nil, Nil, """4\.checkpoint\.parquet"""),
       ("several parts", Nil, Seq(parts), """4\.checkpoint\.0+2\.\d+\.parquet"""),
-      ("JSON with sidecars", v2, Seq(parts, format -> "json"), """checkpoint\.\S+\.json.*_sidecars/"""),
-      ("Parquet with sidecars", v2, Seq(parts, format -> "parquet"), """4\.checkpoint\.\S{36}\.parquet"""),
-      ("statistics as a struct", structOnly, Nil, """4\.checkpoint\.parquet"""))
-  ) test(s"the driver finds Delta's files from a checkpoint in $shape") {
+      (
+        "JSON with sidecars",
+        v2,
+        Seq(parts, format -> "json"),
+        """checkpoint\.\S+\.json.*_sidecars/"""),
+      (
+        "Parquet with sidecars",
+        v2,
+        Seq(parts, format -> "parquet"),
+        """4\.checkpoint\.\S{36}\.parquet"""),
+      ("statistics as a struct", structOnly, Nil, """4\.checkpoint\.parquet""")
+    )) test(s"the driver finds Delta's files from a checkpoint in $shape") {
     for (round <- 1 to TestSpark.campaign) {
       val log = new Log(properties :+ ("round" -> s"$shape $round"): _*)
       log.randomCommits(4)
@@ -199,20 +214,25 @@ class DriverLogSuite extends TurnoutSuite {
 
   test("so is a checkpoint that is far larger when decoded, or that lacks its header") {
     val wide = new Log
-    wide.commit((1 to 20).map(n => wide.add(s"f$n").copy(stats = s"""{"$n":"${"x" * 99999}"}""").json): _*)
+    wide.commit(
+      (1 to 20).map(n => wide.add(s"f$n").copy(stats = s"""{"$n":"${"x" * 99999}"}""").json): _*)
     wide.checkpoint()
     val table = wide.open()
-    assert(withSettings("spark.turnout.driver.maxLogBytes" -> "1m")(
-      table.log.fitsDriver && onDriver(table).isEmpty))
+    assert(
+      withSettings("spark.turnout.driver.maxLogBytes" -> "1m")(
+        table.log.fitsDriver && onDriver(table).isEmpty))
 
     val log = new Log(v2: _*)
     log.randomCommits(1)
     log.checkpoint(format -> "json")
     val opened = log.open()
     assert(onDriver(opened).nonEmpty)
-    val top = Path.of(opened.snapshot.logSegment.checkpointProvider.topLevelFiles.head.getPath.toUri)
+    val top =
+      Path.of(opened.snapshot.logSegment.checkpointProvider.topLevelFiles.head.getPath.toUri)
     Files.deleteIfExists(top.resolveSibling(s".${top.getFileName}.crc"))
-    Files.write(top, Files.readAllLines(top).asScala.filterNot(_.contains("checkpointMetadata")).asJava)
+    Files.write(
+      top,
+      Files.readAllLines(top).asScala.filterNot(_.contains("checkpointMetadata")).asJava)
     assert(onDriver(opened).isEmpty)
   }
 }

@@ -22,7 +22,8 @@ class FirstQuerySuite extends TurnoutSuite {
       "SELECT id AS k, id * 7919 % 2000 AS u, id % 3 AS g, array(id) AS ids FROM range(2000)",
       "k",
       250,
-      "CLUSTER BY (k) TBLPROPERTIES (delta.enableDeletionVectors = true)")
+      "CLUSTER BY (k) TBLPROPERTIES (delta.enableDeletionVectors = true)"
+    )
     sql("CREATE INDEX by_u ON t (u)")
     val log = DeltaLog.forTable(spark, folderOf("t").toString)
     log.checkpoint(log.update())
@@ -41,7 +42,9 @@ class FirstQuerySuite extends TurnoutSuite {
 
     def isReconstructed: Boolean = wasReconstructed(folder)
 
-    /** Runs a query on this copy, and stock's on the original. Returns the jobs that it took too. */
+    /**
+     * Runs a query on this copy, and stock's on the original. Returns the jobs that it took too.
+     */
     def first(query: String): (Ran, Int) = {
       var ran: Ran = null
       val jobs = jobsIn { ran = run(query.replace("<t>", name)) }
@@ -76,7 +79,8 @@ class FirstQuerySuite extends TurnoutSuite {
     sql(
       s"CREATE TABLE named USING delta LOCATION '${primary.folder}'",
       "CREATE TABLE both_ways USING proxy OPTIONS (targets = 'named', sync = 'deferred')",
-      s"CALL turnout.add_layout(table => 'both_ways', name => 'delta.`$layout`', sorted_by => 'u')")
+      s"CALL turnout.add_layout(table => 'both_ways', name => 'delta.`$layout`', sorted_by => 'u')"
+    )
     for (table <- Seq("named", "named VERSION AS OF 0", "both_ways")) {
       for (folder <- Seq(primary.folder, layout))
         DeltaLog.invalidateCache(spark, new HadoopPath(folder.toUri))
@@ -111,7 +115,8 @@ class FirstQuerySuite extends TurnoutSuite {
     }
   }
 
-  test("a query that no rule helps is handed back, unless that takes a reconstruction that matters") {
+  test(
+    "a query that no rule helps is handed back, unless that takes a reconstruction that matters") {
     def adoptedIn(session: SparkSession, query: String) = session
       .sql(query.replace("<t>", new Unread().name))
       .queryExecution

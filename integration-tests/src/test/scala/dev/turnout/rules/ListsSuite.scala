@@ -45,15 +45,13 @@ class ListsSuite extends TurnoutSuite {
   }
 
   test("what is no list of keys reads every file") {
-    for (
-      filter <- Seq(
+    for (filter <- Seq(
         "array_contains(array('T003' COLLATE UTF8_LCASE), trace_id COLLATE UTF8_LCASE)",
         "find_in_set(trace_id COLLATE UTF8_LCASE, 'T003') > 0",
         "array_contains(array('t003', chat_id), trace_id)",
         "array_position(array('t003', 't150'), trace_id) = 2",
         "exists(array('t003'), x -> x = greatest(x, trace_id))"
-      )
-    ) {
+      )) {
       val ran = same(s"SELECT id FROM ${Spans.byTrace} WHERE $filter")
       assert(ran.files == 10 && ran.rows.nonEmpty, filter)
     }

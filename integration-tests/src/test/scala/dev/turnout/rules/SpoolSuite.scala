@@ -74,11 +74,9 @@ class SpoolSuite extends TurnoutSuite {
       database.createStatement().execute("INSERT INTO ids VALUES 7, 1500")
     }
     val file = Files.writeString(folder.resolve("ids.csv"), "id\r\n7\r\n1500\r\n")
-    for (
-      source <- Seq(
+    for (source <- Seq(
         spark.read.format("jdbc").option("url", url).option("dbtable", "ids").load(),
-        spark.read.schema("id INT").option("header", true).csv(file.toString))
-    ) {
+        spark.read.schema("id INT").option("header", true).csv(file.toString))) {
       source.createOrReplaceTempView("ids")
       assert(large(same(join)).lines.exists(_.contains("files=2/10")))
     }
@@ -86,13 +84,13 @@ class SpoolSuite extends TurnoutSuite {
 
   test("the few groups that an aggregate keeps prune the next scan") {
     val totals = s"SELECT id DIV 700 * 700 AS id, sum(id) AS total FROM ${Spans.byTrace} GROUP BY 1"
-    for (
-      top <- Seq(
+    for (top <- Seq(
         s"$totals ORDER BY total DESC LIMIT 2",
         s"$totals HAVING total > 300000",
-        s"SELECT * FROM (SELECT *, rank() OVER (ORDER BY total DESC) AS r FROM ($totals)) WHERE r <= 2")
-    ) {
-      val ran = large(same(s"SELECT total, s.trace_id FROM ($top) JOIN ${Spans.byTime} s USING (id)"))
+        s"SELECT * FROM (SELECT *, rank() OVER (ORDER BY total DESC) AS r FROM ($totals)) WHERE r <= 2"
+      )) {
+      val ran =
+        large(same(s"SELECT total, s.trace_id FROM ($top) JOIN ${Spans.byTime} s USING (id)"))
       assert(ran.rows.size == 2 && ran.lines.exists(_.contains("files=2/10")), ran.plan)
     }
   }
@@ -102,9 +100,8 @@ class SpoolSuite extends TurnoutSuite {
     def spools(query: String) =
       sql(query).queryExecution.sparkPlan.exists(_.nodeName.startsWith("SpoolScan"))
     assert(large(spools(join)) && !scaled(10000)(spools(join)))
-    assert(
-      !large(spools(
-        s"SELECT 1 FROM (SELECT id, max(ms) FROM ${Spans.byTrace} GROUP BY id) JOIN ${Spans.byTime} USING (id)")))
+    assert(!large(spools(
+      s"SELECT 1 FROM (SELECT id, max(ms) FROM ${Spans.byTrace} GROUP BY id) JOIN ${Spans.byTime} USING (id)")))
     assert(!large(spools(join.replace("SELECT", "SELECT /*+ BROADCAST(s) */"))))
     val many = "SELECT id % 2000 AS id, id AS ms FROM range(1000000000000)"
     val having = s"SELECT id FROM ($many) GROUP BY id HAVING sum(ms) > 0"
@@ -119,7 +116,8 @@ class SpoolSuite extends TurnoutSuite {
     val spans = Spans.byTime
     for (_ <- 1 to 5 * TestSpark.campaign) {
       ids(Seq.fill(pick(0, 3, 8))(pick[Any](null, 5L, random.nextLong(2100))), pick(1, 3))
-      val on = pick("s.id = k.id", "s.id <=> k.id", "s.n <=> k.id", "s.id BETWEEN k.id AND k.id + 2")
+      val on =
+        pick("s.id = k.id", "s.id <=> k.id", "s.n <=> k.id", "s.id BETWEEN k.id AND k.id + 2")
       val query = pick(
         s"SELECT * FROM ids k ${pick("", "LEFT", "SEMI", "ANTI")} JOIN $spans s ON $on",
         s"SELECT s.id FROM $spans s ${pick("", "RIGHT", "SEMI")} JOIN ids k ON $on",
@@ -129,7 +127,8 @@ class SpoolSuite extends TurnoutSuite {
       withSettings(
         "spark.turnout.delimiter.maxExactKeys" -> 5,
         "spark.sql.adaptive.enabled" -> pick(true, true, false),
-        "spark.sql.autoBroadcastJoinThreshold" -> pick(-1, 1000, 1 << 20))(same(query))
+        "spark.sql.autoBroadcastJoinThreshold" -> pick(-1, 1000, 1 << 20)
+      )(same(query))
     }
   }
 }

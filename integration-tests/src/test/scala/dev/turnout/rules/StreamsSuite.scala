@@ -24,7 +24,8 @@ class StreamsSuite extends TurnoutSuite {
   // Spark's other manager starts a process for each file of a checkpoint. It moved in Spark 4.1.
   override def withFixture(test: NoArgTest): Outcome = withSettings(
     "spark.sql.streaming.checkpointFileManagerClass" -> Seq("", "checkpointing.")
-      .map(in => s"org.apache.spark.sql.execution.streaming.${in}FileSystemBasedCheckpointFileManager")
+      .map(in =>
+        s"org.apache.spark.sql.execution.streaming.${in}FileSystemBasedCheckpointFileManager")
       .find(name => Try(Class.forName(name)).isSuccess)
       .get,
     "spark.sql.shuffle.partitions" -> 2
@@ -137,7 +138,10 @@ class StreamsSuite extends TurnoutSuite {
     val corrupt = read("0.json", ", n INT, _corrupt_record STRING")
       .where("_corrupt_record IS NOT NULL")
       .join(spans, Seq("id"), "left")
-    assert(batches(corrupt.select("id", "n", "ms")).head.rows == Seq("1500 | NULL | 500", "7 | NULL | 433"))
+    assert(
+      batches(corrupt.select("id", "n", "ms")).head.rows == Seq(
+        "1500 | NULL | 500",
+        "7 | NULL | 433"))
   }
 
   test("a Delta source prunes, and a Delta sink gets stock's rows") {

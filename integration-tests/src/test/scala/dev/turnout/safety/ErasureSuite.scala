@@ -80,10 +80,13 @@ class ErasureSuite extends IndexedSuite {
     sql(
       "CREATE INDEX words ON searched USING text (concat(note, ' group', id % 5))",
       "CREATE INDEX members ON searched (array(note))",
-      "DELETE FROM searched WHERE id < 10 OR id IN (10, 25)")
+      "DELETE FROM searched WHERE id < 10 OR id IN (10, 25)"
+    )
     assert(copies("searched", 25).count(_.toString.endsWith(".parquet")) == 3)
     sql("VACUUM searched RETAIN 0 HOURS")
-    assert(copies("searched", 0).isEmpty && copies("searched", 25).map(_.getParent) == Seq(folderOf("searched")))
+    assert(
+      copies("searched", 0).isEmpty && copies("searched", 25).map(_.getParent) == Seq(
+        folderOf("searched")))
     val ran = same("SELECT id FROM searched WHERE concat(note, ' group', id % 5) LIKE '% group0'")
     assert(ran.rows == Seq("15", "20", "30", "35") && ran.rowsRead == 4)
   }

@@ -63,7 +63,8 @@ class WeakerCopiesSuite extends IndexedSuite {
     assert(coverage("mixed", "by_email") == 1)
     for (index <- Seq("by_note", "words"))
       assert(state("mixed", index).getAs[String]("reason").contains("is encrypted"))
-    assert(Seq("n5", "n105").map(word => Copies.of(Copies.termOf(word), folderOf("mixed")).nonEmpty) == Seq(true, false))
+    assert(Seq("n5", "n105").map(word =>
+      Copies.of(Copies.termOf(word), folderOf("mixed")).nonEmpty) == Seq(true, false))
     refusedAs("UNSUPPORTED", "CALL turnout.maintain(table => 'mixed_proxy')", "is encrypted")
     assert(Seq("mixed", "mixed_copy").flatMap(table => Copies.of("N105!", folderOf(table))).isEmpty)
     assert(

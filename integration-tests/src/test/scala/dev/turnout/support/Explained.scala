@@ -19,7 +19,12 @@ final class Explained(spark: SparkSession, statement: String) {
     .collect()
     .toSeq
     .map(row =>
-      Line(row.getString(0), row.getString(1), row.getString(2), row.getString(3), row.getString(6)))
+      Line(
+        row.getString(0),
+        row.getString(1),
+        row.getString(2),
+        row.getString(3),
+        row.getString(6)))
 
   private def scansOf(table: String) = lines.filter(own => own.step == "scan" && own.table == table)
 
@@ -60,7 +65,12 @@ final class Explained(spark: SparkSession, statement: String) {
 }
 
 object Explained {
-  final case class Line(step: String, table: String, outcome: String, target: String, reason: String)
+  final case class Line(
+      step: String,
+      table: String,
+      outcome: String,
+      target: String,
+      reason: String)
 
   /** How a line of EXPLAIN begins for a scan on which a rule has fired. */
   private val signs = Map(

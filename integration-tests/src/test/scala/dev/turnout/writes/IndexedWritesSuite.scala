@@ -38,7 +38,9 @@ class IndexedWritesSuite extends TwinWritesSuite {
   }
 
   private def delete(condition: String): Steps =
-    change(s"DELETE FROM <t> WHERE $condition", s"SELECT k, v FROM <t> WHERE ($condition) IS NOT TRUE")
+    change(
+      s"DELETE FROM <t> WHERE $condition",
+      s"SELECT k, v FROM <t> WHERE ($condition) IS NOT TRUE")
 
   /** Closes the rows whose `v` changes, and adds their successors. */
   private def slowlyChanging(updates: String, target: String = "<t>") =

@@ -106,7 +106,8 @@ class RandomWritesSuite extends TwinWritesSuite {
         val step = onBoth(own, other, statement)
         val fired = said.exists(line => line.step == "writes" && line.outcome == "fired")
         // Only for a DELETE or UPDATE does explain show the target's scan, which needs a file.
-        val scans = said.exists(line => line.outcome == "chosen" && !line.reason.contains("files=0/"))
+        val scans =
+          said.exists(line => line.outcome == "chosen" && !line.reason.contains("files=0/"))
         assert(i < 3 || step.files.nonEmpty || !scans, (statement, said))
         assert(i < 3 || step.files.isEmpty || fired, (statement, said))
         step

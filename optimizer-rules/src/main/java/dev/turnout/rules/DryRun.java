@@ -67,10 +67,13 @@ public final class DryRun {
     return Optional.of(statement).filter(own -> isQuery || changesRows(own));
   }
 
-  /** Whether analysis would add a MERGE's new columns to a table. Spark 4.0 lacks the capability. */
+  /**
+   * Whether analysis would add a MERGE's new columns to a table. Spark 4.0 lacks the capability.
+   */
   private static boolean altersItsTarget(MergeIntoTable merge) {
     return merge.withSchemaEvolution()
-        && Plans.all(analyze(merge.targetTable(), SparkSession.active()), DataSourceV2Relation.class)
+        && Plans.all(
+                analyze(merge.targetTable(), SparkSession.active()), DataSourceV2Relation.class)
             .stream()
             .flatMap(relation -> relation.table().capabilities().stream())
             .anyMatch(capability -> capability.name().equals("AUTOMATIC_SCHEMA_EVOLUTION"));
@@ -107,7 +110,9 @@ public final class DryRun {
         query -> UncalledFunction.throughout(analyze(query, session)));
   }
 
-  /** Returns the plan that would run for a {@link #plannedPart}, and reports to {@code planning}. */
+  /**
+   * Returns the plan that would run for a {@link #plannedPart}, and reports to {@code planning}.
+   */
   public static LogicalPlan optimize(LogicalPlan statement, Planning planning) {
     return optimize(statement, planning, UnaryOperator.identity());
   }

@@ -27,7 +27,10 @@ final class LoggedColumns {
   /** Stands around a column's position in the schema, in place of its name and id. */
   private static final String MARK = "\u0001";
 
-  /** A column, a struct's field or a map's value, perhaps in calls whose other arguments are numbers. */
+  /**
+   * A column, a struct's field or a map's value, perhaps in calls whose other arguments are
+   * numbers.
+   */
   private static final String KEY =
       "((?:\\w+\\()*" + MARK + "\\d+" + MARK + "(?:\\.\\w+|\\[[^\\]]+])*(?:(?:, -?\\d+)*\\))*)";
 
@@ -132,7 +135,8 @@ final class LoggedColumns {
 
   private static long count(String values) {
     Matcher more = MORE.matcher(values);
-    return StringUtils.countMatches(values, ',') + (more.find() ? Long.parseLong(more.group(1)) : 1);
+    return StringUtils.countMatches(values, ',')
+        + (more.find() ? Long.parseLong(more.group(1)) : 1);
   }
 
   private String sql(String key) {

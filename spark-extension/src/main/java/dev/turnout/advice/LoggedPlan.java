@@ -44,8 +44,7 @@ final class LoggedPlan {
       Pattern.compile("\\w+Join\\S* \\[(.*?)], \\[(.*?)], (\\w+)", Pattern.DOTALL);
 
   /** A scan, with the bytes of the files that it opened. */
-  private record Read(
-      DeltaSnapshot table, long bytes, LoggedColumns columns, Set<Need> needs) {}
+  private record Read(DeltaSnapshot table, long bytes, LoggedColumns columns, Set<Need> needs) {}
 
   private final JsonNode root;
   private final Map<Long, Long> metrics;
@@ -150,7 +149,8 @@ final class LoggedPlan {
               .outerPays((double) bytesUnder(outer), (double) read.bytes, true)) {
         read.columns
             .among(innerKeys)
-            .forEach(key -> read.needs.add(new Need.Join(key, Need.OuterRows.of(rows.getAsLong()))));
+            .forEach(
+                key -> read.needs.add(new Need.Join(key, Need.OuterRows.of(rows.getAsLong()))));
       }
     }
   }

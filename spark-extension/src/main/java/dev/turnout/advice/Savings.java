@@ -92,7 +92,8 @@ record Savings(
     double rowsPerKey = table.rows() * sample.valueShare() / sample.distinct();
     double rows = Math.min(keys, sample.distinct()) * rowsPerKey;
     double runs = Math.ceil(bytes() / Settings.INDEX_RUN_BYTES.in(table.snapshot().conf()));
-    double seeks = keys * SearchEstimate.saturated(Math.max(1, rowsPerKey * sample.scatter()), runs);
+    double seeks =
+        keys * SearchEstimate.saturated(Math.max(1, rowsPerKey * sample.scatter()), runs);
     double entries = SearchEstimate.saturated(seeks * costs().entriesPerPage(), table.rows());
     return new SearchEstimate(
         rows,

@@ -106,7 +106,9 @@ final class SqlScripts {
     return statement;
   }
 
-  /** Whether a statement travels to a time that a function or a subquery gives. Analysis runs it. */
+  /**
+   * Whether a statement travels to a time that a function or a subquery gives. Analysis runs it.
+   */
   private static boolean computesATime(QueryPlan<?> node) {
     if (node instanceof RelationTimeTravel travel) {
       return travel

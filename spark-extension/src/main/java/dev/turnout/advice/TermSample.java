@@ -27,7 +27,8 @@ import org.apache.spark.sql.types.DataType;
  * @param termBytes the mean length of those
  * @param typicalShare the share of the other rows that have the median term
  */
-record TermSample(double termsPerRow, double rareTermsPerRow, double termBytes, double typicalShare) implements Serializable {
+record TermSample(double termsPerRow, double rareTermsPerRow, double termBytes, double typicalShare)
+    implements Serializable {
   private static final int ROWS = 10_000;
 
   /** A sample ends early after this many terms, which bounds its memory. */
@@ -37,8 +38,15 @@ record TermSample(double termsPerRow, double rareTermsPerRow, double termBytes, 
   static TermSample of(DeltaSnapshot table, String key) {
     Dataset<Row> values = table.rows().selectExpr(key);
     DataType type = values.schema().apply(0).dataType();
-    return Jobs.first(values.queryExecution().toRdd().toJavaRDD()
-        .mapPartitions(rows -> (rows.hasNext() ? List.of(of(rows, type)) : List.<TermSample>of()).iterator()))
+    return Jobs.first(
+            values
+                .queryExecution()
+                .toRdd()
+                .toJavaRDD()
+                .mapPartitions(
+                    rows ->
+                        (rows.hasNext() ? List.of(of(rows, type)) : List.<TermSample>of())
+                            .iterator()))
         .orElse(new TermSample(0, 0, 0, 1));
   }
 
@@ -50,7 +58,9 @@ record TermSample(double termsPerRow, double rareTermsPerRow, double termBytes, 
       InternalRow row = rows.next();
       Set<Key.Bytes> own = new HashSet<>();
       if (!row.isNullAt(0)) {
-        tokenizer.split(row.get(0, type), (bytes, length) -> own.add(new Key.Bytes(Arrays.copyOf(bytes, length))));
+        tokenizer.split(
+            row.get(0, type),
+            (bytes, length) -> own.add(new Key.Bytes(Arrays.copyOf(bytes, length))));
       }
       terms.addAll(own);
     }
@@ -59,8 +69,13 @@ record TermSample(double termsPerRow, double rareTermsPerRow, double termBytes, 
             .filter(term -> terms.count(term) == 1)
             .mapToInt(term -> term.value().length)
             .summaryStatistics();
-    double typical = terms.isEmpty() ? 1 : Quantiles.median().compute(terms.entrySet().stream().mapToInt(Multiset.Entry::getCount).toArray());
-    return new TermSample(terms.size() / count, rare.getCount() / count, rare.getAverage(), (typical - 1) / count);
+    double typical =
+        terms.isEmpty()
+            ? 1
+            : Quantiles.median()
+                .compute(terms.entrySet().stream().mapToInt(Multiset.Entry::getCount).toArray());
+    return new TermSample(
+        terms.size() / count, rare.getCount() / count, rare.getAverage(), (typical - 1) / count);
   }
 
   /** Returns about how large the index of so many rows would be. */

@@ -62,7 +62,8 @@ public final class ExplainQuery {
       TurnoutRelation.scanOf(node)
           .filter(seen::add)
           .ifPresent(
-              scan -> rows.addAll(new ScanCandidates(scan, joinKeys(plan, node), decisions).rows()));
+              scan ->
+                  rows.addAll(new ScanCandidates(scan, joinKeys(plan, node), decisions).rows()));
     }
     decisions.stream().map(ExplainQuery::row).forEach(rows::add);
     return rows;
@@ -124,5 +125,4 @@ public final class ExplainQuery {
                     "turnout.explain takes a query, an INSERT, MERGE, UPDATE or DELETE, or a CREATE TABLE AS, not %s.",
                     plan.nodeName()));
   }
-
 }

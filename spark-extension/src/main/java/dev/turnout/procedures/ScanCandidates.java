@@ -23,7 +23,10 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.jspecify.annotations.Nullable;
 
-/** The rows of {@code turnout.explain} for one scan: each way to read it, and why it is taken or not. */
+/**
+ * The rows of {@code turnout.explain} for one scan: each way to read it, and why it is taken or
+ * not.
+ */
 final class ScanCandidates {
   private final TurnoutScan scan;
   private final ScanRequest request;
@@ -104,7 +107,11 @@ final class ScanCandidates {
         .map(why -> row("passed over", name, candidate.estimate(), whyNoKeys(own).orElse(why)))
         .orElseGet(
             () ->
-                row("candidate", name, candidate.estimate(), "score=" + candidate.score().points()));
+                row(
+                    "candidate",
+                    name,
+                    candidate.estimate(),
+                    "score=" + candidate.score().points()));
   }
 
   /**
@@ -139,7 +146,8 @@ final class ScanCandidates {
                 filter.columns().stream()
                     .flatMap(
                         column ->
-                            path.estimateKeys(request, column, filter.maxKeys().getAsLong())
+                            path
+                                .estimateKeys(request, column, filter.maxKeys().getAsLong())
                                 .stream()))
         .min(Comparator.comparingLong(Estimate::cost));
   }

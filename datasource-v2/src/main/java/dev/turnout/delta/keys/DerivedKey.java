@@ -172,14 +172,20 @@ public record DerivedKey(Expression expression, Column column) {
             .map(
                 column ->
                     table.columns().physicalPath(column)
-                        + value.dataType().catalogString().replaceAll("\\b(tiny|small|big)int\\b", "int"))
+                        + value
+                            .dataType()
+                            .catalogString()
+                            .replaceAll("\\b(tiny|small|big)int\\b", "int"))
             .orElseGet(() -> meaning(value, table.definition().schema(), table.conf()));
     return Optional.of(
         new DerivedKey(
             new Searched(
                 ExpressionRules.rewritten(
                     ScanFilter.anonymous(value, table.definition().schema()))),
-            new Column(List.of(nameOf("terms;" + meaning)), KeyType.of(DataTypes.BinaryType), value.sql())));
+            new Column(
+                List.of(nameOf("terms;" + meaning)),
+                KeyType.of(DataTypes.BinaryType),
+                value.sql())));
   }
 
   private static boolean isFixed(Expression key) {

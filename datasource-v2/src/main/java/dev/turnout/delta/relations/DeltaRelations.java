@@ -200,7 +200,8 @@ public final class DeltaRelations {
       DeferredFiles.Owner owner,
       DeltaSnapshot table,
       List<Expression> filters) {
-    FileIndex listed = index(relation).filter(PreparedDeltaFileIndex.class::isInstance).orElse(null);
+    FileIndex listed =
+        index(relation).filter(PreparedDeltaFileIndex.class::isInstance).orElse(null);
     return withIndex(relation, new DeferredFiles(owner, table, filters, listed));
   }
 

@@ -79,7 +79,8 @@ final class PartSummary implements Serializable {
     }
     if (counted.size() > 4 * frequent) {
       maxOtherRows =
-          Math.max(maxOtherRows, dropRare(counted, frequent, key -> counted.getOrDefault(key, 0L) > 0));
+          Math.max(
+              maxOtherRows, dropRare(counted, frequent, key -> counted.getOrDefault(key, 0L) > 0));
     }
   }
 

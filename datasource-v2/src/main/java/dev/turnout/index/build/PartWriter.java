@@ -100,7 +100,8 @@ public record PartWriter(
   }
 
   /** Writes entries as parts of at most {@code partRows} each. */
-  List<Written> writeParts(Iterator<InternalRow> sorted, int partRows, Path folder, Configuration session)
+  List<Written> writeParts(
+      Iterator<InternalRow> sorted, int partRows, Path folder, Configuration session)
       throws IOException {
     List<Written> written = new ArrayList<>();
     while (sorted.hasNext()) {
@@ -112,7 +113,8 @@ public record PartWriter(
   /** Writes a part. Each attempt of a task uses a new name, so nothing is ever renamed. */
   public Written write(Iterator<? extends InternalRow> sorted, Path folder, Configuration session)
       throws IOException {
-    Iterator<? extends InternalRow> entries = Postings.areIn(schema) ? Postings.joined(sorted) : sorted;
+    Iterator<? extends InternalRow> entries =
+        Postings.areIn(schema) ? Postings.joined(sorted) : sorted;
     Path file = new Path(folder, "part-" + UUID.randomUUID() + ".parquet");
     Configuration conf = configured(session);
     LocalFiles.configure(conf, file);
@@ -143,7 +145,7 @@ public record PartWriter(
             textOf(tally.last),
             knowsAllKeys ? tally.start : null,
             KeyFilter.write(hashes, file, conf),
- List.copyOf(tally.termGroups.values())),
+            List.copyOf(tally.termGroups.values())),
         tally.summary);
   }
 
@@ -176,7 +178,8 @@ public record PartWriter(
       type = writer.keys.get(0).type();
       fileColumn = writer.schema.size() - 2;
       hasPostings = Postings.areIn(writer.schema);
-      summary = new PartSummary(hasPostings ? KeyStatistics.FREQUENT_TERMS : KeyStatistics.FREQUENT);
+      summary =
+          new PartSummary(hasPostings ? KeyStatistics.FREQUENT_TERMS : KeyStatistics.FREQUENT);
     }
 
     void add(InternalRow entry) {

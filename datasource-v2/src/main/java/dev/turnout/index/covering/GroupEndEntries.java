@@ -95,6 +95,7 @@ public record GroupEndEntries(IndexEntries all, List<Column> groups, @Nullable C
       low += step;
     }
     int start = low;
-    return start + Search.firstWhere(Math.min(step - 1, until - start), at -> test.test(start + at));
+    return start
+        + Search.firstWhere(Math.min(step - 1, until - start), at -> test.test(start + at));
   }
 }

@@ -128,7 +128,7 @@ final class Estimator {
             SearchEstimate.saturated(seeks, parts.size())
                 + inOrder * parts.size() / Math.max(1, run.rows)),
         filters ? SearchEstimate.saturated(points, parts.size()) : 0,
- 0);
+        0);
   }
 
   /** Estimates the worst case of a search for {@code count} leading keys that are not yet known. */
@@ -154,7 +154,7 @@ final class Estimator {
         Math.min(totalRows(), seeks * entriesPerPage + bound),
         seeks,
         (double) count * runs.size(),
- 0);
+        0);
   }
 
   /** Estimates finding the key that bounds the first {@code count} rows, and searching up to it. */
@@ -179,7 +179,7 @@ final class Estimator {
         Math.min(2 * totalRows(), rows + 2 * opened * (count + entriesPerPage)),
         2 * opened,
         0,
- 0);
+        0);
   }
 
   private double totalRows() {

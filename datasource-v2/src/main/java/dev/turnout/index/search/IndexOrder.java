@@ -112,9 +112,16 @@ public record IndexOrder(
     return entry.keys()[places.get(0)];
   }
 
-  /** Estimates reading the first {@code count} entries within some domains, and perhaps their ties. */
+  /**
+   * Estimates reading the first {@code count} entries within some domains, and perhaps their ties.
+   */
   public SearchEstimate estimate(
-      Coverage coverage, BitSet files, Map<Column, Domain> domains, int count, boolean withTies, CostModel costs) {
+      Coverage coverage,
+      BitSet files,
+      Map<Column, Domain> domains,
+      int count,
+      boolean withTies,
+      CostModel costs) {
     SearchEstimate all = view.estimate(coverage, files, domains, costs);
     boolean startsWithNulls =
         first().nullsFirst() && domains.getOrDefault(first().column(), Domain.ALL).hasNull();

@@ -77,8 +77,7 @@ public final class IndexSearch {
       List<Run.Part> parts = run.run.parts();
       targets.add(
           new RunSearch.Target(
-              places.computeIfAbsent(
-                  run.run, own -> view.placeOf(own, coverage)),
+              places.computeIfAbsent(run.run, own -> view.placeOf(own, coverage)),
               IntStream.range(0, parts.size())
                   .filter(part -> run.mayHold(part, keys))
                   .mapToObj(parts::get)

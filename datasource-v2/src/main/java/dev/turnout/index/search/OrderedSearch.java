@@ -60,8 +60,7 @@ public record OrderedSearch(IndexOrder order, int count, boolean withTies) {
     double rowBytes = (double) scope.table.bytes(scope.files) / Math.max(1, rows);
     SearchBudget budget = new SearchBudget(costs, allowed, rowBytes * scope.keyShare);
     try {
-      return DriverBudget.SHARED.run(
-          0, Long.MAX_VALUE, () -> find(scope, budget, rowBytes, costs));
+      return DriverBudget.SHARED.run(0, Long.MAX_VALUE, () -> find(scope, budget, rowBytes, costs));
     } catch (SearchBudget.Spent tooCostly) {
       return Optional.empty();
     } catch (TaskKilledException stopped) {

@@ -85,12 +85,7 @@ record RunSearch(SharedPlan plan, List<Target> targets, boolean readsFilters) im
   @Override
   public Hits find(RoaringBitmap among) {
     List<Found> runs =
-        targets.stream()
-            .filter(
-                run ->
-                    run.place.hasAnyOf(among))
-            .map(Found::new)
-            .toList();
+        targets.stream().filter(run -> run.place.hasAnyOf(among)).map(Found::new).toList();
     DriverBudget.Lease lease = DriverBudget.current();
     List<Runnable> reads = new ArrayList<>();
     runs.forEach(run -> run.run.parts.forEach(part -> reads.add(() -> read(run, part, among))));

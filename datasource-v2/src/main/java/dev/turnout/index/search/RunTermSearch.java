@@ -49,7 +49,9 @@ record RunTermSearch(
   /** One run to search. {@code limit} is the most matches that are worth fetching. */
   record Target(IndexSearch.Place place, List<TermEstimator.Probe> probes, long limit)
       implements Serializable {
-    /** Returns the search for the rows whose first term lies in one of so many shares of the run. */
+    /**
+     * Returns the search for the rows whose first term lies in one of so many shares of the run.
+     */
     Target share(int share, int shares) {
       List<TermEstimator.Probe> own = new ArrayList<>(probes);
       if (!own.isEmpty()) {
@@ -81,7 +83,8 @@ record RunTermSearch(
     if (!runs.isEmpty() && RemoteStream.isRemote(runs.get(0).place.folder())) {
       TaskContext task = TaskContext.get();
       DriverBudget.Lease lease = DriverBudget.current();
-      Parallel.forEach(runs, run -> DriverBudget.onBehalfOf(task, lease, () -> search(run, among, hits)));
+      Parallel.forEach(
+          runs, run -> DriverBudget.onBehalfOf(task, lease, () -> search(run, among, hits)));
     } else {
       runs.forEach(run -> search(run, among, hits));
     }
@@ -127,7 +130,8 @@ record RunTermSearch(
         continue;
       }
       try (SplitReader reader =
-          SplitReader.open(planFor(keys, pattern), FileSplit.ofIndex(path.toUri(), part.bytes(), null))) {
+          SplitReader.open(
+              planFor(keys, pattern), FileSplit.ofIndex(path.toUri(), part.bytes(), null))) {
         for (ColumnarBatch batch = reader.next(); batch != null; batch = reader.next()) {
           Optional.ofNullable(TaskContext.get()).ifPresent(TaskContext::killTaskIfInterrupted);
           for (int entry = 0; entry < batch.numRows() && visited <= limit; entry++) {
@@ -146,6 +150,7 @@ record RunTermSearch(
 
   /** Returns a plan that tests the terms first, so that only the postings of matches are read. */
   private ReadPlan planFor(Domain keys, TermPattern pattern) {
-    return plan.testing(List.of(RowFilter.of(term, keys, RowFilter.Duty.EXACT)), RowTest.ofNeedle(term, pattern));
+    return plan.testing(
+        List.of(RowFilter.of(term, keys, RowFilter.Duty.EXACT)), RowTest.ofNeedle(term, pattern));
   }
 }

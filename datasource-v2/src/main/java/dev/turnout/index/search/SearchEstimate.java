@@ -28,7 +28,13 @@ public record SearchEstimate(
   /** Returns an estimate with this one's work and the other's rows. */
   public SearchEstimate finding(SearchEstimate other) {
     return new SearchEstimate(
-        other.rows, other.maxRows, other.tablePages, entriesRead, partsOpened, filtersRead, termCost);
+        other.rows,
+        other.maxRows,
+        other.tablePages,
+        entriesRead,
+        partsOpened,
+        filtersRead,
+        termCost);
   }
 
   /** Returns the estimate for the case that only a share of the entries are of wanted files. */
@@ -50,7 +56,7 @@ public record SearchEstimate(
         entriesRead + other.entriesRead,
         partsOpened + other.partsOpened,
         filtersRead + other.filtersRead,
- termCost + other.termCost);
+        termCost + other.termCost);
   }
 
   /**
@@ -64,6 +70,6 @@ public record SearchEstimate(
         entriesRead * factor,
         partsOpened * factor,
         filtersRead * factor,
- termCost * factor);
+        termCost * factor);
   }
 }

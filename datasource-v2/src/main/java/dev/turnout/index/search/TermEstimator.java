@@ -31,7 +31,10 @@ record TermEstimator(List<TermPattern> patterns, TermCosts costs) {
     /** Returns the lookup in one of so many shares of the parts. */
     Probe share(int share, int shares) {
       List<Run.Part> own =
-          IntStream.range(0, parts.size()).filter(part -> part % shares == share).mapToObj(parts::get).toList();
+          IntStream.range(0, parts.size())
+              .filter(part -> part % shares == share)
+              .mapToObj(parts::get)
+              .toList();
       return new Probe(pattern, own, cost / shares, frequentRows, otherTerms);
     }
   }
@@ -46,7 +49,10 @@ record TermEstimator(List<TermPattern> patterns, TermCosts costs) {
     return IntStream.range(0, patterns.size())
         .mapToObj(pattern -> probe(pattern, run))
         .filter(probe -> costs.readsTerms(probe.frequentRows, tableRows))
-        .filter(probe -> patterns.get(probe.pattern).needle() == null || costs.scansDictionary(probe.cost, textBytes))
+        .filter(
+            probe ->
+                patterns.get(probe.pattern).needle() == null
+                    || costs.scansDictionary(probe.cost, textBytes))
         .sorted(Comparator.comparingDouble(Probe::cost))
         .toList();
   }
@@ -61,7 +67,9 @@ record TermEstimator(List<TermPattern> patterns, TermCosts costs) {
       long before = seeks;
       for (TermGroup group : run.run.parts().get(part).termGroups()) {
         int ranges =
-            pattern.keys().rangesBetween(
+            pattern
+                .keys()
+                .rangesBetween(
                     Comparators.<Key>max(group.start(), Objects.requireNonNull(bounds.min())),
                     Comparators.min(group.last(), Objects.requireNonNull(bounds.max())));
         boolean isScanned = pattern.needle() != null && pattern.keys().contains(group.start());
@@ -94,8 +102,12 @@ record TermEstimator(List<TermPattern> patterns, TermCosts costs) {
   SearchEstimate of(RunKeys run, double tableRows, double presence) {
     double frequent = run.frequent.values().stream().mapToLong(Long::longValue).sum();
     double all =
-        run.run.parts().stream().flatMap(part -> part.termGroups().stream()).mapToLong(TermGroup::rows).sum();
-    double usual = presence * Math.max(0, all - frequent) / Math.max(1, run.distinct - run.frequent.size());
+        run.run.parts().stream()
+            .flatMap(part -> part.termGroups().stream())
+            .mapToLong(TermGroup::rows)
+            .sum();
+    double usual =
+        presence * Math.max(0, all - frequent) / Math.max(1, run.distinct - run.frequent.size());
     double rows = tableRows;
     double cost = 0;
     double parts = 0;
@@ -105,7 +117,10 @@ record TermEstimator(List<TermPattern> patterns, TermCosts costs) {
       }
       double own = probe.frequentRows + probe.otherTerms * usual;
       // Frequent terms are taken to be independent. A search gives up where they are not.
-      rows = probe.frequentRows > 0 ? rows * Math.min(1, own / Math.max(1, tableRows)) : Math.min(rows, own);
+      rows =
+          probe.frequentRows > 0
+              ? rows * Math.min(1, own / Math.max(1, tableRows))
+              : Math.min(rows, own);
       cost += probe.cost;
       parts += probe.parts.size();
     }

@@ -30,14 +30,16 @@ final class TermRows implements Postings.Visitor {
     this.before = earlier == null ? null : earlier.rows;
     this.rows = new RoaringBitmap[fileAt.length];
     Arrays.setAll(
-        rows, place -> fileAt[place] >= 0 && among.contains(fileAt[place]) ? new RoaringBitmap() : null);
+        rows,
+        place -> fileAt[place] >= 0 && among.contains(fileAt[place]) ? new RoaringBitmap() : null);
   }
 
   /** Takes an entry's rows, and returns how many it has. Throws if it names no row of the run. */
   int add(InternalRow entry) {
     long earlier = count;
     int visited = Postings.visit(entry, this);
-    Optional.ofNullable(DriverBudget.current()).ifPresent(lease -> lease.charge(BYTES_PER_ROW * (count - earlier)));
+    Optional.ofNullable(DriverBudget.current())
+        .ifPresent(lease -> lease.charge(BYTES_PER_ROW * (count - earlier)));
     return visited;
   }
 

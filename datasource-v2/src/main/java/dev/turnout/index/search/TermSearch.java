@@ -57,10 +57,9 @@ public final class TermSearch {
     List<RunTermSearch.Target> targets = new ArrayList<>();
     for (int number : coverage.runsOf(among).stream().toArray()) {
       RunKeys run = view.keys().get(number);
-      IndexSearch.Place place =
-          places.computeIfAbsent(
-              run.run, own -> view.placeOf(own, coverage));
-      double rows = Arrays.stream(place.fileAt()).filter(file -> file >= 0).mapToDouble(this::rowsOf).sum();
+      IndexSearch.Place place = places.computeIfAbsent(run.run, own -> view.placeOf(own, coverage));
+      double rows =
+          Arrays.stream(place.fileAt()).filter(file -> file >= 0).mapToDouble(this::rowsOf).sum();
       targets.add(
           new RunTermSearch.Target(
               place,

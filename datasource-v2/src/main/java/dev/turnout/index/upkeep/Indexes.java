@@ -286,7 +286,16 @@ public final class Indexes {
   private State stateOf(String name) {
     IndexDefinition definition = folder.store().definitions().get(name);
     if (definition == null) {
-      return new State(name, null, null, 0, 0, 0, false, "its definition cannot be read; drop it", IndexUsage.NONE);
+      return new State(
+          name,
+          null,
+          null,
+          0,
+          0,
+          0,
+          false,
+          "its definition cannot be read; drop it",
+          IndexUsage.NONE);
     }
     Collection<Run> stored = folder.store().storedRunsOf(definition);
     long bytes = stored.stream().mapToLong(Run::bytes).sum();
@@ -331,7 +340,15 @@ public final class Indexes {
                 .or(() -> sameKeys(index))
                 .orElse(null);
     return new State(
-        name, index.keyText(), include, bytes, stored.size(), share, fits && share > 0, problem, IndexUsage.of(table, definition));
+        name,
+        index.keyText(),
+        include,
+        bytes,
+        stored.size(),
+        share,
+        fits && share > 0,
+        problem,
+        IndexUsage.of(table, definition));
   }
 
   /**
@@ -341,8 +358,7 @@ public final class Indexes {
   private Optional<String> refusal(Index index) {
     Folder home = folder.store().homeOf(index.definition());
     try {
-      return home.files().exists(home.path())
-          ? refusalOfFiles(index) : Optional.empty();
+      return home.files().exists(home.path()) ? refusalOfFiles(index) : Optional.empty();
     } catch (IOException unreadable) {
       Cancellation.passOn(unreadable);
       return Optional.empty();

@@ -55,7 +55,8 @@ final class UpkeepRound {
   /** For each folder of runs, the files that may be copied there with all their columns. */
   private final Map<Path, CopyableFiles> copyable = new HashMap<>();
 
-  private final Map<String, Exception> failures = Collections.synchronizedMap(new LinkedHashMap<>());
+  private final Map<String, Exception> failures =
+      Collections.synchronizedMap(new LinkedHashMap<>());
 
   UpkeepRound(IndexFolder folder, DeltaSnapshot table) {
     this.folder = folder;
@@ -118,7 +119,8 @@ final class UpkeepRound {
    * published as it finishes, so a failed build can be resumed. The folder is not listed again.
    */
   Map<String, Upkeep.Outcome> run() {
-    Multimap<List<Integer>, Upkeep> wanted = MultimapBuilder.linkedHashKeys().arrayListValues().build();
+    Multimap<List<Integer>, Upkeep> wanted =
+        MultimapBuilder.linkedHashKeys().arrayListValues().build();
     planned.forEach(work -> work.batches().forEach(batch -> wanted.put(batch, work)));
     int atOnce = Math.max(1, table.session().leafNodeDefaultParallelism() / CORES_PER_BUILD);
     int done = 0;
@@ -144,7 +146,9 @@ final class UpkeepRound {
   private static void allow(List<Integer> batch, Upkeep work, Map<Batch, List<Upkeep>> allowed) {
     BitSet own = work.withoutRefused(batch);
     if (!own.isEmpty()) {
-      allowed.computeIfAbsent(new Batch(own, work.erasingAmong(own)), key -> new ArrayList<>()).add(work);
+      allowed
+          .computeIfAbsent(new Batch(own, work.erasingAmong(own)), key -> new ArrayList<>())
+          .add(work);
     }
   }
 
@@ -155,10 +159,12 @@ final class UpkeepRound {
   private void build(Batch batch, List<Upkeep> works, String progress) {
     RunBuilder builder = new RunBuilder(files.get(), batch.files, batch.erasing);
     Function<String, String> description =
-        names -> "indexing %s files for %s (%s)".formatted(batch.files.cardinality(), names, progress);
+        names ->
+            "indexing %s files for %s (%s)".formatted(batch.files.cardinality(), names, progress);
     Map<Upkeep, Run> shared =
         builder.shouldShare(Lists.transform(works, Upkeep::index))
-            ? Progress.step(description.apply(works.size() + " indexes"), () -> share(builder, works))
+            ? Progress.step(
+                description.apply(works.size() + " indexes"), () -> share(builder, works))
             : Map.of();
     Parallel.forEach(
         shared.entrySet(),
@@ -193,7 +199,9 @@ final class UpkeepRound {
   void throwIfFailed() {
     Exception first = Iterables.getFirst(failures.values(), null);
     if (first != null) {
-      failures.values().stream().filter(other -> !other.equals(first)).forEach(first::addSuppressed);
+      failures.values().stream()
+          .filter(other -> !other.equals(first))
+          .forEach(first::addSuppressed);
       throw Scalas.unchecked(first);
     }
   }

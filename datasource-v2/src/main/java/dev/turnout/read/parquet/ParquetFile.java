@@ -78,7 +78,9 @@ public final class ParquetFile implements Closeable {
     try {
       Footer cached = Footer.cached(plan, split, input, stream).orElse(null);
       Footer known =
-          cached != null ? cached : Footer.read(plan, split, metered, stream, options(input).build());
+          cached != null
+              ? cached
+              : Footer.read(plan, split, metered, stream, options(input).build());
       if (stream instanceof RemoteStream remote) {
         remote.endsWith(known.tail());
       }

@@ -145,7 +145,11 @@ public final class RowSeeker {
    * Selects the file's row groups, and returns in each a superset of the rows at some positions.
    */
   public List<RowRanges> at(
-      Roaring64NavigableMap positions, FileSplit split, TaskPredicates task, Supplier<Roaring64NavigableMap> deleted) throws IOException {
+      Roaring64NavigableMap positions,
+      FileSplit split,
+      TaskPredicates task,
+      Supplier<Roaring64NavigableMap> deleted)
+      throws IOException {
     // If another writer's statistics hide a row from stock's filter, they must hide it here too.
     FilterCompat.Filter filter =
         file.writer() == FileWriter.SPARK ? FilterCompat.NOOP : parquetFilter(List.of());
@@ -169,7 +173,9 @@ public final class RowSeeker {
       }
     }
     BestKeys best = task.bestFor(split);
-    return best == null ? rows : first(best, task, deleted.get(), rows, usesPages(pages) && pages.canSeek());
+    return best == null
+        ? rows
+        : first(best, task, deleted.get(), rows, usesPages(pages) && pages.canSeek());
   }
 
   private boolean usesPages(PageAccess pages) {

@@ -94,7 +94,9 @@ public record ReadPlan(
         repair);
   }
 
-  /** Returns a plan for the rows in some ranges, which decodes in full only those that pass a test. */
+  /**
+   * Returns a plan for the rows in some ranges, which decodes in full only those that pass a test.
+   */
   public ReadPlan testing(List<RowFilter> ranges, RowTest test) {
     return new ReadPlan(storage, columns, new Filters(filters.pushed, ranges, test, true), repair);
   }

@@ -44,7 +44,9 @@ public record ReadTask(
    * finder, since it may stop before the splits that need a search.
    */
   public ReadTask narrowed() {
-    return finder == null || splits.stream().anyMatch(split -> split.known().rank() != null) ? this : new ReadTask(finder.narrow(splits), slice, order, null);
+    return finder == null || splits.stream().anyMatch(split -> split.known().rank() != null)
+        ? this
+        : new ReadTask(finder.narrow(splits), slice, order, null);
   }
 
   /**

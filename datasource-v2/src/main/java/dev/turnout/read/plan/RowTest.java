@@ -26,7 +26,11 @@ import org.jspecify.annotations.Nullable;
  * @param rest the conjuncts that demand more, bound to {@code columns}
  * @param needle if set, a pattern whose needle the one column must have, which holds terms
  */
-public record RowTest(List<String> columns, List<RowFilter> ranges, @Nullable Expression rest, @Nullable TermPattern needle)
+public record RowTest(
+    List<String> columns,
+    List<RowFilter> ranges,
+    @Nullable Expression rest,
+    @Nullable TermPattern needle)
     implements Serializable {
   public static final RowTest NONE = new RowTest(List.of(), List.of(), null, null);
 
@@ -80,6 +84,6 @@ public record RowTest(List<String> columns, List<RowFilter> ranges, @Nullable Ex
             .map(range -> RowFilter.of(range.getKey(), range.getValue(), RowFilter.Duty.EXACT))
             .toList(),
         rest.isEmpty() ? null : Exprs.bound(Exprs.and(rest), columns),
- null);
+        null);
   }
 }

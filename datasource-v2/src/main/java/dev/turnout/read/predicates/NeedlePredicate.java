@@ -40,7 +40,8 @@ final class NeedlePredicate implements RowPredicate {
     int kept = 0;
     for (int i = 0; i < count; i++) {
       UTF8String term = terms.getUTF8String(rows[i]);
-      if (term.numBytes() == TermPattern.ANY_ROW.value().length || (atEnd ? term.endsWith(needle) : isIn(term))) {
+      if (term.numBytes() == TermPattern.ANY_ROW.value().length
+          || (atEnd ? term.endsWith(needle) : isIn(term))) {
         rows[kept++] = rows[i];
       }
     }

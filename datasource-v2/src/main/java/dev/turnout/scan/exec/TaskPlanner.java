@@ -50,7 +50,8 @@ final class TaskPlanner {
                 && opened.stream()
                     .allMatch(
                         own ->
-                            own.mayStopEarly() && goal.canBeCountedIn(own.selection().files().table()))
+                            own.mayStopEarly()
+                                && goal.canBeCountedIn(own.selection().files().table()))
             ? goal
             : null;
     this.counted =

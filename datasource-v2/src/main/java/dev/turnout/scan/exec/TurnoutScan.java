@@ -274,7 +274,8 @@ public final class TurnoutScan
 
   @Override
   public CustomTaskMetric[] reportDriverMetrics() {
-    // Spark asks for these only when it runs the scan, but may ask through several copies of a plan.
+    // Spark asks for these only when it runs the scan, but may ask through several copies of a
+    // plan.
     if (!isCredited.getAndSet(true)) {
       session.withActive(
           () -> {

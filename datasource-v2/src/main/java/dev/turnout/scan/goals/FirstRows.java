@@ -53,7 +53,6 @@ public record FirstRows(
     return Lists.asList(new OrderKey(key, descending, nullsFirst), later.toArray(OrderKey[]::new));
   }
 
-
   @Override
   public Selection narrow(Selection matching, ScanFilter filter) {
     return reach(matching, matching.allPassing(filter.conjuncts()))

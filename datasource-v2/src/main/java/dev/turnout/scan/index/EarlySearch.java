@@ -105,7 +105,8 @@ final class EarlySearch {
     int count = Math.min(runs.length, Math.max(costs.cores(), runs.length / MAX_RUNS_PER_TASK + 1));
     List<BitSet> groups = Stream.generate(BitSet::new).limit(count).toList();
     some.stream()
-        .forEach(file -> groups.get(Arrays.binarySearch(runs, grouping.runOf(file)) % count).set(file));
+        .forEach(
+            file -> groups.get(Arrays.binarySearch(runs, grouping.runOf(file)) % count).set(file));
     return groups;
   }
 
@@ -123,15 +124,18 @@ final class EarlySearch {
                         .toList())
             .toList();
     List<Finder> tasks = byGroup.stream().flatMap(List::stream).toList();
-    long maxResult = session.sparkContext().conf().getSizeAsBytes("spark.driver.maxResultSize", "1g");
+    long maxResult =
+        session.sparkContext().conf().getSizeAsBytes("spark.driver.maxResultSize", "1g");
     long maxHits =
         Math.min(costs.maxCollectedHits(), maxResult > 0 ? maxResult / 16 : Long.MAX_VALUE)
             / Math.max(1, tasks.size());
     Iterator<Finder.Result> results =
-        Jobs.collect(Jobs.distribute(session, tasks, tasks.size()).map(task -> task.findAtMost(maxHits)))
+        Jobs.collect(
+                Jobs.distribute(session, tasks, tasks.size()).map(task -> task.findAtMost(maxHits)))
             .iterator();
     for (int group = 0; group < groups.size(); group++) {
-      List<Finder.Result> own = ImmutableList.copyOf(Iterators.limit(results, byGroup.get(group).size()));
+      List<Finder.Result> own =
+          ImmutableList.copyOf(Iterators.limit(results, byGroup.get(group).size()));
       own.forEach(result -> ReadMeter.current().indexBytes.add(result.bytesRead()));
       List<Hits> found = own.stream().flatMap(result -> Stream.ofNullable(result.hits())).toList();
       if (found.size() == own.size()) {

@@ -18,9 +18,9 @@ import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.longlong.Roaring64NavigableMap;
 
 /**
- * A table's files, narrowed by an index search. Where the hits are few, an {@link
- * EarlySearch} finds them. Where they are many, each task of the scan searches for its own files,
- * and no position passes through the driver.
+ * A table's files, narrowed by an index search. Where the hits are few, an {@link EarlySearch}
+ * finds them. Where they are many, each task of the scan searches for its own files, and no
+ * position passes through the driver.
  *
  * @param unsearched the files that are left to the tasks
  */

@@ -33,7 +33,10 @@ record Finder(Lookup lookup, RoaringBitmap files) implements ReadTask.RowFinder 
     Hits hits =
         lookup.find(
             RoaringBitmap.bitmapOfUnordered(
-                splits.stream().filter(this::searches).mapToInt(split -> split.file().number()).toArray()));
+                splits.stream()
+                    .filter(this::searches)
+                    .mapToInt(split -> split.file().number())
+                    .toArray()));
     hits.reportDamage();
     List<FileSplit> narrowed = new ArrayList<>();
     for (FileSplit split : splits) {

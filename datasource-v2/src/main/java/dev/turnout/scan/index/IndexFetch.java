@@ -142,7 +142,12 @@ public record IndexFetch(Target target, List<IndexView> indexes) implements Acce
       Selection selection, LookupPlan plan, ScanRequest request, boolean isSliced) {
     return plan.indexes().isEmpty()
         ? FileScan.INSTANCE.open(selection, request, isSliced)
-        : List.of(FetchedFiles.open(selection, plan, request.costs(), request.goal() instanceof FirstRows first ? first : null));
+        : List.of(
+            FetchedFiles.open(
+                selection,
+                plan,
+                request.costs(),
+                request.goal() instanceof FirstRows first ? first : null));
   }
 
   private record Ordered(OrderedRead read, LookupPlan plan, long cost) {}

@@ -87,8 +87,12 @@ record LookupPlan(
   double searchCost() {
     Estimate.Size all = Estimate.Size.of(context.table, files);
     double rowBytes = all.bytes() / Math.max(1, rowsOf(all));
-    return found.termCost() + context.costs.searchCost(
-        found.entriesRead(), found.partsOpened(), found.filtersRead(), rowBytes * context.keyShare);
+    return found.termCost()
+        + context.costs.searchCost(
+            found.entriesRead(),
+            found.partsOpened(),
+            found.filtersRead(),
+            rowBytes * context.keyShare);
   }
 
   Estimate estimate() {

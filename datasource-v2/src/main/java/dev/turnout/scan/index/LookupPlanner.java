@@ -118,14 +118,21 @@ final class LookupPlanner {
   }
 
   /** Returns a plan that looks some patterns up in a search index, if there are any. */
-  private Optional<LookupPlan> searchTerms(IndexView view, BitSet files, List<TermPattern> patterns) {
-    BitSet covered = patterns.isEmpty() ? new BitSet() : BitSets.both(files, view.coverage(table).covered());
+  private Optional<LookupPlan> searchTerms(
+      IndexView view, BitSet files, List<TermPattern> patterns) {
+    BitSet covered =
+        patterns.isEmpty() ? new BitSet() : BitSets.both(files, view.coverage(table).covered());
     if (covered.isEmpty()) {
       return Optional.empty();
     }
     TermSearch search = new TermSearch(view, table, patterns, costs, places);
     double rows = LookupPlan.rowsOf(Estimate.Size.of(table, covered));
-    return fetching(view, files, rows, search.estimate(covered, rows), some -> search.within(BitSets.both(files, some)));
+    return fetching(
+        view,
+        files,
+        rows,
+        search.estimate(covered, rows),
+        some -> search.within(BitSets.both(files, some)));
   }
 
   private boolean pays(LookupPlan with, LookupPlan without) {
@@ -154,12 +161,17 @@ final class LookupPlanner {
 
   /** Returns the plan for a search among so many rows, or empty if it would find too many. */
   private Optional<LookupPlan> fetching(
-      IndexView view, BitSet files, double rows, SearchEstimate wanted, Function<BitSet, Lookup> lookup) {
+      IndexView view,
+      BitSet files,
+      double rows,
+      SearchEstimate wanted,
+      Function<BitSet, Lookup> lookup) {
     if (wanted.rows() > costs.maxFetchedRows(rows)) {
       whyNoIndex = "the keys match too many rows, over one in 20";
       return Optional.empty();
     }
     return Optional.of(
-        new LookupPlan(context, files, view.coverage(table).uncovered(files), wanted, List.of(view), lookup));
+        new LookupPlan(
+            context, files, view.coverage(table).uncovered(files), wanted, List.of(view), lookup));
   }
 }

@@ -94,8 +94,8 @@ record PartScan(IndexView view, IndexParts parts, Selection table) implements Ac
     return new Estimate(
         (long)
             (costs.coveringCost(
-                    Math.min(2 * all.rows(), found.entriesRead()),
-                    covered.bytes() / Math.max(1, LookupPlan.rowsOf(covered)))
+                        Math.min(2 * all.rows(), found.entriesRead()),
+                        covered.bytes() / Math.max(1, LookupPlan.rowsOf(covered)))
                     * shareForGoal(request)
                 + costs.searchCost(0, (double) likely.files(), found.filtersRead(), 0)),
         likely,
@@ -109,9 +109,11 @@ record PartScan(IndexView view, IndexParts parts, Selection table) implements Ac
     if (IndexKeys.groupEnds(view, request).filter(ends -> ends.groups().size() == 1).isEmpty()) {
       return 1;
     }
-    return request.costs().groupEndsShare(
-        (double) view.keys().stream().mapToLong(run -> run.distinct).sum(),
-        (double) view.keys().stream().mapToLong(run -> run.rows).sum());
+    return request
+        .costs()
+        .groupEndsShare(
+            (double) view.keys().stream().mapToLong(run -> run.distinct).sum(),
+            (double) view.keys().stream().mapToLong(run -> run.rows).sum());
   }
 
   @Override

@@ -63,7 +63,7 @@ public final class Manifests {
               values.lastKey().text(),
               start,
               1,
- List.of()));
+              List.of()));
     }
     Run run =
         new Run(

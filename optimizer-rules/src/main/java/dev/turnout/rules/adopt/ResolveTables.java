@@ -110,7 +110,8 @@ public final class ResolveTables {
     boolean wanted =
         planning.get(Settings.ENABLED)
             && !(plan instanceof Subquery)
-            && (!plan.isStreaming() || (planning.get(Settings.DELIMITER) && MicroBatches.mayPrune(plan)))
+            && (!plan.isStreaming()
+                || (planning.get(Settings.DELIMITER) && MicroBatches.mayPrune(plan)))
             && nodes.stream().anyMatch(DeltaRelations::isUnprepared)
             && nodes.stream().anyMatch(ResolveTables::mayGain)
             && Stream.of(Settings.RANGES, Settings.DELIMITER, Settings.ALIGNED)

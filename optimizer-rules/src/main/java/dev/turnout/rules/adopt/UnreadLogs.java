@@ -60,7 +60,9 @@ final class UnreadLogs {
     return unread.stream().noneMatch(TableLog::isReconstructed);
   }
 
-  /** Whether Delta may use row counts and bounds in the log to open few files for a node, or none. */
+  /**
+   * Whether Delta may use row counts and bounds in the log to open few files for a node, or none.
+   */
   private static boolean mayNeedLogAlone(LogicalPlan node) {
     if (node instanceof LocalLimit limit) {
       return ScanChain.of(limit.child()).isPresent();

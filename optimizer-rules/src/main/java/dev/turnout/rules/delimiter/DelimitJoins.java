@@ -58,9 +58,9 @@ import org.apache.spark.sql.catalyst.plans.logical.Project;
  *
  * <p>Sound because the join discards those rows of the pruned side that match nothing, and a row
  * whose key the other side lacks matches nothing. The keys are those that the join sees: the outer
- * side is either {@link Repeatability proved repeatable}, or evaluated once, into {@link
- * HeldRows} if it is surely small and into a {@link Spool} if it may not be. A side that the first
- * pass narrowed is still repeatable, since it drops the same rows in each copy.
+ * side is either {@link Repeatability proved repeatable}, or evaluated once, into {@link HeldRows}
+ * if it is surely small and into a {@link Spool} if it may not be. A side that the first pass
+ * narrowed is still repeatable, since it drops the same rows in each copy.
  */
 public final class DelimitJoins {
   static final String NAME = "delimiter";
@@ -86,7 +86,8 @@ public final class DelimitJoins {
     if (plan.isStreaming()) {
       return StreamKeys.readKeysFirst(
           plan.transformUp(
-              Scalas.total(node -> node instanceof Join join ? first.delimitByStream(join) : node)));
+              Scalas.total(
+                  node -> node instanceof Join join ? first.delimitByStream(join) : node)));
     }
     LogicalPlan relayed =
         Plans.topDown(plan, node -> node instanceof Join join ? first.relay(join) : node);
@@ -111,7 +112,9 @@ public final class DelimitJoins {
     return join;
   }
 
-  /** Prunes a static side by the keys of a micro-batch. Nothing under a stream's state is pruned. */
+  /**
+   * Prunes a static side by the keys of a micro-batch. Nothing under a stream's state is pruned.
+   */
   private LogicalPlan delimitByStream(Join join) {
     return Direction.of(join).stream()
         .filter(direction -> direction.outer().isStreaming() && !direction.inner().isStreaming())

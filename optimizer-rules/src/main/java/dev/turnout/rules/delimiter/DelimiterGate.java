@@ -61,7 +61,8 @@ final class DelimiterGate {
       return Optional.empty();
     }
     if (inner.scan().request().choices().stream().anyMatch(path -> path.seeks(inner.column()))) {
-      return Optional.of("the join may bring too many keys to seek in an index on " + inner.column());
+      return Optional.of(
+          "the join may bring too many keys to seek in an index on " + inner.column());
     }
     if (!isRange && inner.function() == null) {
       planning.needs().join(inner.scan(), inner.column(), outer);

@@ -59,7 +59,9 @@ final class SpoolGate {
         && choosesFewGroups(plan.children().head(), trustsHaving);
   }
 
-  /** Returns what a plan reads beside its sources of unknown size, and the scans that they prune. */
+  /**
+   * Returns what a plan reads beside its sources of unknown size, and the scans that they prune.
+   */
   private static double knownBytes(LogicalPlan plan) {
     if (plan instanceof Await) {
       return 0;

@@ -157,7 +157,8 @@ final class StreamKeys {
     }
     // A Cartesian product reads the stream once for each task of the static side.
     if (Stream.of(join.hint().leftHint(), join.hint().rightHint())
-        .anyMatch(hint -> hint.exists(own -> own.strategy().contains(SHUFFLE_REPLICATE_NL$.MODULE$)))) {
+        .anyMatch(
+            hint -> hint.exists(own -> own.strategy().contains(SHUFFLE_REPLICATE_NL$.MODULE$)))) {
       return false;
     }
     LogicalPlan stream = direction.outer();

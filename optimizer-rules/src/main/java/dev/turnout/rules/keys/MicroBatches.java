@@ -44,7 +44,8 @@ public final class MicroBatches {
       return source.endOffset().isDefined()
           && REPLAYABLE.contains(source.stream().getClass().getName())
           // Otherwise Kafka's reader passes over offsets that a later read may find.
-          && "true".equalsIgnoreCase(source.relation().options().getOrDefault("failOnDataLoss", "true"));
+          && "true"
+              .equalsIgnoreCase(source.relation().options().getOrDefault("failOnDataLoss", "true"));
     }
     if (node instanceof LogicalRelation source) {
       return source.isStreaming()

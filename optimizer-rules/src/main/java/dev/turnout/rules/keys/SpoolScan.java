@@ -1,18 +1,18 @@
 package dev.turnout.rules.keys;
 
-import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
-import org.apache.spark.sql.catalyst.InternalRow;
-import java.util.List;
-import scala.math.BigInt;
 import dev.turnout.catalyst.Nodes;
+import java.util.List;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.ScalarSubquery;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.plans.logical.Statistics;
 import org.apache.spark.sql.execution.SparkPlan;
 import scala.Option;
 import scala.collection.immutable.Seq;
+import scala.math.BigInt;
 
 /** Gives the rows of a {@link Spool}, in the place of the plan that filled it. */
 public final class SpoolScan extends Nodes.Logical {

@@ -1,13 +1,13 @@
 package dev.turnout.rules.keys;
 
-import dev.turnout.support.Scalas;
-import scala.Tuple2;
 import dev.turnout.catalyst.Nodes;
+import dev.turnout.support.Scalas;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import scala.Tuple2;
 import scala.collection.immutable.Seq;
 
 /** Runs a {@link SpoolScan}. */
@@ -34,7 +34,9 @@ public final class SpoolScanExec extends Nodes.Physical {
     return spool()
         .held()
         .map(HeldRows.Contents::rows)
-        .map(rows -> new Tuple2<>((Object) (long) rows.size(), Scalas.<InternalRow>seq(rows).iterator()))
+        .map(
+            rows ->
+                new Tuple2<>((Object) (long) rows.size(), Scalas.<InternalRow>seq(rows).iterator()))
         .orElseGet(super::executeCollectIterator);
   }
 

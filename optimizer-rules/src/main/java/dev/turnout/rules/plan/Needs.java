@@ -105,7 +105,9 @@ public final class Needs {
             (operand, values) -> {
               if (KeyType.of(operand.dataType()).isOrdered() && Exprs.isRepeatable(operand)) {
                 String key =
-                    Column.of(operand, request.layouts().schema()).map(Column::toString).orElseGet(operand::sql);
+                    Column.of(operand, request.layouts().schema())
+                        .map(Column::toString)
+                        .orElseGet(operand::sql);
                 needs.add(new Need.Lookup(key, values));
               }
             });

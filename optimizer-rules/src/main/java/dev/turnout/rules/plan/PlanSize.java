@@ -1,7 +1,7 @@
 package dev.turnout.rules.plan;
 
-import dev.turnout.cost.CostModel;
 import dev.turnout.config.Settings;
+import dev.turnout.cost.CostModel;
 import dev.turnout.scan.Candidate;
 import dev.turnout.scan.RuntimeFilter;
 import dev.turnout.support.Scalas;

@@ -57,7 +57,9 @@ public record ScanChain(List<LogicalPlan> steps, TurnoutRelation scan) {
     Map<Column, Domain> domains = scan.request().filter().may().domains();
     return scan.key(overScan(expression))
         .filter(key -> key.type().isReliable())
-        .filter(key -> IndexOrder.singleValues(key, domains.getOrDefault(key, Domain.ALL), 1).size() == 1)
+        .filter(
+            key ->
+                IndexOrder.singleValues(key, domains.getOrDefault(key, Domain.ALL), 1).size() == 1)
         .isPresent();
   }
 

@@ -19,7 +19,8 @@ public final class Workload {
    * A scan that read much of its table.
    *
    * @param table the table's name, as SQL
-   * @param percent how much of the table it read, so that it can be judged after the table has grown
+   * @param percent how much of the table it read, so that it can be judged after the table has
+   *     grown
    * @param columns the top-level columns that it read
    */
   public record Scan(String table, int percent, Set<String> columns, Set<Need> needs) {

@@ -168,7 +168,8 @@ public final class ReadIndexedKeys {
     Stream<Goal> ranged =
         read.stream()
             .filter(column -> read.size() > 1 && !distinguished.contains(column.root()))
-            .map(column -> new GroupEnds(Sets.difference(Set.copyOf(read), Set.of(column)), column));
+            .map(
+                column -> new GroupEnds(Sets.difference(Set.copyOf(read), Set.of(column)), column));
     return Stream.concat(ranged, Stream.of(new GroupEnds(Set.copyOf(read), null)));
   }
 }

@@ -53,8 +53,8 @@ public final class WriteStatements {
   }
 
   /**
-   * Reports whether a MERGE, or a write with subqueries, is narrowed, and gives the query that finds
-   * its keys. Any other command gives none.
+   * Reports whether a MERGE, or a write with subqueries, is narrowed, and gives the query that
+   * finds its keys. Any other command gives none.
    */
   public static Optional<LogicalPlan> explainSource(LogicalPlan command, Planning planning) {
     if (command instanceof SubqueryWrites.Statement statement) {
