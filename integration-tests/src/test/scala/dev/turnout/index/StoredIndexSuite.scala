@@ -51,4 +51,24 @@ class StoredIndexSuite extends IndexedSuite {
     assert(Logs.filesIn(copy.resolve("_turnout"), ".parquet").isEmpty)
     assert(access(same(s"SELECT id FROM $old WHERE user = 1")) == Seq("by_user covering"))
   }
+
+  test("format 3: the terms of a text, an array, a map and a VARIANT are understood") {
+    val old = s"delta.`${copyOf("format-3-search")}`"
+    // Row 7 has a VARIANT past the limit of depth, so every search of that column decodes it.
+    for ((condition, index, ids, decoded) <- Seq(
+        ("message ILIKE '%NECTION RESET BY P%'", "words", Seq(1, 5), 2),
+        ("message LIKE '%Café%' OR message LIKE '%東京%'", "words", Seq(2, 3), 2),
+        ("message RLIKE 'zzzend| 8f14e45f '", "words", Seq(4, 6), 2),
+        ("arrays_overlap(tags, array('host-1', repeat('t', 70)))", "by_tags", Seq(1, 4, 5), 3),
+        ("attrs['order'] = 3 OR map_contains_key(attrs, 'k2')", "by_attrs", Seq(2, 3), 2),
+        ("try_variant_get(v, '$.user.id', 'int') = 2", "by_v", Seq(2), 2),
+        ("try_variant_get(v, '$.items[0]', 'string') IN ('S3', 'S7')", "by_v", Seq(3, 7), 2),
+        ("try_variant_get(v, '$.ok', 'boolean') = false", "by_v", Seq(0), 2)
+      )) withClue(condition + ": ") {
+      val ran = same(s"SELECT id FROM $old WHERE $condition")
+      assert(ran.rows == ids.map(_.toString) && access(ran) == Seq(s"$index fetch"))
+      assert(ran.rowsRead == decoded)
+    }
+    assert(call("maintain", old).map(_.getString(2)) == Seq.fill(4)("nothing"))
+  }
 }

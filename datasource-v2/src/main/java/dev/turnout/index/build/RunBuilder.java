@@ -99,7 +99,7 @@ public final class RunBuilder {
    * Builds runs in one job, in which each core reads the files once for its share of them. Of
    * several, those that fail by themselves are left out.
    */
-  public Map<Target, Run> inPasses(List<Target> targets) {
+  public IdentityHashMap<Target, Run> inPasses(List<Target> targets) {
     int tasks = Math.min(targets.size(), cores());
     List<SharedPass> passes =
         IntStream.range(0, tasks)
@@ -114,7 +114,7 @@ public final class RunBuilder {
     JavaRDD<SharedPass.Result> results =
         Jobs.distribute(table.session(), passes, tasks).flatMap(pass -> pass.run().iterator());
     Map<URI, Target> byFolder = Maps.uniqueIndex(targets, target -> target.folder.toUri());
-    Map<Target, Run> runs = new IdentityHashMap<>();
+    IdentityHashMap<Target, Run> runs = new IdentityHashMap<>();
     for (SharedPass.Result result :
         SQLExecution.withSQLConfPropagated(table.session(), () -> Jobs.collect(results))) {
       Target target = Objects.requireNonNull(byFolder.get(result.folder()));

@@ -21,6 +21,7 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -183,7 +184,8 @@ final class UpkeepRound {
   private static Map<Upkeep, Run> share(RunBuilder builder, List<Upkeep> works) {
     Map<Upkeep, RunBuilder.Target> targets = Maps.toMap(works, Upkeep::newRun);
     try {
-      Map<RunBuilder.Target, Run> built = builder.inPasses(List.copyOf(targets.values()));
+      IdentityHashMap<RunBuilder.Target, Run> built =
+          builder.inPasses(List.copyOf(targets.values()));
       return Maps.toMap(
           Maps.filterValues(targets, built::containsKey).keySet(),
           work -> Objects.requireNonNull(built.get(targets.get(work))));
