@@ -35,7 +35,7 @@ final class Startup {
           Feature.DELIMITER, List.of("rules/delimiter/"),
           Feature.ALIGNED, List.of("rules/aligned/", "rules/aggregate/", "rules/sort/"),
           Feature.DRIVER, List.of("rules/driver/"),
-          Feature.INDEXES, List.of("index/"),
+          Feature.INDEXES, List.of("index/", "partials/", "rules/summary/"),
           Feature.KEYED_WRITES,
               List.of(
                   "rules/writes/",

@@ -8,7 +8,10 @@ import org.apache.spark.sql.catalyst.analysis.RelationResolution;
 import org.apache.spark.sql.catalyst.analysis.TableAlreadyExistsException;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.BinaryExpression;
+import org.apache.spark.sql.catalyst.expressions.EvalMode;
+import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.TimeAdd;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Sum;
 import org.apache.spark.sql.catalyst.plans.logical.OptionList;
 import org.apache.spark.sql.catalyst.plans.logical.UnresolvedTableSpec;
 import org.apache.spark.sql.classic.SparkSession;
@@ -20,6 +23,7 @@ import org.apache.spark.sql.connector.catalog.TableCatalog;
 import org.apache.spark.sql.connector.expressions.Transform;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 import org.apache.spark.sql.util.CaseInsensitiveStringMap;
+import scala.Enumeration;
 import scala.Option;
 import scala.collection.immutable.Seq;
 
@@ -71,5 +75,14 @@ public final class Catalyst {
   /** Drops what is cached of a table or view, and with {@code cascade} all that reads it. */
   public static void uncache(SparkSession spark, Seq<String> name, boolean cascade) {
     spark.sharedState().cacheManager().uncacheTableOrView(spark, name, cascade);
+  }
+
+  /** Returns a sum that is NULL if it overflows. */
+  public static Sum trySum(Expression value) {
+    return new Sum(value, EvalMode.TRY());
+  }
+
+  public static Enumeration.Value modeOf(Sum sum) {
+    return sum.evalMode();
   }
 }

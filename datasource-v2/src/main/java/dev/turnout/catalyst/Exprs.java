@@ -28,6 +28,7 @@ import org.apache.spark.sql.catalyst.expressions.Cast;
 import org.apache.spark.sql.catalyst.expressions.CommonExpressionDef;
 import org.apache.spark.sql.catalyst.expressions.CommonExpressionId;
 import org.apache.spark.sql.catalyst.expressions.CommonExpressionRef;
+import org.apache.spark.sql.catalyst.expressions.EvalMode;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.In;
@@ -56,6 +57,7 @@ import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.catalyst.util.DateTimeUtils;
 import org.apache.spark.sql.execution.datasources.DataSourceStrategy$;
+import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.DatetimeType;
@@ -108,6 +110,12 @@ public final class Exprs {
 
   public static Expression replace(Expression tree, UnaryOperator<Expression> replacement) {
     return tree.transformUp(Scalas.total(replacement));
+  }
+
+  /** Replaces from the root down, and does not look inside what it has replaced. */
+  public static Expression replaceOutermost(Expression tree, UnaryOperator<Expression> replacement) {
+    Expression replaced = replacement.apply(tree);
+    return replaced.equals(tree) ? tree.mapChildren(child -> replaceOutermost(child, replacement)) : replaced;
   }
 
   /** The names of the top-level columns that an expression reads. */
@@ -317,5 +325,16 @@ public final class Exprs {
   /** Quotes a text as an SQL literal. */
   public static String quoted(String text) {
     return Literal.create(text, DataTypes.StringType).sql();
+  }
+
+  public static Literal nullOf(DataType type) {
+    return new Literal(null, type);
+  }
+
+  /** Casts a value in the session's zone. The result is NULL where the value does not fit the type. */
+  public static Expression cast(Expression value, DataType type) {
+    return value.dataType().equals(type)
+        ? value
+        : new Cast(value, type, Option.apply(SQLConf.get().sessionLocalTimeZone()), EvalMode.TRY());
   }
 }

@@ -330,6 +330,38 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
     return isAtMost(filesOpened, 0.5, filesMatching);
   }
 
+  // Summaries.
+
+  /** Whether a summary of a large table has so many entries for its rows that no query would gain. */
+  public boolean isTooFine(long entries, long rows, long tableRows) {
+    return gated && tableRows >= size(1_000_000) && coveringCost((double) entries, 1) > (double) rows;
+  }
+
+  /** Returns the cost of merging so many stored bytes of sketches, which are well compressed. */
+  public double sketchCost(double bytes) {
+    return 3 * bytes;
+  }
+
+  /** Whether a file's deleted rows are so few that subtracting them beats reading the others. */
+  public boolean subtracts(long deleted, long live) {
+    return isAtMost((double) deleted, 0.1, (double) live);
+  }
+
+  /** The most deleted rows that one scan subtracts, since its tasks hold their totals. */
+  public long maxSubtractedRows() {
+    return 200_000;
+  }
+
+  /** Whether one task merges so little sooner than several would, with a shuffle after them. */
+  public boolean mergesInOneTask(double cost, double rows) {
+    return cost <= 8 * jobBytes() && rows <= rowsForOneTask();
+  }
+
+  /** Whether reading a summary, and the files that it lacks, clearly beats the table's scan. */
+  public boolean summaryPays(double with, double without) {
+    return isAtMost(with, 0.8, without);
+  }
+
   // The arms of an OR.
 
   public int maxDisjuncts() {

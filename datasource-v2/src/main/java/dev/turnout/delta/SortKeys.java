@@ -79,7 +79,7 @@ public record SortKeys(String text) {
     return key.slice(0, end).toString();
   }
 
-  private Optional<ParseException> syntaxError() {
+  public Optional<ParseException> syntaxError() {
     try {
       expressions();
       return Optional.empty();
@@ -96,6 +96,11 @@ public record SortKeys(String text) {
     return expressions().stream().flatMap(key -> KeyGrammar.objectionTo(key).stream()).findFirst();
   }
 
+  /** Why one of the expressions cannot be stored as a summary's aggregate. */
+  public Optional<String> objectionAsAggregates() {
+    return expressions().stream().flatMap(call -> KeyGrammar.objectionToAggregate(call).stream()).findFirst();
+  }
+
   /** The keys to sort by: those before the first that {@link KeyGrammar} refuses. */
   public List<Expression> recognised() {
     return expressions().stream().takeWhile(key -> KeyGrammar.objectionTo(key).isEmpty()).toList();
@@ -103,6 +108,9 @@ public record SortKeys(String text) {
 
   /** Parses the keys, leaving their names unresolved. */
   public List<Expression> expressions() {
+    if (text.isEmpty()) {
+      return List.of();
+    }
     if (!(Exprs.parse(OPENING + text + "\n)") instanceof UnresolvedFunction list)) {
       throw UserError.INVALID_ARGUMENT.of("'%s' is not a list of keys.", text);
     }

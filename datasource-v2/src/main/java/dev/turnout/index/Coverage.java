@@ -192,14 +192,31 @@ public final class Coverage {
   /** Whether a run has entries of rows that are under a deletion vector. */
   public boolean hasDeletedRows(Run run, TableFiles files) {
     int[] own = filesOf(run);
-    return IntStream.range(0, own.length)
-        .anyMatch(
-            place -> {
-              DeletedRows deleted = own[place] < 0 ? null : files.deletedRows(own[place]);
-              Run.Erased erased = run.erased().get(place);
-              return deleted != null
-                  && (erased == null || erased.rows().getLongCardinality() < deleted.count());
-            });
+    return IntStream.range(0, own.length).anyMatch(place -> own[place] >= 0 && deletedSince(run.erased().get(place), files, own[place]) > 0);
+  }
+
+  /** Returns how many rows of a covered file are deleted, and yet in its run. */
+  public long deletedInRun(int file, TableFiles files) {
+    int run = runOf(file);
+    return deletedSince(runs().get(run).erased().get(slotOfFile[file] - slots.firstOf(run)), files, file);
+  }
+
+  /** Returns the files of a run that have no such row. */
+  public BitSet wholeFilesOf(Run run, TableFiles files) {
+    int[] own = filesOf(run);
+    BitSet whole = new BitSet();
+    IntStream.range(0, own.length)
+        .filter(place -> own[place] >= 0 && deletedSince(run.erased().get(place), files, own[place]) == 0)
+        .forEach(place -> whole.set(own[place]));
+    return whole;
+  }
+
+  private static long deletedSince(Run.@Nullable Erased erased, TableFiles files, int file) {
+    DeletedRows deleted = files.deletedRows(file);
+    if (deleted == null || (erased != null && deleted.id().equals(erased.vector()))) {
+      return 0;
+    }
+    return deleted.count() - (erased == null ? 0 : erased.rows().getLongCardinality());
   }
 
   public BitSet liveFilesOf(Run run) {

@@ -41,9 +41,7 @@ import org.jspecify.annotations.Nullable;
  * @param fromPartitions those of {@code schema}'s columns whose values come from the log
  */
 public record Index(
-    IndexDefinition definition,
-    String keyText,
-    List<IndexKey> keys,
+    IndexDefinition definition, IndexKind kind, String keyText, String aggregateText, List<IndexKey> keys,
     StructType held,
     StructType schema,
     String zone,
@@ -89,19 +87,15 @@ public record Index(
             why -> {
               throw new IllegalStateException("its key " + why);
             });
-    SortKeys text =
-        stored.renamed(
-            path ->
-                table
-                    .columns()
-                    .logicalPath(path)
-                    .orElseThrow(
-                        () ->
-                            new IllegalStateException(
-                                "a column that its keys read has been dropped")));
-    IndexKind kind = IndexKind.named(definition.kind()).orElseThrow();
-    List<IndexKey> keys = kind.keys(text, table);
-    if (!IndexKey.meaningsOf(keys).equals(definition.meanings())) {
+    definition.aggregates().objectionAsAggregates().ifPresent(why -> {
+      throw new IllegalStateException("its aggregate " + why);
+    });
+    SortKeys text = shown(stored, "keys", table);
+    SortKeys aggregates = shown(definition.aggregates(), "aggregates", table);
+    IndexKind named = IndexKind.named(definition.kind()).orElseThrow();
+    List<IndexKey> keys = named.keys(text, table);
+    IndexKind kind = named.over(keys, aggregates, table);
+    if (!IndexKey.meaningsOf(keys, aggregates, table).equals(definition.meanings())) {
       throw new IllegalStateException(
           "its expression was indexed under other settings or column types");
     }
@@ -141,22 +135,24 @@ public record Index(
       schema =
           key.isHidden() ? schema.add(key.stored().root(), key.stored().type().dataType()) : schema;
     }
+    for (StructField column : kind.columns()) {
+      schema = schema.add(column);
+    }
     boolean zoned =
         table.partitionSchema().exists(field -> field.dataType() instanceof TimestampType);
     return new Index(
-        definition,
-        text.text(),
-        keys,
-        held,
-        (kind.mirrorsRows() ? schema : schema.add(Postings.COLUMN)).add(FILE).add(POSITION),
-        zoned ? table.zone().getId() : "",
-        fromPartitions);
+        definition, kind, text.text(), aggregates.text(), keys, held, schema.add(FILE).add(POSITION), zoned ? table.zone().getId() : "", fromPartitions);
   }
 
-  /** Whether the index holds a top-level column, given by logical name, or a key reads it. */
+  /** Returns stored text with its columns under the names that the table shows. */
+  private static SortKeys shown(SortKeys stored, String what, DeltaSnapshot table) {
+    return stored.renamed(path -> table.columns().logicalPath(path).orElseThrow(() -> new IllegalStateException("a column that its " + what + " read has been dropped")));
+  }
+
+  /** Whether the index holds a top-level column, given by logical name, or computes from it. */
   public boolean reads(String column) {
     return held.getFieldIndex(column).isDefined()
-        || keys.stream().anyMatch(key -> Exprs.columnNames(key.value()).contains(column));
+        || kind.values(keys).stream().anyMatch(value -> Exprs.columnNames(value).contains(column));
   }
 
   public String name() {
@@ -165,14 +161,11 @@ public record Index(
 
   /** Whether another index is of the same kind and has the same keys, however they were spelt. */
   public boolean hasKeysOf(Index other) {
-    return kind().equals(other.kind())
-        && Lists.transform(keys, IndexKey::form)
+    return kind.name().equals(other.kind.name()) && Lists.transform(keys, IndexKey::form)
             .equals(Lists.transform(other.keys, IndexKey::form));
   }
 
-  public IndexKind kind() {
-    return IndexKind.named(definition.kind()).orElseThrow().over(keys);
-  }
+  
 
   /** Whether the entries are the table's rows in the order of a column. */
   public boolean seeks(Column column) {
@@ -249,5 +242,18 @@ public record Index(
         .mapToObj(
             key -> RowFilter.of(keys.get(key).stored(), implied.get(key), RowFilter.Duty.EXACT))
         .toList();
+  }
+
+  /** Returns a summary as it would be with only the totals that are among some stored columns. */
+  public Index withTotals(Collection<String> columns) {
+    SummaryKind fewer = new SummaryKind(((SummaryKind) kind).totals().stream().filter(total -> columns.contains(total.column().name())).toList());
+    StructField[] kept = Arrays.stream(schema.fields()).filter(column -> !kind.columns().contains(column) || fewer.columns().contains(column)).toArray(StructField[]::new);
+    return new Index(definition, fewer, keyText, aggregateText, keys, held, new StructType(kept), zone, fromPartitions);
+  }
+
+  /** Whether this summary has every key and every total of another. */
+  public boolean summarisesAllOf(Index other) {
+    return Lists.transform(keys, IndexKey::form).containsAll(Lists.transform(other.keys, IndexKey::form))
+        && kind.columns().containsAll(other.kind.columns());
   }
 }

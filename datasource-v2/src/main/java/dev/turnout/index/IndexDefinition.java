@@ -2,6 +2,7 @@ package dev.turnout.index;
 
 import com.google.common.base.Suppliers;
 import com.google.common.collect.Lists;
+import dev.turnout.catalyst.SqlPhrase;
 import dev.turnout.delta.Definition;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.KeyGrammar;
@@ -15,6 +16,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.UUID;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -22,8 +24,8 @@ import java.util.stream.Stream;
  * An index as it is stored. Columns go by their physical names, which no rename changes.
  *
  * @param keys SQL expressions with commas between them
- * @param include top-level columns, or just {@link #ALL}
- * @param meanings for each key that is computed, the {@link dev.turnout.delta.keys.DerivedKey
+ * @param include top-level columns, or just {@link #ALL}; for a summary, aggregates as SQL
+ * @param meanings for each key or aggregated value that is computed, the {@link dev.turnout.delta.keys.DerivedKey
  *     fingerprint} of its value
  * @param erasure whose VACUUM erases it: {@code any} engine's, or only {@code turnout}'s
  * @param kind the name of its {@link IndexKind}
@@ -62,13 +64,9 @@ public record IndexDefinition(
    * Checks what a user asked for, with columns by the names that the table shows.
    *
    * @param options any of {@code upkeep}, {@code erasure} and {@code kind}
+   * @param included columns or aggregates, with commas between them
    */
-  public static IndexDefinition of(
-      DeltaSnapshot table,
-      String name,
-      SortKeys typed,
-      Map<String, String> options,
-      List<String> include) {
+  public static IndexDefinition of( DeltaSnapshot table, String name, SortKeys typed, Map<String, String> options, String included) {
     String upkeep = choice(options, "upkeep", AUTO, "manual");
     String erasure = choice(options, "erasure", ANY, TURNOUT);
     SortKeys keys = typed.withoutDirections();
@@ -80,8 +78,8 @@ public record IndexDefinition(
                   keys.text(), why);
             });
     // A key's fingerprint holds its names, so they must be in the table's case, as when it is read.
-    SortKeys spelt =
-        keys.renamed(path -> Column.find(path, table.schema()).map(Column::path).orElse(path));
+    UnaryOperator<List<String>> inTablesCase = path -> Column.find(path, table.schema()).map(Column::path).orElse(path);
+    SortKeys spelt = keys.renamed(inTablesCase);
     IndexKind kind =
         options.containsKey("kind")
             ? kindOf(options.get("kind"))
@@ -89,7 +87,11 @@ public record IndexDefinition(
                 ? TermKind.MEMBERS
                 : new SortedKind();
     List<IndexKey> bound = kind.keys(spelt, table);
-    if (!kind.mirrorsRows() && !include.isEmpty()) {
+    List<String> include = itemsOf(included);
+    SortKeys aggregates = aggregatesOf(kind.namesRows() ? List.of() : include).renamed(inTablesCase);
+    List<String> meanings = IndexKey.meaningsOf(bound, aggregates, table);
+    kind.over(bound, aggregates, table);
+    if (kind instanceof TermKind && !include.isEmpty()) {
       throw UserError.INVALID_OPTION.of(
           "An index on a text, an array, a map or a VARIANT holds no other columns. Leave out INCLUDE.");
     }
@@ -97,22 +99,42 @@ public record IndexDefinition(
       // An index serves by its leading key, whatever follows it.
       bound.get(0).checkCanServe(table.schema());
     }
-    SortKeys stored =
-        keys.renamed(
-            path -> table.columns().physicalPath(Column.find(path, table.schema()).orElseThrow()));
+    UnaryOperator<List<String>> physical = path -> table.columns().physicalPath(Column.find(path, table.schema()).orElseThrow());
+    SortKeys stored = keys.renamed(physical);
     stored.checkSize();
+    SortKeys storedAggregates = aggregates.renamed(physical);
+    storedAggregates.checkSize();
     return new IndexDefinition(
         FORMAT,
         UUID.randomUUID().toString(),
         checkedName(name),
         stored.text(),
-        include.contains("*")
-            ? ALL
-            : include.stream().map(column -> included(column, table)).distinct().toList(),
+        !kind.namesRows() ? itemsOf(storedAggregates.text()) : include.contains("*") ? ALL : include.stream().map(column -> included(column, table)).distinct().toList(),
         upkeep,
-        IndexKey.meaningsOf(bound),
-        erasure,
-        kind.name());
+        meanings, erasure, kind.name());
+  }
+
+  private static List<String> itemsOf(String list) {
+    return SqlPhrase.of(list).items().stream().map(SqlPhrase::toString).filter(item -> !item.isEmpty()).toList();
+  }
+
+  private static SortKeys aggregatesOf(List<String> typed) {
+    SortKeys all = new SortKeys(String.join(", ", typed));
+    all.checkSize();
+    all.syntaxError().map(error -> "cannot be read: " + UserError.causeOf(error)).or(all::objectionAsAggregates).ifPresent(why -> {
+      throw UserError.INVALID_OPTION.of("A summary cannot include (%s): an item %s. List aggregates such as sum(x), with commas between them.", all.text(), why);
+    });
+    return all;
+  }
+
+  /** Whether the index is a summary. */
+  public boolean totalsRows() {
+    return kind.equals(SummaryKind.NAME);
+  }
+
+  /** Returns a summary's aggregates, and none for another kind. */
+  SortKeys aggregates() {
+    return new SortKeys(totalsRows() ? String.join(", ", include) : "");
   }
 
   private static IndexKind kindOf(String typed) {
@@ -144,7 +166,7 @@ public record IndexDefinition(
         && (!isKnownFormat()
             || (KeyGrammar.isSafeToParse(keys)
                 && List.of(ANY, TURNOUT).contains(erasure)
-                && Stream.concat(include.stream(), meanings.stream()).allMatch(Objects::nonNull)));
+                && Stream.concat(include.stream(), meanings.stream()).allMatch(Objects::nonNull) && KeyGrammar.isSafeToParse(aggregates().text())));
   }
 
   public boolean isKnownFormat() {
@@ -164,12 +186,9 @@ public record IndexDefinition(
         Suppliers.memoize(
             () ->
                 Stream.concat(
-                        include.stream(),
-                        new SortKeys(keys).columns().stream().map(path -> path.get(0)))
+                        include.stream(), Stream.of(new SortKeys(keys), aggregates()).flatMap(text -> text.columns().stream()).map(path -> path.get(0)))
                     .collect(Collectors.toSet()));
-    return column ->
-        include.equals(ALL)
-            || read.get()
+    return column -> include.equals(ALL) || (totalsRows() && table.isPartitionColumn(column)) || read.get()
                 .contains(Definition.physicalName(table.definition().schema().apply(column)));
   }
 

@@ -13,6 +13,7 @@ import dev.turnout.support.Scalas;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.If;
@@ -38,16 +39,18 @@ public record IndexKey(
 
   /** Resolves the keys over a table's columns, and throws a user's error for one that it lacks. */
   static List<Expression> resolved(SortKeys keys, DeltaSnapshot table) {
+    checkColumns(keys, table);
+    return keys.expressions().stream().map(key -> DerivedKey.resolved(key, table.definition(), table.session())).toList();
+  }
+
+  static void checkColumns(SortKeys keys, DeltaSnapshot table) {
     for (List<String> path : keys.columns()) {
       if (Column.find(path, table.schema()).isEmpty()) {
         throw UserError.INVALID_ARGUMENT.of(
             "Cannot index by %s, which is no column. The columns are %s.",
             String.join(".", path), String.join(", ", table.schema().fieldNames()));
       }
-    }
-    return keys.expressions().stream()
-        .map(key -> DerivedKey.resolved(key, table.definition(), table.session()))
-        .toList();
+}
   }
 
   /**
@@ -119,8 +122,9 @@ public record IndexKey(
     return derived == null ? column : ScanFilter.asKey(derived.expression());
   }
 
-  static List<String> meaningsOf(List<IndexKey> keys) {
-    return keys.stream().filter(key -> key.derived != null).map(key -> key.column.root()).toList();
+  /** Returns the fingerprints of the computed keys, and then of what the aggregates compute. */
+  static List<String> meaningsOf(List<IndexKey> keys, SortKeys aggregates, DeltaSnapshot table) {
+    return Stream.concat(keys.stream().filter(key -> key.derived != null).map(key -> key.column.root()), SummaryKind.meaningsOf(aggregates, table).stream()).toList();
   }
 
   /** Whether the key is stored in a column of its own, and not as one of the table's columns. */

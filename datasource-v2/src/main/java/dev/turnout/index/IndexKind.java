@@ -9,7 +9,11 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.IntConsumer;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.StructField;
 
 /**
  * What sets one kind of index apart: the entries that a row gives, and what a predicate implies
@@ -17,7 +21,7 @@ import org.apache.spark.sql.catalyst.InternalRow;
  */
 public interface IndexKind extends Serializable {
   static List<IndexKind> all() {
-    return List.of(new SortedKind(), TermKind.MEMBERS, TermKind.TEXT);
+    return List.of(new SortedKind(), TermKind.MEMBERS, TermKind.TEXT, SummaryKind.UNBOUND);
   }
 
   /** Returns the kind that a definition stores under a name, or empty if it is unknown. */
@@ -30,24 +34,45 @@ public interface IndexKind extends Serializable {
   /** Returns the keys by which entries are sorted, or throws a user's error if they do not suit. */
   List<IndexKey> keys(SortKeys text, DeltaSnapshot table);
 
-  /** Returns the kind that makes the entries of these keys. */
-  default IndexKind over(List<IndexKey> keys) {
+  /** Returns the kind that makes the entries of these keys and aggregates. */
+  default IndexKind over(List<IndexKey> keys, SortKeys aggregates, DeltaSnapshot table) {
     return this;
   }
 
-  /** The entries of some rows, each of which has its held columns, keys, file and position. */
-  Iterator<InternalRow> entries(Iterator<InternalRow> rows);
+  /** Returns what is computed from each row, over the table's columns. */
+  default List<Expression> values(List<IndexKey> keys) {
+    return keys.stream().filter(IndexKey::isHidden).map(IndexKey::value).toList();
+  }
+
+  /** Returns the columns that an entry has between its keys and its file. */
+  default List<StructField> columns() {
+    return List.of();
+  }
+
+  /**
+   * Returns one task's maker of entries.
+   *
+   * @param row the types of each row's held columns, {@link #values}, file and position
+   * @param failed is given the place of each file that can have no entries
+   */
+  EntryMaker entries(List<DataType> row, IntConsumer failed);
 
   /**
    * For each key in order, the values that some entry of every matching row has.
    *
    * @param domains those that a query puts on the table's columns and computed keys
    */
-  List<Domain> implied(List<IndexKey> keys, Map<Column, Domain> domains);
+  default List<Domain> implied(List<IndexKey> keys, Map<Column, Domain> domains) {
+    return keys.stream().map(key -> domains.getOrDefault(key.column(), Domain.ALL)).toList();
+  }
 
   /**
-   * True if each row has exactly one entry, so that entries can stand in for rows. Otherwise the
-   * entries have {@link Postings}.
+   * True if each row has exactly one entry, so that entries can stand in for rows.
    */
   boolean mirrorsRows();
+
+  /** True if entries give their rows' positions, so that a row can be fetched, or erased from a run. */
+  default boolean namesRows() {
+    return true;
+  }
 }

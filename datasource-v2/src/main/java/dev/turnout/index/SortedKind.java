@@ -7,7 +7,9 @@ import dev.turnout.domain.Domain;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.function.IntConsumer;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.types.DataType;
 
 /** The ordinary index: one entry for each row, in the order of its keys. */
 record SortedKind() implements IndexKind {
@@ -27,13 +29,8 @@ record SortedKind() implements IndexKind {
   }
 
   @Override
-  public Iterator<InternalRow> entries(Iterator<InternalRow> rows) {
-    return rows;
-  }
-
-  @Override
-  public List<Domain> implied(List<IndexKey> keys, Map<Column, Domain> domains) {
-    return keys.stream().map(key -> domains.getOrDefault(key.column(), Domain.ALL)).toList();
+  public EntryMaker entries(List<DataType> row, IntConsumer failed) {
+    return rows -> rows;
   }
 
   @Override

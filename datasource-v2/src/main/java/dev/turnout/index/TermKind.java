@@ -14,6 +14,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.IntConsumer;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -22,6 +23,7 @@ import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.MapType;
+import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.VariantType;
 
 /**
@@ -71,12 +73,17 @@ record TermKind(String name, DataType type) implements IndexKind {
   }
 
   @Override
-  public IndexKind over(List<IndexKey> keys) {
+  public IndexKind over(List<IndexKey> keys, SortKeys aggregates, DeltaSnapshot table) {
     return new TermKind(name, keys.get(0).value().dataType());
   }
 
   @Override
-  public Iterator<InternalRow> entries(Iterator<InternalRow> rows) {
+  public List<StructField> columns() {
+    return List.of(Postings.COLUMN);
+  }
+
+  @Override
+  public EntryMaker entries(List<DataType> row, IntConsumer failed) {
     UnsafeProjection entry =
         UnsafeProjection.create(
             new DataType[] {
@@ -85,7 +92,7 @@ record TermKind(String name, DataType type) implements IndexKind {
               Index.FILE.dataType(),
               Index.POSITION.dataType()
             });
-    return Iterators.transform(new Inversion(rows, type), entry::apply);
+    return rows -> Iterators.transform(new Inversion(rows, type), entry::apply);
   }
 
   /** Domains say nothing of terms, which a {@link Constraint.Holds} asks for. */

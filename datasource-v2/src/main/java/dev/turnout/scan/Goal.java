@@ -24,6 +24,11 @@ public interface Goal {
     return false;
   }
 
+  /** True if {@link #narrow} relies on the filter being all that drops rows, so that no run-time filter may be added. */
+  default boolean needsWholeFilter() {
+    return !equals(ALL_ROWS);
+  }
+
   /** True if each task counts the rows that pass, so that even a filter that drops few matters. */
   default boolean countsRows() {
     return false;

@@ -65,6 +65,14 @@ public record LayoutSet(
         only);
   }
 
+  /** Returns the set with only the paths that read one target's own files. */
+  public LayoutSet within(Target target) {
+    return new LayoutSet(
+        name,
+        paths.stream().filter(path -> path.target().equals(target) && (path.isOneTable() || !path.isLayout())).toList(),
+        target, sync, forced, passedOver, index);
+  }
+
   /** The paths among which routing may choose. */
   public List<AccessPath> choices() {
     return forced ? List.of(byDefault) : paths;

@@ -45,7 +45,7 @@ public record ScanRequest(
 
   public ScanRequest {
     Preconditions.checkArgument(
-        goal.equals(Goal.ALL_ROWS) || runtimeFilters.isEmpty(),
+        !goal.needsWholeFilter() || runtimeFilters.isEmpty(),
         "A goal needs the whole filter before the scan runs");
   }
 

@@ -2,6 +2,7 @@ package dev.turnout.notebooks;
 
 import com.google.common.collect.Sets;
 import dev.turnout.read.TaskReader;
+import dev.turnout.scan.exec.OwnScan;
 import dev.turnout.scan.exec.ScanMetrics;
 import dev.turnout.scan.exec.TurnoutScan;
 import dev.turnout.support.Scalas;
@@ -49,7 +50,7 @@ public final class Scans {
     return operators(plan).stream()
         .flatMap(
             node ->
-                node instanceof BatchScanExec exec && exec.scan() instanceof TurnoutScan scan
+                node instanceof BatchScanExec exec && exec.scan() instanceof OwnScan scan
                     ? scan.explain().stream()
                     : Stream.empty())
         .toList();

@@ -28,6 +28,7 @@ import dev.turnout.rules.ranges.ReadIndexedKeys;
 import dev.turnout.rules.ranges.SplitDisjunctions;
 import dev.turnout.rules.sort.SiftGroups;
 import dev.turnout.rules.sort.SortByPrefix;
+import dev.turnout.rules.summary.AnswerFromSummary;
 import dev.turnout.rules.writes.NarrowWrites;
 import dev.turnout.rules.writes.SubqueryWrites;
 import dev.turnout.support.Scalas;
@@ -56,8 +57,7 @@ public final class Pipeline {
 
   /** The rules on Turnout's scan, each run once. */
   private static final List<Step> STEPS =
-      List.of(
-          new Step("ranges.split_or", Settings.RANGES, SplitDisjunctions::apply),
+      List.of(new Step("summary", Settings.INDEXES, AnswerFromSummary::apply), new Step("ranges.split_or", Settings.RANGES, SplitDisjunctions::apply),
           new Step("ranges.statistics", Settings.RANGES, AnswerFromStatistics::apply),
           new Step("ranges.first_rows", Settings.RANGES, ReadFirstRows::apply),
           new Step("delimiter.scalar", Settings.DELIMITER, DelimitByScalars::apply),

@@ -11,7 +11,7 @@ import org.apache.spark.sql.catalyst.util.QuotingUtils;
  * @param table the table's name, as SQL
  * @param kind the name of its {@link dev.turnout.index.IndexKind}
  * @param key as SQL
- * @param include the top-level columns that it would hold besides
+ * @param include the top-level columns that it would hold besides, or a summary's aggregates, as SQL
  * @param scans how many scans it would have helped
  * @param saved what it would have saved them, in the cost model's unit
  * @param bytes its estimated size
@@ -28,8 +28,7 @@ public record Proposal(
 
   /** Returns the statement that creates the index. */
   public String statement() {
-    String columns =
-        include.stream().map(QuotingUtils::quoteIfNeeded).collect(Collectors.joining(", "));
+    String columns = String.join(", ", include);
     return "CREATE INDEX %s ON %s%s (%s)%s"
         .formatted(
             name,

@@ -7,8 +7,10 @@ import dev.turnout.files.FileLists;
 import dev.turnout.files.TableFiles;
 import dev.turnout.index.Index;
 import dev.turnout.index.IndexDefinition;
+import dev.turnout.index.SummaryKind;
 import dev.turnout.proxy.table.Authorization;
 import dev.turnout.support.Cancellation;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,7 +24,9 @@ final class SampledTable {
   private final Map<String, Optional<KeySample>> samples = new HashMap<>();
   private final Map<String, Optional<TermSample>> termSamples = new HashMap<>();
 
-  private SampledTable(DeltaSnapshot table) {
+  private final Map<List<String>, Optional<Index>> summaries = new HashMap<>();
+
+private SampledTable(DeltaSnapshot table) {
     this.table = table;
   }
 
@@ -56,10 +60,30 @@ final class SampledTable {
 
   /** Returns the index that a key would give, or empty if the table can have no such key. */
   Optional<Index> indexOn(String key, Map<String, String> options) {
+    return indexOn(key, options, "");
+  }
+
+  /** Returns the summary that some keys and aggregates would give, or empty if the table can have none such. */
+  Optional<Index> summaryOn(String keys, Collection<String> aggregates) {
+    return summaries.computeIfAbsent(
+        List.of(keys, String.join(", ", aggregates)), text -> indexOn(keys, Map.of("kind", SummaryKind.NAME), text.get(1)));
+  }
+
+  /** Estimates a summary's entries, from the groups in the first rows and the number of rows in a file. */
+  Optional<Double> groups(String keys) {
+    double files = (double) Math.max(1, table.fileCount());
+    return samples
+        .computeIfAbsent(
+            SummaryKind.NAME + " " + keys,
+            unused -> summaryOn(keys, List.of()).map(summary -> KeySample.of(table, "xxhash64(" + keys + ")", rows() / files)))
+        .map(sample -> Math.min(rows(), sample.distinct() * files));
+  }
+
+  private Optional<Index> indexOn(String key, Map<String, String> options, String include) {
     try {
       IndexDefinition definition =
-          IndexDefinition.of(table, "proposed", new SortKeys(key), options, List.of());
-      return Optional.ofNullable(Index.bind(definition, table).index());
+          IndexDefinition.of(table, "proposed", new SortKeys(key), options, include);
+ return Optional.ofNullable(Index.bind(definition, table).index());
     } catch (Exception notAKey) {
       Cancellation.passOn(notAKey);
       return Optional.empty();

@@ -26,6 +26,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
+import org.apache.spark.sql.catalyst.util.QuotingUtils;
 import org.apache.spark.sql.types.StructField;
 
 /**
@@ -84,6 +85,16 @@ final class TableAdvice {
       wanted.remove(best.get().identity);
       unhelped.keySet().removeAll(best.get().helped);
     }
+    // A summary serves one shape of query and an index many, so summaries get the scans that are left.
+    SummaryAdvice summaries = new SummaryAdvice(table, unhelped, this::freeName);
+    store.definitions().values().stream()
+        .filter(IndexDefinition::totalsRows)
+        .flatMap(definition -> Stream.ofNullable(Index.bind(definition, snapshot).index()))
+        .forEach(summaries::credit);
+    for (Optional<Proposal> next = summaries.next(); next.isPresent(); next = summaries.next()) {
+      chosen.add(next.get());
+      names.add(next.get().name());
+    }
     return chosen;
   }
 
@@ -97,8 +108,7 @@ final class TableAdvice {
     Map<Identity, Wanted> wanted = new LinkedHashMap<>();
     List<Need> needs =
         unhelped.keySet().stream()
-            .flatMap(scan -> scan.needs().stream())
-            .sorted(Comparator.comparing(Need::key))
+            .flatMap(scan -> scan.needs().stream()).filter(need -> !(need instanceof Need.Summary)).sorted(Comparator.comparing(Need::key))
             .toList();
     for (Need need : needs) {
       indexes
@@ -184,8 +194,7 @@ final class TableAdvice {
             freeName(wanted.key),
             wanted.index.kind().name(),
             wanted.key,
-            held.stream().map(StructField::name).toList(),
-            scans,
+            held.stream().map(StructField::name).map(QuotingUtils::quoteIfNeeded).toList(), scans,
             (long) saved,
             helped.isEmpty() ? 0 : (long) bytesOf(wanted, held));
     return new Choice(Identity.of(wanted.index), proposal, helped);

@@ -92,7 +92,7 @@ public final class IndexStatements extends SparkStrategy {
                 statement.indexName(),
                 keys,
                 options,
-                ProxyDefinition.splitList(options.getOrDefault("include", ""))),
+                options.getOrDefault("include", "")),
             statement.ignoreIfExists());
   }
 }

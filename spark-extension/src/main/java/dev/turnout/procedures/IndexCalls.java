@@ -100,7 +100,7 @@ public final class IndexCalls {
             arguments.text("name"),
             new SortKeys(arguments.text("keys")),
             options,
-            ProxyDefinition.splitList(arguments.optionalText("include").orElse("")));
+            arguments.optionalText("include").orElse(""));
     Indexes indexes = new Indexes(table);
     indexes.create(wanted, false);
     return indexes.states().stream()

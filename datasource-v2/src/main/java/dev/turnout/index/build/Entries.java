@@ -3,6 +3,7 @@ package dev.turnout.index.build;
 import com.google.common.collect.Iterators;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.files.TableFiles;
+import dev.turnout.index.EntryMaker;
 import dev.turnout.index.Index;
 import dev.turnout.read.SplitRows;
 import dev.turnout.read.plan.FileSplit;
@@ -11,6 +12,7 @@ import java.io.Serializable;
 import java.util.Iterator;
 import java.util.List;
 import java.util.function.IntConsumer;
+import java.util.function.Supplier;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 
@@ -38,10 +40,11 @@ public record Entries(ReadPlan plan, EntryValues values) implements Serializable
    */
   public Iterator<InternalRow> read(Iterator<Input> inputs, IntConsumer failed) {
     UnsafeProjection compiled = values.compile();
-    return values
-        .kind()
-        .entries(
-            Iterators.concat(Iterators.transform(inputs, input -> read(input, compiled, failed))));
+    EntryMaker maker = values.maker(failed);
+    return Iterators.concat(Iterators.transform(inputs, input -> {
+      List<Supplier<Iterator<InternalRow>>> steps = List.of(() -> maker.add(read(input, compiled, failed)), maker::endFile);
+      return Iterators.concat(Iterators.transform(steps.iterator(), Supplier::get));
+    }));
   }
 
   private Iterator<InternalRow> read(Input input, UnsafeProjection compiled, IntConsumer failed) {

@@ -1,8 +1,10 @@
 package dev.turnout.index.build;
 
 import com.google.common.collect.AbstractIterator;
+import com.google.common.collect.Lists;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.index.EntryMaker;
 import dev.turnout.index.Index;
 import dev.turnout.index.IndexKey;
 import dev.turnout.index.IndexKind;
@@ -14,6 +16,7 @@ import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.IntConsumer;
 import java.util.stream.Collectors;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
@@ -49,13 +52,7 @@ public record EntryValues(StructType columns, List<Expression> values, IndexKind
         Arrays.stream(index.held().fieldNames())
             .map(column)
             .collect(Collectors.toCollection(ArrayList::new));
-    index.keys().stream()
-        .filter(IndexKey::isHidden)
-        .forEach(
-            key ->
-                values.add(
-                    Exprs.replace(
-                        key.value(),
+    index.kind().values(index.keys()).forEach(value -> values.add(Exprs.replace(value,
                         node -> node instanceof Attribute own ? column.apply(own.name()) : node)));
     values.add(new BoundReference(read.size(), DataTypes.IntegerType, false));
     // A file with more rows than an INT holds fails here, and stays uncovered.
@@ -75,6 +72,11 @@ public record EntryValues(StructType columns, List<Expression> values, IndexKind
                 .filter(field -> indexes.stream().anyMatch(index -> index.reads(field.name())))
                 .toArray(StructField[]::new))
         .add(ORIGIN, new StructType().add(RowOrigins.POSITION, DataTypes.LongType));
+  }
+
+  /** {@code failed} is given the place of each file that can have no entries. */
+  EntryMaker maker(IntConsumer failed) {
+    return kind.entries(Lists.transform(values, Expression::dataType), failed);
   }
 
   UnsafeProjection compile() {

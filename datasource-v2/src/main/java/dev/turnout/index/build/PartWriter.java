@@ -13,6 +13,7 @@ import dev.turnout.index.KeyFilter;
 import dev.turnout.index.KeyStatistics;
 import dev.turnout.index.Postings;
 import dev.turnout.index.Run;
+import dev.turnout.index.SummaryKind;
 import dev.turnout.index.TermGroup;
 import dev.turnout.support.LocalFiles;
 import java.io.IOException;
@@ -249,6 +250,12 @@ public record PartWriter(
       conf.setInt(ParquetOutputFormat.MAX_ROW_COUNT_FOR_PAGE_SIZE_CHECK, 64);
       conf.setBoolean(ParquetOutputFormat.ENABLE_DICTIONARY + "#" + keys.get(0).root(), false);
       conf.setBoolean(ParquetOutputFormat.ENABLE_DICTIONARY + "#" + Postings.COLUMN.name(), false);
+    }
+    if (SummaryKind.isIn(schema)) {
+      // Totals are mostly scanned, and the reader subtracts from them in place.
+      conf.setInt(ParquetOutputFormat.PAGE_ROW_COUNT_LIMIT, 8_000);
+      Arrays.stream(schema.fieldNames(), keys.size(), schema.size() - 2)
+          .forEach(total -> conf.setBoolean(ParquetOutputFormat.ENABLE_DICTIONARY + "#" + total, false));
     }
     conf.setInt(ParquetOutputFormat.DICTIONARY_PAGE_SIZE, 64 << 10);
     conf.setInt(ParquetOutputFormat.BLOCK_SIZE, 2 << 20);

@@ -51,7 +51,7 @@ public final class RunBuilder {
   private static final long MIN_TASK_ROWS = 200_000;
 
   /** A part has at most about this many entries, however well they compress. */
-  static final long MAX_PART_ROWS = 2_000_000;
+  private static final long MAX_PART_ROWS = 2_000_000;
 
   /**
    * A shuffle's task starts another part after this many entries, since a part's writer keeps a
@@ -136,8 +136,7 @@ public final class RunBuilder {
                     new SharedPass.Output(
                         EntryValues.of(target.index, table),
                         PartWriter.of(target.index),
-                        partCount(target.index),
-                        target.folder.toUri()))
+                        target.index.kind().namesRows() ? partCount(target.index) : 1, partRows(target.index), target.folder.toUri()))
             .toList(),
         dropsFailures);
   }
@@ -178,8 +177,10 @@ public final class RunBuilder {
                 index.keyColumns().stream(), Stream.of(Index.FILE.name(), Index.POSITION.name()))
             .map(name -> org.apache.spark.sql.functions.col(QuotingUtils.quoteIdentifier(name)))
             .toArray(org.apache.spark.sql.Column[]::new);
-    QueryExecution sorted =
-        rows.repartitionByRange(parts, order).sortWithinPartitions(order).queryExecution();
+    // A summary has few entries, and sampling them for ranges would read the files twice.
+    boolean namesRows = index.kind().namesRows();
+    QueryExecution sorted = (namesRows ? rows.repartitionByRange(parts, order) : rows.repartition(1)).sortWithinPartitions(order).queryExecution();
+    int partRows = namesRows ? MAX_SHUFFLED_ROWS : (int) partRows(index);
     PartWriter writer = PartWriter.of(index);
     ReadPlan plan = entries.plan();
     URI folder = target.folder.toUri();
@@ -196,7 +197,7 @@ public final class RunBuilder {
                             own ->
                                 writer
                                     .writeParts(
-                                        own, MAX_SHUFFLED_ROWS, new Path(folder), plan.hadoopConf())
+                                        own, partRows, new Path(folder), plan.hadoopConf())
                                     .iterator())));
     return run(target, written, failed.value());
   }
@@ -223,6 +224,13 @@ public final class RunBuilder {
 
   private int cores() {
     return table.session().leafNodeDefaultParallelism();
+  }
+
+  /** Returns the most entries in a part. A summary's parts are small, so that several tasks can merge a run. */
+  private long partRows(Index index) {
+    return index.kind().namesRows()
+        ? MAX_PART_ROWS
+        : Longs.constrainToRange(Settings.LAYOUT_FILE_BYTES.in(table.conf()) / 128, 8, MAX_PART_ROWS);
   }
 
   private int partCount(Index index) {

@@ -1,6 +1,7 @@
 package dev.turnout.index.build;
 
 import com.google.common.math.LongMath;
+import dev.turnout.index.EntryMaker;
 import dev.turnout.read.SplitReader;
 import dev.turnout.read.plan.ReadPlan;
 import dev.turnout.support.Cancellation;
@@ -40,8 +41,8 @@ record SharedPass(
     implements Serializable {
   private static final Logger LOG = LoggerFactory.getLogger(SharedPass.class);
 
-  /** One index's run, to be written in at least {@code parts} parts. */
-  record Output(EntryValues values, PartWriter writer, int parts, URI folder)
+  /** One index's run, to be written in at least {@code parts} parts of at most {@code partRows} entries. */
+  record Output(EntryValues values, PartWriter writer, int parts, long partRows, URI folder)
       implements Serializable {}
 
   /** What was written to an output's folder, and the places of the files in which a key threw. */
@@ -64,6 +65,7 @@ record SharedPass(
           forEach(sinks, sink -> sink.add(batch, input.place()));
         }
       }
+      forEach(sinks, sink -> sink.sorter.add(sink.maker.endFile()));
     }
     List<Result> results = new ArrayList<>();
     forEach(sinks, sink -> results.add(sink.write()));
@@ -93,6 +95,7 @@ record SharedPass(
   private final class Sink {
     final Output output;
     final EntrySorter sorter;
+final EntryMaker maker;
     private final int[] ordinals;
     private final UnsafeProjection values;
     private final Set<Integer> failed = new HashSet<>();
@@ -105,6 +108,7 @@ record SharedPass(
               .mapToInt(columns::fieldIndex)
               .toArray();
       values = output.values.compile();
+maker = output.values.maker(failed::add);
     }
 
     void add(ColumnarBatch batch, int place) throws IOException {
@@ -116,7 +120,7 @@ record SharedPass(
                 batch.numRows());
         Iterator<InternalRow> rows =
             EntryValues.computed(values, own.rowIterator(), place, () -> failed.add(place));
-        sorter.add(output.values.kind().entries(rows));
+        sorter.add(maker.add(rows));
       }
     }
 
@@ -124,7 +128,7 @@ record SharedPass(
       long size = sorter.size();
       long parts =
           Math.max(
-              output.parts, LongMath.divide(size, RunBuilder.MAX_PART_ROWS, RoundingMode.CEILING));
+              output.parts, LongMath.divide(size, output.partRows, RoundingMode.CEILING));
       int partRows = (int) LongMath.divide(size, parts, RoundingMode.CEILING);
       List<PartWriter.Written> written =
           output.writer.writeParts(

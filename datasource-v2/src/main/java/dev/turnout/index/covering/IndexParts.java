@@ -229,4 +229,27 @@ public final class IndexParts {
               return new RunRows(scan, new PartRebuild(view.index(), run), reader, table, fileAt);
             });
   }
+
+  /**
+   * Gives a summary's {@link #entries}, less the newer deleted rows of the {@code shrunk} files.
+   *
+   * @param columns the stored columns that are read, which include every key if any file has shrunk
+   */
+  public IntFunction<IndexEntries> netEntries(BitSet tableFiles, BitSet shrunk, List<String> columns) {
+    IntFunction<IndexEntries> gross = entries(tableFiles);
+    BitSet runs = shrunk.isEmpty() ? new BitSet() : coverage.runsOf(shrunk);
+    Map<Run, IndexEntries> known = new HashMap<>();
+    return part ->
+        !runs.get(numberOfRun(part))
+            ? gross.apply(part)
+            : known.computeIfAbsent(
+                runOf(part),
+                run ->
+                    new NetEntries(
+                        gross.apply(part),
+                        view.index().withTotals(columns),
+                        run,
+                        table,
+                        Arrays.stream(coverage.filesOf(run)).map(file -> file >= 0 && shrunk.get(file) ? file : -1).toArray()));
+  }
 }

@@ -85,8 +85,12 @@ public final class IndexView {
 
   /** Returns the view narrowed to the runs that also hold some of the table's columns. */
   public IndexView holding(StructType columns, DeltaSnapshot table) {
-    return byColumns.computeIfAbsent(
-        List.of(table.columns().physicalSchema(columns).fieldNames()),
+    return holding(List.of(table.columns().physicalSchema(columns).fieldNames()));
+  }
+
+  /** Returns the view narrowed to the runs that also hold some of the index's stored columns. */
+  public IndexView holding(List<String> columns) {
+    return byColumns.computeIfAbsent(columns,
         stored -> {
           List<Run> some = runs.stream().filter(run -> index.canRead(run, stored)).toList();
           return some.size() == runs.size() ? this : new IndexView(index, store, some);

@@ -4,6 +4,7 @@ import com.google.common.base.Stopwatch;
 import com.google.common.collect.Comparators;
 import dev.turnout.config.Feature;
 import dev.turnout.config.Settings;
+import dev.turnout.cost.CostModel;
 import dev.turnout.delta.Commit;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.dml.DeltaWrites;
@@ -19,6 +20,7 @@ import dev.turnout.index.IndexDefinition;
 import dev.turnout.index.IndexStore;
 import dev.turnout.index.IndexUsage;
 import dev.turnout.index.Run;
+import dev.turnout.index.search.IndexView;
 import dev.turnout.support.Cancellation;
 import dev.turnout.support.Folder;
 import java.io.IOException;
@@ -116,11 +118,15 @@ public final class Indexes {
 
   /** Runs an index's first build. If no file may be copied, it drops the index and throws. */
   private void build(Index index) {
-    UpkeepRound round = new UpkeepRound(folder, table);
-    round.addMaintenance(index.definition(), Long.MAX_VALUE);
-    round.run();
-    folder.refresh();
-    round.throwIfFailed();
+    long runBytes = Settings.INDEX_RUN_BYTES.in(table.conf());
+    if (index.definition().totalsRows() && table.bytes() > runBytes) {
+      cover(index.definition(), runBytes);
+      checkIsSmall(index);
+    }
+    cover(index.definition(), Long.MAX_VALUE);
+    if (index.definition().totalsRows()) {
+      checkIsSmall(index);
+    }
     if (folder.store().storedRunsOf(index.definition()).isEmpty()) {
       refusalOfFiles(index)
           .ifPresent(
@@ -132,6 +138,30 @@ public final class Indexes {
               });
     }
     folder.sweep(PATIENCE, false);
+  }
+
+  /** Maintains one index, reading at most {@code budget} bytes of the table. */
+  private void cover(IndexDefinition index, long budget) {
+    UpkeepRound round = new UpkeepRound(folder, table);
+    round.addMaintenance(index, budget);
+    round.run();
+    folder.refresh();
+    round.throwIfFailed();
+  }
+
+  /** Drops a new summary and throws, if its runs so far show that no query would gain by it. */
+  private void checkIsSmall(Index summary) {
+    TableFiles files = FileLists.whole(table);
+    IndexView view = IndexView.of(summary, folder.store(), table);
+    Coverage coverage = view.coverage(files);
+    long entries = view.entriesFor(coverage, files.all());
+    long rows = files.rows(coverage.covered()).orElse(0);
+    if (rows > 0 && CostModel.of(table.session()).isTooFine(entries, rows, files.rows(files.all()).orElse(rows))) {
+      drop(summary.name(), true);
+      throw UserError.INVALID_ARGUMENT.of(
+          "A summary of %s by (%s) would be nearly as long as the table: %s rows make %s groups within their files. Choose fewer or coarser keys, or cluster the table by them.",
+          table.sql(), summary.keyText(), rows, entries);
+    }
   }
 
   public void drop(String name, boolean ifExists) {
@@ -244,15 +274,27 @@ public final class Indexes {
     own.folder.store().checkRead();
     for (IndexDefinition index : List.copyOf(own.folder.store().definitions().values())) {
       Stopwatch time = Stopwatch.createStarted();
-      own.erasure(index).ifPresent(Erasure::eraseLostRows);
+      int erased = own.erasure(index).map(runs -> runs.eraseLostRows().runsRemoved()).orElse(0);
+      if (erased > 0 && index.totalsRows() && index.keepsItself()) {
+        own.coverAgain(index);
+      }
       IndexUsage.addUpkeep(latest, index, time.elapsed());
     }
     own.folder.sweep(Comparators.min(Vacuums.retention(hours, latest), PATIENCE), true);
     return result;
   }
 
-  /**
-   * Runs Delta's VACUUM, or its dry run, hiding from it the runs that {@link #vacuum} looks after.
+  /** Totals anew the files that erasure took out of a summary. A failure costs only speed. */
+  private void coverAgain(IndexDefinition summary) {
+    try {
+      cover(summary, Long.MAX_VALUE);
+    } catch (Exception failure) {
+      Cancellation.passOn(failure);
+      LOG.warn("The summary {} lags behind, and CALL turnout.maintain catches up.", summary.name(), failure);
+    }
+  }
+
+  /** Runs Delta's VACUUM, or its dry run, hiding from it the runs that {@link #vacuum} looks after.
    */
   public static <T> T sparingRuns(DeltaWrites.Written table, Supplier<T> deltas) {
     List<String> spared =
@@ -325,8 +367,7 @@ public final class Indexes {
     long all = files.bytes(files.all());
     double share =
         all == 0 ? 1 : (double) files.bytes(Coverage.ofEach(files, usable).covered()) / all;
-    String include =
-        definition.include().equals(IndexDefinition.ALL)
+    String include = definition.totalsRows() ? index.aggregateText() : definition.include().equals(IndexDefinition.ALL)
             ? "*"
             : definition.include().stream()
                 .flatMap(column -> table.columns().storedAs(column).stream())
@@ -369,8 +410,9 @@ public final class Indexes {
     if (!folder.store().lostRunsOf(index.definition()).isEmpty()) {
       return "a VACUUM without Turnout has deleted runs; CALL turnout.maintain";
     }
-    return refusal(index)
-        .map(why -> "it may not copy every file: " + why)
-        .orElse(share == 0 ? "it covers none of the table's files; CALL turnout.maintain" : null);
+    return refusal(index) .map(why -> "it may not copy every file: " + why)
+      .or(() -> Optional.of("in some files a key or an aggregate fails, or a sum is too near an overflow")
+          .filter(why -> index.definition().totalsRows() && folder.store().runsOf(index.definition()).stream().anyMatch(run -> !run.failed().isEmpty())))
+      .orElse(share == 0 ? "it covers none of the table's files; CALL turnout.maintain" : null);
   }
 }

@@ -172,7 +172,7 @@ public final class Upkeep {
   }
 
   private boolean needsRebuilding(Run run) {
-    return coverage.hasDeadEntries(run) || policy.isOversized(sizeOf(run));
+    return coverage.hasDeadEntries(run) || (!index.kind().namesRows() && coverage.hasDeletedRows(run, files)) || policy.isOversized(sizeOf(run));
   }
 
   /** Returns why some uncovered file may not be copied, or empty if the first few all may. */
@@ -257,9 +257,9 @@ public final class Upkeep {
     return BitSets.minus(allowed, refused);
   }
 
-  /** Returns those of some files whose deleted rows a new run must leave out. */
+  /** Returns those of some files whose deleted rows a new run must leave out. A summary leaves out all. */
   BitSet erasingAmong(BitSet batch) {
-    return TableFiles.select(batch, erasing::get);
+    return TableFiles.select(batch, file -> index.kind().namesRows() ? erasing.get(file) : files.deletedRows(file) != null);
   }
 
   RunBuilder.Target newRun() {

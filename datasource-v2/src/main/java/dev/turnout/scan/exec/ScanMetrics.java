@@ -1,6 +1,7 @@
 package dev.turnout.scan.exec;
 
 import com.google.common.collect.Streams;
+import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.files.TableFiles;
 import dev.turnout.read.MetricValue;
 import dev.turnout.read.TaskReader;
@@ -89,6 +90,17 @@ public final class ScanMetrics {
     return Streams.concat(common, routes, indexes).toArray(CustomMetric[]::new);
   }
 
+  static CustomMetric[] ofSummary(DeltaSnapshot table, String index) {
+    return new CustomMetric[] {
+      new Sum(FILES_READ, "number of parts read"),
+      new Sum(BYTES_READ, "bytes in parts read"),
+      new Sum(TaskReader.ROWS_READ, "number of entries decoded"),
+      new Sum(TaskReader.INDEX_BYTES, "bytes read from indexes in the tasks"),
+      new Sum(TaskReader.TABLE_BYTES, "bytes read of deleted rows in " + table.sql()),
+      new Sum(readThrough(index), "read through index " + index)
+    };
+  }
+
   static List<MetricValue> report(LayoutSet source, Execution execution) {
 
     Target target = execution.route().target();
@@ -117,7 +129,7 @@ public final class ScanMetrics {
     return values;
   }
 
-  private static String readThrough(String index) {
+  static String readThrough(String index) {
     return "index:" + index;
   }
 

@@ -46,11 +46,7 @@ final class ScanText {
       lines.add(
           "DeltaScan: version=%s, files=%s".formatted(route.target().table().version(), files));
     }
-    for (Estimate.IndexUse index : estimate.indexes()) {
-      lines.add(
-          "Index: name=%s, access=%s, covered=%s/%s"
-              .formatted(index.name(), index.access(), index.covered(), index.files()));
-    }
+    estimate.indexes().forEach(index -> lines.add(line(index)));
     if (route.path().tailOf().isPresent()) {
       lines.add("Tail: newer files of the primary, files=" + selections.get(1).fileCount());
     }
@@ -72,6 +68,10 @@ final class ScanText {
               + (slicing.order().isEmpty() ? "" : ", sorted_by=" + slicing.order()));
     }
     return lines;
+  }
+
+  static String line(Estimate.IndexUse index) {
+    return "Index: name=%s, access=%s, covered=%s/%s".formatted(index.name(), index.access(), index.covered(), index.files());
   }
 
   private static Collection<Column> soughtColumns(ScanPlan plan) {

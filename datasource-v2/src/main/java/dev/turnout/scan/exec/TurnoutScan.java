@@ -24,6 +24,7 @@ import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import org.apache.spark.sql.catalyst.expressions.Size;
 import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.connector.expressions.NamedReference;
 import org.apache.spark.sql.connector.expressions.filter.Predicate;
@@ -43,7 +44,7 @@ import org.slf4j.LoggerFactory;
 
 /** The one scan, over a proxy or a plain Delta table. What it reads is decided by its plan. */
 public final class TurnoutScan
-    implements Scan, Batch, SupportsReportStatistics, SupportsRuntimeV2Filtering {
+    implements OwnScan, SupportsRuntimeV2Filtering {
   private static final Logger LOG = LoggerFactory.getLogger(TurnoutScan.class);
 
   private final ScanPlan plan;
@@ -112,7 +113,7 @@ public final class TurnoutScan
     return plan.request().output();
   }
 
-  /** The lines that EXPLAIN shows. Once the scan has run, they tell what it really read. */
+  @Override
   public List<String> explain() {
     Execution ran = execution;
     return session.withActive(
@@ -131,12 +132,7 @@ public final class TurnoutScan
     return new Estimate(opened.cost(), opened.most(), opened.most(), opened.indexes(), null);
   }
 
-  @Override
-  public String description() {
-    return explain().stream().map(line -> "\n      " + line).collect(Collectors.joining());
-  }
-
-  private record Size(OptionalLong sizeInBytes, OptionalLong numRows) implements Statistics {}
+  
 
   /**
    * Reports the most bytes that the scan can open, scaled to the columns read. It is the worst case
@@ -207,7 +203,7 @@ public final class TurnoutScan
     return planned;
   }
 
-  /** Whether the driver may run the scan, as planned or once run-time keys have narrowed it. */
+  @Override
   public boolean mayFitDriver() {
     return !plan.request().runtimeFilters().isEmpty()
         || session.withActive(
@@ -215,10 +211,7 @@ public final class TurnoutScan
                 route().candidate().fitsDriver() || isWorthATry(route().candidate().estimate(), 1));
   }
 
-  /**
-   * Returns the decoded bytes that the driver may spend on the scan, or 0 if it needs a job. The
-   * run-time filters must have been found.
-   */
+  @Override
   public long driverAllowance() {
     Estimate opened = execution().estimate();
     int tasks = execution().tasks().size();
@@ -239,10 +232,7 @@ public final class TurnoutScan
         && plan.request().filter().may().domains().values().stream().anyMatch(RowFilter::namesKeys);
   }
 
-  @Override
-  public Batch toBatch() {
-    return this;
-  }
+  
 
   @Override
   public InputPartition[] planInputPartitions() {
@@ -258,14 +248,7 @@ public final class TurnoutScan
         : FollowerReaders.of(planned.readers(), target.table());
   }
 
-  /**
-   * Declares the scan columnar, so that Spark does not plan tasks to find that out before the
-   * run-time filters are known.
-   */
-  @Override
-  public ColumnarSupportMode columnarSupportMode() {
-    return ColumnarSupportMode.SUPPORTED;
-  }
+  
 
   @Override
   public CustomMetric[] supportedCustomMetrics() {

@@ -9,6 +9,7 @@ import dev.turnout.rules.plan.Resolution;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.scan.ScanPlan;
 import dev.turnout.scan.ScanRequest;
+import dev.turnout.scan.exec.SummaryScan;
 import dev.turnout.scan.exec.TurnoutScan;
 import dev.turnout.support.Scalas;
 import java.util.List;
@@ -79,7 +80,7 @@ public final class AdoptScans {
    */
   public static LogicalPlan handBack(LogicalPlan plan, Planning planning) {
     boolean helped =
-        Plans.all(plan, TurnoutRelation.class).stream().anyMatch(scan -> scan.isWorthKeeping());
+        Plans.all(plan, TurnoutRelation.class).stream().anyMatch(scan -> scan.isWorthKeeping()) || Plans.nodes(plan).stream().anyMatch(node -> SummaryScan.of(node).isPresent());
     boolean unread = !helped && UnreadLogs.favourTurnout(plan, planning);
     LogicalPlan returned =
         Plans.bottomUp(

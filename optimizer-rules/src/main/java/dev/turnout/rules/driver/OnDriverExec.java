@@ -3,7 +3,7 @@ package dev.turnout.rules.driver;
 import dev.turnout.catalyst.Nodes;
 import dev.turnout.config.Settings;
 import dev.turnout.memory.DriverBudget;
-import dev.turnout.scan.exec.TurnoutScan;
+import dev.turnout.scan.exec.OwnScan;
 import dev.turnout.support.Cancellation;
 import dev.turnout.support.Scalas;
 import java.util.List;
@@ -38,8 +38,8 @@ public final class OnDriverExec extends Nodes.Physical {
 
   private Optional<InternalRow[]> rowsWithoutJob(int most) {
     RDD<InternalRow> rdd = child.execute();
-    List<TurnoutScan> scans = RunOnDriver.scansIn(child);
-    long allowance = scans.stream().mapToLong(TurnoutScan::driverAllowance).min().orElse(0);
+    List<OwnScan> scans = RunOnDriver.scansIn(child);
+    long allowance = scans.stream().mapToLong(OwnScan::driverAllowance).min().orElse(0);
     if (allowance == 0 || !isNarrow(rdd) || !DriverTask.mayStart(sparkContext())) {
       return Optional.empty();
     }

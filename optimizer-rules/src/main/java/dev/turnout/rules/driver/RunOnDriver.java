@@ -2,7 +2,7 @@ package dev.turnout.rules.driver;
 
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.config.Settings;
-import dev.turnout.scan.exec.TurnoutScan;
+import dev.turnout.scan.exec.OwnScan;
 import dev.turnout.support.Scalas;
 import java.util.List;
 import java.util.stream.Stream;
@@ -11,6 +11,7 @@ import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.execution.CoalesceExec;
 import org.apache.spark.sql.execution.CollectTailExec;
 import org.apache.spark.sql.execution.ColumnarToRowExec;
+import org.apache.spark.sql.execution.ExpandExec;
 import org.apache.spark.sql.execution.FilterExec;
 import org.apache.spark.sql.execution.LimitExec;
 import org.apache.spark.sql.execution.LocalTableScanExec;
@@ -18,6 +19,7 @@ import org.apache.spark.sql.execution.ProjectExec;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.TakeOrderedAndProjectExec;
+import org.apache.spark.sql.execution.UnionExec;
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
 import org.apache.spark.sql.execution.datasources.v2.BatchScanExec;
 import org.apache.spark.sql.execution.exchange.BroadcastExchangeExec;
@@ -45,7 +47,7 @@ public final class RunOnDriver extends Rule<SparkPlan> {
           ProjectExec.class,
           FilterExec.class,
           SortExec.class,
-          CoalesceExec.class,
+          CoalesceExec.class, UnionExec.class, ExpandExec.class,
           LimitExec.class,
           TakeOrderedAndProjectExec.class,
           BaseAggregateExec.class,
@@ -88,7 +90,7 @@ public final class RunOnDriver extends Rule<SparkPlan> {
     return OPERATORS.stream().anyMatch(kind -> kind.isInstance(node))
         && !(node instanceof CollectTailExec)
         && (!(node instanceof BatchScanExec exec)
-            || (exec.scan() instanceof TurnoutScan scan && scan.mayFitDriver()))
+            || (exec.scan() instanceof OwnScan scan && scan.mayFitDriver()))
         && node.expressions()
             .forall(
                 tree ->
@@ -97,11 +99,11 @@ public final class RunOnDriver extends Rule<SparkPlan> {
                             part -> !Exprs.isSparksOwn(part) && !(part instanceof PlanExpression)));
   }
 
-  static List<TurnoutScan> scansIn(SparkPlan plan) {
+  static List<OwnScan> scansIn(SparkPlan plan) {
     return Scalas.<SparkPlan>list(plan.collectLeaves()).stream()
         .flatMap(
             leaf ->
-                leaf instanceof BatchScanExec exec && exec.scan() instanceof TurnoutScan scan
+                leaf instanceof BatchScanExec exec && exec.scan() instanceof OwnScan scan
                     ? Stream.of(scan)
                     : Stream.empty())
         .toList();

@@ -6,6 +6,7 @@ import dev.turnout.rules.plan.Operator;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.scan.Goal;
+import dev.turnout.scan.exec.SummaryScan;
 import dev.turnout.support.Scalas;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.SubqueryExpression;
@@ -29,7 +30,7 @@ public final class Repeatability {
   private Repeatability() {}
 
   public static boolean of(LogicalPlan plan) {
-    if (plan instanceof Capture) {
+    if (plan instanceof Capture || SummaryScan.of(plan).isPresent()) {
       return true;
     }
     if (plan instanceof TurnoutRelation scan) {

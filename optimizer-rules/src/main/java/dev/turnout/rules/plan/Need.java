@@ -1,6 +1,9 @@
 package dev.turnout.rules.plan;
 
+import dev.turnout.index.SummaryKind;
+import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** One way in which an index could spare a scan work. It holds no value of any key. */
@@ -28,8 +31,20 @@ public sealed interface Need {
   /** A shuffle by the key, which rows in the key's order would not need. */
   record Order(String key) implements Need {}
 
-  /**
-   * What is known of the number of rows on a join's outer side.
+  /** An aggregate that a summary could answer. Its keys and aggregates are SQL. */
+  record Summary(List<String> keys, Set<String> aggregates) implements Need {
+    @Override
+    public String key() {
+      return String.join(", ", keys);
+    }
+
+    @Override
+    public String kind() {
+      return SummaryKind.NAME;
+    }
+  }
+
+  /** What is known of the number of rows on a join's outer side.
    *
    * @param rows an estimate that takes no account of {@code listed}
    * @param table the side's one table, as SQL, if its filter lists values

@@ -57,6 +57,11 @@ public final class Needs {
     }
   }
 
+  /** Notes that a summary could stand in for a scan. */
+  public void summary(TurnoutRelation scan, Need.Summary need) {
+    noted.add(new Noted(scan.outputSet(), need));
+  }
+
   /** Adds the scans of a finished plan to the workload, and returns the plan. */
   public LogicalPlan record(LogicalPlan plan) {
     // The copy of a join's outer side, which finds its keys, is not a scan of the user's.

@@ -4,6 +4,7 @@ import dev.turnout.config.Settings;
 import dev.turnout.cost.CostModel;
 import dev.turnout.scan.Candidate;
 import dev.turnout.scan.RuntimeFilter;
+import dev.turnout.scan.exec.SummaryScan;
 import dev.turnout.support.Scalas;
 import org.apache.spark.sql.catalyst.expressions.ExpressionSet;
 import org.apache.spark.sql.catalyst.expressions.ExpressionSet$;
@@ -40,9 +41,7 @@ public final class PlanSize {
       }
       return chosen.cost() * share;
     }
-    return plan.children().isEmpty()
-        ? plan.stats().sizeInBytes().toDouble()
-        : Plans.children(plan).stream().mapToDouble(PlanSize::bytesRead).sum();
+    return plan.children().isEmpty() ? SummaryScan.of(plan).map(scan -> (double) scan.estimate().cost()).orElseGet(() -> plan.stats().sizeInBytes().toDouble()) : Plans.children(plan).stream().mapToDouble(PlanSize::bytesRead).sum();
   }
 
   /** Whether a plan reads a source that does not tell its size, such as an RDD or a JDBC table. */
@@ -76,6 +75,9 @@ public final class PlanSize {
     if (plan instanceof TurnoutRelation scan) {
       // Another target's matching files could hold fewer rows, but the same ones pass the filter.
       return scan.route().candidate().rows().stream().asDoubleStream().findAny().orElse(own);
+    }
+    if (plan.children().isEmpty()) {
+      return SummaryScan.of(plan).map(scan -> scan.estimate().most().rows()).orElse(own);
     }
     if (plan instanceof Union) {
       return Plans.children(plan).stream().mapToDouble(PlanSize::maxRows).sum();

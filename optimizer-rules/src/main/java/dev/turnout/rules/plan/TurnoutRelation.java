@@ -66,6 +66,11 @@ public final class TurnoutRelation extends Nodes.Logical {
   }
 
   public DataSourceV2ScanRelation toV2() {
+    return toV2(scan, columns);
+  }
+
+  /** Returns Spark's leaf for another scan on behalf of this table. */
+  public DataSourceV2ScanRelation toV2(Scan other, Seq<AttributeReference> output) {
     DataSourceV2Relation relation = resolution().proxy();
     return Tables.scanned(
         relation != null
@@ -75,9 +80,7 @@ public final class TurnoutRelation extends Nodes.Logical {
                 deferred.relation.output(),
                 Option.empty(),
                 Option.empty(),
-                CaseInsensitiveStringMap.empty()),
-        scan,
-        columns);
+                CaseInsensitiveStringMap.empty()), other, output);
   }
 
   public LogicalRelation toDelta() {

@@ -1,6 +1,7 @@
 package dev.turnout.rules.ranges;
 
 import dev.turnout.catalyst.Exprs;
+import dev.turnout.config.Settings;
 import dev.turnout.delta.relations.DeltaRelations;
 import dev.turnout.domain.KeyType;
 import dev.turnout.rules.plan.Planning;
@@ -61,13 +62,21 @@ public final class AnswerFromStatistics {
             node instanceof Aggregate aggregate
                 ? ScanChain.of(aggregate.child())
                     .filter(ScanChain::scanKnowsWholeFilter)
-                    .flatMap(chain -> answer(planning, aggregate, chain))
+                    .flatMap(chain -> totalsOf(aggregate, chain).flatMap(totals -> answer(planning, aggregate, chain, totals)))
                     .orElse(node)
                 : node);
   }
 
-  private static Optional<LogicalPlan> answer(
-      Planning planning, Aggregate aggregate, ScanChain chain) {
+  /** Returns what an aggregate would read under this rule, or empty if the rule cannot apply. */
+  public static Optional<Candidate> candidate(Aggregate aggregate, Planning planning) {
+    return ScanChain.of(aggregate.child())
+        .filter(chain -> planning.get(Settings.RANGES) && DeltaRelations.answersFromMetadata(planning.conf()))
+        .filter(ScanChain::scanKnowsWholeFilter)
+        .flatMap(chain -> totalsOf(aggregate, chain).map(chain.scan().request()::withGoal))
+        .map(request -> Route.of(request).candidate());
+  }
+
+  private static Optional<Totals> totalsOf(Aggregate aggregate, ScanChain chain) {
     List<AggregateExpression> calls =
         Exprs.findAll(aggregate.expressions(), AggregateExpression.class);
     List<Totals.Measure> measures =
@@ -80,7 +89,10 @@ public final class AnswerFromStatistics {
             .allMatch(key -> KeyType.of(key.dataType()).isReliable() && Exprs.isRepeatable(key))) {
       return Optional.empty();
     }
-    Totals totals = Totals.of(keys, measures, chain.scan().request().layouts().schema());
+    return Optional.of(Totals.of(keys, measures, chain.scan().request().layouts().schema()));
+  }
+
+  private static Optional<LogicalPlan> answer(Planning planning, Aggregate aggregate, ScanChain chain, Totals totals) {
     ScanRequest request = chain.scan().request().withGoal(totals);
     Route route = Route.of(request);
     Candidate candidate = route.candidate();
@@ -90,8 +102,7 @@ public final class AnswerFromStatistics {
           NAME, chain.scan().name(), "no file's statistics settle its part of the answer");
       return Optional.empty();
     }
-    if (!keys.isEmpty()
-        && !planning.costs().settlesEnough(candidate.fileCount(), candidate.matchingFileCount())) {
+    if (!totals.keys().isEmpty() && !planning.costs().settlesEnough(candidate.fileCount(), candidate.matchingFileCount())) {
       planning.declined(NAME, chain.scan().name(), "most files hold several groups");
       return Optional.empty();
     }
@@ -103,7 +114,7 @@ public final class AnswerFromStatistics {
 
     SettledAggregate settled =
         new SettledAggregate(
-            aggregate, calls, totals.overSettledFiles(candidate.matching(), request.filter()));
+            aggregate, Exprs.findAll(aggregate.expressions(), AggregateExpression.class), totals.overSettledFiles(candidate.matching(), request.filter()));
     return Optional.of(
         answered
             ? settled.alone()

@@ -116,13 +116,10 @@ record SettledAggregate(
   }
 
   private static NamedExpression restate(NamedExpression result, UnaryOperator<Expression> part) {
-    return Exprs.standIn(outermost(Exprs.unaliased((Expression) result), part), result);
+    return Exprs.standIn(Exprs.replaceOutermost(Exprs.unaliased((Expression) result), part), result);
   }
 
-  private static Expression outermost(Expression node, UnaryOperator<Expression> part) {
-    Expression replaced = part.apply(node);
-    return replaced.equals(node) ? node.mapChildren(child -> outermost(child, part)) : replaced;
-  }
+  
 
   private Expression plusTotal(Expression node) {
     if (!(node instanceof AggregateExpression call)) {
