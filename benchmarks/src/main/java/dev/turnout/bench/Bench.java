@@ -182,12 +182,11 @@ final class Bench implements AutoCloseable {
     List<Double> millis =
         Lists.transform(
             alternate(name, agree, List.of(ours, mark)), runs -> median(runs, Timing::millis));
-    return List.of(
-        name,
-        "%,.1f".formatted(millis.get(0)),
-        "%,.1f".formatted(millis.get(1)),
-        "%.2fx".formatted(millis.get(0) / millis.get(1)),
-        goal);
+    return mark(name, goal, millis.get(0), millis.get(1));
+  }
+
+  static List<String> mark(String name, String goal, double ours, double mark) {
+    return List.of(name, "%,.1f".formatted(ours), "%,.1f".formatted(mark), "%.2fx".formatted(ours / mark), goal);
   }
 
   void printMarks(List<List<String>> rows) {

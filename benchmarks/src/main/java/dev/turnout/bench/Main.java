@@ -33,7 +33,7 @@ public final class Main {
           .put("many-indexes", ManyIndexes::run)
           .put("search-build", Searches::runBuild)
           .put("search", Searches::run)
-          .put("harm", Harm::run)
+          .put("summaries", Dashboards::run).put("ssb", Ssb::run).put("harm", Harm::run)
           .put("cold", Cold::run)
           .put("scale", Scale::run)
           .put("marks", Marks::run)

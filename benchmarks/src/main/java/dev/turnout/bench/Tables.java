@@ -212,7 +212,7 @@ final class Tables {
     stock.sql("OPTIMIZE " + name);
   }
 
-  private long bytes(String table) {
+  long bytes(String table) {
     return stock.sql("DESCRIBE DETAIL " + table).head().<Long>getAs("sizeInBytes");
   }
 }

@@ -49,10 +49,7 @@ final class Tpcds {
     List<Double> logRatios = new ArrayList<>();
     for (String name : queries()) {
       String query =
-          Scalas.io(
-              () ->
-                  Resources.toString(
-                      Resources.getResource("tpcds/" + name + ".sql"), StandardCharsets.UTF_8));
+          Tpch.resource("tpcds/" + name + ".sql");
       List<Double> millis =
           Lists.transform(
               bench.alternateBriefly(

@@ -1,5 +1,7 @@
 package dev.turnout.bench;
 
+import dev.turnout.support.Scalas;
+
 import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.Iterators;
 import com.google.common.io.Resources;
@@ -44,12 +46,12 @@ public final class Tpch {
 
   /** From 1, as Spark's own tests have it. */
   public static String query(int number) {
-    try {
-      return Resources.toString(
-          Resources.getResource("tpch/q" + number + ".sql"), StandardCharsets.UTF_8);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    return resource("tpch/q" + number + ".sql");
+  }
+
+  /** Returns a query from the jar of Spark's tests. */
+  static String resource(String path) {
+    return Scalas.io(() -> Resources.toString(Resources.getResource(path), StandardCharsets.UTF_8));
   }
 
   public static Dataset<Row> rows(SparkSession spark, String table, double scale) {

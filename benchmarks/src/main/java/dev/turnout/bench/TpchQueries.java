@@ -1,5 +1,7 @@
 package dev.turnout.bench;
 
+import java.util.stream.IntStream;
+
 import com.google.common.collect.Lists;
 import dev.turnout.catalyst.Exprs;
 import java.util.ArrayList;
@@ -46,7 +48,7 @@ final class TpchQueries {
                       : Layouts.managed(bench, "tpch_" + table, "deferred", targets)));
         });
 
-    followAdvice(withAdvice, clones);
+    followAdvice(withAdvice, IntStream.rangeClosed(1, Tpch.QUERIES).mapToObj(Tpch::query).toList(), clones);
 
     List<List<String>> rows = new ArrayList<>();
     double[] logRatios = new double[3];
@@ -77,10 +79,9 @@ final class TpchQueries {
         List.of("query", "stock ms", "same tables", "with advised indexes", "with proxies"), rows);
   }
 
-  private static void followAdvice(SparkSession session, List<String> tables) {
-    for (int number = 1; number <= Tpch.QUERIES; number++) {
-      session.sql("EXPLAIN " + Tpch.query(number));
-    }
+  /** Makes all that {@code advise} proposes for some tables, once it has seen some queries planned. */
+  static void followAdvice(SparkSession session, List<String> queries, List<String> tables) {
+    queries.forEach(query -> session.sql("EXPLAIN " + query));
     for (String table : tables) {
       for (Row advice :
           session.sql("CALL turnout.advise(%s)".formatted(Exprs.quoted(table))).collectAsList()) {

@@ -64,7 +64,7 @@ final class Grouping implements EntryMaker {
    */
   Grouping(List<DataType> types, List<Partial> partials, IntConsumer failed) {
     this.failed = failed;
-    row = DataTypes.createStructType(types.stream().map(type -> DataTypes.createStructField("value", type, true)).toList());
+    row = new StructType(types.stream().map(type -> DataTypes.createStructField("value", type, true)).toArray(StructField[]::new));
     keys = (StructType) types.get(0);
     int column = 1;
     for (Partial partial : partials) {

@@ -1,5 +1,7 @@
 package dev.turnout.rules.driver;
 
+import dev.turnout.partials.MergeSketches;
+
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.config.Settings;
 import dev.turnout.scan.exec.OwnScan;
@@ -37,7 +39,7 @@ import org.apache.spark.sql.execution.window.WindowGroupLimitExec;
  *                                   BatchScan (k = 5)
  * }</pre>
  *
- * Sound because the same operators compute the same partitions. Only Spark's own operators and
+ * Sound because the same operators compute the same partitions. Only Spark's and Turnout's own operators and
  * expressions qualify, since users' code may need an executor.
  */
 public final class RunOnDriver extends Rule<SparkPlan> {
@@ -96,7 +98,7 @@ public final class RunOnDriver extends Rule<SparkPlan> {
                 tree ->
                     tree.deterministic()
                         && !tree.exists(
-                            part -> !Exprs.isSparksOwn(part) && !(part instanceof PlanExpression)));
+                            part -> !Exprs.isSparksOwn(part) && !(part instanceof PlanExpression) && !(part instanceof MergeSketches)));
   }
 
   static List<OwnScan> scansIn(SparkPlan plan) {
