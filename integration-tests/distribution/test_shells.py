@@ -74,6 +74,13 @@ class ShellsTest(unittest.TestCase):
         outputs = [output.get("data", {}) for cell in cells for output in cell.get("outputs", [])]
         self.assertEqual(sum("image/png" in output for output in outputs), 3)
 
+    @long_form
+    def test_the_dashboard_is_answered_by_its_summary_beside_a_stream(self):
+        convert = [sys.executable, "-m", "nbconvert", "--execute", "--to", "markdown", "--stdout"]
+        printed = run(convert + [ROOT / "notebooks/dashboard.ipynb"], new_directory())
+        self.assertIn("name=hourly, access=summary", printed)
+        self.assertIn("hourly lacks the aggregate max(ms)", printed)
+
     def test_the_tour_runs_and_keeps_its_tables(self):
         directory = new_directory()
         turnout = [ROOT / "bin/turnout", "--warehouse", "my tables"]

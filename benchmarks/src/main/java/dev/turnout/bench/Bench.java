@@ -98,6 +98,11 @@ final class Bench implements AutoCloseable {
     }
   }
 
+  /** Gives a fast contestant the runs for the JIT that it would not get in turn with a slow one. */
+  void warmUpBriefly(IntFunction<Timing> contestant) {
+    repeat("", false, List.of(contestant), 1_000, 1, shortCaseTime.dividedBy(2));
+  }
+
   /** Makes a proxy in Turnout's session, and returns its name. */
   String proxy(String name, String... targets) {
     turnout.sql(

@@ -103,11 +103,7 @@ final class Dashboards {
 
   private static void compare(Bench bench, String name, String goal, String query, String table) {
     String text = query.formatted(table);
-    // Beside a far slower stock, Turnout's side would get too few runs for the JIT.
-    Stopwatch clock = Stopwatch.createStarted();
-    while (clock.elapsed().toSeconds() < 2) {
-      Bench.run(bench.turnout, text);
-    }
+    bench.warmUpBriefly(run -> Bench.run(bench.turnout, text));
     bench.compare(name, goal, run -> text);
   }
 

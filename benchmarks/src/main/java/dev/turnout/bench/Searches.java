@@ -11,7 +11,7 @@ import java.util.function.IntFunction;
 final class Searches {
   private static final String LINES = "SELECT id, message FROM %s WHERE ";
   private static final String TOTALS = "SELECT count(*), max(id) FROM %s WHERE ";
-  private static final int WARM_UP_RUNS = 30;
+  
 
   private final Bench bench;
   private final Duck duck;
@@ -122,10 +122,7 @@ final class Searches {
   /** Each function gives a query in which {@code %s} stands for the table. */
   private void compare(
       String name, String goal, IntFunction<String> onSpark, IntFunction<String> onDuck) {
-    Stopwatch clock = Stopwatch.createStarted();
-    for (int run = 0; run < WARM_UP_RUNS && clock.elapsed().toSeconds() < 2; run++) {
-      Bench.run(bench.turnout, onSpark.apply(1_000 + run).formatted(logs));
-    }
+    bench.warmUpBriefly(run -> Bench.run(bench.turnout, onSpark.apply(run).formatted(logs)));
     String files = duck.files(logs);
     List<Double> millis =
         Lists.transform(

@@ -73,10 +73,11 @@ final class Ssb {
       double[] logRatios = new double[2];
       for (int at = 0; at < queries.size(); at++) {
         String query = queries.get(at);
+        bench.warmUpBriefly(run -> Bench.run(advised, query));
         List<Double> millis =
             Lists.transform(
-                bench.alternate(
-                    "SSB " + QUERIES.get(at), true,
+                bench.alternateBriefly(
+                    "SSB " + QUERIES.get(at),
                     List.of(run -> Bench.run(bench.stock, query), run -> Bench.run(advised, query), run -> duck.run(query))),
                 runs -> Bench.median(runs, Bench.Timing::millis));
         logRatios[0] += Math.log(millis.get(0) / millis.get(1)) / queries.size();

@@ -11,7 +11,7 @@ import dev.turnout.differential.Dice
 import dev.turnout.support.{Explained, TestSpark}
 
 /**
- * A random life of two indexes, against a model of their table. In each round a write races with
+ * A random life of two indexes and a summary, against a model of their table. In each round a write races with
  * OPTIMIZE, `maintain` or VACUUM, and both must commit.
  */
 class LifeSuite extends IndexedSuite {
@@ -51,7 +51,7 @@ class LifeSuite extends IndexedSuite {
       }
     }
 
-    /** Returns whether both indexes served. Unless it `isQuiet`, a chore may be changing them. */
+    /** Returns whether all three served. Unless it `isQuiet`, a chore may be changing them. */
     def check(isQuiet: Boolean = true): Boolean = {
       val ids = (dice.some(keys.keys.toSeq.sorted, 3) ++ deleted).distinct
       val lookup =
@@ -61,7 +61,10 @@ class LifeSuite extends IndexedSuite {
       val covered = run(s"SELECT id FROM $name WHERE k = 21")
       assert(fetched.rows == ids.filter(keys.contains).map(id => s"$id | ${keys(id)}").sorted)
       assert(covered.rows == keys.collect { case (id, 21) => id.toString }.toSeq.sorted)
-      access(fetched) ++ access(covered) == Seq("by_v fetch", "by_k covering")
+      val totalled = run(s"SELECT k DIV 10, sum(id) FROM $name GROUP BY 1")
+      val sums = keys.toSeq.groupMapReduce(_._2 / 10)(_._1)(_ + _)
+      assert(totalled.rows == sums.map { case (k, sum) => s"$k | $sum" }.toSeq.sorted)
+      Seq(fetched, covered, totalled).flatMap(access) == Seq("by_v fetch", "by_k covering", "totals summary")
     }
 
     withSettings(
@@ -74,7 +77,8 @@ class LifeSuite extends IndexedSuite {
         s"CREATE TABLE $name USING delta TBLPROPERTIES (delta.enableDeletionVectors = ${seed % 2 == 1}) AS ${rows(
             0 until 200)}",
         s"CREATE INDEX by_v ON $name (v)",
-        s"CREATE INDEX by_k ON $name (k) OPTIONS (include = 'id')"
+        s"CREATE INDEX by_k ON $name (k) OPTIONS (include = 'id')",
+        s"CREATE INDEX totals ON $name USING summary (k DIV 10) INCLUDE (sum(id))"
       )
       val chores =
         Seq(s"OPTIMIZE $name", s"CALL turnout.maintain(table => '$name')", s"VACUUM $name")

@@ -71,4 +71,17 @@ class StoredIndexSuite extends IndexedSuite {
     }
     assert(call("maintain", old).map(_.getString(2)) == Seq.fill(4)("nothing"))
   }
+
+  test("format 3: a summary's totals are understood, and another Spark's sketches are rebuilt") {
+    val old = s"delta.`${copyOf("format-3-summary")}`"
+    def isServed(totals: String) = {
+      val ran = same(s"SELECT to_date(ts), service, p, $totals FROM $old GROUP BY ALL")
+      access(ran) == Seq("totals summary") && ran.lines("DeltaScan").isEmpty
+    }
+    assert(isServed("count(*), avg(ms), sum(fee), sum(price), min(ms), max_by(ms, id), count_if(ms > 50)"))
+    val sketches = "approx_count_distinct(ms), hll_sketch_estimate(hll_sketch_agg(ms)), approx_percentile(ms, 1)"
+    val isSameSpark = org.apache.spark.SPARK_VERSION.startsWith("4.1.")
+    assert(isServed(sketches) == isSameSpark)
+    assert(call("maintain", old).forall(_.getString(2) == "nothing") == isSameSpark && isServed(sketches))
+  }
 }

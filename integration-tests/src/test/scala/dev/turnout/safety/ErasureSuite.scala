@@ -35,6 +35,7 @@ class ErasureSuite extends IndexedSuite {
       "CREATE INDEX i ON other (note) OPTIONS (upkeep = 'manual')",
       "CREATE INDEX kept ON other (id) OPTIONS (ERASURE = ' Turnout ', upkeep = 'manual')",
       "CREATE INDEX words ON other USING text (note) OPTIONS (upkeep = 'manual')",
+      "CREATE INDEX yields ON other USING summary (id DIV 5) INCLUDE (min(note)) OPTIONS (upkeep = 'manual')",
       "DELETE FROM other WHERE id = 0"
     )
     twin.run("VACUUM other RETAIN 0 HOURS")
@@ -46,7 +47,7 @@ class ErasureSuite extends IndexedSuite {
     assert(coverage("other", "kept") > 0.5)
     call("maintain", "other")
     assert(state("other", "i").getAs[String]("reason") == null)
-    assert(coverage("other", "i") == 1 && coverage("other", "words") == 1)
+    assert(Seq("i", "words", "yields").forall(coverage("other", _) == 1))
     assert(access(lookup("other")).nonEmpty)
     refusedAs("INVALID_OPTION", "CREATE INDEX x ON other (id) OPTIONS (erasure = 'never')")
   }
@@ -89,6 +90,20 @@ class ErasureSuite extends IndexedSuite {
         folderOf("searched")))
     val ran = same("SELECT id FROM searched WHERE concat(note, ' group', id % 5) LIKE '% group0'")
     assert(ran.rows == Seq("15", "20", "30", "35") && ran.rowsRead == 4)
+  }
+
+  test("a VACUUM erases a deleted row from a summary's keys and totals, and totals its file anew") {
+    people("totalled", "TBLPROPERTIES (delta.enableDeletionVectors = true)")
+    sql(
+      "CREATE INDEX keyed ON totalled USING summary (note)",
+      "CREATE INDEX least ON totalled USING summary (id DIV 5) INCLUDE (min(note))",
+      "DELETE FROM totalled WHERE id < 10 OR id = 25"
+    )
+    assert(copies("totalled", 25).count(_.toString.endsWith(".parquet")) == 3)
+    sql("VACUUM totalled RETAIN 0 HOURS")
+    assert(copies("totalled", 0).isEmpty && copies("totalled", 25).map(_.getParent) == Seq(folderOf("totalled")))
+    val ran = same("SELECT id DIV 5, min(note) FROM totalled GROUP BY 1")
+    assert(access(ran) == Seq("least summary") && ran.rowsRead == 6)
   }
 
   test("a VACUUM that cannot erase fails, and costs the index nothing") {

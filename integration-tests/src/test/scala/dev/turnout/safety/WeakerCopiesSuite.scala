@@ -53,6 +53,7 @@ class WeakerCopiesSuite extends IndexedSuite {
       "CREATE INDEX by_note ON mixed (note)",
       "CREATE INDEX by_email ON mixed (email)",
       "CREATE INDEX words ON mixed USING text (note)",
+      "CREATE INDEX totals ON mixed USING summary (id) INCLUDE (max(note))",
       "CREATE TABLE mixed_proxy USING proxy OPTIONS (targets = 'mixed', sync = 'immediate')"
     )
     call("add_layout", "mixed_proxy", "name => 'mixed_copy'", "sorted_by => 'email'")
@@ -61,7 +62,7 @@ class WeakerCopiesSuite extends IndexedSuite {
         "parquet.encryption.plaintext.footer" -> true,
         "spark.sql.files.maxRecordsPerFile" -> 2): _*)(sql(s"INSERT INTO mixed_proxy ${rows(100)}"))
     assert(coverage("mixed", "by_email") == 1)
-    for (index <- Seq("by_note", "words"))
+    for (index <- Seq("by_note", "words", "totals"))
       assert(state("mixed", index).getAs[String]("reason").contains("is encrypted"))
     assert(Seq("n5", "n105").map(word =>
       Copies.of(Copies.termOf(word), folderOf("mixed")).nonEmpty) == Seq(true, false))
@@ -71,15 +72,19 @@ class WeakerCopiesSuite extends IndexedSuite {
       same("SELECT id FROM mixed_proxy WHERE note IN ('N5!', 'N105!')").rows == Seq("105", "5"))
   })
 
-  test("a covering index gives no row from a folder that its reader is shut out of") {
+  test("a covering index or a summary gives nothing from a folder that its reader is shut out of") {
     val name = s"delta.`guarded://${TestSpark.newDirectory()}`"
     withSettings(GuardedFileSystem.Credential -> "own") {
       sql(
         s"CREATE TABLE $name USING delta PARTITIONED BY (p) AS ${rows(0)}",
-        s"CREATE INDEX i ON $name (email) OPTIONS (include = '*')")
+        s"CREATE INDEX i ON $name (email) OPTIONS (include = '*')",
+        s"CREATE INDEX totals ON $name USING summary (id DIV 5) INCLUDE (max(note))")
       withSettings(GuardedFileSystem.Denied -> "p=1") {
-        val failure = intercept[Exception](run(s"SELECT * FROM $name WHERE email = 'mail5'"))
-        assert(failure.getCause.getMessage.contains("Permission denied"), failure)
+        for (query <- Seq(s"SELECT * FROM $name WHERE email = 'mail5'", s"SELECT max(note) FROM $name")) {
+          val failure = intercept[Exception](run(query))
+          assert(failure.getCause.getMessage.contains("Permission denied"), failure)
+        }
+        assert(access(same(s"SELECT max(note) FROM $name WHERE p = 0")) == Seq("totals summary"))
         assert(
           access(same(s"SELECT * FROM $name WHERE email > 'mail5' AND p = 0")) == Seq("i covering"))
       }

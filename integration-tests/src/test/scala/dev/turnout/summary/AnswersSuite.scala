@@ -47,7 +47,7 @@ class AnswersSuite extends SummarisedSuite {
     assert(ran.rowsRead <= 32 && reasons(query, "summary", "declined").contains("hourly would cost more than daily"))
     new Explained(spark, query).mustDescribe(ran)
     assert(state(t, "daily").getAs[Long]("scans_served") > 0)
-    answeredWholly(query.replace(s"FROM $t", s"FROM $t WITH ('turnout.index' = 'Hourly')"), "hourly")
+    answeredWholly(query.replace(s"FROM $t", s"FROM $t WITH (index = 'Hourly')"), "hourly")
   }
 
   test("a range takes whole buckets from the summary, and its edges from the table") {

@@ -28,13 +28,23 @@ public final class SummaryScan implements OwnScan {
   private final DeltaSnapshot table;
   private final CostModel costs;
   private final Estimate estimate;
+  private final boolean isOneTask;
   private final AtomicBoolean isCredited = new AtomicBoolean();
 
   public SummaryScan(SummaryRead read, CostModel costs) {
+    this(read, costs, read.estimate(costs), false);
+  }
+
+  private SummaryScan(SummaryRead read, CostModel costs, Estimate estimate, boolean isOneTask) {
     this.read = read;
     this.table = read.files().table();
     this.costs = costs;
-    this.estimate = read.estimate(costs);
+    this.estimate = estimate;
+    this.isOneTask = isOneTask;
+  }
+
+  public SummaryScan inOneTask() {
+    return new SummaryScan(read, costs, estimate, true);
   }
 
   /** Returns the scan of a summary that a node is, if it is one. */
@@ -81,7 +91,7 @@ public final class SummaryScan implements OwnScan {
 
   @Override
   public InputPartition[] planInputPartitions() {
-    return table.session().withActive(() -> read.tasks(costs).toArray(InputPartition[]::new));
+    return table.session().withActive(() -> read.tasks(costs, isOneTask).toArray(InputPartition[]::new));
   }
 
   @Override

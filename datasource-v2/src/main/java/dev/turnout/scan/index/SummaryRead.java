@@ -115,10 +115,10 @@ public record SummaryRead(
   }
 
   /** Deals the parts out to tasks, in their order. */
-  public List<ReadTask> tasks(CostModel costs) {
+  public List<ReadTask> tasks(CostModel costs, boolean isOneTask) {
     IntFunction<IndexEntries> entries = parts.netEntries(served, shrunk, List.of(columns.fieldNames()));
     TableFiles all = parts.files();
-    long share = Math.min(costs.taskBytes(), all.bytes(chosen) / costs.cores());
+    long share = isOneTask ? Long.MAX_VALUE : Math.min(costs.taskBytes(), all.bytes(chosen) / costs.cores());
     List<ReadTask> tasks = new ArrayList<>();
     long filled = 0;
     for (int part : chosen.stream().toArray()) {

@@ -182,7 +182,7 @@ record Division(SummaryScan entries, List<Expression> tests, List<Plain> plain) 
     }
     double rows = entries.estimate().likely().rows() + plain.stream().mapToDouble(own -> own.route.candidate().estimate().most().rows()).sum();
     boolean isOneTask = scan.request().costs().mergesInOneTask((double) cost(), rows);
-    LogicalPlan leaf = scan.toV2(entries, Scalas.seq(Arrays.stream(entries.readSchema().fieldNames()).map(stored::column).toList()));
+    LogicalPlan leaf = scan.toV2(isOneTask ? entries.inOneTask() : entries, Scalas.seq(Arrays.stream(entries.readSchema().fieldNames()).map(stored::column).toList()));
     List<LogicalPlan> parts = new ArrayList<>(List.of(new Project(Scalas.seq(ofEntry), Plans.filter(tests, leaf))));
     for (Plain own : plain) {
       ScanPlan read = new ScanPlan(own.request, own.route, Map.of(), isOneTask ? Slicing.SINGLE : null);
