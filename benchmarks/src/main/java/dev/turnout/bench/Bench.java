@@ -191,7 +191,12 @@ final class Bench implements AutoCloseable {
   }
 
   static List<String> mark(String name, String goal, double ours, double mark) {
-    return List.of(name, "%,.1f".formatted(ours), "%,.1f".formatted(mark), "%.2fx".formatted(ours / mark), goal);
+    return List.of(
+        name,
+        "%,.1f".formatted(ours),
+        "%,.1f".formatted(mark),
+        "%.2fx".formatted(ours / mark),
+        goal);
   }
 
   void printMarks(List<List<String>> rows) {

@@ -1,10 +1,9 @@
 package dev.turnout.bench;
 
+import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
-import com.google.common.base.Stopwatch;
-import java.util.List;
 
 /** A dashboard's queries of a table in time order that has summaries by hour and by day. */
 final class Dashboards {
@@ -14,7 +13,8 @@ final class Dashboards {
   private static final String HOURLY = "date_trunc('hour', start_time), name, status";
   private static final String DAILY = "to_date(start_time), name, status";
   private static final String TOTALS = "avg(ms), sum(tokens), max(ms)";
-  private static final String BY_DAY = "SELECT to_date(start_time), count(*), sum(tokens), avg(ms) FROM %s GROUP BY 1";
+  private static final String BY_DAY =
+      "SELECT to_date(start_time), count(*), sum(tokens), avg(ms) FROM %s GROUP BY 1";
 
   private Dashboards() {}
 
@@ -34,26 +34,31 @@ final class Dashboards {
     long rows = times * bench.tables.rows();
     return bench.tables.table(
         "calls-" + times,
-        name -> bench.stock.sql("CREATE TABLE %s USING delta AS %s".formatted(name, calls(0, rows, FILES, rows))));
+        name ->
+            bench.stock.sql(
+                "CREATE TABLE %s USING delta AS %s".formatted(name, calls(0, rows, FILES, rows))));
   }
 
   private static String cloneOf(Bench bench, String table, String folder) {
     String clone = Tables.nameOf(bench.scratch(folder).toString());
     bench.stock.sql(
-        "CREATE TABLE %s SHALLOW CLONE %s TBLPROPERTIES (delta.enableDeletionVectors = true)".formatted(clone, table));
+        "CREATE TABLE %s SHALLOW CLONE %s TBLPROPERTIES (delta.enableDeletionVectors = true)"
+            .formatted(clone, table));
     return clone;
   }
 
   private static String summarised(Bench bench, String table) {
     String create = "CREATE INDEX IF NOT EXISTS %s ON %s USING summary (%s) INCLUDE (%s)";
     bench.turnout.sql(create.formatted("hourly", table, HOURLY, TOTALS));
-    bench.turnout.sql(create.formatted("daily", table, DAILY, TOTALS + ", approx_count_distinct(user_id)"));
+    bench.turnout.sql(
+        create.formatted("daily", table, DAILY, TOTALS + ", approx_count_distinct(user_id)"));
     return table;
   }
 
   private static String append(Bench bench, String table, int number) {
     long rows = bench.tables.rows();
-    return "INSERT INTO %s %s".formatted(table, calls(rows + 1000L * number, rows + 1000L * (number + 1), 1, rows));
+    return "INSERT INTO %s %s"
+        .formatted(table, calls(rows + 1000L * number, rows + 1000L * (number + 1), 1, rows));
   }
 
   static void run(Bench bench) {
@@ -63,18 +68,37 @@ final class Dashboards {
             "teams",
             name ->
                 bench.stock.sql(
-                    "CREATE TABLE %s USING delta AS SELECT concat('step-', id) AS name, id DIV 8 AS team FROM range(0, 40, 1, 1)".formatted(name)));
+                    "CREATE TABLE %s USING delta AS SELECT concat('step-', id) AS name, id DIV 8 AS team FROM range(0, 40, 1, 1)"
+                        .formatted(name)));
     compare(bench, "totals and averages by day", "15x", BY_DAY, calls);
-    compare(bench, "by one column", "15x", "SELECT status, count(*), sum(tokens), avg(ms) FROM %s GROUP BY 1", calls);
+    compare(
+        bench,
+        "by one column",
+        "15x",
+        "SELECT status, count(*), sum(tokens), avg(ms) FROM %s GROUP BY 1",
+        calls);
     compare(bench, "with no group", "15x", "SELECT count(*), sum(tokens), avg(ms) FROM %s", calls);
     compare(bench, "DISTINCT of a key", "10x", "SELECT DISTINCT name FROM %s", calls);
-    compare(bench, "approximate distinct users by day", "10x", "SELECT to_date(start_time), approx_count_distinct(user_id) FROM %s GROUP BY 1", calls);
     compare(
-        bench, "30 days with ragged ends, joined to a dimension", "6x",
-        "SELECT team, count(*), avg(ms) FROM %s JOIN " + teams.replace("%", "%%")
+        bench,
+        "approximate distinct users by day",
+        "10x",
+        "SELECT to_date(start_time), approx_count_distinct(user_id) FROM %s GROUP BY 1",
+        calls);
+    compare(
+        bench,
+        "30 days with ragged ends, joined to a dimension",
+        "6x",
+        "SELECT team, count(*), avg(ms) FROM %s JOIN "
+            + teams.replace("%", "%%")
             + " USING (name) WHERE start_time >= '2025-01-07 09:20' AND start_time < '2025-02-06 09:20' GROUP BY 1",
         calls);
-    compare(bench, "an aggregate that no summary serves", "0.97x", "SELECT status, sum(ms * tokens) FROM %s GROUP BY 1", calls);
+    compare(
+        bench,
+        "an aggregate that no summary serves",
+        "0.97x",
+        "SELECT status, sum(ms * tokens) FROM %s GROUP BY 1",
+        calls);
 
     String appended = summarised(bench, cloneOf(bench, calls, "appended"));
     IntStream.range(0, 20).forEach(number -> bench.stock.sql(append(bench, appended, number)));
@@ -85,7 +109,9 @@ final class Dashboards {
         "DELETE FROM %s WHERE span_id IN (%s)"
             .formatted(
                 deleted,
-                LongStream.range(0, FILES).mapToObj(file -> "xxhash64(" + (file * fileRows + fileRows / 2) + "L)").collect(Collectors.joining(", "))));
+                LongStream.range(0, FILES)
+                    .mapToObj(file -> "xxhash64(" + (file * fileRows + fileRows / 2) + "L)")
+                    .collect(Collectors.joining(", "))));
     compare(bench, "by day, after a DELETE in every file", "5x", BY_DAY, deleted);
     String tenfold = summarised(bench, table(bench, 10));
     compare(bench, "by day, on ten times the rows", "100x", BY_DAY, tenfold);
@@ -94,7 +120,9 @@ final class Dashboards {
     bench.printMarks(
         List.of(
             bench.against(
-                "by day on ten times the rows, by its time on these", "1.5x", false,
+                "by day on ten times the rows, by its time on these",
+                "1.5x",
+                false,
                 run -> Bench.run(bench.turnout, BY_DAY.formatted(tenfold)),
                 run -> Bench.run(bench.turnout, BY_DAY.formatted(calls))),
             build(bench, cloneOf(bench, calls, "built")),
@@ -109,22 +137,36 @@ final class Dashboards {
 
   private static List<String> build(Bench bench, String table) {
     return bench.against(
-        "the build by hour, by stock's GROUP BY", "1.5x", false,
+        "the build by hour, by stock's GROUP BY",
+        "1.5x",
+        false,
         run -> {
           bench.turnout.sql("DROP INDEX IF EXISTS hourly ON " + table);
-          return Bench.run(bench.turnout, "CREATE INDEX hourly ON %s USING summary (%s) INCLUDE (%s)".formatted(table, HOURLY, TOTALS));
+          return Bench.run(
+              bench.turnout,
+              "CREATE INDEX hourly ON %s USING summary (%s) INCLUDE (%s)"
+                  .formatted(table, HOURLY, TOTALS));
         },
         run ->
             Bench.Timing.of(
                 () -> {
-                  bench.stock.sql("SELECT %s, count(*), %s FROM %s GROUP BY ALL".formatted(HOURLY, TOTALS, table)).write().format("noop").mode("overwrite").save();
+                  bench
+                      .stock
+                      .sql(
+                          "SELECT %s, count(*), %s FROM %s GROUP BY ALL"
+                              .formatted(HOURLY, TOTALS, table))
+                      .write()
+                      .format("noop")
+                      .mode("overwrite")
+                      .save();
                   return List.of();
                 }));
   }
 
   /** Times are summed, since only some appends cover files. */
   private static List<String> appends(Bench bench, String calls) {
-    List<String> tables = List.of(summarised(bench, cloneOf(bench, calls, "kept-up")), cloneOf(bench, calls, "bare"));
+    List<String> tables =
+        List.of(summarised(bench, cloneOf(bench, calls, "kept-up")), cloneOf(bench, calls, "bare"));
     double[] millis = new double[2];
     for (int number = 0; number < APPENDS; number++) {
       for (int turn = 0; turn < 2; turn++) {

@@ -1,6 +1,5 @@
 package dev.turnout.bench;
 
-import com.google.common.base.Stopwatch;
 import com.google.common.collect.Lists;
 import dev.turnout.catalyst.Exprs;
 import java.util.ArrayList;
@@ -11,7 +10,6 @@ import java.util.function.IntFunction;
 final class Searches {
   private static final String LINES = "SELECT id, message FROM %s WHERE ";
   private static final String TOTALS = "SELECT count(*), max(id) FROM %s WHERE ";
-  
 
   private final Bench bench;
   private final Duck duck;

@@ -1,24 +1,31 @@
 package dev.turnout.bench;
 
-import java.util.Map;
-import java.util.ArrayList;
-import org.apache.spark.sql.classic.SparkSession;
 import com.google.common.collect.ImmutableMap;
-import com.google.common.collect.Lists;
-import java.util.List;
 import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
+import org.apache.spark.sql.classic.SparkSession;
 
-/** The Star Schema Benchmark, on tables derived from TPC-H's: stock, Turnout as advised, and DuckDB. */
+/**
+ * The Star Schema Benchmark, on tables derived from TPC-H's: stock, Turnout as advised, and DuckDB.
+ */
 final class Ssb {
   private static final double ROWS_AT_SCALE_ONE = 10_000_000;
   private static final long FILE_BYTES_AT_SCALE_ONE = 16 << 20;
   private static final List<String> QUERIES =
-      List.of("1.1", "1.2", "1.3", "2.1", "2.2", "2.3", "3.1", "3.2", "3.3", "3.4", "4.1", "4.2", "4.3");
+      List.of(
+          "1.1", "1.2", "1.3", "2.1", "2.2", "2.3", "3.1", "3.2", "3.3", "3.4", "4.1", "4.2",
+          "4.3");
 
   private Ssb() {}
 
-  /** Returns the query that makes each table. There are a fifth as many customers and suppliers as in TPC-H. */
+  /**
+   * Returns the query that makes each table. There are a fifth as many customers and suppliers as
+   * in TPC-H.
+   */
   private static Map<String, String> tables(double scale) {
     long customers = (long) (30_000 * scale);
     long suppliers = (long) (2_000 * scale);
@@ -39,8 +46,10 @@ final class Ssb {
           int(l_tax * 100) AS lo_tax, int(date_format(l_commitdate, 'yyyyMMdd')) AS lo_commitdate, l_shipmode AS lo_shipmode
         FROM tpch_lineitem JOIN tpch_orders ON l_orderkey = o_orderkey"""
             .formatted(customers, suppliers),
-        "customer", party.formatted("c", "custkey", "customer", customers),
-        "supplier", party.formatted("s", "suppkey", "supplier", suppliers),
+        "customer",
+        party.formatted("c", "custkey", "customer", customers),
+        "supplier",
+        party.formatted("s", "suppkey", "supplier", suppliers),
         "part",
         """
         SELECT int(p_partkey) AS p_partkey, p_name, concat('MFGR#', right(p_mfgr, 1)) AS p_mfgr, concat('MFGR#', right(p_brand, 2)) AS p_category,
@@ -55,19 +64,25 @@ final class Ssb {
   static void run(Bench bench) {
     double scale = bench.tables.rows() / ROWS_AT_SCALE_ONE;
     SparkSession advised = bench.turnout.newSession();
-    Tpch.KEYS.keySet().forEach(table -> Tpch.rows(bench.stock, table, scale).createOrReplaceTempView("tpch_" + table));
+    Tpch.KEYS
+        .keySet()
+        .forEach(
+            table -> Tpch.rows(bench.stock, table, scale).createOrReplaceTempView("tpch_" + table));
     try (Duck duck = new Duck(bench)) {
       List<String> stored = new ArrayList<>();
       tables(scale)
           .forEach(
               (table, select) -> {
-                String name = bench.tables.table("ssb-" + table, own -> write(bench, table, own, select, scale));
+                String name =
+                    bench.tables.table(
+                        "ssb-" + table, own -> write(bench, table, own, select, scale));
                 stored.add(name);
                 String view = "CREATE OR REPLACE TEMPORARY VIEW " + table + " AS SELECT * FROM ";
                 Stream.of(bench.stock, advised).forEach(session -> session.sql(view + name));
                 duck.run(view + duck.files(name) + "; SELECT 1");
               });
-      List<String> queries = Lists.transform(QUERIES, name -> Tpch.resource("ssb/" + name + ".sql"));
+      List<String> queries =
+          Lists.transform(QUERIES, name -> Tpch.resource("ssb/" + name + ".sql"));
       TpchQueries.followAdvice(advised, queries, stored);
       List<List<String>> rows = new ArrayList<>();
       double[] logRatios = new double[2];
@@ -78,27 +93,49 @@ final class Ssb {
             Lists.transform(
                 bench.alternateBriefly(
                     "SSB " + QUERIES.get(at),
-                    List.of(run -> Bench.run(bench.stock, query), run -> Bench.run(advised, query), run -> duck.run(query))),
+                    List.of(
+                        run -> Bench.run(bench.stock, query),
+                        run -> Bench.run(advised, query),
+                        run -> duck.run(query))),
                 runs -> Bench.median(runs, Bench.Timing::millis));
         logRatios[0] += Math.log(millis.get(0) / millis.get(1)) / queries.size();
         logRatios[1] += Math.log(millis.get(2) / millis.get(1)) / queries.size();
         rows.add(
             List.of(
-                "q" + QUERIES.get(at), "%,.0f".formatted(millis.get(0)), "%,.0f".formatted(millis.get(1)),
-                "%.2fx".formatted(millis.get(0) / millis.get(1)), "%,.0f".formatted(millis.get(2)), "%.2fx".formatted(millis.get(2) / millis.get(1))));
+                "q" + QUERIES.get(at),
+                "%,.0f".formatted(millis.get(0)),
+                "%,.0f".formatted(millis.get(1)),
+                "%.2fx".formatted(millis.get(0) / millis.get(1)),
+                "%,.0f".formatted(millis.get(2)),
+                "%.2fx".formatted(millis.get(2) / millis.get(1))));
         System.err.println(Iterables.getLast(rows));
       }
-      rows.add(List.of("geometric mean", "", "", "%.2fx".formatted(Math.exp(logRatios[0])), "", "%.2fx".formatted(Math.exp(logRatios[1]))));
-      bench.print(List.of("query", "stock ms", "Turnout ms", "speed-up", "DuckDB ms", "speed-up on DuckDB"), rows);
+      rows.add(
+          List.of(
+              "geometric mean",
+              "",
+              "",
+              "%.2fx".formatted(Math.exp(logRatios[0])),
+              "",
+              "%.2fx".formatted(Math.exp(logRatios[1]))));
+      bench.print(
+          List.of("query", "stock ms", "Turnout ms", "speed-up", "DuckDB ms", "speed-up on DuckDB"),
+          rows);
       printSizes(bench, advised, stored.get(0));
     }
   }
 
   private static void write(Bench bench, String table, String name, String select, double scale) {
     if (table.equals("lineorder")) {
-      bench.tables.cluster(name, new String[] {"lo_orderdate"}, "(" + select + ")", (long) (FILE_BYTES_AT_SCALE_ONE * scale));
+      bench.tables.cluster(
+          name,
+          new String[] {"lo_orderdate"},
+          "(" + select + ")",
+          (long) (FILE_BYTES_AT_SCALE_ONE * scale));
     } else {
-      bench.stock.sql("CREATE TABLE %s USING delta AS SELECT /*+ REPARTITION(1) */ * FROM (%s) SORT BY 1".formatted(name, select));
+      bench.stock.sql(
+          "CREATE TABLE %s USING delta AS SELECT /*+ REPARTITION(1) */ * FROM (%s) SORT BY 1"
+              .formatted(name, select));
     }
   }
 
@@ -107,7 +144,12 @@ final class Ssb {
     bench.print(
         List.of("advised for lineorder", "holds", "share of its bytes"),
         advised.sql("SHOW INDEXES ON " + table).collectAsList().stream()
-            .map(index -> List.of(index.<String>getAs("keys"), String.valueOf(index.<Object>getAs("include")), "%.2f".formatted(index.<Long>getAs("bytes") / bytes)))
+            .map(
+                index ->
+                    List.of(
+                        index.<String>getAs("keys"),
+                        String.valueOf(index.<Object>getAs("include")),
+                        "%.2f".formatted(index.<Long>getAs("bytes") / bytes)))
             .toList());
   }
 }

@@ -3,15 +3,12 @@ package dev.turnout.bench;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Iterators;
 import com.google.common.collect.Lists;
-import com.google.common.io.Resources;
 import com.google.common.math.Stats;
-import dev.turnout.support.Scalas;
 import io.trino.tpcds.Results;
 import io.trino.tpcds.Session;
 import io.trino.tpcds.Table;
 import io.trino.tpcds.column.Column;
 import io.trino.tpcds.column.ColumnType;
-import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.Iterator;
@@ -48,8 +45,7 @@ final class Tpcds {
     List<List<String>> rows = new ArrayList<>();
     List<Double> logRatios = new ArrayList<>();
     for (String name : queries()) {
-      String query =
-          Tpch.resource("tpcds/" + name + ".sql");
+      String query = Tpch.resource("tpcds/" + name + ".sql");
       List<Double> millis =
           Lists.transform(
               bench.alternateBriefly(

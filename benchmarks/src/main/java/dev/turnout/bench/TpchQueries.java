@@ -1,13 +1,12 @@
 package dev.turnout.bench;
 
-import java.util.stream.IntStream;
-
 import com.google.common.collect.Lists;
 import dev.turnout.catalyst.Exprs;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.classic.SparkSession;
@@ -48,7 +47,8 @@ final class TpchQueries {
                       : Layouts.managed(bench, "tpch_" + table, "deferred", targets)));
         });
 
-    followAdvice(withAdvice, IntStream.rangeClosed(1, Tpch.QUERIES).mapToObj(Tpch::query).toList(), clones);
+    followAdvice(
+        withAdvice, IntStream.rangeClosed(1, Tpch.QUERIES).mapToObj(Tpch::query).toList(), clones);
 
     List<List<String>> rows = new ArrayList<>();
     double[] logRatios = new double[3];
@@ -79,7 +79,9 @@ final class TpchQueries {
         List.of("query", "stock ms", "same tables", "with advised indexes", "with proxies"), rows);
   }
 
-  /** Makes all that {@code advise} proposes for some tables, once it has seen some queries planned. */
+  /**
+   * Makes all that {@code advise} proposes for some tables, once it has seen some queries planned.
+   */
   static void followAdvice(SparkSession session, List<String> queries, List<String> tables) {
     queries.forEach(query -> session.sql("EXPLAIN " + query));
     for (String table : tables) {

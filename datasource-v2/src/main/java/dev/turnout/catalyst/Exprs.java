@@ -113,9 +113,12 @@ public final class Exprs {
   }
 
   /** Replaces from the root down, and does not look inside what it has replaced. */
-  public static Expression replaceOutermost(Expression tree, UnaryOperator<Expression> replacement) {
+  public static Expression replaceOutermost(
+      Expression tree, UnaryOperator<Expression> replacement) {
     Expression replaced = replacement.apply(tree);
-    return replaced.equals(tree) ? tree.mapChildren(child -> replaceOutermost(child, replacement)) : replaced;
+    return replaced.equals(tree)
+        ? tree.mapChildren(child -> replaceOutermost(child, replacement))
+        : replaced;
   }
 
   /** The names of the top-level columns that an expression reads. */
@@ -331,7 +334,9 @@ public final class Exprs {
     return new Literal(null, type);
   }
 
-  /** Casts a value in the session's zone. The result is NULL where the value does not fit the type. */
+  /**
+   * Casts a value in the session's zone. The result is NULL where the value does not fit the type.
+   */
   public static Expression cast(Expression value, DataType type) {
     return value.dataType().equals(type)
         ? value

@@ -332,9 +332,13 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
 
   // Summaries.
 
-  /** Whether a summary of a large table has so many entries for its rows that no query would gain. */
+  /**
+   * Whether a summary of a large table has so many entries for its rows that no query would gain.
+   */
   public boolean isTooFine(long entries, long rows, long tableRows) {
-    return gated && tableRows >= size(1_000_000) && coveringCost((double) entries, 1) > (double) rows;
+    return gated
+        && tableRows >= size(1_000_000)
+        && coveringCost((double) entries, 1) > (double) rows;
   }
 
   /** Returns the cost of merging so many stored bytes of sketches, which are well compressed. */

@@ -111,7 +111,9 @@ public final class KeyGrammar {
   private static final Set<String> REPLACING = words("regexp_replace replace");
   private static final Set<String> JOINING = words("array_join concat_ws format_string");
 
-  private static final Set<String> AGGREGATES = words("""
+  private static final Set<String> AGGREGATES =
+      words(
+          """
           any approx_count_distinct approx_percentile avg bool_and bool_or count count_if every
           hll_sketch_agg hll_union_agg max max_by mean min min_by percentile_approx some sum try_avg
           try_sum""");
@@ -158,14 +160,19 @@ public final class KeyGrammar {
   /** Why a parsed aggregate cannot be stored, as in "has DISTINCT". */
   public static Optional<String> objectionToAggregate(Expression aggregate) {
     if (!(aggregate instanceof UnresolvedFunction call
-        && AGGREGATES.contains(String.join(".", Scalas.list(call.nameParts())).toLowerCase(Locale.ROOT)))) {
+        && AGGREGATES.contains(
+            String.join(".", Scalas.list(call.nameParts())).toLowerCase(Locale.ROOT)))) {
       return Optional.of("is none of " + String.join(", ", new TreeSet<>(AGGREGATES)));
     }
     if (call.isDistinct()) {
       return Optional.of("has DISTINCT, which only a key can answer; make its column a key");
     }
     return Scalas.<Expression>list(call.children()).stream()
-        .filter(part -> !(part instanceof UnresolvedStar star && star.target().isEmpty() && call.nameParts().head().equalsIgnoreCase("count")))
+        .filter(
+            part ->
+                !(part instanceof UnresolvedStar star
+                    && star.target().isEmpty()
+                    && call.nameParts().head().equalsIgnoreCase("count")))
         .flatMap(part -> objectionTo(part).stream())
         .findFirst();
   }

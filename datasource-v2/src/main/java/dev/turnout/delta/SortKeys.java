@@ -98,7 +98,9 @@ public record SortKeys(String text) {
 
   /** Why one of the expressions cannot be stored as a summary's aggregate. */
   public Optional<String> objectionAsAggregates() {
-    return expressions().stream().flatMap(call -> KeyGrammar.objectionToAggregate(call).stream()).findFirst();
+    return expressions().stream()
+        .flatMap(call -> KeyGrammar.objectionToAggregate(call).stream())
+        .findFirst();
   }
 
   /** The keys to sort by: those before the first that {@link KeyGrammar} refuses. */

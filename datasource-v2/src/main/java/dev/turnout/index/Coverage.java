@@ -192,13 +192,17 @@ public final class Coverage {
   /** Whether a run has entries of rows that are under a deletion vector. */
   public boolean hasDeletedRows(Run run, TableFiles files) {
     int[] own = filesOf(run);
-    return IntStream.range(0, own.length).anyMatch(place -> own[place] >= 0 && deletedSince(run.erased().get(place), files, own[place]) > 0);
+    return IntStream.range(0, own.length)
+        .anyMatch(
+            place ->
+                own[place] >= 0 && deletedSince(run.erased().get(place), files, own[place]) > 0);
   }
 
   /** Returns how many rows of a covered file are deleted, and yet in its run. */
   public long deletedInRun(int file, TableFiles files) {
     int run = runOf(file);
-    return deletedSince(runs().get(run).erased().get(slotOfFile[file] - slots.firstOf(run)), files, file);
+    return deletedSince(
+        runs().get(run).erased().get(slotOfFile[file] - slots.firstOf(run)), files, file);
   }
 
   /** Returns the files of a run that have no such row. */
@@ -206,7 +210,9 @@ public final class Coverage {
     int[] own = filesOf(run);
     BitSet whole = new BitSet();
     IntStream.range(0, own.length)
-        .filter(place -> own[place] >= 0 && deletedSince(run.erased().get(place), files, own[place]) == 0)
+        .filter(
+            place ->
+                own[place] >= 0 && deletedSince(run.erased().get(place), files, own[place]) == 0)
         .forEach(place -> whole.set(own[place]));
     return whole;
   }

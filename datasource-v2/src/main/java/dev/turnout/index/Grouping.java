@@ -25,8 +25,8 @@ import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.expressions.RowOrdering;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
-import org.apache.spark.sql.execution.UnsafeExternalRowSorter.PrefixComputer.Prefix;
 import org.apache.spark.sql.execution.UnsafeExternalRowSorter;
+import org.apache.spark.sql.execution.UnsafeExternalRowSorter.PrefixComputer.Prefix;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
@@ -37,7 +37,8 @@ import scala.jdk.javaapi.CollectionConverters;
 
 /**
  * Makes a summary's entries: one for each group of each file. Groups are held in a hash table until
- * that is full. The rows of further groups go to a sort that can spill, and are totalled from there.
+ * that is full. The rows of further groups go to a sort that can spill, and are totalled from
+ * there.
  */
 final class Grouping implements EntryMaker {
   private static final long MAX_HELD_BYTES = 16 << 20;
@@ -64,7 +65,11 @@ final class Grouping implements EntryMaker {
    */
   Grouping(List<DataType> types, List<Partial> partials, IntConsumer failed) {
     this.failed = failed;
-    row = new StructType(types.stream().map(type -> DataTypes.createStructField("value", type, true)).toArray(StructField[]::new));
+    row =
+        new StructType(
+            types.stream()
+                .map(type -> DataTypes.createStructField("value", type, true))
+                .toArray(StructField[]::new));
     keys = (StructType) types.get(0);
     int column = 1;
     for (Partial partial : partials) {
@@ -72,7 +77,10 @@ final class Grouping implements EntryMaker {
       column += partial.operands().size();
     }
     groupBytes =
-        partials.stream().map(Partial::sketch).mapToLong(sketch -> sketch == null ? 64 : sketch.maxBytes()).sum();
+        partials.stream()
+            .map(Partial::sketch)
+            .mapToLong(sketch -> sketch == null ? 64 : sketch.maxBytes())
+            .sum();
     toEntry =
         UnsafeProjection.create(
             Streams.concat(
@@ -160,7 +168,7 @@ final class Grouping implements EntryMaker {
     Iterator<Map.Entry<UnsafeRow, Accumulator[]>> groups = held.entrySet().iterator();
     if (others != null) {
       scala.collection.Iterator<InternalRow> sorted = Scalas.io(others::sort);
-groups = Iterators.concat(groups, groupsIn(CollectionConverters.asJava(sorted)));
+      groups = Iterators.concat(groups, groupsIn(CollectionConverters.asJava(sorted)));
     }
     held = new HashMap<>();
     heldBytes = 0;

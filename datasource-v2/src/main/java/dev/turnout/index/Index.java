@@ -41,7 +41,11 @@ import org.jspecify.annotations.Nullable;
  * @param fromPartitions those of {@code schema}'s columns whose values come from the log
  */
 public record Index(
-    IndexDefinition definition, IndexKind kind, String keyText, String aggregateText, List<IndexKey> keys,
+    IndexDefinition definition,
+    IndexKind kind,
+    String keyText,
+    String aggregateText,
+    List<IndexKey> keys,
     StructType held,
     StructType schema,
     String zone,
@@ -87,9 +91,13 @@ public record Index(
             why -> {
               throw new IllegalStateException("its key " + why);
             });
-    definition.aggregates().objectionAsAggregates().ifPresent(why -> {
-      throw new IllegalStateException("its aggregate " + why);
-    });
+    definition
+        .aggregates()
+        .objectionAsAggregates()
+        .ifPresent(
+            why -> {
+              throw new IllegalStateException("its aggregate " + why);
+            });
     SortKeys text = shown(stored, "keys", table);
     SortKeys aggregates = shown(definition.aggregates(), "aggregates", table);
     IndexKind named = IndexKind.named(definition.kind()).orElseThrow();
@@ -141,12 +149,28 @@ public record Index(
     boolean zoned =
         table.partitionSchema().exists(field -> field.dataType() instanceof TimestampType);
     return new Index(
-        definition, kind, text.text(), aggregates.text(), keys, held, schema.add(FILE).add(POSITION), zoned ? table.zone().getId() : "", fromPartitions);
+        definition,
+        kind,
+        text.text(),
+        aggregates.text(),
+        keys,
+        held,
+        schema.add(FILE).add(POSITION),
+        zoned ? table.zone().getId() : "",
+        fromPartitions);
   }
 
   /** Returns stored text with its columns under the names that the table shows. */
   private static SortKeys shown(SortKeys stored, String what, DeltaSnapshot table) {
-    return stored.renamed(path -> table.columns().logicalPath(path).orElseThrow(() -> new IllegalStateException("a column that its " + what + " read has been dropped")));
+    return stored.renamed(
+        path ->
+            table
+                .columns()
+                .logicalPath(path)
+                .orElseThrow(
+                    () ->
+                        new IllegalStateException(
+                            "a column that its " + what + " read has been dropped")));
   }
 
   /** Whether the index holds a top-level column, given by logical name, or computes from it. */
@@ -161,11 +185,10 @@ public record Index(
 
   /** Whether another index is of the same kind and has the same keys, however they were spelt. */
   public boolean hasKeysOf(Index other) {
-    return kind.name().equals(other.kind.name()) && Lists.transform(keys, IndexKey::form)
+    return kind.name().equals(other.kind.name())
+        && Lists.transform(keys, IndexKey::form)
             .equals(Lists.transform(other.keys, IndexKey::form));
   }
-
-  
 
   /** Whether the entries are the table's rows in the order of a column. */
   public boolean seeks(Column column) {
@@ -246,14 +269,32 @@ public record Index(
 
   /** Returns a summary as it would be with only the totals that are among some stored columns. */
   public Index withTotals(Collection<String> columns) {
-    SummaryKind fewer = new SummaryKind(((SummaryKind) kind).totals().stream().filter(total -> columns.contains(total.column().name())).toList());
-    StructField[] kept = Arrays.stream(schema.fields()).filter(column -> !kind.columns().contains(column) || fewer.columns().contains(column)).toArray(StructField[]::new);
-    return new Index(definition, fewer, keyText, aggregateText, keys, held, new StructType(kept), zone, fromPartitions);
+    SummaryKind fewer =
+        new SummaryKind(
+            ((SummaryKind) kind)
+                .totals().stream()
+                    .filter(total -> columns.contains(total.column().name()))
+                    .toList());
+    StructField[] kept =
+        Arrays.stream(schema.fields())
+            .filter(column -> !kind.columns().contains(column) || fewer.columns().contains(column))
+            .toArray(StructField[]::new);
+    return new Index(
+        definition,
+        fewer,
+        keyText,
+        aggregateText,
+        keys,
+        held,
+        new StructType(kept),
+        zone,
+        fromPartitions);
   }
 
   /** Whether this summary has every key and every total of another. */
   public boolean summarisesAllOf(Index other) {
-    return Lists.transform(keys, IndexKey::form).containsAll(Lists.transform(other.keys, IndexKey::form))
+    return Lists.transform(keys, IndexKey::form)
+            .containsAll(Lists.transform(other.keys, IndexKey::form))
         && kind.columns().containsAll(other.kind.columns());
   }
 }

@@ -25,8 +25,8 @@ import java.util.stream.Stream;
  *
  * @param keys SQL expressions with commas between them
  * @param include top-level columns, or just {@link #ALL}; for a summary, aggregates as SQL
- * @param meanings for each key or aggregated value that is computed, the {@link dev.turnout.delta.keys.DerivedKey
- *     fingerprint} of its value
+ * @param meanings for each key or aggregated value that is computed, the {@link
+ *     dev.turnout.delta.keys.DerivedKey fingerprint} of its value
  * @param erasure whose VACUUM erases it: {@code any} engine's, or only {@code turnout}'s
  * @param kind the name of its {@link IndexKind}
  */
@@ -66,7 +66,12 @@ public record IndexDefinition(
    * @param options any of {@code upkeep}, {@code erasure} and {@code kind}
    * @param included columns or aggregates, with commas between them
    */
-  public static IndexDefinition of( DeltaSnapshot table, String name, SortKeys typed, Map<String, String> options, String included) {
+  public static IndexDefinition of(
+      DeltaSnapshot table,
+      String name,
+      SortKeys typed,
+      Map<String, String> options,
+      String included) {
     String upkeep = choice(options, "upkeep", AUTO, "manual");
     String erasure = choice(options, "erasure", ANY, TURNOUT);
     SortKeys keys = typed.withoutDirections();
@@ -78,7 +83,8 @@ public record IndexDefinition(
                   keys.text(), why);
             });
     // A key's fingerprint holds its names, so they must be in the table's case, as when it is read.
-    UnaryOperator<List<String>> inTablesCase = path -> Column.find(path, table.schema()).map(Column::path).orElse(path);
+    UnaryOperator<List<String>> inTablesCase =
+        path -> Column.find(path, table.schema()).map(Column::path).orElse(path);
     SortKeys spelt = keys.renamed(inTablesCase);
     IndexKind kind =
         options.containsKey("kind")
@@ -88,7 +94,8 @@ public record IndexDefinition(
                 : new SortedKind();
     List<IndexKey> bound = kind.keys(spelt, table);
     List<String> include = itemsOf(included);
-    SortKeys aggregates = aggregatesOf(kind.namesRows() ? List.of() : include).renamed(inTablesCase);
+    SortKeys aggregates =
+        aggregatesOf(kind.namesRows() ? List.of() : include).renamed(inTablesCase);
     List<String> meanings = IndexKey.meaningsOf(bound, aggregates, table);
     kind.over(bound, aggregates, table);
     if (kind instanceof TermKind && !include.isEmpty()) {
@@ -99,7 +106,8 @@ public record IndexDefinition(
       // An index serves by its leading key, whatever follows it.
       bound.get(0).checkCanServe(table.schema());
     }
-    UnaryOperator<List<String>> physical = path -> table.columns().physicalPath(Column.find(path, table.schema()).orElseThrow());
+    UnaryOperator<List<String>> physical =
+        path -> table.columns().physicalPath(Column.find(path, table.schema()).orElseThrow());
     SortKeys stored = keys.renamed(physical);
     stored.checkSize();
     SortKeys storedAggregates = aggregates.renamed(physical);
@@ -109,21 +117,36 @@ public record IndexDefinition(
         UUID.randomUUID().toString(),
         checkedName(name),
         stored.text(),
-        !kind.namesRows() ? itemsOf(storedAggregates.text()) : include.contains("*") ? ALL : include.stream().map(column -> included(column, table)).distinct().toList(),
+        !kind.namesRows()
+            ? itemsOf(storedAggregates.text())
+            : include.contains("*")
+                ? ALL
+                : include.stream().map(column -> included(column, table)).distinct().toList(),
         upkeep,
-        meanings, erasure, kind.name());
+        meanings,
+        erasure,
+        kind.name());
   }
 
   private static List<String> itemsOf(String list) {
-    return SqlPhrase.of(list).items().stream().map(SqlPhrase::toString).filter(item -> !item.isEmpty()).toList();
+    return SqlPhrase.of(list).items().stream()
+        .map(SqlPhrase::toString)
+        .filter(item -> !item.isEmpty())
+        .toList();
   }
 
   private static SortKeys aggregatesOf(List<String> typed) {
     SortKeys all = new SortKeys(String.join(", ", typed));
     all.checkSize();
-    all.syntaxError().map(error -> "cannot be read: " + UserError.causeOf(error)).or(all::objectionAsAggregates).ifPresent(why -> {
-      throw UserError.INVALID_OPTION.of("A summary cannot include (%s): an item %s. List aggregates such as sum(x), with commas between them.", all.text(), why);
-    });
+    all.syntaxError()
+        .map(error -> "cannot be read: " + UserError.causeOf(error))
+        .or(all::objectionAsAggregates)
+        .ifPresent(
+            why -> {
+              throw UserError.INVALID_OPTION.of(
+                  "A summary cannot include (%s): an item %s. List aggregates such as sum(x), with commas between them.",
+                  all.text(), why);
+            });
     return all;
   }
 
@@ -166,7 +189,8 @@ public record IndexDefinition(
         && (!isKnownFormat()
             || (KeyGrammar.isSafeToParse(keys)
                 && List.of(ANY, TURNOUT).contains(erasure)
-                && Stream.concat(include.stream(), meanings.stream()).allMatch(Objects::nonNull) && KeyGrammar.isSafeToParse(aggregates().text())));
+                && Stream.concat(include.stream(), meanings.stream()).allMatch(Objects::nonNull)
+                && KeyGrammar.isSafeToParse(aggregates().text())));
   }
 
   public boolean isKnownFormat() {
@@ -186,9 +210,15 @@ public record IndexDefinition(
         Suppliers.memoize(
             () ->
                 Stream.concat(
-                        include.stream(), Stream.of(new SortKeys(keys), aggregates()).flatMap(text -> text.columns().stream()).map(path -> path.get(0)))
+                        include.stream(),
+                        Stream.of(new SortKeys(keys), aggregates())
+                            .flatMap(text -> text.columns().stream())
+                            .map(path -> path.get(0)))
                     .collect(Collectors.toSet()));
-    return column -> include.equals(ALL) || (totalsRows() && table.isPartitionColumn(column)) || read.get()
+    return column ->
+        include.equals(ALL)
+            || (totalsRows() && table.isPartitionColumn(column))
+            || read.get()
                 .contains(Definition.physicalName(table.definition().schema().apply(column)));
   }
 

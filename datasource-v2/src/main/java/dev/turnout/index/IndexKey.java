@@ -40,7 +40,9 @@ public record IndexKey(
   /** Resolves the keys over a table's columns, and throws a user's error for one that it lacks. */
   static List<Expression> resolved(SortKeys keys, DeltaSnapshot table) {
     checkColumns(keys, table);
-    return keys.expressions().stream().map(key -> DerivedKey.resolved(key, table.definition(), table.session())).toList();
+    return keys.expressions().stream()
+        .map(key -> DerivedKey.resolved(key, table.definition(), table.session()))
+        .toList();
   }
 
   static void checkColumns(SortKeys keys, DeltaSnapshot table) {
@@ -50,7 +52,7 @@ public record IndexKey(
             "Cannot index by %s, which is no column. The columns are %s.",
             String.join(".", path), String.join(", ", table.schema().fieldNames()));
       }
-}
+    }
   }
 
   /**
@@ -124,7 +126,10 @@ public record IndexKey(
 
   /** Returns the fingerprints of the computed keys, and then of what the aggregates compute. */
   static List<String> meaningsOf(List<IndexKey> keys, SortKeys aggregates, DeltaSnapshot table) {
-    return Stream.concat(keys.stream().filter(key -> key.derived != null).map(key -> key.column.root()), SummaryKind.meaningsOf(aggregates, table).stream()).toList();
+    return Stream.concat(
+            keys.stream().filter(key -> key.derived != null).map(key -> key.column.root()),
+            SummaryKind.meaningsOf(aggregates, table).stream())
+        .toList();
   }
 
   /** Whether the key is stored in a column of its own, and not as one of the table's columns. */

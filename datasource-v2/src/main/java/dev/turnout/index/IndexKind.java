@@ -5,12 +5,10 @@ import dev.turnout.delta.SortKeys;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Domain;
 import java.io.Serializable;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.IntConsumer;
-import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.StructField;
@@ -66,12 +64,12 @@ public interface IndexKind extends Serializable {
     return keys.stream().map(key -> domains.getOrDefault(key.column(), Domain.ALL)).toList();
   }
 
-  /**
-   * True if each row has exactly one entry, so that entries can stand in for rows.
-   */
+  /** True if each row has exactly one entry, so that entries can stand in for rows. */
   boolean mirrorsRows();
 
-  /** True if entries give their rows' positions, so that a row can be fetched, or erased from a run. */
+  /**
+   * True if entries give their rows' positions, so that a row can be fetched, or erased from a run.
+   */
   default boolean namesRows() {
     return true;
   }

@@ -2,13 +2,8 @@ package dev.turnout.index;
 
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.SortKeys;
-import dev.turnout.domain.Column;
-import dev.turnout.domain.Domain;
-import java.util.Iterator;
 import java.util.List;
-import java.util.Map;
 import java.util.function.IntConsumer;
-import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.types.DataType;
 
 /** The ordinary index: one entry for each row, in the order of its keys. */

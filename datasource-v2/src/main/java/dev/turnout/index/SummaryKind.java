@@ -53,7 +53,9 @@ public record SummaryKind(List<Total> totals) implements IndexKind {
 
   private static final String TOTAL = "_turnout_total_";
 
-  /** A partial aggregate and its column, whose name changes with anything that its value depends on. */
+  /**
+   * A partial aggregate and its column, whose name changes with anything that its value depends on.
+   */
   public record Total(Partial partial, StructField column) implements Serializable {}
 
   /** Whether the entries of this schema are a summary's. */
@@ -91,7 +93,10 @@ public record SummaryKind(List<Total> totals) implements IndexKind {
 
   private static IndexKey keyOf(Expression value, int position, DeltaSnapshot table) {
     Optional<Column> plain = Column.of(value, table.schema());
-    DerivedKey derived = plain.isPresent() ? null : DerivedKey.of(value, table.definition(), table.conf()).orElse(null);
+    DerivedKey derived =
+        plain.isPresent()
+            ? null
+            : DerivedKey.of(value, table.definition(), table.conf()).orElse(null);
     Column column = derived == null ? plain.orElse(null) : derived.column();
     if (column == null || !column.type().isReliable()) {
       throw UserError.INVALID_ARGUMENT.of(
@@ -108,9 +113,12 @@ public record SummaryKind(List<Total> totals) implements IndexKind {
   @Override
   public IndexKind over(List<IndexKey> keys, SortKeys aggregates, DeltaSnapshot table) {
     Map<String, Total> all = new LinkedHashMap<>();
-    all.put(nameOf(Partial.ROWS, table), new Total(Partial.ROWS, DataTypes.createStructField(ROWS, DataTypes.LongType, true)));
+    all.put(
+        nameOf(Partial.ROWS, table),
+        new Total(Partial.ROWS, DataTypes.createStructField(ROWS, DataTypes.LongType, true)));
     for (AggregateExpression call : resolved(aggregates, table)) {
-      List<Partial> partials = Partial.neededBy((AggregateExpression) ScanFilter.anonymous(call, table.schema()));
+      List<Partial> partials =
+          Partial.neededBy((AggregateExpression) ScanFilter.anonymous(call, table.schema()));
       if (partials.isEmpty()) {
         throw UserError.INVALID_OPTION.of(
             "A summary cannot hold %s. Its values must be numbers, times, binary or strings with no collation, and a sketch must be within the limits in docs/summaries.md.",
@@ -118,7 +126,8 @@ public record SummaryKind(List<Total> totals) implements IndexKind {
       }
       for (Partial partial : partials) {
         all.computeIfAbsent(
-            nameOf(partial, table), name -> new Total(partial, DataTypes.createStructField(name, partial.type(), true)));
+            nameOf(partial, table),
+            name -> new Total(partial, DataTypes.createStructField(name, partial.type(), true)));
       }
     }
     return new SummaryKind(List.copyOf(all.values()));
@@ -127,7 +136,11 @@ public record SummaryKind(List<Total> totals) implements IndexKind {
   /** Returns the fingerprints of the computed values that some aggregates read. */
   static List<String> meaningsOf(SortKeys aggregates, DeltaSnapshot table) {
     return resolved(aggregates, table).stream()
-        .flatMap(call -> Stream.concat(Scalas.<Expression>list(call.aggregateFunction().children()).stream(), Stream.of(Partial.filterOf(call))))
+        .flatMap(
+            call ->
+                Stream.concat(
+                    Scalas.<Expression>list(call.aggregateFunction().children()).stream(),
+                    Stream.of(Partial.filterOf(call))))
         .filter(value -> !value.foldable() && Column.of(value, table.schema()).isEmpty())
         .map(value -> fingerprint(value, table))
         .toList();
@@ -138,7 +151,12 @@ public record SummaryKind(List<Total> totals) implements IndexKind {
     List<AggregateExpression> calls = new ArrayList<>();
     for (Expression typed : aggregates.expressions()) {
       LogicalPlan plan =
-          table.session().createDataFrame(List.<Row>of(), table.schema()).select(ExpressionUtils.column(typed)).queryExecution().analyzed();
+          table
+              .session()
+              .createDataFrame(List.<Row>of(), table.schema())
+              .select(ExpressionUtils.column(typed))
+              .queryExecution()
+              .analyzed();
       if (!(plan instanceof Aggregate aggregate
           && Exprs.simplified(Exprs.unaliased((Expression) aggregate.aggregateExpressions().head()))
               instanceof AggregateExpression call)) {
@@ -149,7 +167,9 @@ public record SummaryKind(List<Total> totals) implements IndexKind {
     return calls;
   }
 
-  /** The name of a sketch has the Spark that made it, since another may not read its bytes alike. */
+  /**
+   * The name of a sketch has the Spark that made it, since another may not read its bytes alike.
+   */
   private static String nameOf(Partial partial, DeltaSnapshot table) {
     String meaning =
         partial.function()
@@ -164,16 +184,27 @@ public record SummaryKind(List<Total> totals) implements IndexKind {
       return literal.dataType().catalogString() + " " + literal;
     }
     if (value instanceof IsNotNull || value instanceof UnscaledValue || value instanceof And) {
-      return value.nodeName() + Scalas.<Expression>list(value.children()).stream().map(child -> fingerprint(child, table)).toList();
+      return value.nodeName()
+          + Scalas.<Expression>list(value.children()).stream()
+              .map(child -> fingerprint(child, table))
+              .toList();
     }
     Optional<Column> column = Column.of(value, table.schema());
     if (column.isPresent()) {
-      return table.columns().physicalPath(column.get()).stream().map(QuotingUtils::quoteIdentifier).toList()
+      return table.columns().physicalPath(column.get()).stream()
+              .map(QuotingUtils::quoteIdentifier)
+              .toList()
           + (column.get().type().isOrdered() ? value.dataType().catalogString() : "");
     }
-    return DerivedKey.of(KeyType.of(value.dataType()).isOrdered() ? value : new IsNull(value), table.definition(), table.conf())
+    return DerivedKey.of(
+            KeyType.of(value.dataType()).isOrdered() ? value : new IsNull(value),
+            table.definition(),
+            table.conf())
         .orElseThrow(
-            () -> UserError.INVALID_OPTION.of("A summary cannot aggregate %s, whose value does not follow from the row alone.", value.sql()))
+            () ->
+                UserError.INVALID_OPTION.of(
+                    "A summary cannot aggregate %s, whose value does not follow from the row alone.",
+                    value.sql()))
         .column()
         .root();
   }

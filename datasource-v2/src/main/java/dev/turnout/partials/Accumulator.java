@@ -26,7 +26,9 @@ public interface Accumulator {
   /** Returns the value to store. A sum of no values is 0. */
   @Nullable Object result();
 
-  /** Returns a maker of a partial's accumulators, for rows that have its operands from a column on. */
+  /**
+   * Returns a maker of a partial's accumulators, for rows that have its operands from a column on.
+   */
   static Supplier<Accumulator> of(Partial partial, int column) {
     DataType type = partial.type();
     List<Expression> operands = partial.operands();
@@ -40,9 +42,11 @@ public interface Accumulator {
               : type instanceof LongType ? () -> new LongSum(column) : () -> new DoubleSum(column);
       case SKETCH -> () -> new Sketching<>(Objects.requireNonNull(partial.sketch()), first);
       case MIN, MAX, MIN_BY, MAX_BY -> {
-        BoundReference ordering = new BoundReference(column + last, operands.get(last).dataType(), true);
+        BoundReference ordering =
+            new BoundReference(column + last, operands.get(last).dataType(), true);
         Comparator<Object> rising = TypeUtils.getInterpretedOrdering(ordering.dataType());
-        boolean greatest = partial.kind() == Partial.Kind.MAX || partial.kind() == Partial.Kind.MAX_BY;
+        boolean greatest =
+            partial.kind() == Partial.Kind.MAX || partial.kind() == Partial.Kind.MAX_BY;
         Comparator<Object> order = greatest ? rising : Collections.reverseOrder(rising);
         yield () -> new Extreme(last == 0 ? null : first, ordering, order);
       }
@@ -150,7 +154,9 @@ public interface Accumulator {
     }
   }
 
-  /** Keeps the ordering that comes last in an order, or the value beside it. Ties go as in Spark. */
+  /**
+   * Keeps the ordering that comes last in an order, or the value beside it. Ties go as in Spark.
+   */
   final class Extreme implements Accumulator {
     private final @Nullable BoundReference value;
     private final BoundReference ordering;

@@ -31,9 +31,11 @@ public record Form(Expression shape, List<Boolean> strict) {
   }
 
   private static Optional<Boolean> strictness(Expression node) {
-    if (node instanceof GetStructField field && VariantMetadata.isVariantStruct(field.childSchema())) {
+    if (node instanceof GetStructField field
+        && VariantMetadata.isVariantStruct(field.childSchema())) {
       return Optional.of(
-          VariantMetadata.fromMetadata(field.childSchema().apply(field.ordinal()).metadata()).failOnError());
+          VariantMetadata.fromMetadata(field.childSchema().apply(field.ordinal()).metadata())
+              .failOnError());
     }
     if (node instanceof Cast cast) {
       return Optional.of(cast.evalMode().equals(EvalMode.ANSI()));
@@ -52,6 +54,7 @@ public record Form(Expression shape, List<Boolean> strict) {
    * try_cast} cannot stand for a cast, since the query would lose its error.
    */
   public boolean serves(Form wanted) {
-    return shape.equals(wanted.shape) && (strict.equals(wanted.strict) || !wanted.strict.contains(true));
+    return shape.equals(wanted.shape)
+        && (strict.equals(wanted.strict) || !wanted.strict.contains(true));
   }
 }

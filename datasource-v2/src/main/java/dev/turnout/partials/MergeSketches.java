@@ -19,7 +19,10 @@ import scala.Option;
 import scala.collection.immutable.IndexedSeq;
 import scala.collection.immutable.Seq;
 
-/** An approximate aggregate over rows of which each brings either one value or a stored sketch of many. */
+/**
+ * An approximate aggregate over rows of which each brings either one value or a stored sketch of
+ * many.
+ */
 public final class MergeSketches<T> extends TypedImperativeAggregate<MergeSketches.Pile<T>>
     implements Nodes.CaseClass, Serializable {
   private static final long serialVersionUID = 1L;
@@ -41,7 +44,8 @@ public final class MergeSketches<T> extends TypedImperativeAggregate<MergeSketch
   private final int inputOffset;
 
   /** {@code value} counts in the rows in which {@code stored} is NULL. */
-  public MergeSketches(Sketch<T> sketch, Expression value, Expression stored, int bufferOffset, int inputOffset) {
+  public MergeSketches(
+      Sketch<T> sketch, Expression value, Expression stored, int bufferOffset, int inputOffset) {
     this.sketch = sketch;
     this.value = value;
     this.stored = stored;
@@ -62,7 +66,9 @@ public final class MergeSketches<T> extends TypedImperativeAggregate<MergeSketch
     Object one = value.eval(row);
     if (one != null) {
       pile.ofValues =
-          sketch.add(pile.ofValues == null ? sketch.empty() : pile.ofValues, new GenericInternalRow(new Object[] {one}));
+          sketch.add(
+              pile.ofValues == null ? sketch.empty() : pile.ofValues,
+              new GenericInternalRow(new Object[] {one}));
     }
     return pile;
   }

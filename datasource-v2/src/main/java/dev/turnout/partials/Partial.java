@@ -43,10 +43,12 @@ import org.jspecify.annotations.Nullable;
  * @param filter the rows that count
  * @param sketch set for the kind SKETCH
  */
-public record Partial(Kind kind, List<Expression> inputs, Expression filter, @Nullable Sketch<?> sketch)
+public record Partial(
+    Kind kind, List<Expression> inputs, Expression filter, @Nullable Sketch<?> sketch)
     implements Serializable {
   /** The number of rows. */
-  public static final Partial ROWS = new Partial(Kind.COUNT, List.of(), Literal.TrueLiteral(), null);
+  public static final Partial ROWS =
+      new Partial(Kind.COUNT, List.of(), Literal.TrueLiteral(), null);
 
   /** Spark sums a decimal of up to so many digits as a whole number, in an average. */
   private static final int MAX_UNSCALED_DIGITS = 11;
@@ -74,7 +76,9 @@ public record Partial(Kind kind, List<Expression> inputs, Expression filter, @Nu
     if (function instanceof Count) {
       return List.of(count(arguments, filter));
     }
-    if (!arguments.stream().limit(function instanceof MaxMinBy ? 2 : 1).allMatch(Partial::isStorable)) {
+    if (!arguments.stream()
+        .limit(function instanceof MaxMinBy ? 2 : 1)
+        .allMatch(Partial::isStorable)) {
       return List.of();
     }
     if (function instanceof Sum || function instanceof Average) {
@@ -119,15 +123,20 @@ public record Partial(Kind kind, List<Expression> inputs, Expression filter, @Nu
     return value instanceof If choice
         && isNull(choice.trueValue())
         && choice.dataType() instanceof BooleanType
-        && Stream.of(new Not(choice.falseValue()), new EqualTo(choice.falseValue(), Literal.FalseLiteral()))
+        && Stream.of(
+                new Not(choice.falseValue()),
+                new EqualTo(choice.falseValue(), Literal.FalseLiteral()))
             .anyMatch(opposite -> normal(opposite).semanticEquals(normal(choice.predicate())));
   }
 
   public static Partial sum(Expression value, Expression filter) {
     List<Expression> tests = new ArrayList<>(List.of(filter));
     Expression added = normal(bare(unguarded(bare(value), tests)));
-    boolean isShort = added.dataType() instanceof DecimalType decimal && decimal.precision() <= MAX_UNSCALED_DIGITS;
-    return new Partial(Kind.SUM, List.of(isShort ? new UnscaledValue(added) : added), allOf(tests), null);
+    boolean isShort =
+        added.dataType() instanceof DecimalType decimal
+            && decimal.precision() <= MAX_UNSCALED_DIGITS;
+    return new Partial(
+        Kind.SUM, List.of(isShort ? new UnscaledValue(added) : added), allOf(tests), null);
   }
 
   public static Partial extreme(boolean greatest, Expression value, Expression filter) {
@@ -135,17 +144,22 @@ public record Partial(Kind kind, List<Expression> inputs, Expression filter, @Nu
   }
 
   /** The value in the row that has the greatest or least ordering. */
-  public static Partial atExtreme(boolean greatest, Expression value, Expression ordering, Expression filter) {
+  public static Partial atExtreme(
+      boolean greatest, Expression value, Expression ordering, Expression filter) {
     Partial extreme = extreme(greatest, ordering, filter);
     return new Partial(
-        greatest ? Kind.MAX_BY : Kind.MIN_BY, List.of(normal(value), extreme.inputs.get(0)), extreme.filter, null);
+        greatest ? Kind.MAX_BY : Kind.MIN_BY,
+        List.of(normal(value), extreme.inputs.get(0)),
+        extreme.filter,
+        null);
   }
 
   public static Partial sketch(Sketch<?> sketch, Expression value, Expression filter) {
     return skippingNulls(Kind.SKETCH, value, filter, sketch);
   }
 
-  private static Partial skippingNulls(Kind kind, Expression value, Expression filter, @Nullable Sketch<?> sketch) {
+  private static Partial skippingNulls(
+      Kind kind, Expression value, Expression filter, @Nullable Sketch<?> sketch) {
     List<Expression> tests = new ArrayList<>(List.of(filter));
     Expression input = normal(unguarded(value, tests));
     return new Partial(kind, List.of(input), allOf(tests), sketch);
@@ -157,7 +171,9 @@ public record Partial(Kind kind, List<Expression> inputs, Expression filter, @Nu
       tests.add(choice.predicate());
       return unguarded(choice.trueValue(), tests);
     }
-    if (value instanceof CaseWhen cases && cases.branches().size() == 1 && cases.elseValue().forall(Partial::isNull)) {
+    if (value instanceof CaseWhen cases
+        && cases.branches().size() == 1
+        && cases.elseValue().forall(Partial::isNull)) {
       tests.add(cases.branches().head()._1());
       return unguarded(cases.branches().head()._2(), tests);
     }
@@ -176,7 +192,9 @@ public record Partial(Kind kind, List<Expression> inputs, Expression filter, @Nu
             && cast.child().dataType() instanceof DecimalType from
             && from.scale() == to.scale()
             && from.precision() <= to.precision();
-    return addsDigits || value instanceof UnscaledValue ? bare(value.children().head()) : Exprs.withoutWidening(value);
+    return addsDigits || value instanceof UnscaledValue
+        ? bare(value.children().head())
+        : Exprs.withoutWidening(value);
   }
 
   private static Expression allOf(List<Expression> tests) {
@@ -189,7 +207,9 @@ public record Partial(Kind kind, List<Expression> inputs, Expression filter, @Nu
   }
 
   private static Expression normal(Expression value) {
-    boolean isPlain = value.children().isEmpty() || (value instanceof IsNotNull test && test.child() instanceof Attribute);
+    boolean isPlain =
+        value.children().isEmpty()
+            || (value instanceof IsNotNull test && test.child() instanceof Attribute);
     return isPlain ? value : ExpressionRules.rewritten(value);
   }
 
@@ -208,14 +228,25 @@ public record Partial(Kind kind, List<Expression> inputs, Expression filter, @Nu
     return kind == Kind.COUNT || (kind == Kind.SUM && !(type() instanceof DoubleType));
   }
 
-  /** Returns what an {@link Accumulator} needs of each row. No input is computed in a row that is filtered out. */
+  /**
+   * Returns what an {@link Accumulator} needs of each row. No input is computed in a row that is
+   * filtered out.
+   */
   public List<Expression> operands() {
     if (kind == Kind.COUNT) {
       return List.of(filter);
     }
     return inputs.stream()
-        .map(input -> kind == Kind.SUM && !(type() instanceof DecimalType) ? Exprs.cast(input, type()) : input)
-        .map(input -> filter.equals(Literal.TrueLiteral()) ? input : new If(filter, input, Exprs.nullOf(input.dataType())))
+        .map(
+            input ->
+                kind == Kind.SUM && !(type() instanceof DecimalType)
+                    ? Exprs.cast(input, type())
+                    : input)
+        .map(
+            input ->
+                filter.equals(Literal.TrueLiteral())
+                    ? input
+                    : new If(filter, input, Exprs.nullOf(input.dataType())))
         .toList();
   }
 

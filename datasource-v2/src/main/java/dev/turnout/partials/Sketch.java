@@ -24,7 +24,10 @@ import org.jspecify.annotations.Nullable;
  * @param <T> the state, which a call may change or replace
  */
 public interface Sketch<T> extends Serializable {
-  /** Returns the sketch of a function, or empty if Turnout knows none or its state would be too large. */
+  /**
+   * Returns the sketch of a function, or empty if Turnout knows none or its state would be too
+   * large.
+   */
   static Optional<Sketch<?>> of(AggregateFunction function) {
     List<Expression> arguments = Scalas.list(function.children());
     if (arguments.isEmpty() || !arguments.stream().skip(1).allMatch(Expression::foldable)) {
@@ -33,7 +36,8 @@ public interface Sketch<T> extends Serializable {
     arguments.set(0, new BoundReference(0, arguments.get(0).dataType(), true));
     Expression bound = function.withNewChildren(Scalas.seq(arguments));
     if (bound instanceof HyperLogLogPlusPlus distinct) {
-      return Optional.<Sketch<?>>of(new Registers(distinct)).filter(own -> distinct.relativeSD() >= 0.005);
+      return Optional.<Sketch<?>>of(new Registers(distinct))
+          .filter(own -> distinct.relativeSD() >= 0.005);
     }
     if (bound instanceof HllSketchAgg hll) {
       Object bits = hll.right().eval(InternalRow.empty());
@@ -42,7 +46,8 @@ public interface Sketch<T> extends Serializable {
           : Optional.empty();
     }
     if (bound instanceof HllUnionAgg union) {
-      return Optional.of(new Serialized<>(union, "hll union " + union.right().eval(InternalRow.empty()), 1 << 16));
+      return Optional.of(
+          new Serialized<>(union, "hll union " + union.right().eval(InternalRow.empty()), 1 << 16));
     }
     // A digest does not depend on the percentages that are asked of it.
     return bound instanceof ApproximatePercentile digest
@@ -75,7 +80,8 @@ public interface Sketch<T> extends Serializable {
   @Nullable Object result(T state);
 
   /** A sketch that Spark itself turns into bytes. */
-  record Serialized<T>(TypedImperativeAggregate<T> function, String name, long maxBytes) implements Sketch<T> {
+  record Serialized<T>(TypedImperativeAggregate<T> function, String name, long maxBytes)
+      implements Sketch<T> {
     @Override
     public T empty() {
       return function.createAggregationBuffer();
@@ -147,7 +153,8 @@ public interface Sketch<T> extends Serializable {
 
     @Override
     public UnsafeRow fromBytes(byte[] bytes) {
-      Preconditions.checkArgument(bytes.length == maxBytes(), "A sketch has %s bytes", bytes.length);
+      Preconditions.checkArgument(
+          bytes.length == maxBytes(), "A sketch has %s bytes", bytes.length);
       UnsafeRow state = new UnsafeRow(words());
       state.pointTo(bytes, bytes.length);
       return state;

@@ -87,7 +87,9 @@ public record TimeBucket(Expression time, Grain grain, boolean isZoned) {
           Minute.class, Grain.MINUTE,
           Second.class, Grain.SECOND);
 
-  /** Returns the buckets in each of which a call has one value, if it is a known function of a time. */
+  /**
+   * Returns the buckets in each of which a call has one value, if it is a known function of a time.
+   */
   public static Optional<TimeBucket> of(Expression call, ZoneId zone) {
     if (call instanceof TruncTimestamp trunc) {
       return unit(trunc.format()).flatMap(grain -> under(call, trunc.timestamp(), grain, zone));
@@ -100,19 +102,26 @@ public record TimeBucket(Expression time, Grain grain, boolean isZoned) {
     if (call instanceof DateFormatClass format) {
       return pattern(format.right()).flatMap(grain -> under(call, format.left(), grain, zone));
     }
-    boolean isDay = call instanceof Cast cast && cast.dataType() instanceof DateType && isTime(cast.child());
+    boolean isDay =
+        call instanceof Cast cast && cast.dataType() instanceof DateType && isTime(cast.child());
     return Optional.ofNullable(isDay ? Grain.DAY : FIELDS.get(call.getClass()))
         .flatMap(grain -> under(call, call.children().head(), grain, zone));
   }
 
-  /** Whether a call gives the start of its bucket, and so tells the bucket. {@code month(d)} does not. */
+  /**
+   * Whether a call gives the start of its bucket, and so tells the bucket. {@code month(d)} does
+   * not.
+   */
   public static boolean truncates(Expression call) {
     return call instanceof TruncTimestamp || call instanceof TruncDate || call instanceof Cast;
   }
 
-  private static Optional<TimeBucket> under(Expression call, Expression time, Grain grain, ZoneId zone) {
-    boolean isZoned = time.dataType() instanceof TimestampType || call.dataType() instanceof TimestampType;
-    if (isZoned && !(call instanceof TimeZoneAwareExpression local && local.zoneId().equals(zone))) {
+  private static Optional<TimeBucket> under(
+      Expression call, Expression time, Grain grain, ZoneId zone) {
+    boolean isZoned =
+        time.dataType() instanceof TimestampType || call.dataType() instanceof TimestampType;
+    if (isZoned
+        && !(call instanceof TimeZoneAwareExpression local && local.zoneId().equals(zone))) {
       return Optional.empty();
     }
     // A local time that the clocks skipped changes its hour when it is cast to an instant.
@@ -121,7 +130,8 @@ public record TimeBucket(Expression time, Grain grain, boolean isZoned) {
         && (cast.dataType() instanceof DateType
             || cast.child().dataType() instanceof DateType
             || zone.getRules().isFixedOffset())) {
-      Grain kept = cast.dataType() instanceof DateType && grain.nestsIn(Grain.DAY) ? Grain.DAY : grain;
+      Grain kept =
+          cast.dataType() instanceof DateType && grain.nestsIn(Grain.DAY) ? Grain.DAY : grain;
       return under(cast, cast.child(), kept, zone)
           .map(below -> new TimeBucket(below.time, below.grain, isZoned || below.isZoned));
     }
@@ -133,11 +143,14 @@ public record TimeBucket(Expression time, Grain grain, boolean isZoned) {
   }
 
   private static Optional<Grain> unit(Expression format) {
-    String name = format instanceof Literal unit ? String.valueOf(unit.value()).toUpperCase(Locale.ROOT) : "";
+    String name =
+        format instanceof Literal unit ? String.valueOf(unit.value()).toUpperCase(Locale.ROOT) : "";
     return Arrays.stream(Grain.values()).filter(grain -> grain.units.contains(name)).findAny();
   }
 
-  /** Returns the finest field of a pattern, or empty if it prints anything else, such as an offset. */
+  /**
+   * Returns the finest field of a pattern, or empty if it prints anything else, such as an offset.
+   */
   private static Optional<Grain> pattern(Expression format) {
     if (!(format instanceof Literal text && text.value() != null)
         || SQLConf.get().legacyTimeParserPolicy().equals(LegacyBehaviorPolicy.LEGACY())) {
@@ -145,7 +158,8 @@ public record TimeBucket(Expression time, Grain grain, boolean isZoned) {
     }
     Grain finest = Grain.YEAR;
     for (char letter : text.value().toString().replaceAll("'[^']*'|[^a-zA-Z]", "").toCharArray()) {
-      Optional<Grain> field = Arrays.stream(Grain.values()).filter(own -> own.letters.indexOf(letter) >= 0).findAny();
+      Optional<Grain> field =
+          Arrays.stream(Grain.values()).filter(own -> own.letters.indexOf(letter) >= 0).findAny();
       if (field.isEmpty()) {
         return field;
       }
@@ -161,7 +175,8 @@ public record TimeBucket(Expression time, Grain grain, boolean isZoned) {
    */
   public static Domain regularTimes(ZoneId zone, KeyType type) {
     ZoneRules rules = zone.getRules();
-    if (!rules.getTransitionRules().stream().allMatch(rule -> isRegular(rule.createTransition(2100)))) {
+    if (!rules.getTransitionRules().stream()
+        .allMatch(rule -> isRegular(rule.createTransition(2100)))) {
       return Domain.NULL;
     }
     return Lists.reverse(rules.getTransitions()).stream()
@@ -176,8 +191,10 @@ public record TimeBucket(Expression time, Grain grain, boolean isZoned) {
   private static boolean isRegular(ZoneOffsetTransition change) {
     LocalDateTime before = change.getDateTimeBefore();
     LocalDateTime after = change.getDateTimeAfter();
-    return Stream.of(before, after).allMatch(time -> time.truncatedTo(ChronoUnit.HOURS).equals(time))
+    return Stream.of(before, after)
+            .allMatch(time -> time.truncatedTo(ChronoUnit.HOURS).equals(time))
         && change.getDuration().abs().toHours() <= 2
-        && (change.isGap() || (after.getHour() > 0 && before.minusHours(1).getHour() >= after.getHour()));
+        && (change.isGap()
+            || (after.getHour() > 0 && before.minusHours(1).getHour() >= after.getHour()));
   }
 }

@@ -73,7 +73,7 @@ public enum FileScan implements Access {
    * Returns the share of a file that lies in a domain. Numbers and times are taken to be spread
    * evenly between the file's bounds; for anything else the guess is a half.
    */
-  private static double shareWithin(Domain domain, Bounds bounds) {
+  public static double shareWithin(Domain domain, Bounds bounds) {
     if (!(bounds.min() instanceof Key.Num min && bounds.max() instanceof Key.Num max)
         || domain.lastSegment() > MAX_MEASURED_EDGES) {
       return 0.5;

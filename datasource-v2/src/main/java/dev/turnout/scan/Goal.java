@@ -24,7 +24,10 @@ public interface Goal {
     return false;
   }
 
-  /** True if {@link #narrow} relies on the filter being all that drops rows, so that no run-time filter may be added. */
+  /**
+   * True if {@link #narrow} relies on the filter being all that drops rows, so that no run-time
+   * filter may be added.
+   */
   default boolean needsWholeFilter() {
     return !equals(ALL_ROWS);
   }

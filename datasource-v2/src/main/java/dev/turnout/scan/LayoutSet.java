@@ -69,8 +69,14 @@ public record LayoutSet(
   public LayoutSet within(Target target) {
     return new LayoutSet(
         name,
-        paths.stream().filter(path -> path.target().equals(target) && (path.isOneTable() || !path.isLayout())).toList(),
-        target, sync, forced, passedOver, index);
+        paths.stream()
+            .filter(path -> path.target().equals(target) && (path.isOneTable() || !path.isLayout()))
+            .toList(),
+        target,
+        sync,
+        forced,
+        passedOver,
+        index);
   }
 
   /** The paths among which routing may choose. */

@@ -77,10 +77,11 @@ class AdviceSuite extends IndexedSuite {
       assert(advice(join(many)).isEmpty, many)
   }
 
-  test("a star join that its dates already prune gets no index") {
+  test("a star join gets an index only if its dates leave much of the table") {
     val star = s"SELECT sum(`a-b`) FROM $sales JOIN chosen USING (part) JOIN days USING (day)"
     assert(advice(s"$star WHERE week = 3").isEmpty)
     assert(costed(same(s"$star WHERE week = 3")).rowsRead < 6000)
+    assert(keys(s"$star WHERE week >= 3") == Seq("part"))
   }
 
   test("a grouping gets a sorted copy, which a filter on the table's own order then passes over") {
@@ -96,5 +97,14 @@ class AdviceSuite extends IndexedSuite {
       assert(access(ranked("")) == Seq("narrow covering"))
       assert(access(ranked("WHERE day < 25")).isEmpty)
     } finally sql(s"DROP INDEX narrow ON $sales"): Unit
+  }
+
+  test("an aggregate of few groups gets a summary, also below a join") {
+    assert(
+      followed(s"SELECT `a-b`, avg(part), count(*) FROM $sales GROUP BY 1") == Seq(
+        "by_a_b summary"))
+    val weekly = s"SELECT week, sum(part) FROM $sales JOIN days USING (day) GROUP BY 1"
+    assert(followed(weekly) == Seq("by_day summary"))
+    assert(advice(s"SELECT `a-b`, stddev(part) FROM $sales GROUP BY 1").isEmpty)
   }
 }

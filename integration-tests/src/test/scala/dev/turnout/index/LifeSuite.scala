@@ -11,8 +11,8 @@ import dev.turnout.differential.Dice
 import dev.turnout.support.{Explained, TestSpark}
 
 /**
- * A random life of two indexes and a summary, against a model of their table. In each round a write races with
- * OPTIMIZE, `maintain` or VACUUM, and both must commit.
+ * A random life of two indexes and a summary, against a model of their table. In each round a write
+ * races with OPTIMIZE, `maintain` or VACUUM, and both must commit.
  */
 class LifeSuite extends IndexedSuite {
   private def rows(ids: Range) =
@@ -64,7 +64,8 @@ class LifeSuite extends IndexedSuite {
       val totalled = run(s"SELECT k DIV 10, sum(id) FROM $name GROUP BY 1")
       val sums = keys.toSeq.groupMapReduce(_._2 / 10)(_._1)(_ + _)
       assert(totalled.rows == sums.map { case (k, sum) => s"$k | $sum" }.toSeq.sorted)
-      Seq(fetched, covered, totalled).flatMap(access) == Seq("by_v fetch", "by_k covering", "totals summary")
+      Seq(fetched, covered, totalled)
+        .flatMap(access) == Seq("by_v fetch", "by_k covering", "totals summary")
     }
 
     withSettings(

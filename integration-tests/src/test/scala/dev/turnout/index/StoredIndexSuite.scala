@@ -78,10 +78,15 @@ class StoredIndexSuite extends IndexedSuite {
       val ran = same(s"SELECT to_date(ts), service, p, $totals FROM $old GROUP BY ALL")
       access(ran) == Seq("totals summary") && ran.lines("DeltaScan").isEmpty
     }
-    assert(isServed("count(*), avg(ms), sum(fee), sum(price), min(ms), max_by(ms, id), count_if(ms > 50)"))
-    val sketches = "approx_count_distinct(ms), hll_sketch_estimate(hll_sketch_agg(ms)), approx_percentile(ms, 1)"
+    assert(
+      isServed(
+        "count(*), avg(ms), sum(fee), sum(price), min(ms), max_by(ms, id), count_if(ms > 50)"))
+    val sketches =
+      "approx_count_distinct(ms), hll_sketch_estimate(hll_sketch_agg(ms)), approx_percentile(ms, 1)"
     val isSameSpark = org.apache.spark.SPARK_VERSION.startsWith("4.1.")
     assert(isServed(sketches) == isSameSpark)
-    assert(call("maintain", old).forall(_.getString(2) == "nothing") == isSameSpark && isServed(sketches))
+    assert(
+      call("maintain", old).forall(_.getString(2) == "nothing") == isSameSpark && isServed(
+        sketches))
   }
 }

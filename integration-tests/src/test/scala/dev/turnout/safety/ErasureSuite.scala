@@ -101,7 +101,9 @@ class ErasureSuite extends IndexedSuite {
     )
     assert(copies("totalled", 25).count(_.toString.endsWith(".parquet")) == 3)
     sql("VACUUM totalled RETAIN 0 HOURS")
-    assert(copies("totalled", 0).isEmpty && copies("totalled", 25).map(_.getParent) == Seq(folderOf("totalled")))
+    assert(
+      copies("totalled", 0).isEmpty && copies("totalled", 25).map(_.getParent) == Seq(
+        folderOf("totalled")))
     val ran = same("SELECT id DIV 5, min(note) FROM totalled GROUP BY 1")
     assert(access(ran) == Seq("least summary") && ran.rowsRead == 6)
   }

@@ -78,9 +78,12 @@ class WeakerCopiesSuite extends IndexedSuite {
       sql(
         s"CREATE TABLE $name USING delta PARTITIONED BY (p) AS ${rows(0)}",
         s"CREATE INDEX i ON $name (email) OPTIONS (include = '*')",
-        s"CREATE INDEX totals ON $name USING summary (id DIV 5) INCLUDE (max(note))")
+        s"CREATE INDEX totals ON $name USING summary (id DIV 5) INCLUDE (max(note))"
+      )
       withSettings(GuardedFileSystem.Denied -> "p=1") {
-        for (query <- Seq(s"SELECT * FROM $name WHERE email = 'mail5'", s"SELECT max(note) FROM $name")) {
+        for (query <- Seq(
+            s"SELECT * FROM $name WHERE email = 'mail5'",
+            s"SELECT max(note) FROM $name")) {
           val failure = intercept[Exception](run(query))
           assert(failure.getCause.getMessage.contains("Permission denied"), failure)
         }

@@ -23,7 +23,8 @@ class AnswersSuite extends SummarisedSuite {
         |count_if(ms > 900), bool_and(ok), any(ok), max_by(user, id), min_by(user, id), max(id),
         |sum(ms * 2) FILTER (WHERE ok), sum(CASE WHEN ok THEN ms * 2 END), approx_count_distinct(user),
         |hll_sketch_estimate(hll_sketch_agg(user)), approx_percentile(ms, array(0, 1))""".stripMargin
-    assert(answeredWholly(s"SELECT service, $all FROM $t GROUP BY service", "hourly").rowsRead < 900)
+    assert(
+      answeredWholly(s"SELECT service, $all FROM $t GROUP BY service", "hourly").rowsRead < 900)
     answered(s"SELECT $all FROM $t WHERE ts > '2026-03-26 09:20'", "hourly")
     answeredWholly(s"SELECT $all FROM $t WHERE service = 's00'", "hourly")
   }
@@ -44,7 +45,9 @@ class AnswersSuite extends SummarisedSuite {
   test("the cheapest summary answers, a hint chooses another, and explain says so") {
     val query = s"SELECT month(ts), sum(ms) FROM $t WHERE service LIKE '%1' GROUP BY 1"
     val ran = answeredWholly(query, "daily")
-    assert(ran.rowsRead <= 32 && reasons(query, "summary", "declined").contains("hourly would cost more than daily"))
+    assert(
+      ran.rowsRead <= 32 && reasons(query, "summary", "declined").contains(
+        "hourly would cost more than daily"))
     new Explained(spark, query).mustDescribe(ran)
     assert(state(t, "daily").getAs[Long]("scans_served") > 0)
     answeredWholly(query.replace(s"FROM $t", s"FROM $t WITH (index = 'Hourly')"), "hourly")
@@ -55,7 +58,8 @@ class AnswersSuite extends SummarisedSuite {
         "ts >= '2026-03-26 09:20' AND ts < '2026-03-30 17:04'",
         "ts BETWEEN '2026-03-26 09:00' AND '2026-03-30 17:00'",
         "ts > '2026-03-26 09:00' AND code = 1")) {
-      val ran = answered(s"SELECT to_date(ts), max(ms), count(*) FROM $t WHERE $range GROUP BY 1", "hourly")
+      val ran =
+        answered(s"SELECT to_date(ts), max(ms), count(*) FROM $t WHERE $range GROUP BY 1", "hourly")
       assert(ran.files <= 3, ran.plan)
     }
     // The statistics of three files settle this filter.
@@ -63,12 +67,17 @@ class AnswersSuite extends SummarisedSuite {
   }
 
   test("below a join each entry weighs as many rows as it stands for") {
-    val totals = "team, count(*), sum(ms), avg(ms), sum(size), avg(size), count(size), min(size), count(DISTINCT size)"
+    val totals =
+      "team, count(*), sum(ms), avg(ms), sum(size), avg(size), count(size), min(size), count(DISTINCT size)"
     for (join <- Seq("JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"))
       answered(s"SELECT $totals FROM $t $join teams USING (service) GROUP BY team", "daily")
     for (test <- Seq("IN", "NOT IN"))
-      answered(s"SELECT sum(ms) FROM $t WHERE service $test (SELECT service FROM teams WHERE size < 3)", "daily")
-    answered(s"SELECT team, sum(ms) FROM teams JOIN $t USING (service) WHERE ts > '2026-03-27 01:00' GROUP BY ROLLUP (team)", "daily")
+      answered(
+        s"SELECT sum(ms) FROM $t WHERE service $test (SELECT service FROM teams WHERE size < 3)",
+        "daily")
+    answered(
+      s"SELECT team, sum(ms) FROM teams JOIN $t USING (service) WHERE ts > '2026-03-27 01:00' GROUP BY ROLLUP (team)",
+      "daily")
   }
 
   test("explain names the aggregate, the key or the filter that a summary lacks") {
@@ -89,7 +98,8 @@ class AnswersSuite extends SummarisedSuite {
   }
 
   test("a small summary runs no job, and a large one is merged on the executors") {
-    val query = s"SELECT service, avg(ms) FROM $t WHERE ts > '2026-03-27 01:00' GROUP BY ROLLUP (service) ORDER BY 1, 2"
+    val query =
+      s"SELECT service, avg(ms) FROM $t WHERE ts > '2026-03-27 01:00' GROUP BY ROLLUP (service) ORDER BY 1, 2"
     for (small <- Seq(query, s"SELECT approx_count_distinct(user) FROM $t")) {
       assert(same(small).lines("Summary").nonEmpty)
       assert(jobsIn(run(small)) == 0, run(small).plan)

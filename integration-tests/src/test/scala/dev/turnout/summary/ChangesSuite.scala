@@ -2,12 +2,16 @@ package dev.turnout.summary
 
 import java.nio.file.Files
 
-/** A summary gives the table's present totals, whatever has happened to the table or to the summary. */
+/**
+ * A summary gives the table's present totals, whatever has happened to the table or to the summary.
+ */
 class ChangesSuite extends SummarisedSuite {
   test("files that it lacks are read, and deleted rows are subtracted from exact totals") {
     callsTable("changed", "TBLPROPERTIES (delta.enableDeletionVectors = true)")
-    sql("CREATE INDEX s ON changed USING summary (service, id DIV 60) INCLUDE (avg(ms), sum(fee), sum(price), max(ms))")
-    val sums = "SELECT service, id DIV 60, count(*), avg(ms), sum(fee), sum(price) FROM changed GROUP BY ALL"
+    sql(
+      "CREATE INDEX s ON changed USING summary (service, id DIV 60) INCLUDE (avg(ms), sum(fee), sum(price), max(ms))")
+    val sums =
+      "SELECT service, id DIV 60, count(*), avg(ms), sum(fee), sum(price) FROM changed GROUP BY ALL"
     twin.run("DELETE FROM changed WHERE id % 900 = 27 OR id < 60")
     assert(answeredWholly(sums, "s").lines("Summary").exists(_.contains("subtracts_from=4")))
     declined("SELECT service, max(ms) FROM changed GROUP BY 1", "has current totals of none")
@@ -18,7 +22,8 @@ class ChangesSuite extends SummarisedSuite {
     answeredWholly("SELECT service, max(ms) FROM changed GROUP BY 1", "s")
     // The summary now lacks rows that the first version has.
     answered(sums.replace("changed", "changed VERSION AS OF 0"))
-    withSettings("spark.sql.files.maxRecordsPerFile" -> 10)(sql(s"INSERT INTO changed ${calls(3700, 3800)}"))
+    withSettings("spark.sql.files.maxRecordsPerFile" -> 10)(
+      sql(s"INSERT INTO changed ${calls(3700, 3800)}"))
     answeredWholly(sums, "s")
   }
 
@@ -37,7 +42,10 @@ class ChangesSuite extends SummarisedSuite {
   test("more groups than fit in memory are totalled through a sort") {
     layOut("many", "SELECT id, int(id * 7 % 900) AS k FROM range(2700)", "id", 2700)
     sql("CREATE INDEX s ON many USING summary (k) INCLUDE (approx_percentile(id, 0.5), sum(id))")
-    assert(answeredWholly("SELECT k, approx_percentile(id, 0.5), sum(id) FROM many GROUP BY k", "s").rowsRead == 900)
+    assert(
+      answeredWholly(
+        "SELECT k, approx_percentile(id, 0.5), sum(id) FROM many GROUP BY k",
+        "s").rowsRead == 900)
   }
 
   test("a summary that would be nearly as large as its table is refused, as is a bad definition") {

@@ -6,7 +6,10 @@ import dev.turnout.support.Ran
 /** Makes a table of calls, and checks which summary answers a query of it. */
 abstract class SummarisedSuite extends IndexedSuite {
 
-  /** A call every two minutes from 2026-03-26, so 3,600 of them pass a weekend on which clocks change. */
+  /**
+   * A call every two minutes from 2026-03-26, so 3,600 of them pass a weekend on which clocks
+   * change.
+   */
   protected def calls(from: Int, until: Int): String =
     s"""SELECT id, timestamp_seconds(1774483200 + id * 120) AS ts, IF(id % 50 = 7, NULL, concat('s', id % 3)) AS service,
       |int(id DIV 5 % 2) AS code, IF(id % 11 = 0, NULL, int(id * 37 % 1000)) AS ms, decimal(id * 13 % 700) / 100 AS price,
@@ -18,7 +21,9 @@ abstract class SummarisedSuite extends IndexedSuite {
   /** Checks a query against stock, and that these summaries and no others answer it. */
   protected def answered(query: String, summaries: String*): Ran = {
     val ran = same(query)
-    assert(access(ran).filter(_.endsWith(" summary")).distinct == summaries.map(_ + " summary"), s"$query\n${ran.plan}")
+    assert(
+      access(ran).filter(_.endsWith(" summary")).distinct == summaries.map(_ + " summary"),
+      s"$query\n${ran.plan}")
     ran
   }
 

@@ -4,7 +4,6 @@ import com.google.common.collect.Sets;
 import dev.turnout.read.TaskReader;
 import dev.turnout.scan.exec.OwnScan;
 import dev.turnout.scan.exec.ScanMetrics;
-import dev.turnout.scan.exec.TurnoutScan;
 import dev.turnout.support.Scalas;
 import java.util.ArrayDeque;
 import java.util.ArrayList;

@@ -57,7 +57,9 @@ public final class Pipeline {
 
   /** The rules on Turnout's scan, each run once. */
   private static final List<Step> STEPS =
-      List.of(new Step("summary", Settings.INDEXES, AnswerFromSummary::apply), new Step("ranges.split_or", Settings.RANGES, SplitDisjunctions::apply),
+      List.of(
+          new Step("summary", Settings.INDEXES, AnswerFromSummary::apply),
+          new Step("ranges.split_or", Settings.RANGES, SplitDisjunctions::apply),
           new Step("ranges.statistics", Settings.RANGES, AnswerFromStatistics::apply),
           new Step("ranges.first_rows", Settings.RANGES, ReadFirstRows::apply),
           new Step("delimiter.scalar", Settings.DELIMITER, DelimitByScalars::apply),

@@ -2,8 +2,6 @@ package dev.turnout.advice;
 
 import dev.turnout.rules.plan.Need;
 import java.util.List;
-import java.util.stream.Collectors;
-import org.apache.spark.sql.catalyst.util.QuotingUtils;
 
 /**
  * An index that would pay.
@@ -11,7 +9,8 @@ import org.apache.spark.sql.catalyst.util.QuotingUtils;
  * @param table the table's name, as SQL
  * @param kind the name of its {@link dev.turnout.index.IndexKind}
  * @param key as SQL
- * @param include the top-level columns that it would hold besides, or a summary's aggregates, as SQL
+ * @param include the top-level columns that it would hold besides, or a summary's aggregates, as
+ *     SQL
  * @param scans how many scans it would have helped
  * @param saved what it would have saved them, in the cost model's unit
  * @param bytes its estimated size

@@ -26,7 +26,7 @@ final class SampledTable {
 
   private final Map<List<String>, Optional<Index>> summaries = new HashMap<>();
 
-private SampledTable(DeltaSnapshot table) {
+  private SampledTable(DeltaSnapshot table) {
     this.table = table;
   }
 
@@ -63,19 +63,28 @@ private SampledTable(DeltaSnapshot table) {
     return indexOn(key, options, "");
   }
 
-  /** Returns the summary that some keys and aggregates would give, or empty if the table can have none such. */
+  /**
+   * Returns the summary that some keys and aggregates would give, or empty if the table can have
+   * none such.
+   */
   Optional<Index> summaryOn(String keys, Collection<String> aggregates) {
     return summaries.computeIfAbsent(
-        List.of(keys, String.join(", ", aggregates)), text -> indexOn(keys, Map.of("kind", SummaryKind.NAME), text.get(1)));
+        List.of(keys, String.join(", ", aggregates)),
+        text -> indexOn(keys, Map.of("kind", SummaryKind.NAME), text.get(1)));
   }
 
-  /** Estimates a summary's entries, from the groups in the first rows and the number of rows in a file. */
+  /**
+   * Estimates a summary's entries, from the groups in the first rows and the number of rows in a
+   * file.
+   */
   Optional<Double> groups(String keys) {
     double files = (double) Math.max(1, table.fileCount());
     return samples
         .computeIfAbsent(
             SummaryKind.NAME + " " + keys,
-            unused -> summaryOn(keys, List.of()).map(summary -> KeySample.of(table, "xxhash64(" + keys + ")", rows() / files)))
+            unused ->
+                summaryOn(keys, List.of())
+                    .map(summary -> KeySample.of(table, "xxhash64(" + keys + ")", rows() / files)))
         .map(sample -> Math.min(rows(), sample.distinct() * files));
   }
 
@@ -83,7 +92,7 @@ private SampledTable(DeltaSnapshot table) {
     try {
       IndexDefinition definition =
           IndexDefinition.of(table, "proposed", new SortKeys(key), options, include);
- return Optional.ofNullable(Index.bind(definition, table).index());
+      return Optional.ofNullable(Index.bind(definition, table).index());
     } catch (Exception notAKey) {
       Cancellation.passOn(notAKey);
       return Optional.empty();

@@ -17,7 +17,10 @@ import java.util.TreeSet;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
-/** Chooses one table's summaries. One is proposed for the keys of some scan, and serves all that need no others. */
+/**
+ * Chooses one table's summaries. One is proposed for the keys of some scan, and serves all that
+ * need no others.
+ */
 final class SummaryAdvice {
   /** About what an entry takes for each key and each aggregate. */
   private static final int VALUE_BYTES = 4;
@@ -32,8 +35,12 @@ final class SummaryAdvice {
   private final Map<Workload.Scan, Long> unhelped;
   private final UnaryOperator<String> freeName;
 
-  /** The scans that a proposal helps are taken out of {@code unhelped}. {@code freeName} names an index after its keys. */
-  SummaryAdvice(SampledTable table, Map<Workload.Scan, Long> unhelped, UnaryOperator<String> freeName) {
+  /**
+   * The scans that a proposal helps are taken out of {@code unhelped}. {@code freeName} names an
+   * index after its keys.
+   */
+  SummaryAdvice(
+      SampledTable table, Map<Workload.Scan, Long> unhelped, UnaryOperator<String> freeName) {
     this.table = table;
     this.costs = CostModel.of(table.snapshot().session());
     this.unhelped = unhelped;
@@ -41,19 +48,29 @@ final class SummaryAdvice {
   }
 
   private static Stream<Need.Summary> needsOf(Workload.Scan scan) {
-    return scan.needs().stream().filter(Need.Summary.class::isInstance).map(Need.Summary.class::cast);
+    return scan.needs().stream()
+        .filter(Need.Summary.class::isInstance)
+        .map(Need.Summary.class::cast);
   }
 
-  /** Drops the scans that a summary serves which was made after they were seen, or was too costly for them. */
+  /**
+   * Drops the scans that a summary serves which was made after they were seen, or was too costly
+   * for them.
+   */
   void credit(Index existing) {
-    unhelped.keySet().removeIf(
-        scan ->
-            needsOf(scan)
-                .anyMatch(
-                    need ->
-                        table.summaryOn(need.keys().isEmpty() ? existing.keyText() : need.key(), need.aggregates())
-                            .filter(existing::summarisesAllOf)
-                            .isPresent()));
+    unhelped
+        .keySet()
+        .removeIf(
+            scan ->
+                needsOf(scan)
+                    .anyMatch(
+                        need ->
+                            table
+                                .summaryOn(
+                                    need.keys().isEmpty() ? existing.keyText() : need.key(),
+                                    need.aggregates())
+                                .filter(existing::summarisesAllOf)
+                                .isPresent()));
   }
 
   /** Returns the most gainful summary for the scans that are left, or empty if none pays. */
@@ -83,13 +100,21 @@ final class SummaryAdvice {
     Set<Workload.Scan> helped = new HashSet<>();
     double saved = 0;
     for (Map.Entry<Workload.Scan, Long> seen : unhelped.entrySet()) {
-      for (Need.Summary need : needsOf(seen.getKey()).filter(own -> keys.containsAll(own.keys())).toList()) {
-        double sketches = table.summaryOn(text, need.aggregates()).map(SummaryAdvice::sketchesIn).orElse(Double.POSITIVE_INFINITY);
+      for (Need.Summary need :
+          needsOf(seen.getKey()).filter(own -> keys.containsAll(own.keys())).toList()) {
+        double sketches =
+            table
+                .summaryOn(text, need.aggregates())
+                .map(SummaryAdvice::sketchesIn)
+                .orElse(Double.POSITIVE_INFINITY);
         double share = seen.getKey().percent() / 100.0;
-        double without = share * (snapshot.bytes() + (double) costs.openBytes() * snapshot.fileCount());
+        double without =
+            share * (snapshot.bytes() + (double) costs.openBytes() * snapshot.fileCount());
         double with =
             costs.openBytes()
-                + share * (costs.coveringCost(entries, snapshot.bytes() / table.rows()) + costs.sketchCost(entries * sketches * SKETCH_BYTES));
+                + share
+                    * (costs.coveringCost(entries, snapshot.bytes() / table.rows())
+                        + costs.sketchCost(entries * sketches * SKETCH_BYTES));
         if (costs.indexHelps(with, without)) {
           aggregates.addAll(need.aggregates());
           saved += helped.add(seen.getKey()) ? (without - with) * seen.getValue() : 0;
@@ -98,14 +123,31 @@ final class SummaryAdvice {
     }
     long scans = helped.stream().mapToLong(scan -> unhelped.getOrDefault(scan, 0L)).sum();
     long saving = (long) saved;
-    return table.summaryOn(text, aggregates)
-        .map(summary -> entries * (VALUE_BYTES * (keys.size() + aggregates.size()) + SKETCH_BYTES * sketchesIn(summary)))
-        .map(bytes -> new Choice(
-            new Proposal(snapshot.sql(), freeName.apply(text), SummaryKind.NAME, text, List.copyOf(aggregates), scans, saving, bytes.longValue()),
-            helped));
+    return table
+        .summaryOn(text, aggregates)
+        .map(
+            summary ->
+                entries
+                    * (VALUE_BYTES * (keys.size() + aggregates.size())
+                        + SKETCH_BYTES * sketchesIn(summary)))
+        .map(
+            bytes ->
+                new Choice(
+                    new Proposal(
+                        snapshot.sql(),
+                        freeName.apply(text),
+                        SummaryKind.NAME,
+                        text,
+                        List.copyOf(aggregates),
+                        scans,
+                        saving,
+                        bytes.longValue()),
+                    helped));
   }
 
   private static double sketchesIn(Index summary) {
-    return (double) ((SummaryKind) summary.kind()).totals().stream().filter(total -> total.partial().sketch() != null).count();
+    return (double)
+        ((SummaryKind) summary.kind())
+            .totals().stream().filter(total -> total.partial().sketch() != null).count();
   }
 }

@@ -85,7 +85,8 @@ final class TableAdvice {
       wanted.remove(best.get().identity);
       unhelped.keySet().removeAll(best.get().helped);
     }
-    // A summary serves one shape of query and an index many, so summaries get the scans that are left.
+    // A summary serves one shape of query and an index many, so summaries get the scans that are
+    // left.
     SummaryAdvice summaries = new SummaryAdvice(table, unhelped, this::freeName);
     store.definitions().values().stream()
         .filter(IndexDefinition::totalsRows)
@@ -108,7 +109,9 @@ final class TableAdvice {
     Map<Identity, Wanted> wanted = new LinkedHashMap<>();
     List<Need> needs =
         unhelped.keySet().stream()
-            .flatMap(scan -> scan.needs().stream()).filter(need -> !(need instanceof Need.Summary)).sorted(Comparator.comparing(Need::key))
+            .flatMap(scan -> scan.needs().stream())
+            .filter(need -> !(need instanceof Need.Summary))
+            .sorted(Comparator.comparing(Need::key))
             .toList();
     for (Need need : needs) {
       indexes
@@ -194,7 +197,8 @@ final class TableAdvice {
             freeName(wanted.key),
             wanted.index.kind().name(),
             wanted.key,
-            held.stream().map(StructField::name).map(QuotingUtils::quoteIfNeeded).toList(), scans,
+            held.stream().map(StructField::name).map(QuotingUtils::quoteIfNeeded).toList(),
+            scans,
             (long) saved,
             helped.isEmpty() ? 0 : (long) bytesOf(wanted, held));
     return new Choice(Identity.of(wanted.index), proposal, helped);

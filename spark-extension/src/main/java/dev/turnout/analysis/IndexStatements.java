@@ -9,7 +9,6 @@ import dev.turnout.index.IndexDefinition;
 import dev.turnout.index.upkeep.Indexes;
 import dev.turnout.procedures.IndexCalls;
 import dev.turnout.proxy.table.Authorization;
-import dev.turnout.proxy.table.ProxyDefinition;
 import dev.turnout.support.Scalas;
 import java.util.HashMap;
 import java.util.Map;
@@ -88,11 +87,7 @@ public final class IndexStatements extends SparkStrategy {
     new Indexes(table)
         .create(
             IndexDefinition.of(
-                table,
-                statement.indexName(),
-                keys,
-                options,
-                options.getOrDefault("include", "")),
+                table, statement.indexName(), keys, options, options.getOrDefault("include", "")),
             statement.ignoreIfExists());
   }
 }

@@ -11,7 +11,6 @@ import dev.turnout.index.upkeep.Indexes;
 import dev.turnout.proxy.managed.FollowerVacuum;
 import dev.turnout.proxy.managed.Followers;
 import dev.turnout.proxy.table.Authorization;
-import dev.turnout.proxy.table.ProxyDefinition;
 import dev.turnout.proxy.table.ProxyTable;
 import dev.turnout.proxy.table.Targets;
 import java.util.ArrayList;

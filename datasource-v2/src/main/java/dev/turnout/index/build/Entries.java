@@ -41,10 +41,14 @@ public record Entries(ReadPlan plan, EntryValues values) implements Serializable
   public Iterator<InternalRow> read(Iterator<Input> inputs, IntConsumer failed) {
     UnsafeProjection compiled = values.compile();
     EntryMaker maker = values.maker(failed);
-    return Iterators.concat(Iterators.transform(inputs, input -> {
-      List<Supplier<Iterator<InternalRow>>> steps = List.of(() -> maker.add(read(input, compiled, failed)), maker::endFile);
-      return Iterators.concat(Iterators.transform(steps.iterator(), Supplier::get));
-    }));
+    return Iterators.concat(
+        Iterators.transform(
+            inputs,
+            input -> {
+              List<Supplier<Iterator<InternalRow>>> steps =
+                  List.of(() -> maker.add(read(input, compiled, failed)), maker::endFile);
+              return Iterators.concat(Iterators.transform(steps.iterator(), Supplier::get));
+            }));
   }
 
   private Iterator<InternalRow> read(Input input, UnsafeProjection compiled, IntConsumer failed) {

@@ -6,7 +6,6 @@ import dev.turnout.catalyst.Exprs;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.index.EntryMaker;
 import dev.turnout.index.Index;
-import dev.turnout.index.IndexKey;
 import dev.turnout.index.IndexKind;
 import dev.turnout.read.RowOrigins;
 import dev.turnout.support.Scalas;
@@ -52,7 +51,14 @@ public record EntryValues(StructType columns, List<Expression> values, IndexKind
         Arrays.stream(index.held().fieldNames())
             .map(column)
             .collect(Collectors.toCollection(ArrayList::new));
-    index.kind().values(index.keys()).forEach(value -> values.add(Exprs.replace(value,
+    index
+        .kind()
+        .values(index.keys())
+        .forEach(
+            value ->
+                values.add(
+                    Exprs.replace(
+                        value,
                         node -> node instanceof Attribute own ? column.apply(own.name()) : node)));
     values.add(new BoundReference(read.size(), DataTypes.IntegerType, false));
     // A file with more rows than an INT holds fails here, and stays uncovered.

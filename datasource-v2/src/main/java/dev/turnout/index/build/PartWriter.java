@@ -255,7 +255,8 @@ public record PartWriter(
       // Totals are mostly scanned, and the reader subtracts from them in place.
       conf.setInt(ParquetOutputFormat.PAGE_ROW_COUNT_LIMIT, 8_000);
       Arrays.stream(schema.fieldNames(), keys.size(), schema.size() - 2)
-          .forEach(total -> conf.setBoolean(ParquetOutputFormat.ENABLE_DICTIONARY + "#" + total, false));
+          .forEach(
+              total -> conf.setBoolean(ParquetOutputFormat.ENABLE_DICTIONARY + "#" + total, false));
     }
     conf.setInt(ParquetOutputFormat.DICTIONARY_PAGE_SIZE, 64 << 10);
     conf.setInt(ParquetOutputFormat.BLOCK_SIZE, 2 << 20);

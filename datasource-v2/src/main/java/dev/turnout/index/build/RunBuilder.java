@@ -136,7 +136,9 @@ public final class RunBuilder {
                     new SharedPass.Output(
                         EntryValues.of(target.index, table),
                         PartWriter.of(target.index),
-                        target.index.kind().namesRows() ? partCount(target.index) : 1, partRows(target.index), target.folder.toUri()))
+                        target.index.kind().namesRows() ? partCount(target.index) : 1,
+                        partRows(target.index),
+                        target.folder.toUri()))
             .toList(),
         dropsFailures);
   }
@@ -179,7 +181,10 @@ public final class RunBuilder {
             .toArray(org.apache.spark.sql.Column[]::new);
     // A summary has few entries, and sampling them for ranges would read the files twice.
     boolean namesRows = index.kind().namesRows();
-    QueryExecution sorted = (namesRows ? rows.repartitionByRange(parts, order) : rows.repartition(1)).sortWithinPartitions(order).queryExecution();
+    QueryExecution sorted =
+        (namesRows ? rows.repartitionByRange(parts, order) : rows.repartition(1))
+            .sortWithinPartitions(order)
+            .queryExecution();
     int partRows = namesRows ? MAX_SHUFFLED_ROWS : (int) partRows(index);
     PartWriter writer = PartWriter.of(index);
     ReadPlan plan = entries.plan();
@@ -196,8 +201,7 @@ public final class RunBuilder {
                         .mapPartitions(
                             own ->
                                 writer
-                                    .writeParts(
-                                        own, partRows, new Path(folder), plan.hadoopConf())
+                                    .writeParts(own, partRows, new Path(folder), plan.hadoopConf())
                                     .iterator())));
     return run(target, written, failed.value());
   }
@@ -226,11 +230,15 @@ public final class RunBuilder {
     return table.session().leafNodeDefaultParallelism();
   }
 
-  /** Returns the most entries in a part. A summary's parts are small, so that several tasks can merge a run. */
+  /**
+   * Returns the most entries in a part. A summary's parts are small, so that several tasks can
+   * merge a run.
+   */
   private long partRows(Index index) {
     return index.kind().namesRows()
         ? MAX_PART_ROWS
-        : Longs.constrainToRange(Settings.LAYOUT_FILE_BYTES.in(table.conf()) / 128, 8, MAX_PART_ROWS);
+        : Longs.constrainToRange(
+            Settings.LAYOUT_FILE_BYTES.in(table.conf()) / 128, 8, MAX_PART_ROWS);
   }
 
   private int partCount(Index index) {

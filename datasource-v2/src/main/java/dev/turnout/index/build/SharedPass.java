@@ -41,7 +41,10 @@ record SharedPass(
     implements Serializable {
   private static final Logger LOG = LoggerFactory.getLogger(SharedPass.class);
 
-  /** One index's run, to be written in at least {@code parts} parts of at most {@code partRows} entries. */
+  /**
+   * One index's run, to be written in at least {@code parts} parts of at most {@code partRows}
+   * entries.
+   */
   record Output(EntryValues values, PartWriter writer, int parts, long partRows, URI folder)
       implements Serializable {}
 
@@ -95,7 +98,7 @@ record SharedPass(
   private final class Sink {
     final Output output;
     final EntrySorter sorter;
-final EntryMaker maker;
+    final EntryMaker maker;
     private final int[] ordinals;
     private final UnsafeProjection values;
     private final Set<Integer> failed = new HashSet<>();
@@ -108,7 +111,7 @@ final EntryMaker maker;
               .mapToInt(columns::fieldIndex)
               .toArray();
       values = output.values.compile();
-maker = output.values.maker(failed::add);
+      maker = output.values.maker(failed::add);
     }
 
     void add(ColumnarBatch batch, int place) throws IOException {
@@ -127,8 +130,7 @@ maker = output.values.maker(failed::add);
     Result write() throws IOException {
       long size = sorter.size();
       long parts =
-          Math.max(
-              output.parts, LongMath.divide(size, output.partRows, RoundingMode.CEILING));
+          Math.max(output.parts, LongMath.divide(size, output.partRows, RoundingMode.CEILING));
       int partRows = (int) LongMath.divide(size, parts, RoundingMode.CEILING);
       List<PartWriter.Written> written =
           output.writer.writeParts(

@@ -235,7 +235,8 @@ public final class IndexParts {
    *
    * @param columns the stored columns that are read, which include every key if any file has shrunk
    */
-  public IntFunction<IndexEntries> netEntries(BitSet tableFiles, BitSet shrunk, List<String> columns) {
+  public IntFunction<IndexEntries> netEntries(
+      BitSet tableFiles, BitSet shrunk, List<String> columns) {
     IntFunction<IndexEntries> gross = entries(tableFiles);
     BitSet runs = shrunk.isEmpty() ? new BitSet() : coverage.runsOf(shrunk);
     Map<Run, IndexEntries> known = new HashMap<>();
@@ -250,6 +251,8 @@ public final class IndexParts {
                         view.index().withTotals(columns),
                         run,
                         table,
-                        Arrays.stream(coverage.filesOf(run)).map(file -> file >= 0 && shrunk.get(file) ? file : -1).toArray()));
+                        Arrays.stream(coverage.filesOf(run))
+                            .map(file -> file >= 0 && shrunk.get(file) ? file : -1)
+                            .toArray()));
   }
 }

@@ -42,11 +42,20 @@ final class NetEntries implements IndexEntries {
 
   /** The entries of some deleted rows, by their keys. A dashboard asks for the same ones again. */
   private static final Caches.Region<List<Object>, Map<UnsafeRow, InternalRow>> DELETED =
-      new Caches.Region<>(groups -> groups.values().stream().mapToLong(entry -> 128 + 2L * ((UnsafeRow) entry).getSizeInBytes()).sum());
+      new Caches.Region<>(
+          groups ->
+              groups.values().stream()
+                  .mapToLong(entry -> 128 + 2L * ((UnsafeRow) entry).getSizeInBytes())
+                  .sum());
 
   /** A file with newer deleted rows. {@code erased} are the older ones, which its entries lack. */
   @SuppressWarnings("ArrayRecordComponent")
- private record Shrunk(Entries.Input whole, long identity, DeletedRows deleted, String erasedVector, byte @Nullable [] erased)
+  private record Shrunk(
+      Entries.Input whole,
+      long identity,
+      DeletedRows deleted,
+      String erasedVector,
+      byte @Nullable [] erased)
       implements Serializable {}
 
   private final IndexEntries gross;
@@ -59,7 +68,9 @@ final class NetEntries implements IndexEntries {
 
   private final Map<Integer, Shrunk> byPlace = new HashMap<>();
 
-  /** {@code fileAt} gives, for each place in the run, the number of a file to subtract from, or -1. */
+  /**
+   * {@code fileAt} gives, for each place in the run, the number of a file to subtract from, or -1.
+   */
   NetEntries(IndexEntries gross, Index netted, Run run, TableFiles files, int[] fileAt) {
     this.gross = gross;
     entries = Entries.of(netted, files.table());
@@ -108,7 +119,8 @@ final class NetEntries implements IndexEntries {
               .read(
                   List.of(new Entries.Input(split.at(rows), file.whole.place())).iterator(),
                   place -> {
-                    throw new IllegalStateException("Cannot total the deleted rows of " + split.path());
+                    throw new IllegalStateException(
+                        "Cannot total the deleted rows of " + split.path());
                   })
               .forEachRemaining(entry -> groups.put(keyOf.apply(entry).copy(), entry.copy()));
           return groups;
@@ -116,7 +128,8 @@ final class NetEntries implements IndexEntries {
   }
 
   private UnsafeProjection keyProjection() {
-    return UnsafeProjection.create(keys.stream().map(key -> columns.apply(key).dataType()).toArray(DataType[]::new));
+    return UnsafeProjection.create(
+        keys.stream().map(key -> columns.apply(key).dataType()).toArray(DataType[]::new));
   }
 
   private final class Subtraction implements RowPredicate {
@@ -138,14 +151,19 @@ final class NetEntries implements IndexEntries {
       int served = live.keep(batch, rows, count);
       ColumnVector places = batch.column(Index.FILE.name());
       ColumnVector sizes = batch.column(SummaryKind.ROWS);
-      ColumnarBatchRow key = new ColumnarBatchRow(keys.stream().map(batch::column).toArray(ColumnVector[]::new));
+      ColumnarBatchRow key =
+          new ColumnarBatchRow(keys.stream().map(batch::column).toArray(ColumnVector[]::new));
       int kept = 0;
       for (int i = 0; i < served; i++) {
         key.rowId = rows[i];
         int place = places.getInt(key.rowId);
         Shrunk file = byPlace.get(place);
         InternalRow less =
-            file == null ? null : deleted.computeIfAbsent(place, unused -> totalsOfDeleted(file)).get(keyOf.apply(key));
+            file == null
+                ? null
+                : deleted
+                    .computeIfAbsent(place, unused -> totalsOfDeleted(file))
+                    .get(keyOf.apply(key));
         if (less != null) {
           subtract(less, batch, key.rowId);
         }
@@ -163,9 +181,13 @@ final class NetEntries implements IndexEntries {
         Preconditions.checkState(!values.hasDictionary(), "A summary's totals have a dictionary");
         if (total.dataType() instanceof DecimalType type) {
           BigDecimal rest =
-              values.getDecimal(row, type.precision(), type.scale()).toJavaBigDecimal()
-                  .subtract(less.getDecimal(column, type.precision(), type.scale()).toJavaBigDecimal());
-          values.putDecimal(row, Decimal.apply(rest, type.precision(), type.scale()), type.precision());
+              values
+                  .getDecimal(row, type.precision(), type.scale())
+                  .toJavaBigDecimal()
+                  .subtract(
+                      less.getDecimal(column, type.precision(), type.scale()).toJavaBigDecimal());
+          values.putDecimal(
+              row, Decimal.apply(rest, type.precision(), type.scale()), type.precision());
         } else {
           values.putLong(row, values.getLong(row) - less.getLong(column));
         }

@@ -90,7 +90,8 @@ public final class IndexView {
 
   /** Returns the view narrowed to the runs that also hold some of the index's stored columns. */
   public IndexView holding(List<String> columns) {
-    return byColumns.computeIfAbsent(columns,
+    return byColumns.computeIfAbsent(
+        columns,
         stored -> {
           List<Run> some = runs.stream().filter(run -> index.canRead(run, stored)).toList();
           return some.size() == runs.size() ? this : new IndexView(index, store, some);

@@ -72,7 +72,9 @@ final class Erasure {
       BitSet kept = (BitSet) live.clone();
       kept.andNot(copyable.vanished(kept));
       kept.andNot(moves ? copyable.refused(kept) : copyable.restricted(kept));
-      if (moves || !kept.equals(live) || (lostRows && (each.hasDeadEntries(run) || each.hasDeletedRows(run, files)))) {
+      if (moves
+          || !kept.equals(live)
+          || (lostRows && (each.hasDeadEntries(run) || each.hasDeletedRows(run, files)))) {
         if (index.totalsRows()) {
           // No row can be taken out of a summary's entry, so all the entries of its file go.
           kept.and(each.wholeFilesOf(run, files));

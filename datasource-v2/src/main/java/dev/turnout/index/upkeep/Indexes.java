@@ -156,7 +156,9 @@ public final class Indexes {
     Coverage coverage = view.coverage(files);
     long entries = view.entriesFor(coverage, files.all());
     long rows = files.rows(coverage.covered()).orElse(0);
-    if (rows > 0 && CostModel.of(table.session()).isTooFine(entries, rows, files.rows(files.all()).orElse(rows))) {
+    if (rows > 0
+        && CostModel.of(table.session())
+            .isTooFine(entries, rows, files.rows(files.all()).orElse(rows))) {
       drop(summary.name(), true);
       throw UserError.INVALID_ARGUMENT.of(
           "A summary of %s by (%s) would be nearly as long as the table: %s rows make %s groups within their files. Choose fewer or coarser keys, or cluster the table by them.",
@@ -290,11 +292,15 @@ public final class Indexes {
       cover(summary, Long.MAX_VALUE);
     } catch (Exception failure) {
       Cancellation.passOn(failure);
-      LOG.warn("The summary {} lags behind, and CALL turnout.maintain catches up.", summary.name(), failure);
+      LOG.warn(
+          "The summary {} lags behind, and CALL turnout.maintain catches up.",
+          summary.name(),
+          failure);
     }
   }
 
-  /** Runs Delta's VACUUM, or its dry run, hiding from it the runs that {@link #vacuum} looks after.
+  /**
+   * Runs Delta's VACUUM, or its dry run, hiding from it the runs that {@link #vacuum} looks after.
    */
   public static <T> T sparingRuns(DeltaWrites.Written table, Supplier<T> deltas) {
     List<String> spared =
@@ -367,12 +373,15 @@ public final class Indexes {
     long all = files.bytes(files.all());
     double share =
         all == 0 ? 1 : (double) files.bytes(Coverage.ofEach(files, usable).covered()) / all;
-    String include = definition.totalsRows() ? index.aggregateText() : definition.include().equals(IndexDefinition.ALL)
-            ? "*"
-            : definition.include().stream()
-                .flatMap(column -> table.columns().storedAs(column).stream())
-                .map(Column::toString)
-                .collect(Collectors.joining(", "));
+    String include =
+        definition.totalsRows()
+            ? index.aggregateText()
+            : definition.include().equals(IndexDefinition.ALL)
+                ? "*"
+                : definition.include().stream()
+                    .flatMap(column -> table.columns().storedAs(column).stream())
+                    .map(Column::toString)
+                    .collect(Collectors.joining(", "));
     boolean fits = FileLists.fits(table);
     String problem =
         !fits
@@ -410,9 +419,17 @@ public final class Indexes {
     if (!folder.store().lostRunsOf(index.definition()).isEmpty()) {
       return "a VACUUM without Turnout has deleted runs; CALL turnout.maintain";
     }
-    return refusal(index) .map(why -> "it may not copy every file: " + why)
-      .or(() -> Optional.of("in some files a key or an aggregate fails, or a sum is too near an overflow")
-          .filter(why -> index.definition().totalsRows() && folder.store().runsOf(index.definition()).stream().anyMatch(run -> !run.failed().isEmpty())))
-      .orElse(share == 0 ? "it covers none of the table's files; CALL turnout.maintain" : null);
+    return refusal(index)
+        .map(why -> "it may not copy every file: " + why)
+        .or(
+            () ->
+                Optional.of(
+                        "in some files a key or an aggregate fails, or a sum is too near an overflow")
+                    .filter(
+                        why ->
+                            index.definition().totalsRows()
+                                && folder.store().runsOf(index.definition()).stream()
+                                    .anyMatch(run -> !run.failed().isEmpty())))
+        .orElse(share == 0 ? "it covers none of the table's files; CALL turnout.maintain" : null);
   }
 }

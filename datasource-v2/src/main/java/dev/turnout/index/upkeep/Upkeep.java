@@ -172,7 +172,9 @@ public final class Upkeep {
   }
 
   private boolean needsRebuilding(Run run) {
-    return coverage.hasDeadEntries(run) || (!index.kind().namesRows() && coverage.hasDeletedRows(run, files)) || policy.isOversized(sizeOf(run));
+    return coverage.hasDeadEntries(run)
+        || (!index.kind().namesRows() && coverage.hasDeletedRows(run, files))
+        || policy.isOversized(sizeOf(run));
   }
 
   /** Returns why some uncovered file may not be copied, or empty if the first few all may. */
@@ -257,9 +259,14 @@ public final class Upkeep {
     return BitSets.minus(allowed, refused);
   }
 
-  /** Returns those of some files whose deleted rows a new run must leave out. A summary leaves out all. */
+  /**
+   * Returns those of some files whose deleted rows a new run must leave out. A summary leaves out
+   * all.
+   */
   BitSet erasingAmong(BitSet batch) {
-    return TableFiles.select(batch, file -> index.kind().namesRows() ? erasing.get(file) : files.deletedRows(file) != null);
+    return TableFiles.select(
+        batch,
+        file -> index.kind().namesRows() ? erasing.get(file) : files.deletedRows(file) != null);
   }
 
   RunBuilder.Target newRun() {

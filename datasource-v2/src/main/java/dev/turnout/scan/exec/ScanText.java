@@ -71,7 +71,8 @@ final class ScanText {
   }
 
   static String line(Estimate.IndexUse index) {
-    return "Index: name=%s, access=%s, covered=%s/%s".formatted(index.name(), index.access(), index.covered(), index.files());
+    return "Index: name=%s, access=%s, covered=%s/%s"
+        .formatted(index.name(), index.access(), index.covered(), index.files());
   }
 
   private static Collection<Column> soughtColumns(ScanPlan plan) {

@@ -68,12 +68,17 @@ public final class SummaryScan implements OwnScan {
     return List.of(
         ScanText.line(estimate.indexes().get(0)),
         "Summary: version=%s, stands_for_files=%s, subtracts_from=%s, parts=%s"
-            .formatted(table.version(), read.served().cardinality(), read.shrunk().cardinality(), estimate.most().files()));
+            .formatted(
+                table.version(),
+                read.served().cardinality(),
+                read.shrunk().cardinality(),
+                estimate.most().files()));
   }
 
   @Override
   public boolean mayFitDriver() {
-    return costs.fitsDriver(estimate.cost(), estimate.likely().files(), estimate.likely().rows(), 0);
+    return costs.fitsDriver(
+        estimate.cost(), estimate.likely().files(), estimate.likely().rows(), 0);
   }
 
   @Override
@@ -81,17 +86,22 @@ public final class SummaryScan implements OwnScan {
     return mayFitDriver() ? costs.driverDecodedBytes() : 0;
   }
 
-  /** Reports the decoded size, since entries compress far better than the rows that Spark expects. */
+  /**
+   * Reports the decoded size, since entries compress far better than the rows that Spark expects.
+   */
   @Override
   public Statistics estimateStatistics() {
     long rows = (long) estimate.most().rows();
     return new Size(
-        OptionalLong.of(estimate.most().bytes() + rows * read.columns().defaultSize()), OptionalLong.of(rows));
+        OptionalLong.of(estimate.most().bytes() + rows * read.columns().defaultSize()),
+        OptionalLong.of(rows));
   }
 
   @Override
   public InputPartition[] planInputPartitions() {
-    return table.session().withActive(() -> read.tasks(costs, isOneTask).toArray(InputPartition[]::new));
+    return table
+        .session()
+        .withActive(() -> read.tasks(costs, isOneTask).toArray(InputPartition[]::new));
   }
 
   @Override
@@ -109,7 +119,8 @@ public final class SummaryScan implements OwnScan {
     Index index = read.view().index();
     if (!isCredited.getAndSet(true)) {
       long rows = read.files().rows(read.served()).orElse(0);
-      IndexUsage.addScan(table, index.definition(), Math.max(0, rows - (long) estimate.likely().rows()));
+      IndexUsage.addScan(
+          table, index.definition(), Math.max(0, rows - (long) estimate.likely().rows()));
     }
     return new CustomTaskMetric[] {
       new MetricValue(ScanMetrics.FILES_READ, estimate.most().files()),

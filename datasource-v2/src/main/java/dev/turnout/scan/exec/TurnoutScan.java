@@ -30,12 +30,9 @@ import org.apache.spark.sql.connector.expressions.NamedReference;
 import org.apache.spark.sql.connector.expressions.filter.Predicate;
 import org.apache.spark.sql.connector.metric.CustomMetric;
 import org.apache.spark.sql.connector.metric.CustomTaskMetric;
-import org.apache.spark.sql.connector.read.Batch;
 import org.apache.spark.sql.connector.read.InputPartition;
 import org.apache.spark.sql.connector.read.PartitionReaderFactory;
-import org.apache.spark.sql.connector.read.Scan;
 import org.apache.spark.sql.connector.read.Statistics;
-import org.apache.spark.sql.connector.read.SupportsReportStatistics;
 import org.apache.spark.sql.connector.read.SupportsRuntimeV2Filtering;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
@@ -43,8 +40,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The one scan, over a proxy or a plain Delta table. What it reads is decided by its plan. */
-public final class TurnoutScan
-    implements OwnScan, SupportsRuntimeV2Filtering {
+public final class TurnoutScan implements OwnScan, SupportsRuntimeV2Filtering {
   private static final Logger LOG = LoggerFactory.getLogger(TurnoutScan.class);
 
   private final ScanPlan plan;
@@ -131,8 +127,6 @@ public final class TurnoutScan
     Estimate opened = ran.estimate();
     return new Estimate(opened.cost(), opened.most(), opened.most(), opened.indexes(), null);
   }
-
-  
 
   /**
    * Reports the most bytes that the scan can open, scaled to the columns read. It is the worst case
@@ -232,8 +226,6 @@ public final class TurnoutScan
         && plan.request().filter().may().domains().values().stream().anyMatch(RowFilter::namesKeys);
   }
 
-  
-
   @Override
   public InputPartition[] planInputPartitions() {
     return execution().tasks().toArray(InputPartition[]::new);
@@ -247,8 +239,6 @@ public final class TurnoutScan
         ? planned.readers()
         : FollowerReaders.of(planned.readers(), target.table());
   }
-
-  
 
   @Override
   public CustomMetric[] supportedCustomMetrics() {

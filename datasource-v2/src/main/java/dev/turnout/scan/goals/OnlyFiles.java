@@ -21,7 +21,8 @@ public record OnlyFiles(Set<Long> identities) implements Goal {
   @Override
   public Selection narrow(Selection matching, ScanFilter filter) {
     return matching.keep(
-        TableFiles.select(matching.chosen(), file -> identities.contains(matching.files().identity(file))));
+        TableFiles.select(
+            matching.chosen(), file -> identities.contains(matching.files().identity(file))));
   }
 
   @Override

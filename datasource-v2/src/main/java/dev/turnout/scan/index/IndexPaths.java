@@ -26,7 +26,8 @@ public final class IndexPaths {
     for (AccessPath path : layouts.paths()) {
       if (path.isOneTable()) {
         List<IndexView> indexes =
-            IndexView.all(path.target().table()).stream().filter(view -> view.index().kind().namesRows())
+            IndexView.all(path.target().table()).stream()
+                .filter(view -> view.index().kind().namesRows())
                 .filter(view -> only == null || view.index().name().equalsIgnoreCase(only.strip()))
                 .toList();
         indexes.stream()

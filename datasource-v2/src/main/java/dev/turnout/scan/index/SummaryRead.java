@@ -42,22 +42,35 @@ import org.apache.spark.sql.types.StructType;
  * @param chosen the parts that are read
  */
 public record SummaryRead(
-    IndexView view, TableFiles files, BitSet served, BitSet shrunk, Map<Column, Domain> domains, StructType columns,
-    IndexParts parts, BitSet chosen) {
+    IndexView view,
+    TableFiles files,
+    BitSet served,
+    BitSet shrunk,
+    Map<Column, Domain> domains,
+    StructType columns,
+    IndexParts parts,
+    BitSet chosen) {
 
   /** Returns the read that serves as many of the {@code wanted} files as it can. */
   public static SummaryRead of(
-      IndexView summary, TableFiles files, BitSet wanted, Map<Column, Domain> domains, StructType columns, CostModel costs) {
+      IndexView summary,
+      TableFiles files,
+      BitSet wanted,
+      Map<Column, Domain> domains,
+      StructType columns,
+      CostModel costs) {
     IndexView view = summary.holding(List.of(columns.fieldNames()));
     IndexParts parts = new IndexParts(view, files, files.table().zone());
     Coverage coverage = parts.coverage();
     BitSet served = BitSets.both(wanted, coverage.covered());
     BitSet shrunk = new BitSet();
     if (files.hasDeletedRows()) {
-      long allowed = totalsIn(view, columns).allMatch(Partial::isSubtractable) ? costs.maxSubtractedRows() : 0;
+      long allowed =
+          totalsIn(view, columns).allMatch(Partial::isSubtractable) ? costs.maxSubtractedRows() : 0;
       for (int file : served.stream().toArray()) {
         long deleted = coverage.deletedInRun(file, files);
-        boolean subtracts = deleted > 0 && deleted <= allowed && costs.subtracts(deleted, files.rows(file));
+        boolean subtracts =
+            deleted > 0 && deleted <= allowed && costs.subtracts(deleted, files.rows(file));
         shrunk.set(file, subtracts);
         served.set(file, subtracts || deleted == 0);
         allowed -= subtracts ? deleted : 0;
@@ -75,15 +88,17 @@ public record SummaryRead(
   }
 
   private static Stream<Partial> totalsIn(IndexView view, StructType columns) {
-    return ((SummaryKind) view.index().kind()).totals().stream()
-        .filter(total -> columns.getFieldIndex(total.column().name()).isDefined())
-        .map(SummaryKind.Total::partial);
+    return ((SummaryKind) view.index().kind())
+        .totals().stream()
+            .filter(total -> columns.getFieldIndex(total.column().name()).isDefined())
+            .map(SummaryKind.Total::partial);
   }
 
   /** Estimates the read. Its likely rows are the entries that are decoded. */
   public Estimate estimate(CostModel costs) {
     Estimate.Size all = Estimate.Size.of(parts.files(), chosen);
-    double entries = Math.min(all.rows(), view.estimate(parts.coverage(), served, domains, costs).entriesRead());
+    double entries =
+        Math.min(all.rows(), view.estimate(parts.coverage(), served, domains, costs).entriesRead());
     Estimate.Size table = Estimate.Size.of(files, served);
     double rowBytes = table.bytes() / Math.max(1, LookupPlan.rowsOf(table));
     boolean hasSketches = totalsIn(view, columns).anyMatch(partial -> partial.sketch() != null);
@@ -92,7 +107,11 @@ public record SummaryRead(
             + (hasSketches ? costs.sketchCost(all.bytes() * entries / Math.max(1, all.rows())) : 0)
             + costs.openBytes() * (all.files() + shrunk.cardinality());
     return new Estimate(
-        (long) cost, all.withRows(entries), all, List.of(Estimate.IndexUse.of(view, SummaryKind.NAME, files)), null);
+        (long) cost,
+        all.withRows(entries),
+        all,
+        List.of(Estimate.IndexUse.of(view, SummaryKind.NAME, files)),
+        null);
   }
 
   /** Returns the plan that reads the parts. */
@@ -111,14 +130,19 @@ public record SummaryRead(
     }
     List.of(columns.fieldNames()).forEach(more::remove);
     return ReadPlan.ofStored(files.table(), columns, List.of())
-        .fromIndex(files.table(), new StructType(more.stream().map(index.schema()::apply).toArray(StructField[]::new)), ranges);
+        .fromIndex(
+            files.table(),
+            new StructType(more.stream().map(index.schema()::apply).toArray(StructField[]::new)),
+            ranges);
   }
 
   /** Deals the parts out to tasks, in their order. */
   public List<ReadTask> tasks(CostModel costs, boolean isOneTask) {
-    IntFunction<IndexEntries> entries = parts.netEntries(served, shrunk, List.of(columns.fieldNames()));
+    IntFunction<IndexEntries> entries =
+        parts.netEntries(served, shrunk, List.of(columns.fieldNames()));
     TableFiles all = parts.files();
-    long share = isOneTask ? Long.MAX_VALUE : Math.min(costs.taskBytes(), all.bytes(chosen) / costs.cores());
+    long share =
+        isOneTask ? Long.MAX_VALUE : Math.min(costs.taskBytes(), all.bytes(chosen) / costs.cores());
     List<ReadTask> tasks = new ArrayList<>();
     long filled = 0;
     for (int part : chosen.stream().toArray()) {
@@ -126,7 +150,9 @@ public record SummaryRead(
         tasks.add(ReadTask.unsliced());
         filled = 0;
       }
-      Iterables.getLast(tasks).splits().add(FileSplit.ofIndex(all.path(part).toUri(), all.bytes(part), entries.apply(part)));
+      Iterables.getLast(tasks)
+          .splits()
+          .add(FileSplit.ofIndex(all.path(part).toUri(), all.bytes(part), entries.apply(part)));
       filled += all.bytes(part);
     }
     return tasks;

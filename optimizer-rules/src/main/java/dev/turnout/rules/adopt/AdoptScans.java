@@ -80,7 +80,8 @@ public final class AdoptScans {
    */
   public static LogicalPlan handBack(LogicalPlan plan, Planning planning) {
     boolean helped =
-        Plans.all(plan, TurnoutRelation.class).stream().anyMatch(scan -> scan.isWorthKeeping()) || Plans.nodes(plan).stream().anyMatch(node -> SummaryScan.of(node).isPresent());
+        Plans.all(plan, TurnoutRelation.class).stream().anyMatch(scan -> scan.isWorthKeeping())
+            || Plans.nodes(plan).stream().anyMatch(node -> SummaryScan.of(node).isPresent());
     boolean unread = !helped && UnreadLogs.favourTurnout(plan, planning);
     LogicalPlan returned =
         Plans.bottomUp(

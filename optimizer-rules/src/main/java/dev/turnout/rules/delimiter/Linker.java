@@ -52,6 +52,11 @@ record Linker(SharedScans sharedScans, Planning planning) {
             planning.declined(DelimitJoins.NAME, origin.scan().name(), objection.get());
           } else {
             add(links, direction, position, origin, origin.grouped(), skipsNoFiles);
+            if (!skipsNoFiles) {
+              planning
+                  .needs()
+                  .pruned(origin.scan(), origin.column(), direction.supplier(), key.left());
+            }
           }
         }
       }

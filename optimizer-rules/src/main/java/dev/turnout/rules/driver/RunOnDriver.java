@@ -1,9 +1,8 @@
 package dev.turnout.rules.driver;
 
-import dev.turnout.partials.MergeSketches;
-
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.config.Settings;
+import dev.turnout.partials.MergeSketches;
 import dev.turnout.scan.exec.OwnScan;
 import dev.turnout.support.Scalas;
 import java.util.List;
@@ -39,8 +38,8 @@ import org.apache.spark.sql.execution.window.WindowGroupLimitExec;
  *                                   BatchScan (k = 5)
  * }</pre>
  *
- * Sound because the same operators compute the same partitions. Only Spark's and Turnout's own operators and
- * expressions qualify, since users' code may need an executor.
+ * Sound because the same operators compute the same partitions. Only Spark's and Turnout's own
+ * operators and expressions qualify, since users' code may need an executor.
  */
 public final class RunOnDriver extends Rule<SparkPlan> {
   private static final List<Class<?>> OPERATORS =
@@ -49,7 +48,9 @@ public final class RunOnDriver extends Rule<SparkPlan> {
           ProjectExec.class,
           FilterExec.class,
           SortExec.class,
-          CoalesceExec.class, UnionExec.class, ExpandExec.class,
+          CoalesceExec.class,
+          UnionExec.class,
+          ExpandExec.class,
           LimitExec.class,
           TakeOrderedAndProjectExec.class,
           BaseAggregateExec.class,
@@ -98,7 +99,10 @@ public final class RunOnDriver extends Rule<SparkPlan> {
                 tree ->
                     tree.deterministic()
                         && !tree.exists(
-                            part -> !Exprs.isSparksOwn(part) && !(part instanceof PlanExpression) && !(part instanceof MergeSketches)));
+                            part ->
+                                !Exprs.isSparksOwn(part)
+                                    && !(part instanceof PlanExpression)
+                                    && !(part instanceof MergeSketches)));
   }
 
   static List<OwnScan> scansIn(SparkPlan plan) {

@@ -44,7 +44,8 @@ public sealed interface Need {
     }
   }
 
-  /** What is known of the number of rows on a join's outer side.
+  /**
+   * What is known of the number of rows on a join's outer side.
    *
    * @param rows an estimate that takes no account of {@code listed}
    * @param table the side's one table, as SQL, if its filter lists values

@@ -9,6 +9,7 @@ import dev.turnout.predicate.ScanFilter;
 import dev.turnout.predicate.Searchable;
 import dev.turnout.predicate.Shape;
 import dev.turnout.read.plan.RowFilter;
+import dev.turnout.scan.RuntimeFilter;
 import dev.turnout.scan.ScanRequest;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -17,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.DoubleSupplier;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
 import org.apache.spark.sql.catalyst.expressions.DynamicPruningSubquery;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -33,8 +35,12 @@ public final class Needs {
   /** A need of the scan that has these columns. A rule makes a new leaf, but keeps its columns. */
   private record Noted(AttributeSet columns, Need need) {}
 
+  /** A join's keys that prune the scan that has these columns, and the share that they leave. */
+  private record Pruned(AttributeSet columns, DoubleSupplier share) {}
+
   private final Workload workload;
   private final List<Noted> noted = new ArrayList<>();
+  private final List<Pruned> pruned = new ArrayList<>();
 
   public Needs(Workload workload) {
     this.workload = workload;
@@ -45,6 +51,11 @@ public final class Needs {
     rowsOf(outer, scan.request().costs())
         .ifPresent(
             rows -> noted.add(new Noted(scan.outputSet(), new Need.Join(column.toString(), rows))));
+  }
+
+  /** Notes that the values of {@code key} in {@code outer} will prune a scan by a column. */
+  public void pruned(TurnoutRelation scan, Column column, LogicalPlan outer, Expression key) {
+    pruned.add(new Pruned(scan.outputSet(), () -> PrunedShare.of(scan, column, outer, key)));
   }
 
   /** Notes that a scan would be spared its shuffle, if some path were in a column's order. */
@@ -71,34 +82,46 @@ public final class Needs {
       noted.stream()
           .filter(own -> scan.outputSet().intersect(own.columns).nonEmpty())
           .forEach(own -> needs.add(own.need));
-      if (!needs.isEmpty()
-          && !isPrunedAtRunTime(scan, plan)
-          && seen.add(List.of(scan.columns(), needs))) {
+      if (!needs.isEmpty() && seen.add(List.of(scan.columns(), needs))) {
+
         ScanRequest request = scan.request();
         DeltaSnapshot table = request.layouts().table();
         long bytes =
             request.canPrune()
                 ? Math.min(scan.route().candidate().cost(), scan.route().candidate().bytes())
                 : table.bytes();
-        Workload.Scan.of(table, bytes, Set.of(request.output().fieldNames()), needs)
+        Workload.Scan.of(
+                table,
+                (long) (bytes * shareLeft(scan, plan)),
+                Set.of(request.output().fieldNames()),
+                needs)
             .ifPresent(workload::add);
       }
     }
     noted.clear();
+    pruned.clear();
     return plan;
   }
 
   /**
-   * Whether keys that are not known yet will skip files, as a star join's dates do. What is left of
-   * such a scan may be less than an index would read.
+   * Returns how much of a scan is left by keys that are not known yet, such as a star join's dates.
+   * Where that cannot be told it is 0, since an index might read more than they leave.
    */
-  private static boolean isPrunedAtRunTime(TurnoutRelation scan, LogicalPlan plan) {
-    return scan.request().runtimeFilters().stream().anyMatch(filter -> !filter.skipsNoFiles())
-        || Plans.all(plan, Filter.class).stream()
-            .anyMatch(
-                filter ->
-                    filter.child().equals(scan)
-                        && Exprs.contains(filter.condition(), DynamicPruningSubquery.class));
+  private double shareLeft(TurnoutRelation scan, LogicalPlan plan) {
+    if (Plans.all(plan, Filter.class).stream()
+        .anyMatch(
+            filter ->
+                filter.child().equals(scan)
+                    && Exprs.contains(filter.condition(), DynamicPruningSubquery.class))) {
+      return 0;
+    }
+    return scan.request().runtimeFilters().stream().allMatch(RuntimeFilter::skipsNoFiles)
+        ? 1
+        : pruned.stream()
+            .filter(own -> scan.outputSet().intersect(own.columns).nonEmpty())
+            .mapToDouble(own -> own.share.getAsDouble())
+            .min()
+            .orElse(0);
   }
 
   private static List<Need> lookups(ScanRequest request) {

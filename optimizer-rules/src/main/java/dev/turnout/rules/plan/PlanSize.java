@@ -41,7 +41,11 @@ public final class PlanSize {
       }
       return chosen.cost() * share;
     }
-    return plan.children().isEmpty() ? SummaryScan.of(plan).map(scan -> (double) scan.estimate().cost()).orElseGet(() -> plan.stats().sizeInBytes().toDouble()) : Plans.children(plan).stream().mapToDouble(PlanSize::bytesRead).sum();
+    return plan.children().isEmpty()
+        ? SummaryScan.of(plan)
+            .map(scan -> (double) scan.estimate().cost())
+            .orElseGet(() -> plan.stats().sizeInBytes().toDouble())
+        : Plans.children(plan).stream().mapToDouble(PlanSize::bytesRead).sum();
   }
 
   /** Whether a plan reads a source that does not tell its size, such as an RDD or a JDBC table. */

@@ -80,7 +80,9 @@ public final class TurnoutRelation extends Nodes.Logical {
                 deferred.relation.output(),
                 Option.empty(),
                 Option.empty(),
-                CaseInsensitiveStringMap.empty()), other, output);
+                CaseInsensitiveStringMap.empty()),
+        other,
+        output);
   }
 
   public LogicalRelation toDelta() {

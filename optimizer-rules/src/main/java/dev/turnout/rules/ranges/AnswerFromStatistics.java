@@ -62,7 +62,10 @@ public final class AnswerFromStatistics {
             node instanceof Aggregate aggregate
                 ? ScanChain.of(aggregate.child())
                     .filter(ScanChain::scanKnowsWholeFilter)
-                    .flatMap(chain -> totalsOf(aggregate, chain).flatMap(totals -> answer(planning, aggregate, chain, totals)))
+                    .flatMap(
+                        chain ->
+                            totalsOf(aggregate, chain)
+                                .flatMap(totals -> answer(planning, aggregate, chain, totals)))
                     .orElse(node)
                 : node);
   }
@@ -70,7 +73,10 @@ public final class AnswerFromStatistics {
   /** Returns what an aggregate would read under this rule, or empty if the rule cannot apply. */
   public static Optional<Candidate> candidate(Aggregate aggregate, Planning planning) {
     return ScanChain.of(aggregate.child())
-        .filter(chain -> planning.get(Settings.RANGES) && DeltaRelations.answersFromMetadata(planning.conf()))
+        .filter(
+            chain ->
+                planning.get(Settings.RANGES)
+                    && DeltaRelations.answersFromMetadata(planning.conf()))
         .filter(ScanChain::scanKnowsWholeFilter)
         .flatMap(chain -> totalsOf(aggregate, chain).map(chain.scan().request()::withGoal))
         .map(request -> Route.of(request).candidate());
@@ -92,7 +98,8 @@ public final class AnswerFromStatistics {
     return Optional.of(Totals.of(keys, measures, chain.scan().request().layouts().schema()));
   }
 
-  private static Optional<LogicalPlan> answer(Planning planning, Aggregate aggregate, ScanChain chain, Totals totals) {
+  private static Optional<LogicalPlan> answer(
+      Planning planning, Aggregate aggregate, ScanChain chain, Totals totals) {
     ScanRequest request = chain.scan().request().withGoal(totals);
     Route route = Route.of(request);
     Candidate candidate = route.candidate();
@@ -102,7 +109,8 @@ public final class AnswerFromStatistics {
           NAME, chain.scan().name(), "no file's statistics settle its part of the answer");
       return Optional.empty();
     }
-    if (!totals.keys().isEmpty() && !planning.costs().settlesEnough(candidate.fileCount(), candidate.matchingFileCount())) {
+    if (!totals.keys().isEmpty()
+        && !planning.costs().settlesEnough(candidate.fileCount(), candidate.matchingFileCount())) {
       planning.declined(NAME, chain.scan().name(), "most files hold several groups");
       return Optional.empty();
     }
@@ -114,7 +122,9 @@ public final class AnswerFromStatistics {
 
     SettledAggregate settled =
         new SettledAggregate(
-            aggregate, Exprs.findAll(aggregate.expressions(), AggregateExpression.class), totals.overSettledFiles(candidate.matching(), request.filter()));
+            aggregate,
+            Exprs.findAll(aggregate.expressions(), AggregateExpression.class),
+            totals.overSettledFiles(candidate.matching(), request.filter()));
     return Optional.of(
         answered
             ? settled.alone()

@@ -116,10 +116,9 @@ record SettledAggregate(
   }
 
   private static NamedExpression restate(NamedExpression result, UnaryOperator<Expression> part) {
-    return Exprs.standIn(Exprs.replaceOutermost(Exprs.unaliased((Expression) result), part), result);
+    return Exprs.standIn(
+        Exprs.replaceOutermost(Exprs.unaliased((Expression) result), part), result);
   }
-
-  
 
   private Expression plusTotal(Expression node) {
     if (!(node instanceof AggregateExpression call)) {

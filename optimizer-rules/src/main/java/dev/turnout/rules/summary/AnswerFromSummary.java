@@ -12,6 +12,7 @@ import dev.turnout.index.search.IndexView;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.SharedScans;
+import dev.turnout.rules.plan.TurnoutRelation;
 import dev.turnout.rules.ranges.AnswerFromStatistics;
 import dev.turnout.scan.AccessPath;
 import dev.turnout.scan.ScanRequest;
@@ -24,6 +25,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
@@ -58,7 +60,8 @@ public final class AnswerFromSummary {
   private static final String NAME = "summary";
 
   /** An aggregate's plan by one summary. */
-  private record Answer(String summary, FactPath path, Division division, Supplier<LogicalPlan> plan) {
+  private record Answer(
+      String summary, FactPath path, Division division, Supplier<LogicalPlan> plan) {
     double saving() {
       return path.cost() - division.cost();
     }
@@ -74,7 +77,8 @@ public final class AnswerFromSummary {
 
   public static LogicalPlan apply(LogicalPlan plan, Planning planning) {
     AnswerFromSummary rule = new AnswerFromSummary(plan, planning);
-    return Plans.bottomUp(plan, node -> node instanceof Aggregate aggregate ? rule.rewrite(aggregate) : node);
+    return Plans.bottomUp(
+        plan, node -> node instanceof Aggregate aggregate ? rule.rewrite(aggregate) : node);
   }
 
   private LogicalPlan rewrite(Aggregate aggregate) {
@@ -83,7 +87,10 @@ public final class AnswerFromSummary {
     paths.forEach(path -> addAnswers(aggregate, path, answers));
     answers.removeIf(answer -> !pays(aggregate, answer));
     if (answers.isEmpty()) {
-      paths.forEach(path -> SummaryNeed.of(aggregate, path).ifPresent(need -> planning.needs().summary(path.scan(), need)));
+      paths.forEach(
+          path ->
+              SummaryNeed.of(aggregate, path)
+                  .ifPresent(need -> planning.needs().summary(path.scan(), need)));
       return aggregate;
     }
     Answer best = Collections.max(answers, Comparator.comparingDouble(Answer::saving));
@@ -92,7 +99,8 @@ public final class AnswerFromSummary {
         decline(other.path, other.summary, "would cost more than " + best.summary);
       }
     }
-    planning.fired(NAME, best.path.scan().name(), String.join("; ", best.division.entries().explain()));
+    planning.fired(
+        NAME, best.path.scan().name(), String.join("; ", best.division.entries().explain()));
     return best.plan.get();
   }
 
@@ -104,15 +112,19 @@ public final class AnswerFromSummary {
     ScanRequest request = path.scan().request();
     String forced = request.layouts().index();
     for (AccessPath own : request.choices()) {
-      // Summaries lie with a proxy's primary, and a follower's version is confirmed only for a scan.
+      // Summaries lie with a proxy's primary, and a follower's version is confirmed only for a
+      // scan.
       if (request.layouts().forced() || !own.isOneTable() || own.target().repair() != null) {
         continue;
       }
       IndexStore store = IndexStore.of(own.target().table());
       for (IndexDefinition summary : store.definitions().values()) {
         try {
-          if (summary.totalsRows() && (forced == null || summary.name().equalsIgnoreCase(forced.strip()))) {
-            answers.add(answer(aggregate, path, own.target(), viewOf(summary, store, own.target().table())));
+          if (summary.totalsRows()
+              && (forced == null || summary.name().equalsIgnoreCase(forced.strip()))) {
+            answers.add(
+                answer(
+                    aggregate, path, own.target(), viewOf(summary, store, own.target().table())));
           }
         } catch (Lack lack) {
           decline(path, summary.name(), lack.getMessage());
@@ -121,7 +133,8 @@ public final class AnswerFromSummary {
     }
   }
 
-  private static IndexView viewOf(IndexDefinition summary, IndexStore store, DeltaSnapshot table) throws Lack {
+  private static IndexView viewOf(IndexDefinition summary, IndexStore store, DeltaSnapshot table)
+      throws Lack {
     Index.Binding binding = Index.bind(summary, table);
     Index bound = binding.index();
     if (bound == null) {
@@ -130,8 +143,12 @@ public final class AnswerFromSummary {
     return IndexView.of(bound, store, table);
   }
 
-  /** Whether any plain rows come depends on the totals that are read, so a plan without them is tried first. */
-  private Answer answer(Aggregate aggregate, FactPath path, Target target, IndexView view) throws Lack {
+  /**
+   * Whether any plain rows come depends on the totals that are read, so a plan without them is
+   * tried first.
+   */
+  private Answer answer(Aggregate aggregate, FactPath path, Target target, IndexView view)
+      throws Lack {
     if (path.isJoined() && shared.get().includeLeafOf(path.scan())) {
       throw new Lack("cannot serve a scan by which Spark prunes another table's partitions");
     }
@@ -146,8 +163,20 @@ public final class AnswerFromSummary {
     boolean isSame = path.isPadded() || division.plain().isEmpty();
     MixedRows rows = isSame ? entries : new MixedRows(path, stored, true);
     Aggregate top = isSame ? ofEntries : restated(aggregate, rows);
-    return new Answer(
-        view.index().name(), path, division, () -> rows.under(top, needed -> division.plan(path.scan(), stored, needed)));
+    return new Answer(view.index().name(), path, division, () -> planOf(top, rows, path, division));
+  }
+
+  /**
+   * Rows are gathered below a join, which may multiply them, and else above any ROLLUP, which
+   * forgets that they were.
+   */
+  private static LogicalPlan planOf(
+      Aggregate top, MixedRows rows, FactPath path, Division division) {
+    TurnoutRelation scan = path.scan();
+    Function<AttributeSet, LogicalPlan> leaf = needed -> division.plan(scan, rows.stored(), needed);
+    return path.isJoined()
+        ? rows.under(top, leaf.andThen(all -> division.gathered(scan, all)))
+        : rows.under(top, leaf).mapChildren(all -> division.gathered(scan, all));
   }
 
   private static Aggregate restated(Aggregate aggregate, MixedRows rows) throws Lack {
@@ -157,7 +186,8 @@ public final class AnswerFromSummary {
       keys.add(rows.required(group));
     }
     Map<Expression, Expression> merged = new HashMap<>();
-    for (AggregateExpression call : Exprs.findAll(aggregate.expressions(), AggregateExpression.class)) {
+    for (AggregateExpression call :
+        Exprs.findAll(aggregate.expressions(), AggregateExpression.class)) {
       merged.put(call, MixedRows.asNullable(MergedCall.of(call, rows), call));
     }
     Seq<NamedExpression> results =
@@ -171,7 +201,11 @@ public final class AnswerFromSummary {
     return new Aggregate(Scalas.seq(keys), results, aggregate.child(), aggregate.hint());
   }
 
-  private static Expression restated(Expression node, List<Expression> groups, List<Expression> keys, Map<Expression, Expression> merged) {
+  private static Expression restated(
+      Expression node,
+      List<Expression> groups,
+      List<Expression> keys,
+      Map<Expression, Expression> merged) {
     int group = node.foldable() ? -1 : Iterables.indexOf(groups, node::semanticEquals);
     if (group >= 0) {
       return keys.get(group).equals(groups.get(group)) ? node : keys.get(group);
@@ -188,11 +222,20 @@ public final class AnswerFromSummary {
     boolean prefersStatistics =
         request.layouts().index() == null
             && AnswerFromStatistics.candidate(aggregate, planning)
-                .filter(rest -> rest.fileCount() == 0 || (rest.fileCount() < rest.matchingFileCount() && !costs.summaryPays(cost, (double) rest.cost())))
+                .filter(
+                    rest ->
+                        rest.fileCount() == 0
+                            || (rest.fileCount() < rest.matchingFileCount()
+                                && !costs.summaryPays(cost, (double) rest.cost())))
                 .isPresent();
     boolean pays = !prefersStatistics && costs.summaryPays(cost, answer.path.cost());
     if (!pays) {
-      decline(answer.path, answer.summary, prefersStatistics ? "would cost more than the files' statistics" : "would not cost clearly less than the table");
+      decline(
+          answer.path,
+          answer.summary,
+          prefersStatistics
+              ? "would cost more than the files' statistics"
+              : "would not cost clearly less than the table");
     }
     return pays;
   }

@@ -78,7 +78,11 @@ record Division(SummaryScan entries, List<Expression> tests, List<Plain> plain) 
           Optional<Expression> known = stored.fromKeys(conjunct);
           known.ifPresent(tests::add);
           if (known.isEmpty()) {
-            undecided.add(request.filter().find(conjunct, request.layouts().schema()).orElseThrow(() -> lackOf(conjunct)));
+            undecided.add(
+                request
+                    .filter()
+                    .find(conjunct, request.layouts().schema())
+                    .orElseThrow(() -> lackOf(conjunct)));
           }
         }
       }
@@ -92,12 +96,20 @@ record Division(SummaryScan entries, List<Expression> tests, List<Plain> plain) 
     Division cheapest(AttributeSet read) throws Lack {
       Constraint proviso = stored.proviso();
       Selection matching =
-          path.scan().request().via(target, proviso.domains().keySet().toArray(Column[]::new)).matching().get(0);
+          path.scan()
+              .request()
+              .via(target, proviso.domains().keySet().toArray(Column[]::new))
+              .matching()
+              .get(0);
       if (!matching.files().isComplete() || matching.chosen().isEmpty()) {
-        throw new Lack(matching.chosen().isEmpty() ? "is not needed, since no file matches" : "cannot serve, since the table's file list is too large");
+        throw new Lack(
+            matching.chosen().isEmpty()
+                ? "is not needed, since no file matches"
+                : "cannot serve, since the table's file list is too large");
       }
       Selection regular = matching.keep(matching.files().mustMatch(proviso, matching.chosen()));
-      List<WholeBuckets> ways = new ArrayList<>(List.of(new WholeBuckets(List.of(), List.of(), List.of())));
+      List<WholeBuckets> ways =
+          new ArrayList<>(List.of(new WholeBuckets(List.of(), List.of(), List.of())));
       WholeBuckets.of(undecided, stored, path.scan()).ifPresent(ways::add);
       return ways.stream()
           .flatMap(way -> divided(matching, regular, way, read).stream())
@@ -105,22 +117,38 @@ record Division(SummaryScan entries, List<Expression> tests, List<Plain> plain) 
           .orElseThrow(
               () ->
                   regular.chosen().isEmpty()
-                      ? new Lack("has buckets that may not nest in the query's, given how this zone's clocks have changed")
+                      ? new Lack(
+                          "has buckets that may not nest in the query's, given how this zone's clocks have changed")
                       : undecided.stream()
-                          .filter(own -> regular.allPassing(List.of(own)).isEmpty() && !Iterables.getLast(ways).settled().contains(own))
+                          .filter(
+                              own ->
+                                  regular.allPassing(List.of(own)).isEmpty()
+                                      && !Iterables.getLast(ways).settled().contains(own))
                           .findFirst()
                           .map(own -> lackOf(own.expression()))
-                          .orElseGet(() -> new Lack("has current totals of none of the files that may match")));
+                          .orElseGet(
+                              () ->
+                                  new Lack(
+                                      "has current totals of none of the files that may match")));
     }
 
     /** A file is served only if the buckets or its statistics settle each undecided conjunct. */
-    private Optional<Division> divided(Selection matching, Selection regular, WholeBuckets buckets, AttributeSet read) {
+    private Optional<Division> divided(
+        Selection matching, Selection regular, WholeBuckets buckets, AttributeSet read) {
       List<Expression> all = Stream.concat(tests.stream(), buckets.entries().stream()).toList();
-      BitSet wanted = regular.allPassing(undecided.stream().filter(own -> !buckets.settled().contains(own)).toList());
+      BitSet wanted =
+          regular.allPassing(
+              undecided.stream().filter(own -> !buckets.settled().contains(own)).toList());
       AttributeSet columns = read.$plus$plus(Exprs.and(all).references()).$plus(stored.rows());
       CostModel costs = path.scan().request().indexCosts();
       SummaryRead entries =
-          SummaryRead.of(view, matching.files(), wanted, domainsOf(all), DataTypeUtils.fromAttributes(Scalas.seq(stored.among(columns))), costs);
+          SummaryRead.of(
+              view,
+              matching.files(),
+              wanted,
+              domainsOf(all),
+              DataTypeUtils.fromAttributes(Scalas.seq(stored.among(columns))),
+              costs);
       if (entries.served().isEmpty()) {
         return Optional.empty();
       }
@@ -143,7 +171,8 @@ record Division(SummaryScan entries, List<Expression> tests, List<Plain> plain) 
     /** Returns the values that a filter on the entries leaves each key. */
     private Map<Column, Domain> domainsOf(List<Expression> conjuncts) {
       Index summary = view.index();
-      Map<Column, Domain> found = ScanFilter.of(conjuncts, summary.schema(), target.table().conf()).may().domains();
+      Map<Column, Domain> found =
+          ScanFilter.of(conjuncts, summary.schema(), target.table().conf()).may().domains();
       Map<Column, Domain> domains = new HashMap<>();
       for (IndexKey key : summary.keys()) {
         Optional.ofNullable(found.get(new Column(key.stored().path(), key.stored().type())))
@@ -157,22 +186,38 @@ record Division(SummaryScan entries, List<Expression> tests, List<Plain> plain) 
       LayoutSet layouts = whole.layouts().within(target);
       ScanRequest request =
           new ScanRequest(
-              layouts, whole.output(), whole.zone(), whole.filter().and(layouts.filterOf(more)), whole.stated(),
-              OnlyFiles.of(files.files(), files.chosen()), List.of());
-      return new Plain(Stream.concat(path.conjuncts().stream(), more.stream()).toList(), request, Route.of(request));
+              layouts,
+              whole.output(),
+              whole.zone(),
+              whole.filter().and(layouts.filterOf(more)),
+              whole.stated(),
+              OnlyFiles.of(files.files(), files.chosen()),
+              List.of());
+      return new Plain(
+          Stream.concat(path.conjuncts().stream(), more.stream()).toList(),
+          request,
+          Route.of(request));
     }
   }
 
   long cost() {
-    return entries.estimate().cost() + plain.stream().mapToLong(scan -> scan.route.candidate().cost()).sum();
+    return entries.estimate().cost()
+        + plain.stream().mapToLong(scan -> scan.route.candidate().cost()).sum();
   }
 
-  /** Returns the entries and the plain rows as one plan, which has those of the {@code needed} attributes that it can. */
+  /**
+   * Returns the entries and the plain rows as one plan, which has those of the {@code needed}
+   * attributes that it can.
+   */
   LogicalPlan plan(TurnoutRelation scan, StoredValues stored, AttributeSet needed) {
     List<NamedExpression> ofEntry = new ArrayList<>();
     List<NamedExpression> ofRow = new ArrayList<>();
     for (AttributeReference column : Iterables.filter(scan.columns(), needed::contains)) {
-      Expression value = stored.fromKeys(column).map(key -> MixedRows.asNullable(key, column)).orElse(Exprs.nullOf(column.dataType()));
+      Expression value =
+          stored
+              .fromKeys(column)
+              .map(key -> MixedRows.asNullable(key, column))
+              .orElse(Exprs.nullOf(column.dataType()));
       ofEntry.add(Exprs.standIn(value, column));
       ofRow.add(column);
     }
@@ -180,15 +225,36 @@ record Division(SummaryScan entries, List<Expression> tests, List<Plain> plain) 
       ofEntry.add(column);
       ofRow.add(Exprs.alias(Exprs.nullOf(column.dataType()), column.name()));
     }
-    double rows = entries.estimate().likely().rows() + plain.stream().mapToDouble(own -> own.route.candidate().estimate().most().rows()).sum();
-    boolean isOneTask = scan.request().costs().mergesInOneTask((double) cost(), rows);
-    LogicalPlan leaf = scan.toV2(isOneTask ? entries.inOneTask() : entries, Scalas.seq(Arrays.stream(entries.readSchema().fieldNames()).map(stored::column).toList()));
-    List<LogicalPlan> parts = new ArrayList<>(List.of(new Project(Scalas.seq(ofEntry), Plans.filter(tests, leaf))));
+    boolean isOneTask = isOneTask(scan);
+    LogicalPlan leaf =
+        scan.toV2(
+            isOneTask ? entries.inOneTask() : entries,
+            Scalas.seq(
+                Arrays.stream(entries.readSchema().fieldNames()).map(stored::column).toList()));
+    List<LogicalPlan> parts =
+        new ArrayList<>(List.of(new Project(Scalas.seq(ofEntry), Plans.filter(tests, leaf))));
     for (Plain own : plain) {
-      ScanPlan read = new ScanPlan(own.request, own.route, Map.of(), isOneTask ? Slicing.SINGLE : null);
+      ScanPlan read =
+          new ScanPlan(own.request, own.route, Map.of(), isOneTask ? Slicing.SINGLE : null);
       parts.add(new Project(Scalas.seq(ofRow), Plans.filter(own.conjuncts, scan.with(read))));
     }
-    LogicalPlan all = parts.size() == 1 ? parts.get(0) : new Union(Scalas.seq(parts), false, false);
-    return isOneTask ? new Repartition(1, false, all) : all;
+    return parts.size() == 1 ? parts.get(0) : new Union(Scalas.seq(parts), false, false);
+  }
+
+  private boolean isOneTask(TurnoutRelation scan) {
+    double rows =
+        entries.estimate().likely().rows()
+            + plain.stream()
+                .mapToDouble(own -> own.route.candidate().estimate().most().rows())
+                .sum();
+    return scan.request().costs().mergesInOneTask((double) cost(), rows);
+  }
+
+  /**
+   * Puts a plan over these rows into one partition if they are few, which spares the shuffles above
+   * it.
+   */
+  LogicalPlan gathered(TurnoutRelation scan, LogicalPlan rows) {
+    return isOneTask(scan) ? new Repartition(1, false, rows) : rows;
   }
 }

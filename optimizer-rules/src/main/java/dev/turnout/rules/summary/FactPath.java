@@ -22,8 +22,8 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 
 /**
- * The operators between an aggregate and a scan, each of which treats equal rows of that scan alike.
- * So one row can pass through them for many.
+ * The operators between an aggregate and a scan, each of which treats equal rows of that scan
+ * alike. So one row can pass through them for many.
  *
  * @param steps from the top down, without the scan's own filter
  * @param conjuncts those of the filter right above the scan
@@ -48,19 +48,31 @@ record FactPath(List<Step> steps, List<Expression> conjuncts, TurnoutRelation sc
       if (!scan.request().filter().tooLarge() && isSparksOwn(filter)) {
         paths.add(new FactPath(above, Exprs.conjuncts(filter.condition()), scan));
       }
-    } else if ((node instanceof Project || node instanceof Filter || node instanceof Expand || node instanceof Join)
+    } else if ((node instanceof Project
+            || node instanceof Filter
+            || node instanceof Expand
+            || node instanceof Join)
         && isSparksOwn(node)) {
-      // The right side of a semi join gives no rows, and that of a scalar subquery must not repeat any.
-      boolean keepsRight = node instanceof Join join && (join.joinType() instanceof InnerLike || Operator.pads(join, true) || Operator.pads(join, false));
+      // The right side of a semi join gives no rows, and that of a scalar subquery must not repeat
+      // any.
+      boolean keepsRight =
+          node instanceof Join join
+              && (join.joinType() instanceof InnerLike
+                  || Operator.pads(join, true)
+                  || Operator.pads(join, false));
       for (int child = 0; child < (keepsRight ? 2 : 1); child++) {
-        collect(node.children().apply(child), Stream.concat(above.stream(), Stream.of(new Step(node, child))).toList(), paths);
+        collect(
+            node.children().apply(child),
+            Stream.concat(above.stream(), Stream.of(new Step(node, child))).toList(),
+            paths);
       }
     }
   }
 
   /** Users' code may count its calls, so it must see every row. */
   private static boolean isSparksOwn(LogicalPlan node) {
-    return Operator.isDeterministic(node) && node.expressions().forall(tree -> !tree.exists(part -> !Exprs.isSparksOwn(part)));
+    return Operator.isDeterministic(node)
+        && node.expressions().forall(tree -> !tree.exists(part -> !Exprs.isSparksOwn(part)));
   }
 
   boolean isJoined() {
@@ -69,7 +81,8 @@ record FactPath(List<Step> steps, List<Expression> conjuncts, TurnoutRelation sc
 
   /** Whether an outer join may add rows that stand for none of the scan's. */
   boolean isPadded() {
-    return steps.stream().anyMatch(step -> step.node instanceof Join join && Operator.pads(join, step.child == 0));
+    return steps.stream()
+        .anyMatch(step -> step.node instanceof Join join && Operator.pads(join, step.child == 0));
   }
 
   /** Returns the cost of the scan, or less if the keys of a join's small side may narrow it. */
@@ -78,7 +91,10 @@ record FactPath(List<Step> steps, List<Expression> conjuncts, TurnoutRelation sc
     double least = (double) scan.route().candidate().cost();
     for (int at = 0; at < steps.size(); at++) {
       Step step = steps.get(at);
-      double keys = step.node instanceof Join ? PlanSize.maxRows(step.node.children().apply(1 - step.child)) : Double.POSITIVE_INFINITY;
+      double keys =
+          step.node instanceof Join
+              ? PlanSize.maxRows(step.node.children().apply(1 - step.child))
+              : Double.POSITIVE_INFINITY;
       if (Double.isFinite(keys)) {
         for (JoinKey key : JoinKey.requiredBy((Join) step.node)) {
           Expression own = step.child == 0 ? key.left() : key.right();
@@ -99,9 +115,12 @@ record FactPath(List<Step> steps, List<Expression> conjuncts, TurnoutRelation sc
   private double costOfKeys(AccessPath path, Column column, long keys) {
     ScanRequest request = scan.request();
     if (!path.isOneTable()) {
-      return path.estimateKeys(request, column, keys).map(worst -> (double) worst.cost()).orElse(Double.POSITIVE_INFINITY);
+      return path.estimateKeys(request, column, keys)
+          .map(worst -> (double) worst.cost())
+          .orElse(Double.POSITIVE_INFINITY);
     }
     Candidate files = request.via(path, column);
-    return files.cost() * Math.min(1, keys * (files.overlap(column) + 1.0 / Math.max(1, files.fileCount())));
+    return files.cost()
+        * Math.min(1, keys * (files.overlap(column) + 1.0 / Math.max(1, files.fileCount())));
   }
 }

@@ -54,17 +54,25 @@ import scala.Enumeration;
 import scala.Option;
 
 /**
- * Restates a call of an aggregate over {@link MixedRows}: an entry brings its partial aggregate, and
- * a plain row its value.
+ * Restates a call of an aggregate over {@link MixedRows}: an entry brings its partial aggregate,
+ * and a plain row its value.
  *
  * @param stated the part of the call's FILTER that is evaluated in every row
  * @param stored the rest, which the partial aggregates must have been built with
  */
-record MergedCall(MixedRows rows, AggregateFunction function, Expression stated, Expression stored) {
+record MergedCall(
+    MixedRows rows, AggregateFunction function, Expression stated, Expression stored) {
   private static final List<Class<?>> IGNORE_REPEATS =
       List.of(
-          Min.class, Max.class, MinBy.class, MaxBy.class, CollectSet.class, BitAndAgg.class, BitOrAgg.class,
-          HyperLogLogPlusPlus.class, HllSketchAgg.class);
+          Min.class,
+          Max.class,
+          MinBy.class,
+          MaxBy.class,
+          CollectSet.class,
+          BitAndAgg.class,
+          BitOrAgg.class,
+          HyperLogLogPlusPlus.class,
+          HllSketchAgg.class);
 
   private static final Literal ZERO = new Literal(0L, DataTypes.LongType);
   private static final Literal ONE = new Literal(1L, DataTypes.LongType);
@@ -76,11 +84,19 @@ record MergedCall(MixedRows rows, AggregateFunction function, Expression stated,
     AggregateFunction function = call.aggregateFunction();
     Expression filter = Partial.filterOf(call);
     Map<Boolean, List<Expression>> isKnown =
-        Exprs.conjuncts(filter).stream().collect(Collectors.partitioningBy(test -> rows.inEntry(test).isPresent()));
+        Exprs.conjuncts(filter).stream()
+            .collect(Collectors.partitioningBy(test -> rows.inEntry(test).isPresent()));
     List<Expression> known = isKnown.getOrDefault(true, List.of());
     List<Expression> others = isKnown.getOrDefault(false, List.of());
     Optional<Expression> asItIs =
-        ignoresRepeats(call) ? StoredValues.fromChildren(call, part -> part.equals(function) ? StoredValues.fromChildren(part, rows::inEveryRow) : rows.inEveryRow(part)) : Optional.empty();
+        ignoresRepeats(call)
+            ? StoredValues.fromChildren(
+                call,
+                part ->
+                    part.equals(function)
+                        ? StoredValues.fromChildren(part, rows::inEveryRow)
+                        : rows.inEveryRow(part))
+            : Optional.empty();
     if (asItIs.isPresent()) {
       return asItIs.get();
     }
@@ -107,7 +123,13 @@ record MergedCall(MixedRows rows, AggregateFunction function, Expression stated,
     }
     Expression first = arguments.get(0);
     if (function instanceof Count) {
-      return count(arguments.size() == 1 ? first : new If(Exprs.and(Lists.transform(arguments, IsNotNull::new)), ONE, Exprs.nullOf(ONE.dataType())));
+      return count(
+          arguments.size() == 1
+              ? first
+              : new If(
+                  Exprs.and(Lists.transform(arguments, IsNotNull::new)),
+                  ONE,
+                  Exprs.nullOf(ONE.dataType())));
     }
     if (function instanceof Sum sum && first.dataType() instanceof NumericType) {
       return summands(first, sum.dataType(), Catalyst.modeOf(sum)).map(values -> sum(sum, values));
@@ -123,8 +145,19 @@ record MergedCall(MixedRows rows, AggregateFunction function, Expression stated,
       boolean greatest = function instanceof MaxBy;
       Expression ordering = arguments.get(1);
       return rows.inEntry(first)
-          .or(() -> rows.overScan(ordering).flatMap(by -> storedFor(first, (value, filter) -> Partial.atExtreme(greatest, value, by, filter))))
-          .flatMap(value -> extremes(greatest, ordering).map(extreme -> over(rows.either(value, first), extreme)));
+          .or(
+              () ->
+                  rows.overScan(ordering)
+                      .flatMap(
+                          by ->
+                              storedFor(
+                                  first,
+                                  (value, filter) ->
+                                      Partial.atExtreme(greatest, value, by, filter))))
+          .flatMap(
+              value ->
+                  extremes(greatest, ordering)
+                      .map(extreme -> over(rows.either(value, first), extreme)));
     }
     return Sketch.of(function).flatMap(sketch -> sketches(sketch, first));
   }
@@ -140,7 +173,8 @@ record MergedCall(MixedRows rows, AggregateFunction function, Expression stated,
       tests.add(rows.either(Literal.TrueLiteral(), stored));
     }
     tests.removeIf(Literal.TrueLiteral()::equals);
-    return merging.toAggregateExpression(false, Option.apply(tests.isEmpty() ? null : Exprs.and(tests)));
+    return merging.toAggregateExpression(
+        false, Option.apply(tests.isEmpty() ? null : Exprs.and(tests)));
   }
 
   private Optional<Expression> count(Expression value) {
@@ -149,11 +183,17 @@ record MergedCall(MixedRows rows, AggregateFunction function, Expression stated,
             DataTypes.LongType,
             own -> storedFor(own, (counted, filter) -> Partial.count(List.of(counted), filter)),
             (constant, times) -> Optional.of(unlessNull(constant, times)))
-        .map(counts -> new Coalesce(Scalas.seqOf(call(new Sum(rows.either(counts, unlessNull(value, ONE)))), ZERO)));
+        .map(
+            counts ->
+                new Coalesce(
+                    Scalas.seqOf(
+                        call(new Sum(rows.either(counts, unlessNull(value, ONE)))), ZERO)));
   }
 
   private static Expression unlessNull(Expression value, Expression count) {
-    return value instanceof Literal literal && literal.value() != null ? count : new If(new IsNull(value), ZERO, count);
+    return value instanceof Literal literal && literal.value() != null
+        ? count
+        : new If(new IsNull(value), ZERO, count);
   }
 
   /** Returns what each row adds to a sum of that type, or NULL if it has no value. */
@@ -165,7 +205,9 @@ record MergedCall(MixedRows rows, AggregateFunction function, Expression stated,
                 storedFor(own, Partial::sum)
                     .flatMap(
                         sum ->
-                            storedFor(own, (counted, filter) -> Partial.count(List.of(counted), filter))
+                            storedFor(
+                                    own,
+                                    (counted, filter) -> Partial.count(List.of(counted), filter))
                                 .map(count -> ifAny(count, converted(sum, type)))),
             (constant, times) -> product(constant, times, type, mode).map(own -> ifAny(times, own)))
         .map(sums -> rows.either(sums, Exprs.cast(value, type)));
@@ -181,29 +223,48 @@ record MergedCall(MixedRows rows, AggregateFunction function, Expression stated,
     return new If(new GreaterThan(count, ZERO), value, Exprs.nullOf(value.dataType()));
   }
 
-  /** Returns the sum of so many equal values, or empty if a product could round or overflow otherwise. */
-  private static Optional<Expression> product(Expression value, Expression times, DataType type, Enumeration.Value mode) {
+  /**
+   * Returns the sum of so many equal values, or empty if a product could round or overflow
+   * otherwise.
+   */
+  private static Optional<Expression> product(
+      Expression value, Expression times, DataType type, Enumeration.Value mode) {
     if (value.dataType() instanceof DecimalType decimal) {
-      return Optional.of(Exprs.cast(Multiply$.MODULE$.apply(value, Exprs.cast(times, ROW_COUNT), EvalMode.ANSI()), type))
+      return Optional.of(
+              Exprs.cast(
+                  Multiply$.MODULE$.apply(value, Exprs.cast(times, ROW_COUNT), EvalMode.ANSI()),
+                  type))
           .filter(own -> decimal.precision() + ROW_COUNT.precision() < DecimalType.MAX_PRECISION());
     }
     boolean isWhole =
         value.dataType() instanceof IntegralType
-            || (value instanceof Literal literal && literal.value() instanceof Number number && number.doubleValue() == number.shortValue());
-    boolean mayOverflow = type instanceof LongType && Exprs.withoutWidening(value).dataType() instanceof LongType;
+            || (value instanceof Literal literal
+                && literal.value() instanceof Number number
+                && number.doubleValue() == number.shortValue());
+    boolean mayOverflow =
+        type instanceof LongType && Exprs.withoutWidening(value).dataType() instanceof LongType;
     return isWhole && !(mayOverflow && mode.equals(EvalMode.TRY()))
-        ? Optional.of(Multiply$.MODULE$.apply(Exprs.cast(value, type), Exprs.cast(times, type), mayOverflow ? mode : EvalMode.LEGACY()))
+        ? Optional.of(
+            Multiply$.MODULE$.apply(
+                Exprs.cast(value, type),
+                Exprs.cast(times, type),
+                mayOverflow ? mode : EvalMode.LEGACY()))
         : Optional.empty();
   }
 
-  /** A sum of decimal sums has more digits than the query's, which Spark's own last step must judge. */
+  /**
+   * A sum of decimal sums has more digits than the query's, which Spark's own last step must judge.
+   */
   private Expression sum(Sum sum, Expression values) {
     return sum.dataType() instanceof DecimalType
         ? evaluated(sum, total(values), new EqualTo(call(new Count(Scalas.seqOf(values))), ZERO))
         : over(values);
   }
 
-  /** Adds values up in their own type. Like the buffer of Spark's aggregate, it is NULL after an overflow. */
+  /**
+   * Adds values up in their own type. Like the buffer of Spark's aggregate, it is NULL after an
+   * overflow.
+   */
   private Expression total(Expression values) {
     return values.dataType() instanceof DecimalType
         ? Exprs.cast(call(Catalyst.trySum(values)), values.dataType())
@@ -213,15 +274,19 @@ record MergedCall(MixedRows rows, AggregateFunction function, Expression stated,
   /** Returns an aggregate's result for a buffer that has some values. */
   private static Expression evaluated(DeclarativeAggregate aggregate, Expression... buffer) {
     List<Expression> fields = Scalas.list(aggregate.aggBufferAttributes());
-    Preconditions.checkState(fields.size() == buffer.length, "%s has an unknown buffer", aggregate.prettyName());
-    return Exprs.replaceOutermost(aggregate.evaluateExpression(), node -> fields.contains(node) ? buffer[fields.indexOf(node)] : node);
+    Preconditions.checkState(
+        fields.size() == buffer.length, "%s has an unknown buffer", aggregate.prettyName());
+    return Exprs.replaceOutermost(
+        aggregate.evaluateExpression(),
+        node -> fields.contains(node) ? buffer[fields.indexOf(node)] : node);
   }
 
   private Optional<Expression> extremes(boolean greatest, Expression value) {
     return ofEntry(
             value,
             value.dataType(),
-            own -> storedFor(own, (compared, filter) -> Partial.extreme(greatest, compared, filter)),
+            own ->
+                storedFor(own, (compared, filter) -> Partial.extreme(greatest, compared, filter)),
             (constant, times) -> Optional.of(ifAny(times, constant)))
         .map(extremes -> rows.either(extremes, value));
   }
@@ -233,18 +298,30 @@ record MergedCall(MixedRows rows, AggregateFunction function, Expression stated,
             none.dataType(),
             own -> storedFor(own, (added, filter) -> Partial.sketch(sketch, added, filter)),
             (constant, times) -> Optional.empty())
-        .map(bytes -> call(new MergeSketches<>(sketch, rows.either(Exprs.nullOf(value.dataType()), value), rows.either(bytes, none), 0, 0)));
-  }
-
-  /** Returns the column of the partial aggregate that is made from a value and the stored filter. */
-  private Optional<Expression> storedFor(Expression value, BiFunction<Expression, Expression, Partial> partial) {
-    return rows.overScan(value)
-        .flatMap(own -> rows.stored().total(partial.apply(own, rows.overScan(stored).orElseThrow())));
+        .map(
+            bytes ->
+                call(
+                    new MergeSketches<>(
+                        sketch,
+                        rows.either(Exprs.nullOf(value.dataType()), value),
+                        rows.either(bytes, none),
+                        0,
+                        0)));
   }
 
   /**
-   * Returns the partial aggregate of a value in an entry. It is stored, or follows from a value that
-   * all the entry's rows share, or is that of the branch of a CASE that they all take.
+   * Returns the column of the partial aggregate that is made from a value and the stored filter.
+   */
+  private Optional<Expression> storedFor(
+      Expression value, BiFunction<Expression, Expression, Partial> partial) {
+    return rows.overScan(value)
+        .flatMap(
+            own -> rows.stored().total(partial.apply(own, rows.overScan(stored).orElseThrow())));
+  }
+
+  /**
+   * Returns the partial aggregate of a value in an entry. It is stored, or follows from a value
+   * that all the entry's rows share, or is that of the branch of a CASE that they all take.
    *
    * @param ofConstant is given such a value, and the number of rows that have it
    */
@@ -258,7 +335,12 @@ record MergedCall(MixedRows rows, AggregateFunction function, Expression stated,
     }
     return ofStored
         .apply(value)
-        .or(() -> rows.inEntry(value).flatMap(constant -> passingRows().flatMap(times -> ofConstant.apply(constant, times))))
+        .or(
+            () ->
+                rows.inEntry(value)
+                    .flatMap(
+                        constant ->
+                            passingRows().flatMap(times -> ofConstant.apply(constant, times))))
         .or(() -> ofBranches(value, branch -> ofEntry(branch, type, ofStored, ofConstant)));
   }
 
@@ -266,7 +348,8 @@ record MergedCall(MixedRows rows, AggregateFunction function, Expression stated,
     return storedFor(ONE, (one, filter) -> Partial.count(List.of(), filter));
   }
 
-  private Optional<Expression> ofBranches(Expression value, Function<Expression, Optional<Expression>> ofBranch) {
+  private Optional<Expression> ofBranches(
+      Expression value, Function<Expression, Optional<Expression>> ofBranch) {
     if (value instanceof UnscaledValue digits) {
       return ofBranches(digits.child(), branch -> ofBranch.apply(new UnscaledValue(branch)));
     }
@@ -277,6 +360,10 @@ record MergedCall(MixedRows rows, AggregateFunction function, Expression stated,
     AtomicInteger next = new AtomicInteger();
     int children = value.children().size();
     return StoredValues.fromChildren(
-        value, child -> next.incrementAndGet() % 2 == 1 && next.get() < children ? rows.inEntry(child) : ofBranch.apply(child));
+        value,
+        child ->
+            next.incrementAndGet() % 2 == 1 && next.get() < children
+                ? rows.inEntry(child)
+                : ofBranch.apply(child));
   }
 }

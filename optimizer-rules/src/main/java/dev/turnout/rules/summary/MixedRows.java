@@ -32,11 +32,11 @@ import scala.collection.immutable.Seq;
 
 /**
  * Restates a {@link FactPath} over rows of two sorts: a summary's entries, and plain rows. A plain
- * row is one of the table's, or the padding of an outer join, and every expression has stock's value
- * in it. In an entry, only what follows from the keys has a value.
+ * row is one of the table's, or the padding of an outer join, and every expression has stock's
+ * value in it. In an entry, only what follows from the keys has a value.
  */
 final class MixedRows {
-  
+
   private final StoredValues stored;
   private final boolean hasPlainRows;
 
@@ -46,11 +46,14 @@ final class MixedRows {
   /** The attributes that have no value in an entry. */
   private final Set<ExprId> unknown = new HashSet<>();
 
-  /** The restated steps, from the top down. They lack the stored columns until {@link #under} adds them. */
+  /**
+   * The restated steps, from the top down. They lack the stored columns until {@link #under} adds
+   * them.
+   */
   private final Deque<FactPath.Step> steps = new ArrayDeque<>();
 
   MixedRows(FactPath path, StoredValues stored, boolean hasPlainRows) throws Lack {
-    
+
     this.stored = stored;
     this.hasPlainRows = hasPlainRows;
     for (AttributeReference column : path.scan().columns()) {
@@ -86,7 +89,8 @@ final class MixedRows {
 
   private Optional<NamedExpression> restated(NamedExpression named) {
     if (!(named instanceof Alias alias)) {
-      return Optional.of(named).filter(column -> hasPlainRows || !unknown.contains(column.exprId()));
+      return Optional.of(named)
+          .filter(column -> hasPlainRows || !unknown.contains(column.exprId()));
     }
     Expression value = alias.child();
     Optional<Expression> known = inEveryRow(value);
@@ -95,13 +99,17 @@ final class MixedRows {
       unknown.add(alias.exprId());
     }
     return known
-        .or(() -> Optional.of(either(Exprs.nullOf(value.dataType()), value)).filter(own -> hasPlainRows))
+        .or(
+            () ->
+                Optional.of(either(Exprs.nullOf(value.dataType()), value))
+                    .filter(own -> hasPlainRows))
         .map(own -> Exprs.standIn(own, alias));
   }
 
   private Expand restated(Expand expand) throws Lack {
     List<Seq<Expression>> before = Scalas.list(expand.projections());
-    List<List<Expression>> after = before.stream().<List<Expression>>map(row -> new ArrayList<>()).toList();
+    List<List<Expression>> after =
+        before.stream().<List<Expression>>map(row -> new ArrayList<>()).toList();
     List<Attribute> output = new ArrayList<>();
     for (int at = 0; at < expand.output().size(); at++) {
       Attribute column = expand.output().apply(at);
@@ -117,12 +125,15 @@ final class MixedRows {
         definitions.remove(column.exprId());
       }
     }
-    return new Expand(Scalas.seq(Lists.transform(after, Scalas::seq)), Scalas.seq(output), expand.child());
+    return new Expand(
+        Scalas.seq(Lists.transform(after, Scalas::seq)), Scalas.seq(output), expand.child());
   }
 
   /** Whether an Expand gives one of its input's columns as it is, in every row. */
   static boolean passes(Expand expand, int column) {
-    return expand.projections().forall(row -> row.apply(column).semanticEquals(expand.output().apply(column)));
+    return expand
+        .projections()
+        .forall(row -> row.apply(column).semanticEquals(expand.output().apply(column)));
   }
 
   StoredValues stored() {
@@ -137,7 +148,13 @@ final class MixedRows {
   /** Restates an expression over the scan's columns, or returns empty if it reads anything else. */
   Optional<Expression> overScan(Expression value) {
     return value.references().forall(column -> definitions.containsKey(column.exprId()))
-        ? Optional.of(Exprs.replace(value, node -> node instanceof Attribute own ? definitions.getOrDefault(own.exprId(), own) : node))
+        ? Optional.of(
+            Exprs.replace(
+                value,
+                node ->
+                    node instanceof Attribute own
+                        ? definitions.getOrDefault(own.exprId(), own)
+                        : node))
         : Optional.empty();
   }
 
@@ -158,10 +175,12 @@ final class MixedRows {
 
   /** Returns an expression as it reads over the table's columns, for a message. */
   Expression shown(Expression value) {
-    return Exprs.replace(value, node -> node instanceof Attribute ? overScan(node).orElse(node) : node);
+    return Exprs.replace(
+        value, node -> node instanceof Attribute ? overScan(node).orElse(node) : node);
   }
 
-  private Optional<Expression> restated(Expression value, java.util.function.BinaryOperator<Expression> combine) {
+  private Optional<Expression> restated(
+      Expression value, java.util.function.BinaryOperator<Expression> combine) {
     if (!value.references().exists(column -> unknown.contains(column.exprId()))) {
       return Optional.of(value);
     }
@@ -178,10 +197,13 @@ final class MixedRows {
 
   /** Returns all that the restated steps read, and an operator above them. */
   AttributeSet readBy(LogicalPlan top) {
-    return steps.stream().map(step -> step.node().references()).reduce(top.references(), AttributeSet::$plus$plus);
+    return steps.stream()
+        .map(step -> step.node().references())
+        .reduce(top.references(), AttributeSet::$plus$plus);
   }
 
-  /** Puts the restated steps under an operator.
+  /**
+   * Puts the restated steps under an operator.
    *
    * @param leaf gives the rows, with those of some attributes that are the scan's or are stored
    */
@@ -189,7 +211,8 @@ final class MixedRows {
     return withChild(top, 0, connected(List.copyOf(steps), top.references(), leaf));
   }
 
-  private LogicalPlan connected(List<FactPath.Step> rest, AttributeSet needed, Function<AttributeSet, LogicalPlan> leaf) {
+  private LogicalPlan connected(
+      List<FactPath.Step> rest, AttributeSet needed, Function<AttributeSet, LogicalPlan> leaf) {
     if (rest.isEmpty()) {
       return leaf.apply(needed);
     }
@@ -200,11 +223,17 @@ final class MixedRows {
       node = new Project(joined(project.projectList(), carried), project.child());
       below = AttributeSet$.MODULE$.empty();
     } else if (node instanceof Expand expand) {
-      node = new Expand(Scalas.map(expand.projections(), row -> joined(row, carried)), joined(expand.output(), carried), expand.child());
+      node =
+          new Expand(
+              Scalas.map(expand.projections(), row -> joined(row, carried)),
+              joined(expand.output(), carried),
+              expand.child());
       below = AttributeSet$.MODULE$.empty();
     }
     return withChild(
-        node, rest.get(0).child(), connected(rest.subList(1, rest.size()), below.$plus$plus(node.references()), leaf));
+        node,
+        rest.get(0).child(),
+        connected(rest.subList(1, rest.size()), below.$plus$plus(node.references()), leaf));
   }
 
   private static <T> Seq<T> joined(Seq<T> first, Seq<? extends T> second) {
@@ -219,6 +248,10 @@ final class MixedRows {
     children.set(place, child);
     return node.withNewChildren(Scalas.seq(children))
         .transformExpressionsUp(
-            Scalas.total(part -> part instanceof Attribute own && unknown.contains(own.exprId()) ? own.withNullability(true) : part));
+            Scalas.total(
+                part ->
+                    part instanceof Attribute own && unknown.contains(own.exprId())
+                        ? own.withNullability(true)
+                        : part));
   }
 }

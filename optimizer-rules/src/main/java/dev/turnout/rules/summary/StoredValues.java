@@ -34,7 +34,10 @@ import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.NamedLambdaVariable;
 import org.apache.spark.sql.types.StructType;
 
-/** Finds in a summary's entries the values of a query's expressions, which are over the scan's columns. */
+/**
+ * Finds in a summary's entries the values of a query's expressions, which are over the scan's
+ * columns.
+ */
 final class StoredValues {
   private final Index summary;
   private final StructType schema;
@@ -55,7 +58,10 @@ final class StoredValues {
   /** Returns the attribute of a stored column. */
   AttributeReference column(String stored) {
     return columns.computeIfAbsent(
-        stored, name -> Exprs.attribute(name, summary.schema().apply(name).dataType(), NamedExpression.newExprId()));
+        stored,
+        name ->
+            Exprs.attribute(
+                name, summary.schema().apply(name).dataType(), NamedExpression.newExprId()));
   }
 
   /** Returns the number of an entry's rows. */
@@ -71,17 +77,24 @@ final class StoredValues {
   /** Returns the rows for which what {@link #fromKeys} has found is true. */
   Constraint proviso() {
     return Constraint.and(
-        zonedTimes.stream().map(time -> Constraint.within(time, TimeBucket.regularTimes(zone, time.type()))).toList());
+        zonedTimes.stream()
+            .map(time -> Constraint.within(time, TimeBucket.regularTimes(zone, time.type())))
+            .toList());
   }
 
   /** Returns the column of a partial aggregate, if the summary holds it. */
   Optional<Expression> total(Partial wanted) {
     List<Form> forms = wanted.expressions().stream().map(own -> Form.of(own, schema)).toList();
-    return ((SummaryKind) summary.kind()).totals().stream()
-        .filter(total -> total.partial().function().equals(wanted.function()))
-        .filter(total -> Streams.zip(total.partial().expressions().stream(), forms.stream(), this::serves).allMatch(Boolean::booleanValue))
-        .findFirst()
-        .map(total -> column(total.column().name()));
+    return ((SummaryKind) summary.kind())
+        .totals().stream()
+            .filter(total -> total.partial().function().equals(wanted.function()))
+            .filter(
+                total ->
+                    Streams.zip(
+                            total.partial().expressions().stream(), forms.stream(), this::serves)
+                        .allMatch(Boolean::booleanValue))
+            .findFirst()
+            .map(total -> column(total.column().name()));
   }
 
   private boolean serves(Expression stored, Form wanted) {
@@ -94,7 +107,9 @@ final class StoredValues {
         && serves(stored, Form.of(wanted, schema));
   }
 
-  /** Restates an expression over the keys, or returns empty if it may differ among an entry's rows. */
+  /**
+   * Restates an expression over the keys, or returns empty if it may differ among an entry's rows.
+   */
   Optional<Expression> fromKeys(Expression wanted) {
     if (wanted.references().isEmpty() || wanted instanceof NamedLambdaVariable) {
       return Optional.of(wanted);
@@ -104,11 +119,18 @@ final class StoredValues {
         .findFirst()
         .<Expression>map(key -> column(key.stored().root()))
         .or(() -> fromChildren(wanted, this::fromKeys))
-        .or(() -> summary.keys().stream().flatMap(key -> fromFunction(key, wanted).stream()).findFirst());
+        .or(
+            () ->
+                summary.keys().stream()
+                    .flatMap(key -> fromFunction(key, wanted).stream())
+                    .findFirst());
   }
 
-  /** Restates an expression by restating each of its children. A column has none, and gives empty. */
-  static Optional<Expression> fromChildren(Expression node, Function<Expression, Optional<Expression>> restate) {
+  /**
+   * Restates an expression by restating each of its children. A column has none, and gives empty.
+   */
+  static Optional<Expression> fromChildren(
+      Expression node, Function<Expression, Optional<Expression>> restate) {
     List<Expression> children = new ArrayList<>();
     for (Expression child : Scalas.<Expression>list(node.children())) {
       Optional<Expression> restated = restate.apply(child);
@@ -117,7 +139,9 @@ final class StoredValues {
       }
       children.add(restated.get());
     }
-    return Optional.of(node).filter(own -> !children.isEmpty()).map(own -> own.withNewChildren(Scalas.seq(children)));
+    return Optional.of(node)
+        .filter(own -> !children.isEmpty())
+        .map(own -> own.withNewChildren(Scalas.seq(children)));
   }
 
   /** Restates an expression by a computed key that reads the same column. */
@@ -127,14 +151,21 @@ final class StoredValues {
     if (wanted instanceof IsNull || wanted instanceof IsNotNull) {
       Expression tested = wanted.children().head();
       return Optional.of(wanted.withNewChildren(Scalas.seqOf(stored)))
-          .filter(test -> bucket.filter(own -> equal(own.time(), tested)).isPresent() || isNullWith(key.value(), tested));
+          .filter(
+              test ->
+                  bucket.filter(own -> equal(own.time(), tested)).isPresent()
+                      || isNullWith(key.value(), tested));
     }
     TimeBucket fine = bucket.filter(own -> TimeBucket.truncates(key.value())).orElse(null);
     TimeBucket coarse = fine == null ? null : TimeBucket.of(wanted, zone).orElse(null);
-    if (fine == null || coarse == null || !fine.grain().nestsIn(coarse.grain()) || !equal(fine.time(), coarse.time())) {
+    if (fine == null
+        || coarse == null
+        || !fine.grain().nestsIn(coarse.grain())
+        || !equal(fine.time(), coarse.time())) {
       return Optional.empty();
     }
-    if ((fine.isZoned() || coarse.isZoned()) && !TimeBucket.regularTimes(zone, KeyType.of(fine.time().dataType())).equals(Domain.ALL)) {
+    if ((fine.isZoned() || coarse.isZoned())
+        && !TimeBucket.regularTimes(zone, KeyType.of(fine.time().dataType())).equals(Domain.ALL)) {
       Optional<Column> time = Column.of(coarse.time(), schema);
       if (time.isEmpty()) {
         return Optional.empty();
@@ -143,13 +174,24 @@ final class StoredValues {
     }
     // The start of a bucket has the coarser fields of every time in it.
     Expression start = Exprs.cast(stored, coarse.time().dataType());
-    return Optional.of(Exprs.replaceOutermost(wanted, node -> node.equals(coarse.time()) ? start : node));
+    return Optional.of(
+        Exprs.replaceOutermost(wanted, node -> node.equals(coarse.time()) ? start : node));
   }
 
-  /** Whether a key is NULL in just the rows in which a top-level column is, as {@code lower(name)} is. */
+  /**
+   * Whether a key is NULL in just the rows in which a top-level column is, as {@code lower(name)}
+   * is.
+   */
   private boolean isNullWith(Expression key, Expression column) {
     return column instanceof AttributeReference
-        && !key.exists(node -> node instanceof Attribute ? !equal(node, column) : !(node instanceof Literal || node.nullIntolerant()))
-        && !Exprs.replace(key, node -> node instanceof AttributeReference own ? own.withNullability(false) : node).nullable();
+        && !key.exists(
+            node ->
+                node instanceof Attribute
+                    ? !equal(node, column)
+                    : !(node instanceof Literal || node.nullIntolerant()))
+        && !Exprs.replace(
+                key,
+                node -> node instanceof AttributeReference own ? own.withNullability(false) : node)
+            .nullable();
   }
 }

@@ -47,7 +47,8 @@ final class SummaryNeed {
     }
     List<Expression> keyed = Scalas.list(aggregate.groupingExpressions());
     List<Expression> calls = new ArrayList<>();
-    for (AggregateExpression call : Exprs.findAll(aggregate.expressions(), AggregateExpression.class)) {
+    for (AggregateExpression call :
+        Exprs.findAll(aggregate.expressions(), AggregateExpression.class)) {
       (call.isDistinct() ? keyed : calls).add(call);
     }
     for (FactPath.Step step : path.steps()) {
@@ -57,20 +58,30 @@ final class SummaryNeed {
       if (node instanceof Expand expand) {
         IntStream.range(0, expand.output().size())
             .filter(column -> !MixedRows.passes(expand, column))
-            .forEach(column -> Scalas.list(expand.projections()).forEach(row -> keyed.add(row.apply(column))));
+            .forEach(
+                column ->
+                    Scalas.list(expand.projections()).forEach(row -> keyed.add(row.apply(column))));
       } else if (!(node instanceof Project)) {
         keyed.addAll(Plans.expressions(node));
       }
     }
     calls.removeIf(call -> call.references().intersect(scan.outputSet()).isEmpty());
-    if (!calls.stream().allMatch(call -> call.references().subsetOf(scan.outputSet()) && !Partial.neededBy((AggregateExpression) call).isEmpty())) {
+    if (!calls.stream()
+        .allMatch(
+            call ->
+                call.references().subsetOf(scan.outputSet())
+                    && !Partial.neededBy((AggregateExpression) call).isEmpty())) {
       return Optional.empty();
     }
     SummaryNeed need = new SummaryNeed(scan);
     keyed.forEach(need::addKeysOf);
     path.conjuncts().forEach(need::addFilter);
     return Optional.of(
-        new Need.Summary(need.keys(), calls.stream().map(call -> Exprs.replace(call, Lack::asTyped).sql()).collect(Collectors.toSet())));
+        new Need.Summary(
+            need.keys(),
+            calls.stream()
+                .map(call -> Exprs.replace(call, Lack::asTyped).sql())
+                .collect(Collectors.toSet())));
   }
 
   /** A range of times needs only days, since its edges come from the table. */
@@ -88,13 +99,20 @@ final class SummaryNeed {
 
   private void addKeysOf(Expression value) {
     Optional<TimeBucket> bucket = TimeBucket.of(value, scan.request().zone());
-    Optional<Column> time = bucket.flatMap(own -> scan.column(own.time())).filter(column -> column.type().isTimestamp());
+    Optional<Column> time =
+        bucket
+            .flatMap(own -> scan.column(own.time()))
+            .filter(column -> column.type().isTimestamp());
     if (time.isPresent()) {
-      times.merge(time.get(), bucket.orElseThrow().grain().and(TimeBucket.Grain.DAY), TimeBucket.Grain::and);
+      times.merge(
+          time.get(),
+          bucket.orElseThrow().grain().and(TimeBucket.Grain.DAY),
+          TimeBucket.Grain::and);
     } else {
       scan.column(value)
           .ifPresentOrElse(
-              column -> columns.add(column.toString()), () -> Scalas.<Expression>list(value.children()).forEach(this::addKeysOf));
+              column -> columns.add(column.toString()),
+              () -> Scalas.<Expression>list(value.children()).forEach(this::addKeysOf));
     }
   }
 
@@ -107,7 +125,9 @@ final class SummaryNeed {
                 time ->
                     time.getValue() == TimeBucket.Grain.DAY
                         ? "to_date(%s)".formatted(time.getKey())
-                        : "date_trunc('%s', %s)".formatted(time.getValue().name().toLowerCase(Locale.ROOT), time.getKey()));
+                        : "date_trunc('%s', %s)"
+                            .formatted(
+                                time.getValue().name().toLowerCase(Locale.ROOT), time.getKey()));
     return Stream.concat(buckets.sorted(), columns.stream()).toList();
   }
 }

@@ -38,22 +38,44 @@ import org.apache.spark.sql.catalyst.util.DateTimeConstants;
  * @param edges the conjuncts that keep all other rows
  */
 record WholeBuckets(List<Conjunct> settled, List<Expression> entries, List<Expression> edges) {
-  /** Near a change of the clocks, a key may fall back. Two days from any time, it has passed it for good. */
+  /**
+   * Near a change of the clocks, a key may fall back. Two days from any time, it has passed it for
+   * good.
+   */
   private static final long CLOCK_MARGIN = 2 * DateTimeConstants.MICROS_PER_DAY;
 
-  /** Returns the whole buckets of the first key that has any, under conjuncts that the keys cannot decide. */
-  static Optional<WholeBuckets> of(List<Conjunct> conjuncts, StoredValues stored, TurnoutRelation scan) {
-    return stored.summary().keys().stream().flatMap(key -> of(key, conjuncts, stored, scan).stream()).findFirst();
+  /**
+   * Returns the whole buckets of the first key that has any, under conjuncts that the keys cannot
+   * decide.
+   */
+  static Optional<WholeBuckets> of(
+      List<Conjunct> conjuncts, StoredValues stored, TurnoutRelation scan) {
+    return stored.summary().keys().stream()
+        .flatMap(key -> of(key, conjuncts, stored, scan).stream())
+        .findFirst();
   }
 
-  private static Optional<WholeBuckets> of(IndexKey key, List<Conjunct> conjuncts, StoredValues stored, TurnoutRelation scan) {
-    Column column = ScanFilter.columnUnder(key.value(), scan.request().layouts().schema()).orElse(null);
-    if (column == null || column.path().size() > 1 || column.type().usesBytes() || !column.type().isReliable()) {
+  private static Optional<WholeBuckets> of(
+      IndexKey key, List<Conjunct> conjuncts, StoredValues stored, TurnoutRelation scan) {
+    Column column =
+        ScanFilter.columnUnder(key.value(), scan.request().layouts().schema()).orElse(null);
+    if (column == null
+        || column.path().size() > 1
+        || column.type().usesBytes()
+        || !column.type().isReliable()) {
       return Optional.empty();
     }
     List<Conjunct> settled =
-        conjuncts.stream().filter(own -> own.bracket().must() instanceof Constraint.Within must && must.column().equals(column)).toList();
-    Domain range = Constraint.and(settled.stream().map(own -> own.bracket().must()).toList()).domains().get(column);
+        conjuncts.stream()
+            .filter(
+                own ->
+                    own.bracket().must() instanceof Constraint.Within must
+                        && must.column().equals(column))
+            .toList();
+    Domain range =
+        Constraint.and(settled.stream().map(own -> own.bracket().must()).toList())
+            .domains()
+            .get(column);
     if (range == null || range.ranges().isEmpty()) {
       return Optional.empty();
     }
@@ -64,25 +86,43 @@ record WholeBuckets(List<Conjunct> settled, List<Expression> entries, List<Expre
         .findFirst();
   }
 
-  /** A key, and the values of the column under it that pass. {@code value} reads that column from the scan. */
-  private record Ranged(IndexKey key, Column column, Expression value, Domain passing, TurnoutRelation scan) {
-    /** Guesses the buckets from the key just outside the widest range, and then proves the guess. */
+  /**
+   * A key, and the values of the column under it that pass. {@code value} reads that column from
+   * the scan.
+   */
+  private record Ranged(
+      IndexKey key, Column column, Expression value, Domain passing, TurnoutRelation scan) {
+    /**
+     * Guesses the buckets from the key just outside the widest range, and then proves the guess.
+     */
     Optional<WholeBuckets> buckets(long margin, Expression entry, List<Conjunct> settled) {
       Domain.Range range = widest(passing);
       List<UnaryOperator<Expression>> tests = new ArrayList<>();
       if (range.from() instanceof Key.Num from && from.value() > column.type().least()) {
         Optional<Literal> before = keyAt(LongMath.saturatedAdd(from.value() - 1, margin));
-        tests.add(own -> before.<Expression>map(bound -> new GreaterThan(own, bound)).orElse(Literal.FalseLiteral()));
+        tests.add(
+            own ->
+                before
+                    .<Expression>map(bound -> new GreaterThan(own, bound))
+                    .orElse(Literal.FalseLiteral()));
       }
       if (range.until() instanceof Key.Num until && until.value() <= column.type().greatest()) {
         Optional<Literal> after = keyAt(LongMath.saturatedSubtract(until.value(), margin));
-        tests.add(own -> after.<Expression>map(bound -> new LessThan(own, bound)).orElse(Literal.FalseLiteral()));
+        tests.add(
+            own ->
+                after
+                    .<Expression>map(bound -> new LessThan(own, bound))
+                    .orElse(Literal.FalseLiteral()));
       }
       Expression computed = over(value);
       List<Expression> inside = tests.stream().map(test -> test.apply(computed)).toList();
-      ScanFilter rows = ScanFilter.of(inside, scan.request().layouts().schema(), scan.request().conf());
+      ScanFilter rows =
+          ScanFilter.of(inside, scan.request().layouts().schema(), scan.request().conf());
       Domain may = rows.may().domains().get(column);
-      Domain must = Constraint.and(Lists.transform(rows.conjuncts(), own -> own.bracket().must())).domains().get(column);
+      Domain must =
+          Constraint.and(Lists.transform(rows.conjuncts(), own -> own.bracket().must()))
+              .domains()
+              .get(column);
       if (may == null || must == null || must.ranges().isEmpty() || !may.minus(passing).isEmpty()) {
         return Optional.empty();
       }
@@ -91,23 +131,35 @@ record WholeBuckets(List<Conjunct> settled, List<Expression> entries, List<Expre
           new WholeBuckets(
               settled,
               tests.stream().map(test -> test.apply(entry)).toList(),
-              List.of(outside(widest(must)), new Or(new IsNull(computed), new Not(Exprs.and(inside))))));
+              List.of(
+                  outside(widest(must)),
+                  new Or(new IsNull(computed), new Not(Exprs.and(inside))))));
     }
 
     private Domain.Range widest(Domain domain) {
-      return Collections.max(domain.ranges(), Comparator.comparingDouble(range -> (double) last(range) - first(range)));
+      return Collections.max(
+          domain.ranges(),
+          Comparator.comparingDouble(range -> (double) last(range) - first(range)));
     }
 
     private long first(Domain.Range range) {
-      return range.from() instanceof Key.Num from ? Math.max(from.value(), column.type().least()) : column.type().least();
+      return range.from() instanceof Key.Num from
+          ? Math.max(from.value(), column.type().least())
+          : column.type().least();
     }
 
     private long last(Domain.Range range) {
-      return range.until() instanceof Key.Num until ? Math.min(until.value() - 1, column.type().greatest()) : column.type().greatest();
+      return range.until() instanceof Key.Num until
+          ? Math.min(until.value() - 1, column.type().greatest())
+          : column.type().greatest();
     }
 
     private Expression outside(Domain.Range range) {
-      return Exprs.or(List.of(new IsNull(value), new LessThan(value, literal(first(range))), new GreaterThan(value, literal(last(range)))));
+      return Exprs.or(
+          List.of(
+              new IsNull(value),
+              new LessThan(value, literal(first(range))),
+              new GreaterThan(value, literal(last(range)))));
     }
 
     private Literal literal(long at) {
@@ -120,7 +172,8 @@ record WholeBuckets(List<Conjunct> settled, List<Expression> entries, List<Expre
 
     private Optional<Literal> keyAt(long at) {
       try {
-        return Optional.ofNullable(over(literal(at)).eval(InternalRow.empty())).map(own -> new Literal(own, key.value().dataType()));
+        return Optional.ofNullable(over(literal(at)).eval(InternalRow.empty()))
+            .map(own -> new Literal(own, key.value().dataType()));
       } catch (Exception undefined) {
         return Optional.empty();
       }
