@@ -15,7 +15,6 @@ import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.function.IntConsumer;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -173,7 +172,7 @@ final class Grouping implements EntryMaker {
     held = new HashMap<>();
     heldBytes = 0;
     others = null;
-    return Iterators.filter(Iterators.transform(groups, this::entryOf), Objects::nonNull);
+    return Iterators.concat(Iterators.transform(groups, this::entryOf));
   }
 
   private Iterator<Map.Entry<UnsafeRow, Accumulator[]>> groupsIn(Iterator<InternalRow> sorted) {
@@ -196,7 +195,8 @@ final class Grouping implements EntryMaker {
     };
   }
 
-  private @Nullable InternalRow entryOf(Map.Entry<UnsafeRow, Accumulator[]> group) {
+  /** Returns a group's entry, or none if its file has failed. */
+  private Iterator<InternalRow> entryOf(Map.Entry<UnsafeRow, Accumulator[]> group) {
     List<@Nullable Object> entry = Scalas.list(group.getKey().toSeq(keys));
     try {
       for (Accumulator total : group.getValue()) {
@@ -204,9 +204,9 @@ final class Grouping implements EntryMaker {
       }
     } catch (Exception tooLarge) {
       failed.accept(place);
-      return null;
+      return Collections.emptyIterator();
     }
     Collections.addAll(entry, place, NO_POSITION);
-    return toEntry.apply(new GenericInternalRow(entry.toArray()));
+    return Iterators.singletonIterator(toEntry.apply(new GenericInternalRow(entry.toArray())));
   }
 }

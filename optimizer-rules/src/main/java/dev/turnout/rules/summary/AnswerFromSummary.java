@@ -19,7 +19,6 @@ import dev.turnout.scan.ScanRequest;
 import dev.turnout.scan.Target;
 import dev.turnout.support.Scalas;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -93,12 +92,10 @@ public final class AnswerFromSummary {
                   .ifPresent(need -> planning.needs().summary(path.scan(), need)));
       return aggregate;
     }
-    Answer best = Collections.max(answers, Comparator.comparingDouble(Answer::saving));
-    for (Answer other : answers) {
-      if (other != best) {
-        decline(other.path, other.summary, "would cost more than " + best.summary);
-      }
-    }
+    answers.sort(Comparator.comparingDouble(Answer::saving).reversed());
+    Answer best = answers.remove(0);
+    answers.forEach(
+        other -> decline(other.path, other.summary, "would cost more than " + best.summary));
     planning.fired(
         NAME, best.path.scan().name(), String.join("; ", best.division.entries().explain()));
     return best.plan.get();
