@@ -1,5 +1,6 @@
 package dev.turnout.catalyst;
 
+import org.apache.spark.sql.catalyst.expressions.BinaryArithmetic;
 import com.google.common.collect.Maps;
 import dev.turnout.support.Scalas;
 import java.time.ZoneOffset;
@@ -323,6 +324,11 @@ public final class Exprs {
                     And.class)
                 .anyMatch(kind -> kind.isInstance(test))
             && test.children().forall(Exprs::cannotFail));
+  }
+
+  /** Whether a node is {@code try_add} or its like, which Spark prints as the plain operator. */
+  public static boolean isTryArithmetic(Expression node) {
+    return node instanceof BinaryArithmetic operator && operator.evalMode().equals(EvalMode.TRY());
   }
 
   /** Quotes a text as an SQL literal. */

@@ -1,5 +1,8 @@
 package dev.turnout.delta;
 
+import java.util.TreeSet;
+import java.util.Set;
+
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.turnout.catalyst.Exprs;
@@ -135,8 +138,9 @@ public record SortKeys(String text) {
   /** The same keys, with each column's path passed through {@code rename}. */
   public SortKeys renamed(UnaryOperator<List<String>> rename) {
     StringBuilder result = new StringBuilder(OPENING + text);
-    List<UnresolvedAttribute> lastFirst = new ArrayList<>(names());
-    lastFirst.sort(Comparator.comparing(name -> -(Integer) name.origin().startIndex().get()));
+    // The parser repeats the x of CASE x WHEN for each branch, and the set keeps it once.
+    Set<UnresolvedAttribute> lastFirst = new TreeSet<>(Comparator.comparing(name -> -(Integer) name.origin().startIndex().get()));
+    lastFirst.addAll(names());
     for (UnresolvedAttribute name : lastFirst) {
       List<String> path = Scalas.list(name.nameParts());
       if (!rename.apply(path).equals(path)) {

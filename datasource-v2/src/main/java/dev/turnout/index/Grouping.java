@@ -106,7 +106,8 @@ final class Grouping implements EntryMaker {
         heldBytes += groupBytes + 2L * next.getSizeInBytes();
       }
       if (!addTo(group, next)) {
-        break;
+        // The file is closed when its rows run out.
+        Iterators.size(rows);
       }
     }
     return Collections.emptyIterator();

@@ -1,5 +1,8 @@
 package dev.turnout.index;
 
+import java.util.stream.Collectors;
+
+import org.apache.spark.sql.catalyst.expressions.BinaryArithmetic;
 import com.google.common.collect.Lists;
 import com.google.common.hash.Hashing;
 import dev.turnout.catalyst.Exprs;
@@ -174,8 +177,18 @@ public record SummaryKind(List<Total> totals) implements IndexKind {
     String meaning =
         partial.function()
             + Lists.transform(partial.expressions(), value -> fingerprint(value, table))
+            + partial.expressions().stream().filter(SummaryKind::hasTry).map(SummaryKind::modesOf).collect(Collectors.joining())
             + (partial.sketch() == null ? "" : Installed.sparkLineOfJar());
     return TOTAL + Hashing.sha256().hashUnencodedChars(meaning).toString().substring(0, 16);
+  }
+
+  private static boolean hasTry(Expression value) {
+    return value.exists(Exprs::isTryArithmetic);
+  }
+
+  /** Tells {@code try_add} from {@code +}, which Spark prints alike. */
+  private static String modesOf(Expression value) {
+    return Lists.transform(Exprs.findAll(Scalas.seqOf(value), BinaryArithmetic.class), Exprs::isTryArithmetic).toString();
   }
 
   /** Describes all that a value depends on. That of a column depends on no setting. */

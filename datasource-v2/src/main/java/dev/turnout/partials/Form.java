@@ -1,5 +1,10 @@
 package dev.turnout.partials;
 
+import java.util.stream.Collectors;
+import dev.turnout.catalyst.Exprs;
+import org.apache.spark.sql.types.VariantType;
+import java.util.Set;
+
 import dev.turnout.predicate.ScanFilter;
 import dev.turnout.support.Scalas;
 import java.util.List;
@@ -19,34 +24,28 @@ import org.apache.spark.sql.types.StructType;
  * An expression over a table's columns, as it is compared with one that a summary has computed.
  *
  * @param shape what is equal for spellings that give the same values wherever neither throws
- * @param strict for each node that has a lenient spelling too, whether it throws on a bad value
+ * @param strict the shapes of the nodes that throw on a bad value, and have a lenient spelling too
  */
-public record Form(Expression shape, List<Boolean> strict) {
+public record Form(Expression shape, Set<Expression> strict) {
   public static Form of(Expression expression, StructType schema) {
     return new Form(
-        ScanFilter.asKey(ScanFilter.anonymous(expression, schema)),
-        Scalas.<Expression>list(expression.collect(Scalas.<Expression>total(node -> node))).stream()
-            .flatMap(node -> strictness(node).stream())
-            .toList());
+        shapeOf(expression, schema),
+        Exprs.findAll(Scalas.seqOf(expression), Expression.class).stream().filter(Form::isStrict).map(node -> shapeOf(node, schema)).collect(Collectors.toSet()));
   }
 
-  private static Optional<Boolean> strictness(Expression node) {
-    if (node instanceof GetStructField field
-        && VariantMetadata.isVariantStruct(field.childSchema())) {
-      return Optional.of(
-          VariantMetadata.fromMetadata(field.childSchema().apply(field.ordinal()).metadata())
-              .failOnError());
+  private static Expression shapeOf(Expression node, StructType schema) {
+    return ScanFilter.asKey(ScanFilter.anonymous(node, schema));
+  }
+
+  private static boolean isStrict(Expression node) {
+    if (node instanceof GetStructField field && VariantMetadata.isVariantStruct(field.childSchema())) {
+      VariantMetadata read = VariantMetadata.fromMetadata(field.childSchema().apply(field.ordinal()).metadata());
+      return read.failOnError() && !(node.dataType() instanceof VariantType);
     }
-    if (node instanceof Cast cast) {
-      return Optional.of(cast.evalMode().equals(EvalMode.ANSI()));
-    }
-    if (node instanceof ElementAt element) {
-      return Optional.of(element.failOnError() && element.left().dataType() instanceof ArrayType);
-    }
-    if (node instanceof GetArrayItem item) {
-      return Optional.of(item.failOnError());
-    }
-    return node instanceof VariantGet get ? Optional.of(get.failOnError()) : Optional.empty();
+    return (node instanceof Cast cast && cast.evalMode().equals(EvalMode.ANSI()))
+        || (node instanceof ElementAt element && element.failOnError() && element.left().dataType() instanceof ArrayType)
+        || (node instanceof GetArrayItem item && item.failOnError())
+        || (node instanceof VariantGet get && get.failOnError() && !(node.dataType() instanceof VariantType));
   }
 
   /**
@@ -55,6 +54,6 @@ public record Form(Expression shape, List<Boolean> strict) {
    */
   public boolean serves(Form wanted) {
     return shape.equals(wanted.shape)
-        && (strict.equals(wanted.strict) || !wanted.strict.contains(true));
+        && strict.containsAll(wanted.strict);
   }
 }

@@ -23,19 +23,9 @@ import scala.collection.immutable.Seq;
  * An approximate aggregate over rows of which each brings either one value or a stored sketch of
  * many.
  */
-public final class MergeSketches<T> extends TypedImperativeAggregate<MergeSketches.Pile<T>>
+public final class MergeSketches<T> extends TypedImperativeAggregate<Pile<T>>
     implements Nodes.CaseClass, Serializable {
   private static final long serialVersionUID = 1L;
-
-  /**
-   * The states of one group. Stored ones are merged in pairs of like size, as in a binary counter,
-   * since a merge of digests takes the time of the larger.
-   */
-  public static final class Pile<T> {
-    private final Deque<T> stored = new ArrayDeque<>();
-    private long count;
-    private @Nullable T ofValues;
-  }
 
   private final Sketch<T> sketch;
   private final Expression value;
@@ -55,64 +45,36 @@ public final class MergeSketches<T> extends TypedImperativeAggregate<MergeSketch
 
   @Override
   public Pile<T> createAggregationBuffer() {
-    return new Pile<>();
+    return new Pile<>(sketch);
   }
 
   @Override
   public Pile<T> update(Pile<T> pile, InternalRow row) {
     if (stored.eval(row) instanceof byte[] bytes) {
-      return push(pile, sketch.fromBytes(bytes));
+      return pile.push(sketch.fromBytes(bytes));
     }
     Object one = value.eval(row);
-    if (one != null) {
-      pile.ofValues =
-          sketch.add(
-              pile.ofValues == null ? sketch.empty() : pile.ofValues,
-              new GenericInternalRow(new Object[] {one}));
-    }
-    return pile;
-  }
-
-  private Pile<T> push(Pile<T> pile, T state) {
-    T merged = state;
-    for (long carry = pile.count++; (carry & 1) == 1; carry >>= 1) {
-      merged = sketch.merge(pile.stored.pop(), merged);
-    }
-    pile.stored.push(merged);
-    return pile;
-  }
-
-  /** Merges all of a pile's states, and leaves it with just the result. */
-  private T flatten(Pile<T> pile) {
-    T all =
-        Stream.concat(Stream.ofNullable(pile.ofValues), pile.stored.stream())
-            .reduce(sketch::merge)
-            .orElseGet(sketch::empty);
-    pile.ofValues = null;
-    pile.stored.clear();
-    pile.stored.push(all);
-    pile.count = 1;
-    return all;
+    return one == null ? pile : pile.add(one);
   }
 
   @Override
   public Pile<T> merge(Pile<T> pile, Pile<T> other) {
-    return push(pile, flatten(other));
+    return pile.push(other.flatten());
   }
 
   @Override
   public @Nullable Object eval(Pile<T> pile) {
-    return sketch.result(flatten(pile));
+    return sketch.result(pile.flatten());
   }
 
   @Override
   public byte[] serialize(Pile<T> pile) {
-    return sketch.toBytes(flatten(pile));
+    return sketch.toBytes(pile.flatten());
   }
 
   @Override
   public Pile<T> deserialize(byte[] bytes) {
-    return push(new Pile<>(), sketch.fromBytes(bytes));
+    return createAggregationBuffer().push(sketch.fromBytes(bytes));
   }
 
   @Override

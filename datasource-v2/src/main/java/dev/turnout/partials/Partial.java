@@ -108,7 +108,7 @@ public record Partial(
   public static Partial count(List<Expression> values, Expression filter) {
     List<Expression> tests = new ArrayList<>(List.of(filter));
     for (Expression value : values) {
-      Expression tested = bare(unguarded(value, tests));
+      Expression tested = bare(unguarded(bare(value), tests));
       if (isTrueOrNull(tested)) {
         tests.add(((If) tested).falseValue());
       } else if (!(tested instanceof Literal literal && literal.value() != null)) {

@@ -24,6 +24,9 @@ import org.jspecify.annotations.Nullable;
  * @param <T> the state, which a call may change or replace
  */
 public interface Sketch<T> extends Serializable {
+  /** The finest {@code approx_count_distinct}, whose state has 52 KB. */
+  double MIN_RELATIVE_SD = 0.005;
+
   /**
    * Returns the sketch of a function, or empty if Turnout knows none or its state would be too
    * large.
@@ -37,7 +40,7 @@ public interface Sketch<T> extends Serializable {
     Expression bound = function.withNewChildren(Scalas.seq(arguments));
     if (bound instanceof HyperLogLogPlusPlus distinct) {
       return Optional.<Sketch<?>>of(new Registers(distinct))
-          .filter(own -> distinct.relativeSD() >= 0.005);
+          .filter(own -> distinct.relativeSD() >= MIN_RELATIVE_SD);
     }
     if (bound instanceof HllSketchAgg hll) {
       Object bits = hll.right().eval(InternalRow.empty());
@@ -65,6 +68,11 @@ public interface Sketch<T> extends Serializable {
 
   /** Returns about the most memory that a state takes. */
   long maxBytes();
+
+  /** Returns the bytes that even a state of one value takes, however well they are compressed. */
+  default long minBytes() {
+    return 0;
+  }
 
   T empty();
 
@@ -127,6 +135,11 @@ public interface Sketch<T> extends Serializable {
     @Override
     public long maxBytes() {
       return UnsafeRow.calculateBitSetWidthInBytes(words()) + 8L * words();
+    }
+
+    @Override
+    public long minBytes() {
+      return maxBytes();
     }
 
     @Override

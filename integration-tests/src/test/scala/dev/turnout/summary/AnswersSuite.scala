@@ -35,6 +35,7 @@ class AnswersSuite extends SummarisedSuite {
         "SELECT date_format(ts, 'yyyy-MM-dd HH'), dayofweek(ts), avg(ms) FROM t GROUP BY ALL",
         "SELECT service, code, grouping_id(), count(*), avg(ms) FROM t GROUP BY CUBE (service, code)",
         "SELECT DISTINCT code, service FROM t",
+        "SELECT code, count(ts), sum(IF(ts >= '2026-03-27 09:00', ms, 0)), max(ms) FILTER (WHERE ts < '2026-03-27') FROM t GROUP BY 1",
         "SELECT code, count(DISTINCT service), sum(ms) FROM t GROUP BY code HAVING max(ms) > 5",
         "SELECT count(DISTINCT service), count(DISTINCT code) FROM t",
         "SELECT sum(code), avg(code), count(service), max(service), sum(IF(code = 1, ms, 0)), count_if(code = 0) FROM t",
@@ -84,7 +85,10 @@ class AnswersSuite extends SummarisedSuite {
     for ((query, reason) <- Seq(
         "SELECT service, sum(user) FROM t GROUP BY 1" -> "hourly lacks the aggregate sum(user)",
         "SELECT service, stddev(ms) FROM t GROUP BY 1" -> "lacks the aggregate stddev",
-        "SELECT approx_count_distinct(user, 0.1) FROM t" -> "lacks the aggregate approx_count_distinct",
+        "SELECT approx_count_distinct(user, 0.1) FROM t" -> "lacks the aggregate approx_count_distinct(user, 0.1)",
+        "SELECT sum(try_divide(ms, code)) FROM t" -> "lacks the aggregate sum(try_divide(",
+        "SELECT sum(ms) FILTER (WHERE ts >= '2026-03-27 09:20') FROM t" -> "lacks the aggregate",
+        "SELECT sum(ms) FROM t WHERE ms IS NOT NULL" -> "lacks a key for the filter",
         "SELECT count(DISTINCT user) FROM t" -> "lacks the keys for count(DISTINCT user)",
         "SELECT minute(ts), sum(ms) FROM t GROUP BY 1" -> "lacks a key that gives minute(ts)",
         "SELECT sum(ms) FROM t WHERE user > 7" -> "lacks a key for the filter (user > 7",
@@ -102,9 +106,36 @@ class AnswersSuite extends SummarisedSuite {
       s"SELECT service, avg(ms) FROM $t WHERE ts > '2026-03-27 01:00' GROUP BY ROLLUP (service) ORDER BY 1, 2"
     for (small <- Seq(query, s"SELECT approx_count_distinct(user) FROM $t")) {
       assert(same(small).lines("Summary").nonEmpty)
-      assert(jobsIn(run(small)) == 0, run(small).plan)
+      assert(jobsIn(run(small)) == 0 && sql(small).queryExecution.sparkPlan.toJSON.contains("Coalesce"))
     }
     val large = scaled(1000000)(answered(query, "daily"))
     assert(large.shuffles > 0)
+  }
+
+  test("a key is not computed in an entry whose rows the FILTER drops, and a cast keeps its error") {
+    layOut(
+      "guarded",
+      """SELECT id, int(id DIV 3) AS code, IF(id < 3, 'x', '2') AS tag, id >= 3 AS ok, string(id) AS digits,
+        |CAST(id AS DECIMAL(5, 1)) AS fee, parse_json(concat('{"m":', id, '}')) AS v FROM range(9)""".stripMargin,
+      "id",
+      9,
+      "TBLPROPERTIES (delta.columnMapping.mode = 'name')")
+    val held = Seq(
+      "count_if(ok)",
+      "sum(id) FILTER (WHERE ok)",
+      "sum(CAST(digits AS INT) + try_cast(tag AS INT))",
+      "sum(CASE WHEN ok THEN fee END)",
+      "sum(CASE id WHEN 1 THEN code WHEN 4 THEN 7 END)",
+      "sum(try_add(id, code))",
+      "sum(id + code)",
+      "max(variant_get(v, '$.m', 'int'))").mkString(", ")
+    sql(s"CREATE INDEX s ON guarded USING summary (code, tag) INCLUDE ($held)")
+    val query =
+      s"""SELECT count(*) FILTER (WHERE ok AND 100 / code > 1), sum(id) FILTER (WHERE ok AND int(tag) > 1),
+        |count(100 / code) FILTER (WHERE ok), sum(IF(int(tag) > 1, id, 0)) FILTER (WHERE ok), $held FROM guarded""".stripMargin
+    answeredWholly(query, "s")
+    twin.run("INSERT INTO guarded SELECT * FROM guarded")
+    answered(query, "s")
+    refused("SELECT sum(CAST(tag AS INT) + try_cast(digits AS INT)) FROM guarded", "CAST_INVALID_INPUT")
   }
 }

@@ -39,6 +39,15 @@ class ChangesSuite extends SummarisedSuite {
     answeredWholly(query, "s")
   }
 
+  test("a lost part is made again without the totals that the query does not read") {
+    layOut("widened", "SELECT id, int(id % 2) AS k, CAST(9e19 AS DECIMAL(20, 0)) AS d FROM range(20)", "id", 20, "TBLPROPERTIES (delta.enableTypeWidening = true)")
+    sql(
+      "CREATE INDEX s ON widened USING summary (k) INCLUDE (sum(d), max(id)) OPTIONS (upkeep = 'manual')",
+      "ALTER TABLE widened ALTER COLUMN d TYPE DECIMAL(38, 18)")
+    parts("widened").foreach(Files.delete)
+    answered("SELECT k, max(id) FROM widened GROUP BY 1", "s")
+  }
+
   test("more groups than fit in memory are totalled through a sort") {
     layOut("many", "SELECT id, int(id * 7 % 900) AS k FROM range(2700)", "id", 2700)
     sql("CREATE INDEX s ON many USING summary (k) INCLUDE (approx_percentile(id, 0.5), sum(id))")
@@ -46,6 +55,15 @@ class ChangesSuite extends SummarisedSuite {
       answeredWholly(
         "SELECT k, approx_percentile(id, 0.5), sum(id) FROM many GROUP BY k",
         "s").rowsRead == 900)
+  }
+
+  test("wide sketches are costed by their decoded size, and decoded a few at a time") {
+    layOut("wide", "SELECT id, int(id % 700) AS k FROM range(70000)", "id", 70000)
+    sql("CREATE INDEX s ON wide USING summary (k) INCLUDE (approx_count_distinct(id, 0.005))")
+    val query = "SELECT approx_count_distinct(id, 0.005) FROM wide"
+    assert(gated(reasons(query, "summary", "declined")).contains("would not cost clearly less"))
+    val scan = sql(query).queryExecution.sparkPlan.collectLeaves().head
+    assert(scan.executeColumnar().map(_.numRows).collect().toSeq == Seq(315, 315, 70))
   }
 
   test("a summary that would be nearly as large as its table is refused, as is a bad definition") {
@@ -57,6 +75,7 @@ class ChangesSuite extends SummarisedSuite {
         "(service) INCLUDE (ms)" -> "List aggregates such as sum(x)",
         "(service) INCLUDE (stddev(ms))" -> "stddev",
         "(service) INCLUDE (count(DISTINCT ms))" -> "DISTINCT",
+        "(service) INCLUDE (approx_count_distinct(ms, 0.00001))" -> "relative error",
         "(service) INCLUDE (sum(rand()))" -> "rand",
         "(service) INCLUDE (sum(nothing))" -> "nothing"
       )) refused(create(text), fragment)

@@ -214,7 +214,12 @@ public final class IndexParts {
    *     since the query may fail on them.
    */
   public IntFunction<IndexEntries> entries(BitSet tableFiles) {
-    Entries reader = Entries.of(view.index(), table.table());
+    return entries(tableFiles, view.index());
+  }
+
+  /** A lost part is made again with the columns of {@code index}. */
+  private IntFunction<IndexEntries> entries(BitSet tableFiles, Index index) {
+    Entries reader = Entries.of(index, table.table());
     UUID scan = UUID.randomUUID();
     Map<Run, RunRows> known = new HashMap<>();
     return part ->
@@ -226,7 +231,7 @@ public final class IndexParts {
                   fileAt,
                   place ->
                       fileAt[place] >= 0 && tableFiles.get(fileAt[place]) ? fileAt[place] : -1);
-              return new RunRows(scan, new PartRebuild(view.index(), run), reader, table, fileAt);
+              return new RunRows(scan, new PartRebuild(index, run), reader, table, fileAt);
             });
   }
 
@@ -237,7 +242,8 @@ public final class IndexParts {
    */
   public IntFunction<IndexEntries> netEntries(
       BitSet tableFiles, BitSet shrunk, List<String> columns) {
-    IntFunction<IndexEntries> gross = entries(tableFiles);
+    Index read = view.index().withTotals(columns);
+IntFunction<IndexEntries> gross = entries(tableFiles, read);
     BitSet runs = shrunk.isEmpty() ? new BitSet() : coverage.runsOf(shrunk);
     Map<Run, IndexEntries> known = new HashMap<>();
     return part ->
@@ -248,8 +254,7 @@ public final class IndexParts {
                 run ->
                     new NetEntries(
                         gross.apply(part),
-                        view.index().withTotals(columns),
-                        run,
+                        read, run,
                         table,
                         Arrays.stream(coverage.filesOf(run))
                             .map(file -> file >= 0 && shrunk.get(file) ? file : -1)

@@ -75,7 +75,7 @@ final class NetEntries implements IndexEntries {
     this.gross = gross;
     entries = Entries.of(netted, files.table());
     columns = netted.schema();
-    summary = netted.definition().id() + columns.json();
+    summary = netted.definition().id() + columns.json() + netted.zone();
     keys = netted.keyColumns();
     for (int place = 0; place < fileAt.length; place++) {
       int file = fileAt[place];

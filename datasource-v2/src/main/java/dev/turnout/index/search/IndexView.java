@@ -53,10 +53,10 @@ public final class IndexView {
     this.keys = runs.stream().map(run -> RunKeys.of(run, index.keyTypes()).orElseThrow()).toList();
   }
 
-  /** A view of each index that can serve the table. */
+  /** A view of each index that can find the table's rows, as a summary cannot. */
   public static List<IndexView> all(DeltaSnapshot table) {
     IndexStore store = IndexStore.of(table);
-    return store.definitions().values().stream()
+    return store.definitions().values().stream().filter(definition -> !definition.totalsRows())
         .flatMap(definition -> Stream.ofNullable(Index.bind(definition, table).index()))
         .map(index -> of(index, store, table))
         .filter(view -> !view.runs.isEmpty())

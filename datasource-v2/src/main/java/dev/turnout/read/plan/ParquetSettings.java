@@ -52,6 +52,10 @@ public record ParquetSettings(
         conf.caseSensitiveAnalysis());
   }
 
+  ParquetSettings withBatchRows(int rows) {
+    return new ParquetSettings(rows, offHeap, datetimeRebaseMode, int96RebaseMode, int96Zone, pushDown, pushDownDates, pushDownTimestamps, pushDownDecimals, pushDownStrings, inThreshold, caseSensitive);
+  }
+
   public RebaseSpec datetimeRebase(FileMetaData file) {
     return DataSourceUtils.datetimeRebaseSpec(file.getKeyValueMetaData()::get, datetimeRebaseMode);
   }

@@ -86,6 +86,12 @@ public record ReadPlan(
         null);
   }
 
+  /** Returns a plan that decodes at most so many rows at a time. */
+  public ReadPlan inBatchesOf(long rows) {
+    ParquetSettings fewer = settings().withBatchRows((int) Math.min(rows, settings().batchRows()));
+    return new ReadPlan(new Storage(storage.table, storage.location, storage.conf, fewer), columns, filters, repair);
+  }
+
   public ReadPlan withRanges(List<RowFilter> ranges) {
     return new ReadPlan(
         storage,

@@ -27,7 +27,7 @@ public final class IndexPaths {
       if (path.isOneTable()) {
         List<IndexView> indexes =
             IndexView.all(path.target().table()).stream()
-                .filter(view -> view.index().kind().namesRows())
+                
                 .filter(view -> only == null || view.index().name().equalsIgnoreCase(only.strip()))
                 .toList();
         indexes.stream()

@@ -1,5 +1,7 @@
 package dev.turnout.scan.index;
 
+import dev.turnout.partials.Sketch;
+
 import com.google.common.collect.Iterables;
 import dev.turnout.cost.CostModel;
 import dev.turnout.domain.Column;
@@ -51,6 +53,9 @@ public record SummaryRead(
     IndexParts parts,
     BitSet chosen) {
 
+  /** The most that the sketches of one decoded batch may take. */
+  private static final long BATCH_BYTES = 16 << 20;
+
   /** Returns the read that serves as many of the {@code wanted} files as it can. */
   public static SummaryRead of(
       IndexView summary,
@@ -94,6 +99,15 @@ public record SummaryRead(
             .map(SummaryKind.Total::partial);
   }
 
+  private Stream<Sketch<?>> sketches() {
+    return totalsIn(view, columns).flatMap(partial -> Stream.ofNullable(partial.sketch()));
+  }
+
+  /** Returns the least that an entry takes once it is decoded. */
+  public long entryBytes() {
+    return columns.defaultSize() + sketches().mapToLong(Sketch::minBytes).sum();
+  }
+
   /** Estimates the read. Its likely rows are the entries that are decoded. */
   public Estimate estimate(CostModel costs) {
     Estimate.Size all = Estimate.Size.of(parts.files(), chosen);
@@ -101,10 +115,11 @@ public record SummaryRead(
         Math.min(all.rows(), view.estimate(parts.coverage(), served, domains, costs).entriesRead());
     Estimate.Size table = Estimate.Size.of(files, served);
     double rowBytes = table.bytes() / Math.max(1, LookupPlan.rowsOf(table));
-    boolean hasSketches = totalsIn(view, columns).anyMatch(partial -> partial.sketch() != null);
+    double sketchCost =
+        sketches().findAny().isEmpty() ? 0 : Math.max(entries * entryBytes(), costs.sketchCost(all.bytes() * entries / Math.max(1, all.rows())));
     double cost =
         costs.coveringCost(entries, rowBytes)
-            + (hasSketches ? costs.sketchCost(all.bytes() * entries / Math.max(1, all.rows())) : 0)
+            + sketchCost
             + costs.openBytes() * (all.files() + shrunk.cardinality());
     return new Estimate(
         (long) cost,
@@ -132,8 +147,7 @@ public record SummaryRead(
     return ReadPlan.ofStored(files.table(), columns, List.of())
         .fromIndex(
             files.table(),
-            new StructType(more.stream().map(index.schema()::apply).toArray(StructField[]::new)),
-            ranges);
+            new StructType(more.stream().map(index.schema()::apply).toArray(StructField[]::new)), ranges).inBatchesOf(Math.max(1, BATCH_BYTES / (1 + sketches().mapToLong(Sketch::maxBytes).sum())));
   }
 
   /** Deals the parts out to tasks, in their order. */

@@ -135,7 +135,7 @@ record Division(SummaryScan entries, List<Expression> tests, List<Plain> plain) 
     /** A file is served only if the buckets or its statistics settle each undecided conjunct. */
     private Optional<Division> divided(
         Selection matching, Selection regular, WholeBuckets buckets, AttributeSet read) {
-      List<Expression> all = Stream.concat(tests.stream(), buckets.entries().stream()).toList();
+      List<Expression> all = Stream.concat(buckets.entries().stream(), tests.stream()).toList();
       BitSet wanted =
           regular.allPassing(
               undecided.stream().filter(own -> !buckets.settled().contains(own)).toList());

@@ -69,9 +69,12 @@ record FactPath(List<Step> steps, List<Expression> conjuncts, TurnoutRelation sc
     }
   }
 
-  /** Users' code may count its calls, so it must see every row. */
+  /**
+   * Users' code may count its calls, so it must see every row. A subquery is copied to each sort of
+   * row, and the copies must share one result.
+   */
   private static boolean isSparksOwn(LogicalPlan node) {
-    return Operator.isDeterministic(node)
+    return Operator.isDeterministic(node) && (node.conf().subqueryReuseEnabled() || node.subqueries().isEmpty())
         && node.expressions().forall(tree -> !tree.exists(part -> !Exprs.isSparksOwn(part)));
   }
 

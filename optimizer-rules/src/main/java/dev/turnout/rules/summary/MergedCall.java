@@ -57,11 +57,10 @@ import scala.Option;
  * Restates a call of an aggregate over {@link MixedRows}: an entry brings its partial aggregate,
  * and a plain row its value.
  *
- * @param stated the part of the call's FILTER that is evaluated in every row
- * @param stored the rest, which the partial aggregates must have been built with
+ * @param filter the call's FILTER, restated over both sorts of row
+ * @param stored the part of the FILTER that the partial aggregates must have been built with
  */
-record MergedCall(
-    MixedRows rows, AggregateFunction function, Expression stated, Expression stored) {
+record MergedCall(MixedRows rows, AggregateFunction function, Expression filter, Expression stored) {
   private static final List<Class<?>> IGNORE_REPEATS =
       List.of(
           Min.class,
@@ -103,9 +102,13 @@ record MergedCall(
     if (call.isDistinct()) {
       throw Lack.of("the keys for", rows.shown(call));
     }
-    return new MergedCall(rows, function, rows.required(Exprs.and(known)), Exprs.and(others))
-        .merged()
-        .or(() -> new MergedCall(rows, function, Literal.TrueLiteral(), filter).merged())
+    Expression all = Literal.TrueLiteral();
+    MergedCall whole = new MergedCall(rows, function, rows.either(all, filter), filter);
+    Optional<MergedCall> split =
+        others.isEmpty()
+            ? Optional.of(new MergedCall(rows, function, rows.required(filter), all))
+            : new MergedCall(rows, function, all, Exprs.and(others)).also(Exprs.and(known), filter);
+    return split.flatMap(MergedCall::merged).or(whole::merged)
         .orElseThrow(() -> Lack.of("the aggregate", rows.shown(call)));
   }
 
@@ -144,7 +147,7 @@ record MergedCall(
     if (function instanceof MinBy || function instanceof MaxBy) {
       boolean greatest = function instanceof MaxBy;
       Expression ordering = arguments.get(1);
-      return rows.inEntry(first)
+      return inEntry(first)
           .or(
               () ->
                   rows.overScan(ordering)
@@ -168,13 +171,26 @@ record MergedCall(
   }
 
   private Expression call(AggregateFunction merging) {
-    List<Expression> tests = new ArrayList<>(List.of(stated));
-    if (!stored.equals(Literal.TrueLiteral())) {
-      tests.add(rows.either(Literal.TrueLiteral(), stored));
-    }
-    tests.removeIf(Literal.TrueLiteral()::equals);
-    return merging.toAggregateExpression(
-        false, Option.apply(tests.isEmpty() ? null : Exprs.and(tests)));
+    boolean keepsAll = filter.equals(Literal.TrueLiteral());
+    return merging.toAggregateExpression(false, Option.apply(keepsAll ? null : filter));
+  }
+
+  /** Returns this call with a further test of each entry. A plain row gets the FILTER as it was written. */
+  private Optional<MergedCall> also(Expression test, Expression written) {
+    return inEntry(test).map(own -> new MergedCall(rows, function, rows.either(own, written), stored));
+  }
+
+  /**
+   * Returns an expression's value in an entry. It is not computed, and is NULL, where no row passes
+   * the stored filter, since that filter may be what keeps it from throwing.
+   */
+  private Optional<Expression> inEntry(Expression value) {
+    return rows.inEntry(value)
+        .flatMap(
+            own ->
+                stored.equals(Literal.TrueLiteral()) || Exprs.cannotFail(own)
+                    ? Optional.of(own)
+                    : rows.overScan(stored).flatMap(known -> passingRows()).map(times -> ifAny(times, own)));
   }
 
   private Optional<Expression> count(Expression value) {
@@ -183,6 +199,7 @@ record MergedCall(
             DataTypes.LongType,
             own -> storedFor(own, (counted, filter) -> Partial.count(List.of(counted), filter)),
             (constant, times) -> Optional.of(unlessNull(constant, times)))
+        .or(() -> inEntry(new IsNotNull(value)).flatMap(test -> passingRows().map(times -> new If(test, times, ZERO))))
         .map(
             counts ->
                 new Coalesce(
@@ -337,9 +354,7 @@ record MergedCall(
         .apply(value)
         .or(
             () ->
-                rows.inEntry(value)
-                    .flatMap(
-                        constant ->
+                inEntry(value).flatMap(constant ->
                             passingRows().flatMap(times -> ofConstant.apply(constant, times))))
         .or(() -> ofBranches(value, branch -> ofEntry(branch, type, ofStored, ofConstant)));
   }
@@ -363,7 +378,7 @@ record MergedCall(
         value,
         child ->
             next.incrementAndGet() % 2 == 1 && next.get() < children
-                ? rows.inEntry(child)
+                ? inEntry(child)
                 : ofBranch.apply(child));
   }
 }

@@ -1,5 +1,13 @@
 package dev.turnout.rules.summary;
 
+import dev.turnout.predicate.ScanFilter;
+import dev.turnout.predicate.Conjunct;
+
+import org.apache.spark.sql.catalyst.expressions.LessThan;
+import org.apache.spark.sql.internal.SQLConf;
+import org.apache.spark.sql.catalyst.expressions.GreaterThanOrEqual;
+import org.apache.spark.sql.catalyst.expressions.BinaryComparison;
+
 import com.google.common.collect.Streams;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.delta.DeltaSnapshot;
@@ -42,6 +50,7 @@ final class StoredValues {
   private final Index summary;
   private final StructType schema;
   private final ZoneId zone;
+private final SQLConf conf;
   private final Map<String, AttributeReference> columns = new LinkedHashMap<>();
   private final Set<Column> zonedTimes = new HashSet<>();
 
@@ -49,6 +58,7 @@ final class StoredValues {
     this.summary = summary;
     this.schema = table.schema();
     this.zone = table.zone();
+this.conf = table.conf();
   }
 
   Index summary() {
@@ -156,6 +166,9 @@ final class StoredValues {
                   bucket.filter(own -> equal(own.time(), tested)).isPresent()
                       || isNullWith(key.value(), tested));
     }
+    if (wanted instanceof GreaterThanOrEqual || wanted instanceof LessThan) {
+      return bucket.filter(own -> equal(own.time(), wanted.children().head())).flatMap(own -> atBoundary(key, (BinaryComparison) wanted));
+    }
     TimeBucket fine = bucket.filter(own -> TimeBucket.truncates(key.value())).orElse(null);
     TimeBucket coarse = fine == null ? null : TimeBucket.of(wanted, zone).orElse(null);
     if (fine == null
@@ -193,5 +206,25 @@ final class StoredValues {
                 key,
                 node -> node instanceof AttributeReference own ? own.withNullability(false) : node)
             .nullable();
+  }
+
+/** Restates a comparison of a time with the start of a bucket, if the key's passes the very same rows. */
+  private Optional<Expression> atBoundary(IndexKey key, BinaryComparison wanted) {
+    if (!(wanted.left() instanceof Attribute time && wanted.right() instanceof Literal bound)) {
+      return Optional.empty();
+    }
+    Expression computed = WholeBuckets.keyOver(key, time);
+    return WholeBuckets.keyAt(key, bound)
+        .filter(start -> implies(new LessThan(computed, start), new LessThan(time, bound)) && implies(new GreaterThanOrEqual(computed, start), new GreaterThanOrEqual(time, bound)))
+        .map(start -> wanted.withNewChildren(Scalas.seqOf(column(key.stored().root()), start)));
+  }
+
+  /** Whether every row that passes one test of a column passes another. */
+  private boolean implies(Expression test, Expression other) {
+    return ScanFilter.of(List.of(other), schema, conf).conjuncts().stream()
+        .anyMatch(
+            own ->
+                own.bracket().must() instanceof Constraint.Within must
+                    && ScanFilter.of(List.of(test), schema, conf).may().domains().getOrDefault(must.column(), Domain.ALL).minus(must.domain()).isEmpty());
   }
 }

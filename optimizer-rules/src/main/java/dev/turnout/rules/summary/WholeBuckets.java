@@ -99,7 +99,7 @@ record WholeBuckets(List<Conjunct> settled, List<Expression> entries, List<Expre
       Domain.Range range = widest(passing);
       List<UnaryOperator<Expression>> tests = new ArrayList<>();
       if (range.from() instanceof Key.Num from && from.value() > column.type().least()) {
-        Optional<Literal> before = keyAt(LongMath.saturatedAdd(from.value() - 1, margin));
+        Optional<Literal> before = keyAt(key, literal(LongMath.saturatedAdd(from.value() - 1, margin)));
         tests.add(
             own ->
                 before
@@ -107,14 +107,14 @@ record WholeBuckets(List<Conjunct> settled, List<Expression> entries, List<Expre
                     .orElse(Literal.FalseLiteral()));
       }
       if (range.until() instanceof Key.Num until && until.value() <= column.type().greatest()) {
-        Optional<Literal> after = keyAt(LongMath.saturatedSubtract(until.value(), margin));
+        Optional<Literal> after = keyAt(key, literal(LongMath.saturatedSubtract(until.value(), margin)));
         tests.add(
             own ->
                 after
                     .<Expression>map(bound -> new LessThan(own, bound))
                     .orElse(Literal.FalseLiteral()));
       }
-      Expression computed = over(value);
+      Expression computed = keyOver(key, value);
       List<Expression> inside = tests.stream().map(test -> test.apply(computed)).toList();
       ScanFilter rows =
           ScanFilter.of(inside, scan.request().layouts().schema(), scan.request().conf());
@@ -165,18 +165,19 @@ record WholeBuckets(List<Conjunct> settled, List<Expression> entries, List<Expre
     private Literal literal(long at) {
       return column.type().literal(new Key.Num(at));
     }
+  }
 
-    private Expression over(Expression operand) {
-      return Exprs.replace(key.value(), node -> node instanceof Attribute ? operand : node);
-    }
+  /** Returns a key of one column, computed from an operand in that column's place. */
+  static Expression keyOver(IndexKey key, Expression operand) {
+    return Exprs.replace(key.value(), node -> node instanceof Attribute ? operand : node);
+  }
 
-    private Optional<Literal> keyAt(long at) {
-      try {
-        return Optional.ofNullable(over(literal(at)).eval(InternalRow.empty()))
-            .map(own -> new Literal(own, key.value().dataType()));
-      } catch (Exception undefined) {
-        return Optional.empty();
-      }
+  /** Returns such a key's value for a value of its column, or empty if it has none. */
+  static Optional<Literal> keyAt(IndexKey key, Literal value) {
+    try {
+      return Optional.ofNullable(keyOver(key, value).eval(InternalRow.empty())).map(own -> new Literal(own, key.value().dataType()));
+    } catch (Exception undefined) {
+      return Optional.empty();
     }
   }
 }
