@@ -1,6 +1,5 @@
 package dev.turnout.catalyst;
 
-import org.apache.spark.sql.catalyst.expressions.BinaryArithmetic;
 import com.google.common.collect.Maps;
 import dev.turnout.support.Scalas;
 import java.time.ZoneOffset;
@@ -22,6 +21,7 @@ import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
+import org.apache.spark.sql.catalyst.expressions.BinaryArithmetic;
 import org.apache.spark.sql.catalyst.expressions.BinaryComparison;
 import org.apache.spark.sql.catalyst.expressions.BinaryOperator;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;

@@ -1,18 +1,17 @@
 package dev.turnout.delta;
 
-import dev.turnout.partials.Sketch;
-import java.util.Objects;
-
-import com.google.common.primitives.Doubles;
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Preconditions;
 import com.google.common.base.Splitter;
+import com.google.common.primitives.Doubles;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.catalyst.SqlTokens;
+import dev.turnout.partials.Sketch;
 import dev.turnout.support.Scalas;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -163,7 +162,7 @@ public final class KeyGrammar {
 
   /** Why a parsed aggregate cannot be stored, as in "has DISTINCT". */
   public static Optional<String> objectionToAggregate(Expression aggregate) {
-    
+
     if (!(aggregate instanceof UnresolvedFunction call
         && AGGREGATES.contains(
             String.join(".", Scalas.list(call.nameParts())).toLowerCase(Locale.ROOT)))) {
@@ -172,12 +171,15 @@ public final class KeyGrammar {
     if (call.isDistinct()) {
       return Optional.of("has DISTINCT, which only a key can answer; make its column a key");
     }
-    // Spark allocates a sketch's columns as it analyses the call, so this limit cannot wait for that.
+    // Spark allocates a sketch's columns as it analyses the call, so this limit cannot wait for
+    // that.
     if (call.nameParts().head().equalsIgnoreCase("approx_count_distinct")
         && call.arguments().size() > 1
         && !(call.arguments().apply(1) instanceof Literal error
-            && Objects.requireNonNullElse(Doubles.tryParse(error.toString()), 0.0) >= Sketch.MIN_RELATIVE_SD)) {
-      return Optional.of("has a relative error that is not a number from " + Sketch.MIN_RELATIVE_SD);
+            && Objects.requireNonNullElse(Doubles.tryParse(error.toString()), 0.0)
+                >= Sketch.MIN_RELATIVE_SD)) {
+      return Optional.of(
+          "has a relative error that is not a number from " + Sketch.MIN_RELATIVE_SD);
     }
     return Scalas.<Expression>list(call.children()).stream()
         .filter(

@@ -1,8 +1,5 @@
 package dev.turnout.delta;
 
-import java.util.TreeSet;
-import java.util.Set;
-
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.turnout.catalyst.Exprs;
@@ -10,11 +7,12 @@ import dev.turnout.catalyst.SqlPhrase;
 import dev.turnout.domain.Column;
 import dev.turnout.errors.UserError;
 import dev.turnout.support.Scalas;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute;
@@ -139,7 +137,8 @@ public record SortKeys(String text) {
   public SortKeys renamed(UnaryOperator<List<String>> rename) {
     StringBuilder result = new StringBuilder(OPENING + text);
     // The parser repeats the x of CASE x WHEN for each branch, and the set keeps it once.
-    Set<UnresolvedAttribute> lastFirst = new TreeSet<>(Comparator.comparing(name -> -(Integer) name.origin().startIndex().get()));
+    Set<UnresolvedAttribute> lastFirst =
+        new TreeSet<>(Comparator.comparing(name -> -(Integer) name.origin().startIndex().get()));
     lastFirst.addAll(names());
     for (UnresolvedAttribute name : lastFirst) {
       List<String> path = Scalas.list(name.nameParts());

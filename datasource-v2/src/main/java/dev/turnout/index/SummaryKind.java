@@ -1,8 +1,5 @@
 package dev.turnout.index;
 
-import java.util.stream.Collectors;
-
-import org.apache.spark.sql.catalyst.expressions.BinaryArithmetic;
 import com.google.common.collect.Lists;
 import com.google.common.hash.Hashing;
 import dev.turnout.catalyst.Exprs;
@@ -24,10 +21,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.IntConsumer;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.BinaryArithmetic;
 import org.apache.spark.sql.catalyst.expressions.CreateStruct;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.IsNotNull;
@@ -177,7 +176,10 @@ public record SummaryKind(List<Total> totals) implements IndexKind {
     String meaning =
         partial.function()
             + Lists.transform(partial.expressions(), value -> fingerprint(value, table))
-            + partial.expressions().stream().filter(SummaryKind::hasTry).map(SummaryKind::modesOf).collect(Collectors.joining())
+            + partial.expressions().stream()
+                .filter(SummaryKind::hasTry)
+                .map(SummaryKind::modesOf)
+                .collect(Collectors.joining())
             + (partial.sketch() == null ? "" : Installed.sparkLineOfJar());
     return TOTAL + Hashing.sha256().hashUnencodedChars(meaning).toString().substring(0, 16);
   }
@@ -188,7 +190,9 @@ public record SummaryKind(List<Total> totals) implements IndexKind {
 
   /** Tells {@code try_add} from {@code +}, which Spark prints alike. */
   private static String modesOf(Expression value) {
-    return Lists.transform(Exprs.findAll(Scalas.seqOf(value), BinaryArithmetic.class), Exprs::isTryArithmetic).toString();
+    return Lists.transform(
+            Exprs.findAll(Scalas.seqOf(value), BinaryArithmetic.class), Exprs::isTryArithmetic)
+        .toString();
   }
 
   /** Describes all that a value depends on. That of a column depends on no setting. */

@@ -1,14 +1,10 @@
 package dev.turnout.partials;
 
-import java.util.stream.Collectors;
 import dev.turnout.catalyst.Exprs;
-import org.apache.spark.sql.types.VariantType;
-import java.util.Set;
-
 import dev.turnout.predicate.ScanFilter;
 import dev.turnout.support.Scalas;
-import java.util.List;
-import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
 import org.apache.spark.sql.catalyst.expressions.Cast;
 import org.apache.spark.sql.catalyst.expressions.ElementAt;
 import org.apache.spark.sql.catalyst.expressions.EvalMode;
@@ -19,6 +15,7 @@ import org.apache.spark.sql.catalyst.expressions.variant.VariantGet;
 import org.apache.spark.sql.execution.datasources.VariantMetadata;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.StructType;
+import org.apache.spark.sql.types.VariantType;
 
 /**
  * An expression over a table's columns, as it is compared with one that a summary has computed.
@@ -30,7 +27,10 @@ public record Form(Expression shape, Set<Expression> strict) {
   public static Form of(Expression expression, StructType schema) {
     return new Form(
         shapeOf(expression, schema),
-        Exprs.findAll(Scalas.seqOf(expression), Expression.class).stream().filter(Form::isStrict).map(node -> shapeOf(node, schema)).collect(Collectors.toSet()));
+        Exprs.findAll(Scalas.seqOf(expression), Expression.class).stream()
+            .filter(Form::isStrict)
+            .map(node -> shapeOf(node, schema))
+            .collect(Collectors.toSet()));
   }
 
   private static Expression shapeOf(Expression node, StructType schema) {
@@ -38,14 +38,20 @@ public record Form(Expression shape, Set<Expression> strict) {
   }
 
   private static boolean isStrict(Expression node) {
-    if (node instanceof GetStructField field && VariantMetadata.isVariantStruct(field.childSchema())) {
-      VariantMetadata read = VariantMetadata.fromMetadata(field.childSchema().apply(field.ordinal()).metadata());
+    if (node instanceof GetStructField field
+        && VariantMetadata.isVariantStruct(field.childSchema())) {
+      VariantMetadata read =
+          VariantMetadata.fromMetadata(field.childSchema().apply(field.ordinal()).metadata());
       return read.failOnError() && !(node.dataType() instanceof VariantType);
     }
     return (node instanceof Cast cast && cast.evalMode().equals(EvalMode.ANSI()))
-        || (node instanceof ElementAt element && element.failOnError() && element.left().dataType() instanceof ArrayType)
+        || (node instanceof ElementAt element
+            && element.failOnError()
+            && element.left().dataType() instanceof ArrayType)
         || (node instanceof GetArrayItem item && item.failOnError())
-        || (node instanceof VariantGet get && get.failOnError() && !(node.dataType() instanceof VariantType));
+        || (node instanceof VariantGet get
+            && get.failOnError()
+            && !(node.dataType() instanceof VariantType));
   }
 
   /**
@@ -53,7 +59,6 @@ public record Form(Expression shape, Set<Expression> strict) {
    * try_cast} cannot stand for a cast, since the query would lose its error.
    */
   public boolean serves(Form wanted) {
-    return shape.equals(wanted.shape)
-        && strict.containsAll(wanted.strict);
+    return shape.equals(wanted.shape) && strict.containsAll(wanted.strict);
   }
 }

@@ -1,9 +1,9 @@
 package dev.turnout.partials;
 
-import java.util.Deque;
-import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
-import java.util.stream.Stream;
 import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,7 +21,10 @@ public final class Pile<T> {
   }
 
   Pile<T> add(Object value) {
-    ofValues = sketch.add(ofValues == null ? sketch.empty() : ofValues, new GenericInternalRow(new Object[] {value}));
+    ofValues =
+        sketch.add(
+            ofValues == null ? sketch.empty() : ofValues,
+            new GenericInternalRow(new Object[] {value}));
     return this;
   }
 
@@ -36,7 +39,10 @@ public final class Pile<T> {
 
   /** Merges all the states, and keeps just the result. */
   T flatten() {
-    T all = Stream.concat(Stream.ofNullable(ofValues), stored.stream()).reduce(sketch::merge).orElseGet(sketch::empty);
+    T all =
+        Stream.concat(Stream.ofNullable(ofValues), stored.stream())
+            .reduce(sketch::merge)
+            .orElseGet(sketch::empty);
     ofValues = null;
     stored.clear();
     stored.push(all);

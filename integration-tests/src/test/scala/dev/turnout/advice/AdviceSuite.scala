@@ -100,9 +100,9 @@ class AdviceSuite extends IndexedSuite {
   }
 
   test("an aggregate of few groups gets a summary, also below a join") {
-    assert(
-      followed(s"SELECT `a-b`, avg(part), approx_count_distinct(note, 0.1), max(try_divide(id, part)) FROM $sales GROUP BY 1") == Seq(
-        "by_a_b summary"))
+    assert(followed(
+      s"SELECT `a-b`, avg(part), approx_count_distinct(note, 0.1), max(try_divide(id, part)) FROM $sales GROUP BY 1") == Seq(
+      "by_a_b summary"))
     val weekly = s"SELECT week, sum(part) FROM $sales JOIN days USING (day) GROUP BY 1"
     assert(followed(weekly) == Seq("by_day summary"))
     assert(advice(s"SELECT `a-b`, stddev(part) FROM $sales GROUP BY 1").isEmpty)

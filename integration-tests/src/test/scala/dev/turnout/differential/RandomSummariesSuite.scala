@@ -75,7 +75,8 @@ class RandomSummariesSuite extends IndexedSuite {
     val join =
       s" ${dice.oneOf("", "LEFT", "RIGHT", "FULL")} JOIN VALUES ('0', 2, 0.5), ('1', 3, 1.5), ('1', NULL, 2.5), ('7', 5, NULL) v(name, w, share) ON string($key) = name"
     def weighed = s"${dice.oneOf("sum", "avg", "count", "max")}(${dice.oneOf("w", "share")})"
-    def narrowed(call: String) = if (call.contains("FILTER") || dice.chance(0.85)) call else s"$call FILTER (WHERE $filter)"
+    def narrowed(call: String) =
+      if (call.contains("FILTER") || dice.chance(0.85)) call else s"$call FILTER (WHERE $filter)"
     val calls = dice.some(held, 3).map(narrowed) ++ dice.some(
       Seq("count(*)", s"count(DISTINCT $key)", s"count($key)", if (isJoined) weighed else "sum(p)"),
       2) ++ Option.when(dice.chance(0.1))(aggregate(dice))

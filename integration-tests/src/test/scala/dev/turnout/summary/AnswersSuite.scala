@@ -106,20 +106,23 @@ class AnswersSuite extends SummarisedSuite {
       s"SELECT service, avg(ms) FROM $t WHERE ts > '2026-03-27 01:00' GROUP BY ROLLUP (service) ORDER BY 1, 2"
     for (small <- Seq(query, s"SELECT approx_count_distinct(user) FROM $t")) {
       assert(same(small).lines("Summary").nonEmpty)
-      assert(jobsIn(run(small)) == 0 && sql(small).queryExecution.sparkPlan.toJSON.contains("Coalesce"))
+      assert(
+        jobsIn(run(small)) == 0 && sql(small).queryExecution.sparkPlan.toJSON.contains("Coalesce"))
     }
     val large = scaled(1000000)(answered(query, "daily"))
     assert(large.shuffles > 0)
   }
 
-  test("a key is not computed in an entry whose rows the FILTER drops, and a cast keeps its error") {
+  test(
+    "a key is not computed in an entry whose rows the FILTER drops, and a cast keeps its error") {
     layOut(
       "guarded",
       """SELECT id, int(id DIV 3) AS code, IF(id < 3, 'x', '2') AS tag, id >= 3 AS ok, string(id) AS digits,
         |CAST(id AS DECIMAL(5, 1)) AS fee, parse_json(concat('{"m":', id, '}')) AS v FROM range(9)""".stripMargin,
       "id",
       9,
-      "TBLPROPERTIES (delta.columnMapping.mode = 'name')")
+      "TBLPROPERTIES (delta.columnMapping.mode = 'name')"
+    )
     val held = Seq(
       "count_if(ok)",
       "sum(id) FILTER (WHERE ok)",
@@ -128,7 +131,8 @@ class AnswersSuite extends SummarisedSuite {
       "sum(CASE id WHEN 1 THEN code WHEN 4 THEN 7 END)",
       "sum(try_add(id, code))",
       "sum(id + code)",
-      "max(variant_get(v, '$.m', 'int'))").mkString(", ")
+      "max(variant_get(v, '$.m', 'int'))"
+    ).mkString(", ")
     sql(s"CREATE INDEX s ON guarded USING summary (code, tag) INCLUDE ($held)")
     val query =
       s"""SELECT count(*) FILTER (WHERE ok AND 100 / code > 1), sum(id) FILTER (WHERE ok AND int(tag) > 1),
@@ -136,6 +140,8 @@ class AnswersSuite extends SummarisedSuite {
     answeredWholly(query, "s")
     twin.run("INSERT INTO guarded SELECT * FROM guarded")
     answered(query, "s")
-    refused("SELECT sum(CAST(tag AS INT) + try_cast(digits AS INT)) FROM guarded", "CAST_INVALID_INPUT")
+    refused(
+      "SELECT sum(CAST(tag AS INT) + try_cast(digits AS INT)) FROM guarded",
+      "CAST_INVALID_INPUT")
   }
 }

@@ -40,10 +40,16 @@ class ChangesSuite extends SummarisedSuite {
   }
 
   test("a lost part is made again without the totals that the query does not read") {
-    layOut("widened", "SELECT id, int(id % 2) AS k, CAST(9e19 AS DECIMAL(20, 0)) AS d FROM range(20)", "id", 20, "TBLPROPERTIES (delta.enableTypeWidening = true)")
+    layOut(
+      "widened",
+      "SELECT id, int(id % 2) AS k, CAST(9e19 AS DECIMAL(20, 0)) AS d FROM range(20)",
+      "id",
+      20,
+      "TBLPROPERTIES (delta.enableTypeWidening = true)")
     sql(
       "CREATE INDEX s ON widened USING summary (k) INCLUDE (sum(d), max(id)) OPTIONS (upkeep = 'manual')",
-      "ALTER TABLE widened ALTER COLUMN d TYPE DECIMAL(38, 18)")
+      "ALTER TABLE widened ALTER COLUMN d TYPE DECIMAL(38, 18)"
+    )
     parts("widened").foreach(Files.delete)
     answered("SELECT k, max(id) FROM widened GROUP BY 1", "s")
   }

@@ -22,7 +22,8 @@ abstract class SummarisedSuite extends IndexedSuite {
   protected def answered(query: String, summaries: String*): Ran = {
     val ran = same(query)
     assert(
-      access(ran).filter(_.endsWith(" summary")).distinct == summaries.map(_ + " summary"), query)
+      access(ran).filter(_.endsWith(" summary")).distinct == summaries.map(_ + " summary"),
+      query)
     ran
   }
 

@@ -243,7 +243,7 @@ public final class IndexParts {
   public IntFunction<IndexEntries> netEntries(
       BitSet tableFiles, BitSet shrunk, List<String> columns) {
     Index read = view.index().withTotals(columns);
-IntFunction<IndexEntries> gross = entries(tableFiles, read);
+    IntFunction<IndexEntries> gross = entries(tableFiles, read);
     BitSet runs = shrunk.isEmpty() ? new BitSet() : coverage.runsOf(shrunk);
     Map<Run, IndexEntries> known = new HashMap<>();
     return part ->
@@ -254,7 +254,8 @@ IntFunction<IndexEntries> gross = entries(tableFiles, read);
                 run ->
                     new NetEntries(
                         gross.apply(part),
-                        read, run,
+                        read,
+                        run,
                         table,
                         Arrays.stream(coverage.filesOf(run))
                             .map(file -> file >= 0 && shrunk.get(file) ? file : -1)

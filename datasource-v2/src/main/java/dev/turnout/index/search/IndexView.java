@@ -56,7 +56,8 @@ public final class IndexView {
   /** A view of each index that can find the table's rows, as a summary cannot. */
   public static List<IndexView> all(DeltaSnapshot table) {
     IndexStore store = IndexStore.of(table);
-    return store.definitions().values().stream().filter(definition -> !definition.totalsRows())
+    return store.definitions().values().stream()
+        .filter(definition -> !definition.totalsRows())
         .flatMap(definition -> Stream.ofNullable(Index.bind(definition, table).index()))
         .map(index -> of(index, store, table))
         .filter(view -> !view.runs.isEmpty())

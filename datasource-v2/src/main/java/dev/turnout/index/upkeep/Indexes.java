@@ -109,7 +109,11 @@ public final class Indexes {
         folder.store().definitions().values().stream()
             .flatMap(definition -> Stream.ofNullable(Index.bind(definition, table).index()))
             .filter(other -> !other.name().equals(index.name()) && other.hasKeysOf(index))
-.filter(other -> !other.definition().totalsRows() || other.summarisesAllOf(index) || index.summarisesAllOf(other))
+            .filter(
+                other ->
+                    !other.definition().totalsRows()
+                        || other.summarisesAllOf(index)
+                        || index.summarisesAllOf(other))
             .map(Index::name)
             .toList();
     return others.isEmpty()
@@ -278,7 +282,10 @@ public final class Indexes {
     for (IndexDefinition index : List.copyOf(own.folder.store().definitions().values())) {
       Stopwatch time = Stopwatch.createStarted();
       int erased = own.erasure(index).map(runs -> runs.eraseLostRows().runsRemoved()).orElse(0);
-      if (erased > 0 && index.totalsRows() && index.keepsItself() && Settings.INDEXES.in(own.table.conf())) {
+      if (erased > 0
+          && index.totalsRows()
+          && index.keepsItself()
+          && Settings.INDEXES.in(own.table.conf())) {
         own.coverAgain(index);
       }
       IndexUsage.addUpkeep(latest, index, time.elapsed());

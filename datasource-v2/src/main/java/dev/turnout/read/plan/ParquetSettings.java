@@ -53,7 +53,19 @@ public record ParquetSettings(
   }
 
   ParquetSettings withBatchRows(int rows) {
-    return new ParquetSettings(rows, offHeap, datetimeRebaseMode, int96RebaseMode, int96Zone, pushDown, pushDownDates, pushDownTimestamps, pushDownDecimals, pushDownStrings, inThreshold, caseSensitive);
+    return new ParquetSettings(
+        rows,
+        offHeap,
+        datetimeRebaseMode,
+        int96RebaseMode,
+        int96Zone,
+        pushDown,
+        pushDownDates,
+        pushDownTimestamps,
+        pushDownDecimals,
+        pushDownStrings,
+        inThreshold,
+        caseSensitive);
   }
 
   public RebaseSpec datetimeRebase(FileMetaData file) {

@@ -89,7 +89,11 @@ public record ReadPlan(
   /** Returns a plan that decodes at most so many rows at a time. */
   public ReadPlan inBatchesOf(long rows) {
     ParquetSettings fewer = settings().withBatchRows((int) Math.min(rows, settings().batchRows()));
-    return new ReadPlan(new Storage(storage.table, storage.location, storage.conf, fewer), columns, filters, repair);
+    return new ReadPlan(
+        new Storage(storage.table, storage.location, storage.conf, fewer),
+        columns,
+        filters,
+        repair);
   }
 
   public ReadPlan withRanges(List<RowFilter> ranges) {

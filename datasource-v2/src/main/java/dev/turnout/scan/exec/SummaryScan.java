@@ -93,8 +93,7 @@ public final class SummaryScan implements OwnScan {
   public Statistics estimateStatistics() {
     long rows = (long) estimate.most().rows();
     return new Size(
-        OptionalLong.of(estimate.most().bytes() + rows * read.entryBytes()),
-        OptionalLong.of(rows));
+        OptionalLong.of(estimate.most().bytes() + rows * read.entryBytes()), OptionalLong.of(rows));
   }
 
   @Override

@@ -27,7 +27,6 @@ public final class IndexPaths {
       if (path.isOneTable()) {
         List<IndexView> indexes =
             IndexView.all(path.target().table()).stream()
-                
                 .filter(view -> only == null || view.index().name().equalsIgnoreCase(only.strip()))
                 .toList();
         indexes.stream()

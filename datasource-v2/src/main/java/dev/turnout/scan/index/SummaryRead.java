@@ -1,7 +1,5 @@
 package dev.turnout.scan.index;
 
-import dev.turnout.partials.Sketch;
-
 import com.google.common.collect.Iterables;
 import dev.turnout.cost.CostModel;
 import dev.turnout.domain.Column;
@@ -14,6 +12,7 @@ import dev.turnout.index.SummaryKind;
 import dev.turnout.index.covering.IndexParts;
 import dev.turnout.index.search.IndexView;
 import dev.turnout.partials.Partial;
+import dev.turnout.partials.Sketch;
 import dev.turnout.read.plan.FileSplit;
 import dev.turnout.read.plan.IndexEntries;
 import dev.turnout.read.plan.ReadPlan;
@@ -116,7 +115,11 @@ public record SummaryRead(
     Estimate.Size table = Estimate.Size.of(files, served);
     double rowBytes = table.bytes() / Math.max(1, LookupPlan.rowsOf(table));
     double sketchCost =
-        sketches().findAny().isEmpty() ? 0 : Math.max(entries * entryBytes(), costs.sketchCost(all.bytes() * entries / Math.max(1, all.rows())));
+        sketches().findAny().isEmpty()
+            ? 0
+            : Math.max(
+                entries * entryBytes(),
+                costs.sketchCost(all.bytes() * entries / Math.max(1, all.rows())));
     double cost =
         costs.coveringCost(entries, rowBytes)
             + sketchCost
@@ -147,7 +150,9 @@ public record SummaryRead(
     return ReadPlan.ofStored(files.table(), columns, List.of())
         .fromIndex(
             files.table(),
-            new StructType(more.stream().map(index.schema()::apply).toArray(StructField[]::new)), ranges).inBatchesOf(Math.max(1, BATCH_BYTES / (1 + sketches().mapToLong(Sketch::maxBytes).sum())));
+            new StructType(more.stream().map(index.schema()::apply).toArray(StructField[]::new)),
+            ranges)
+        .inBatchesOf(Math.max(1, BATCH_BYTES / (1 + sketches().mapToLong(Sketch::maxBytes).sum())));
   }
 
   /** Deals the parts out to tasks, in their order. */

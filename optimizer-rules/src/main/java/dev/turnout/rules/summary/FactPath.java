@@ -74,7 +74,8 @@ record FactPath(List<Step> steps, List<Expression> conjuncts, TurnoutRelation sc
    * row, and the copies must share one result.
    */
   private static boolean isSparksOwn(LogicalPlan node) {
-    return Operator.isDeterministic(node) && (node.conf().subqueryReuseEnabled() || node.subqueries().isEmpty())
+    return Operator.isDeterministic(node)
+        && (node.conf().subqueryReuseEnabled() || node.subqueries().isEmpty())
         && node.expressions().forall(tree -> !tree.exists(part -> !Exprs.isSparksOwn(part)));
   }
 

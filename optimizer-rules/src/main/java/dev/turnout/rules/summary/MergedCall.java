@@ -8,7 +8,6 @@ import dev.turnout.partials.MergeSketches;
 import dev.turnout.partials.Partial;
 import dev.turnout.partials.Sketch;
 import dev.turnout.support.Scalas;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -60,7 +59,8 @@ import scala.Option;
  * @param filter the call's FILTER, restated over both sorts of row
  * @param stored the part of the FILTER that the partial aggregates must have been built with
  */
-record MergedCall(MixedRows rows, AggregateFunction function, Expression filter, Expression stored) {
+record MergedCall(
+    MixedRows rows, AggregateFunction function, Expression filter, Expression stored) {
   private static final List<Class<?>> IGNORE_REPEATS =
       List.of(
           Min.class,
@@ -108,7 +108,9 @@ record MergedCall(MixedRows rows, AggregateFunction function, Expression filter,
         others.isEmpty()
             ? Optional.of(new MergedCall(rows, function, rows.required(filter), all))
             : new MergedCall(rows, function, all, Exprs.and(others)).also(Exprs.and(known), filter);
-    return split.flatMap(MergedCall::merged).or(whole::merged)
+    return split
+        .flatMap(MergedCall::merged)
+        .or(whole::merged)
         .orElseThrow(() -> Lack.of("the aggregate", rows.shown(call)));
   }
 
@@ -175,9 +177,13 @@ record MergedCall(MixedRows rows, AggregateFunction function, Expression filter,
     return merging.toAggregateExpression(false, Option.apply(keepsAll ? null : filter));
   }
 
-  /** Returns this call with a further test of each entry. A plain row gets the FILTER as it was written. */
+  /**
+   * Returns this call with a further test of each entry. A plain row gets the FILTER as it was
+   * written.
+   */
   private Optional<MergedCall> also(Expression test, Expression written) {
-    return inEntry(test).map(own -> new MergedCall(rows, function, rows.either(own, written), stored));
+    return inEntry(test)
+        .map(own -> new MergedCall(rows, function, rows.either(own, written), stored));
   }
 
   /**
@@ -190,7 +196,9 @@ record MergedCall(MixedRows rows, AggregateFunction function, Expression filter,
             own ->
                 stored.equals(Literal.TrueLiteral()) || Exprs.cannotFail(own)
                     ? Optional.of(own)
-                    : rows.overScan(stored).flatMap(known -> passingRows()).map(times -> ifAny(times, own)));
+                    : rows.overScan(stored)
+                        .flatMap(known -> passingRows())
+                        .map(times -> ifAny(times, own)));
   }
 
   private Optional<Expression> count(Expression value) {
@@ -199,7 +207,10 @@ record MergedCall(MixedRows rows, AggregateFunction function, Expression filter,
             DataTypes.LongType,
             own -> storedFor(own, (counted, filter) -> Partial.count(List.of(counted), filter)),
             (constant, times) -> Optional.of(unlessNull(constant, times)))
-        .or(() -> inEntry(new IsNotNull(value)).flatMap(test -> passingRows().map(times -> new If(test, times, ZERO))))
+        .or(
+            () ->
+                inEntry(new IsNotNull(value))
+                    .flatMap(test -> passingRows().map(times -> new If(test, times, ZERO))))
         .map(
             counts ->
                 new Coalesce(
@@ -354,7 +365,9 @@ record MergedCall(MixedRows rows, AggregateFunction function, Expression filter,
         .apply(value)
         .or(
             () ->
-                inEntry(value).flatMap(constant ->
+                inEntry(value)
+                    .flatMap(
+                        constant ->
                             passingRows().flatMap(times -> ofConstant.apply(constant, times))))
         .or(() -> ofBranches(value, branch -> ofEntry(branch, type, ofStored, ofConstant)));
   }

@@ -1,13 +1,5 @@
 package dev.turnout.rules.summary;
 
-import dev.turnout.predicate.ScanFilter;
-import dev.turnout.predicate.Conjunct;
-
-import org.apache.spark.sql.catalyst.expressions.LessThan;
-import org.apache.spark.sql.internal.SQLConf;
-import org.apache.spark.sql.catalyst.expressions.GreaterThanOrEqual;
-import org.apache.spark.sql.catalyst.expressions.BinaryComparison;
-
 import com.google.common.collect.Streams;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.delta.DeltaSnapshot;
@@ -21,6 +13,7 @@ import dev.turnout.index.SummaryKind;
 import dev.turnout.partials.Form;
 import dev.turnout.partials.Partial;
 import dev.turnout.partials.TimeBucket;
+import dev.turnout.predicate.ScanFilter;
 import dev.turnout.support.Scalas;
 import java.time.ZoneId;
 import java.util.ArrayList;
@@ -34,12 +27,16 @@ import java.util.function.Function;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
+import org.apache.spark.sql.catalyst.expressions.BinaryComparison;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.GreaterThanOrEqual;
 import org.apache.spark.sql.catalyst.expressions.IsNotNull;
 import org.apache.spark.sql.catalyst.expressions.IsNull;
+import org.apache.spark.sql.catalyst.expressions.LessThan;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.NamedLambdaVariable;
+import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.StructType;
 
 /**
@@ -50,7 +47,7 @@ final class StoredValues {
   private final Index summary;
   private final StructType schema;
   private final ZoneId zone;
-private final SQLConf conf;
+  private final SQLConf conf;
   private final Map<String, AttributeReference> columns = new LinkedHashMap<>();
   private final Set<Column> zonedTimes = new HashSet<>();
 
@@ -58,7 +55,7 @@ private final SQLConf conf;
     this.summary = summary;
     this.schema = table.schema();
     this.zone = table.zone();
-this.conf = table.conf();
+    this.conf = table.conf();
   }
 
   Index summary() {
@@ -167,7 +164,9 @@ this.conf = table.conf();
                       || isNullWith(key.value(), tested));
     }
     if (wanted instanceof GreaterThanOrEqual || wanted instanceof LessThan) {
-      return bucket.filter(own -> equal(own.time(), wanted.children().head())).flatMap(own -> atBoundary(key, (BinaryComparison) wanted));
+      return bucket
+          .filter(own -> equal(own.time(), wanted.children().head()))
+          .flatMap(own -> atBoundary(key, (BinaryComparison) wanted));
     }
     TimeBucket fine = bucket.filter(own -> TimeBucket.truncates(key.value())).orElse(null);
     TimeBucket coarse = fine == null ? null : TimeBucket.of(wanted, zone).orElse(null);
@@ -208,14 +207,22 @@ this.conf = table.conf();
             .nullable();
   }
 
-/** Restates a comparison of a time with the start of a bucket, if the key's passes the very same rows. */
+  /**
+   * Restates a comparison of a time with the start of a bucket, if the key's passes the very same
+   * rows.
+   */
   private Optional<Expression> atBoundary(IndexKey key, BinaryComparison wanted) {
     if (!(wanted.left() instanceof Attribute time && wanted.right() instanceof Literal bound)) {
       return Optional.empty();
     }
     Expression computed = WholeBuckets.keyOver(key, time);
     return WholeBuckets.keyAt(key, bound)
-        .filter(start -> implies(new LessThan(computed, start), new LessThan(time, bound)) && implies(new GreaterThanOrEqual(computed, start), new GreaterThanOrEqual(time, bound)))
+        .filter(
+            start ->
+                implies(new LessThan(computed, start), new LessThan(time, bound))
+                    && implies(
+                        new GreaterThanOrEqual(computed, start),
+                        new GreaterThanOrEqual(time, bound)))
         .map(start -> wanted.withNewChildren(Scalas.seqOf(column(key.stored().root()), start)));
   }
 
@@ -225,6 +232,11 @@ this.conf = table.conf();
         .anyMatch(
             own ->
                 own.bracket().must() instanceof Constraint.Within must
-                    && ScanFilter.of(List.of(test), schema, conf).may().domains().getOrDefault(must.column(), Domain.ALL).minus(must.domain()).isEmpty());
+                    && ScanFilter.of(List.of(test), schema, conf)
+                        .may()
+                        .domains()
+                        .getOrDefault(must.column(), Domain.ALL)
+                        .minus(must.domain())
+                        .isEmpty());
   }
 }

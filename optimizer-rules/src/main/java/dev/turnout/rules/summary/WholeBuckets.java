@@ -99,7 +99,8 @@ record WholeBuckets(List<Conjunct> settled, List<Expression> entries, List<Expre
       Domain.Range range = widest(passing);
       List<UnaryOperator<Expression>> tests = new ArrayList<>();
       if (range.from() instanceof Key.Num from && from.value() > column.type().least()) {
-        Optional<Literal> before = keyAt(key, literal(LongMath.saturatedAdd(from.value() - 1, margin)));
+        Optional<Literal> before =
+            keyAt(key, literal(LongMath.saturatedAdd(from.value() - 1, margin)));
         tests.add(
             own ->
                 before
@@ -107,7 +108,8 @@ record WholeBuckets(List<Conjunct> settled, List<Expression> entries, List<Expre
                     .orElse(Literal.FalseLiteral()));
       }
       if (range.until() instanceof Key.Num until && until.value() <= column.type().greatest()) {
-        Optional<Literal> after = keyAt(key, literal(LongMath.saturatedSubtract(until.value(), margin)));
+        Optional<Literal> after =
+            keyAt(key, literal(LongMath.saturatedSubtract(until.value(), margin)));
         tests.add(
             own ->
                 after
@@ -175,7 +177,8 @@ record WholeBuckets(List<Conjunct> settled, List<Expression> entries, List<Expre
   /** Returns such a key's value for a value of its column, or empty if it has none. */
   static Optional<Literal> keyAt(IndexKey key, Literal value) {
     try {
-      return Optional.ofNullable(keyOver(key, value).eval(InternalRow.empty())).map(own -> new Literal(own, key.value().dataType()));
+      return Optional.ofNullable(keyOver(key, value).eval(InternalRow.empty()))
+          .map(own -> new Literal(own, key.value().dataType()));
     } catch (Exception undefined) {
       return Optional.empty();
     }
