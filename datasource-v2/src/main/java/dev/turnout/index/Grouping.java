@@ -107,7 +107,7 @@ final class Grouping implements EntryMaker {
       }
       if (!addTo(group, next)) {
         // The file is closed when its rows run out.
-        Iterators.size(rows);
+        Iterators.advance(rows, Integer.MAX_VALUE);
       }
     }
     return Collections.emptyIterator();
