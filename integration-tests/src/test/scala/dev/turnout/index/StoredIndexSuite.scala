@@ -3,6 +3,7 @@ package dev.turnout.index
 import java.nio.file.Path
 
 import org.apache.commons.io.FileUtils
+import org.apache.spark.SPARK_VERSION
 
 import dev.turnout.support.{Logs, TestSpark}
 
@@ -53,6 +54,7 @@ class StoredIndexSuite extends IndexedSuite {
   }
 
   test("format 3: the terms of a text, an array, a map and a VARIANT are understood") {
+    assume(SPARK_VERSION >= "4.1", "the Parquet of 4.0 cannot open a file that marks a VARIANT")
     val old = s"delta.`${copyOf("format-3-search")}`"
     // Row 7 has a VARIANT past the limit of depth, so every search of that column decodes it.
     for ((condition, index, ids, decoded) <- Seq(
@@ -83,10 +85,9 @@ class StoredIndexSuite extends IndexedSuite {
         "count(*), avg(ms), sum(fee), sum(price), min(ms), max_by(ms, id), count_if(ms > 50)"))
     val sketches =
       "approx_count_distinct(ms), hll_sketch_estimate(hll_sketch_agg(ms)), approx_percentile(ms, 1)"
-    val isSameSpark = org.apache.spark.SPARK_VERSION.startsWith("4.1.")
+    val isSameSpark = SPARK_VERSION.startsWith("4.1.")
     assert(isServed(sketches) == isSameSpark)
-    assert(
-      call("maintain", old).forall(_.getString(2) == "nothing") == isSameSpark && isServed(
-        sketches))
+    assert(call("maintain", old).forall(_.getString(2) == "nothing") == isSameSpark)
+    assert(isServed(sketches))
   }
 }
