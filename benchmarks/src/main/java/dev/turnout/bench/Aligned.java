@@ -9,24 +9,21 @@ final class Aligned {
     String scores = bench.tables.scores();
     String byStatus = bench.tables.byStatus();
     String unclustered = bench.tables.unclustered();
-    bench.compare("GROUP BY trace_id", "1.2x", run -> groupBy(byTrace));
-    bench.compare("window by trace_id", "1.5x", run -> window(byTrace));
+    bench.compare("GROUP BY trace_id", run -> groupBy(byTrace));
+    bench.compare("window by trace_id", run -> window(byTrace));
     bench.compare(
         "join on trace_id",
-        "1.5x",
         run ->
             "SELECT count(*), sum(s.ms * c.score) FROM %s s JOIN %s c ON s.trace_id = c.trace_id"
                 .formatted(byTrace, scores));
     bench.compare(
         "GROUP BY a 3-value partition",
-        "0.95x",
         run -> "SELECT status, sum(ms), max(tokens) FROM " + byStatus + " GROUP BY status");
     String skewed = bench.tables.skewed();
     bench.compare(
         "GROUP BY a skewed partition",
-        "0.95x",
         run -> "SELECT tier, count(DISTINCT ms), max(tokens) FROM " + skewed + " GROUP BY tier");
-    bench.compare("GROUP BY trace_id, overlapping files", "0.95x", run -> groupBy(unclustered));
+    bench.compare("GROUP BY trace_id, overlapping files", run -> groupBy(unclustered));
   }
 
   static String groupBy(String table) {

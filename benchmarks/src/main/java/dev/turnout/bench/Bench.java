@@ -112,13 +112,12 @@ final class Bench implements AutoCloseable {
   }
 
   /** Compares the same query on both sides. */
-  void compare(String name, String goal, IntFunction<String> query) {
-    compare(name, goal, query, query);
+  void compare(String name, IntFunction<String> query) {
+    compare(name, query, query);
   }
 
   /** Each function gives the query for the run of that number, so that lookups vary their keys. */
-  void compare(
-      String name, String goal, IntFunction<String> onStock, IntFunction<String> onTurnout) {
+  void compare(String name, IntFunction<String> onStock, IntFunction<String> onTurnout) {
     List<List<Timing>> runs =
         alternate(
             name,
@@ -132,7 +131,6 @@ final class Bench implements AutoCloseable {
             "%,.0f".formatted(median(theirs, Timing::millis)),
             "%,.0f".formatted(median(ours, Timing::millis)),
             "%.2fx".formatted(median(theirs, Timing::millis) / median(ours, Timing::millis)),
-            goal,
             both(theirs, ours, Timing::files),
             both(theirs, ours, Timing::rows),
             both(theirs, ours, Timing::shuffleBytes)));
@@ -183,24 +181,20 @@ final class Bench implements AutoCloseable {
    * #printMarks}.
    */
   List<String> against(
-      String name, String goal, boolean agree, IntFunction<Timing> ours, IntFunction<Timing> mark) {
+      String name, boolean agree, IntFunction<Timing> ours, IntFunction<Timing> mark) {
     List<Double> millis =
         Lists.transform(
             alternate(name, agree, List.of(ours, mark)), runs -> median(runs, Timing::millis));
-    return mark(name, goal, millis.get(0), millis.get(1));
+    return mark(name, millis.get(0), millis.get(1));
   }
 
-  static List<String> mark(String name, String goal, double ours, double mark) {
+  static List<String> mark(String name, double ours, double mark) {
     return List.of(
-        name,
-        "%,.1f".formatted(ours),
-        "%,.1f".formatted(mark),
-        "%.2fx".formatted(ours / mark),
-        goal);
+        name, "%,.1f".formatted(ours), "%,.1f".formatted(mark), "%.2fx".formatted(ours / mark));
   }
 
   void printMarks(List<List<String>> rows) {
-    print(List.of("case", "Turnout ms", "the mark's ms", "time / mark's", "goal"), rows);
+    print(List.of("case", "Turnout ms", "the mark's ms", "time / mark's"), rows);
   }
 
   /** A directory that is deleted at the end. */
@@ -236,14 +230,7 @@ final class Bench implements AutoCloseable {
     if (!comparisons.isEmpty()) {
       print(
           List.of(
-              "case",
-              "stock ms",
-              "Turnout ms",
-              "speed-up",
-              "goal",
-              "files",
-              "rows read",
-              "shuffle bytes"),
+              "case", "stock ms", "Turnout ms", "speed-up", "files", "rows read", "shuffle bytes"),
           comparisons);
       comparisons.clear();
     }

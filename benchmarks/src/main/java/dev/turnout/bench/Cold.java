@@ -48,29 +48,24 @@ final class Cold {
         many,
         "(SELECT * FROM %s WHERE start_time >= '2024-12-30')".formatted(many));
     bench.print(
-        List.of("case", "stock ms", "Turnout ms", "speed-up", "goal", "whole process, ms"),
-        cold.rows);
+        List.of("case", "stock ms", "Turnout ms", "speed-up", "whole process, ms"), cold.rows);
   }
 
   /** {@code spans} leaves out the files of {@code table} that exist only in its log. */
   private void compareAll(String suffix, String table, String spans) {
-    compare(
-        "lookup by the clustering key" + suffix, "2x", Lookups.lookup(bench, table, "trace_id"));
+    compare("lookup by the clustering key" + suffix, Lookups.lookup(bench, table, "trace_id"));
     compare(
         "lookup through an index" + suffix,
-        "2x",
         run -> "SELECT * FROM %s WHERE span_id = xxhash64(%dL)".formatted(spans, 77 * run));
     compare(
         "EXISTS for 5 keys" + suffix,
-        "2x",
         run -> Subqueries.on(Subqueries.EXISTS, bench.tables.alerts(5), spans));
     compare(
         "plain GROUP BY" + suffix,
-        "0.97x",
         run -> "SELECT name, sum(ms) FROM %s GROUP BY name".formatted(spans));
   }
 
-  private void compare(String name, String goal, IntFunction<String> query) {
+  private void compare(String name, IntFunction<String> query) {
     List<FirstQuery.Result> theirs = new ArrayList<>();
     List<FirstQuery.Result> ours = new ArrayList<>();
     for (int run = 0; run < Math.min(bench.minRuns, MAX_RUNS); run++) {
@@ -92,7 +87,6 @@ final class Cold {
             "%,.0f".formatted(stock),
             "%,.0f".formatted(turnout),
             "%.2fx".formatted(stock / turnout),
-            goal,
             "%,.0f / %,.0f"
                 .formatted(
                     Bench.median(theirs, FirstQuery.Result::processMillis),

@@ -70,25 +70,22 @@ final class Dashboards {
                 bench.stock.sql(
                     "CREATE TABLE %s USING delta AS SELECT concat('step-', id) AS name, id DIV 8 AS team FROM range(0, 40, 1, 1)"
                         .formatted(name)));
-    compare(bench, "totals and averages by day", "15x", BY_DAY, calls);
+    compare(bench, "totals and averages by day", BY_DAY, calls);
     compare(
         bench,
         "by one column",
-        "15x",
         "SELECT status, count(*), sum(tokens), avg(ms) FROM %s GROUP BY 1",
         calls);
-    compare(bench, "with no group", "15x", "SELECT count(*), sum(tokens), avg(ms) FROM %s", calls);
-    compare(bench, "DISTINCT of a key", "10x", "SELECT DISTINCT name FROM %s", calls);
+    compare(bench, "with no group", "SELECT count(*), sum(tokens), avg(ms) FROM %s", calls);
+    compare(bench, "DISTINCT of a key", "SELECT DISTINCT name FROM %s", calls);
     compare(
         bench,
         "approximate distinct users by day",
-        "10x",
         "SELECT to_date(start_time), approx_count_distinct(user_id) FROM %s GROUP BY 1",
         calls);
     compare(
         bench,
         "30 days with ragged ends, joined to a dimension",
-        "6x",
         "SELECT team, count(*), avg(ms) FROM %s JOIN "
             + teams.replace("%", "%%")
             + " USING (name) WHERE start_time >= '2025-01-07 09:20' AND start_time < '2025-02-06 09:20' GROUP BY 1",
@@ -96,13 +93,12 @@ final class Dashboards {
     compare(
         bench,
         "an aggregate that no summary serves",
-        "0.97x",
         "SELECT status, sum(ms * tokens) FROM %s GROUP BY 1",
         calls);
 
     String appended = summarised(bench, cloneOf(bench, calls, "appended"));
     IntStream.range(0, 20).forEach(number -> bench.stock.sql(append(bench, appended, number)));
-    compare(bench, "by day, after 20 appends without Turnout", "8x", BY_DAY, appended);
+    compare(bench, "by day, after 20 appends without Turnout", BY_DAY, appended);
     String deleted = summarised(bench, cloneOf(bench, calls, "deleted"));
     long fileRows = bench.tables.rows() / FILES;
     bench.stock.sql(
@@ -112,16 +108,15 @@ final class Dashboards {
                 LongStream.range(0, FILES)
                     .mapToObj(file -> "xxhash64(" + (file * fileRows + fileRows / 2) + "L)")
                     .collect(Collectors.joining(", "))));
-    compare(bench, "by day, after a DELETE in every file", "5x", BY_DAY, deleted);
+    compare(bench, "by day, after a DELETE in every file", BY_DAY, deleted);
     String tenfold = summarised(bench, table(bench, 10));
-    compare(bench, "by day, on ten times the rows", "100x", BY_DAY, tenfold);
+    compare(bench, "by day, on ten times the rows", BY_DAY, tenfold);
     bench.printComparisons();
 
     bench.printMarks(
         List.of(
             bench.against(
                 "by day on ten times the rows, by its time on these",
-                "1.5x",
                 false,
                 run -> Bench.run(bench.turnout, BY_DAY.formatted(tenfold)),
                 run -> Bench.run(bench.turnout, BY_DAY.formatted(calls))),
@@ -129,16 +124,15 @@ final class Dashboards {
             appends(bench, calls)));
   }
 
-  private static void compare(Bench bench, String name, String goal, String query, String table) {
+  private static void compare(Bench bench, String name, String query, String table) {
     String text = query.formatted(table);
     bench.warmUpBriefly(run -> Bench.run(bench.turnout, text));
-    bench.compare(name, goal, run -> text);
+    bench.compare(name, run -> text);
   }
 
   private static List<String> build(Bench bench, String table) {
     return bench.against(
         "the build by hour, by stock's GROUP BY",
-        "1.5x",
         false,
         run -> {
           bench.turnout.sql("DROP INDEX IF EXISTS hourly ON " + table);
@@ -174,6 +168,6 @@ final class Dashboards {
         millis[who] += Bench.run(bench.turnout, append(bench, tables.get(who), number)).millis();
       }
     }
-    return Bench.mark("100 appends, by their time with no summary", "1.25x", millis[0], millis[1]);
+    return Bench.mark("100 appends, by their time with no summary", millis[0], millis[1]);
   }
 }

@@ -9,21 +9,17 @@ final class Everyday {
     long rows = bench.tables.rows();
     bench.compare(
         "rows per month",
-        "3x",
         run ->
             "SELECT date_trunc('month', start_time), count(*) FROM %s GROUP BY 1".formatted(table));
     bench.compare(
         "the same by year and month, with min and max",
-        "3x",
         run ->
             "SELECT year(start_time), month(start_time), count(*), min(ms), max(ms) FROM %s GROUP BY 1, 2"
                 .formatted(table));
     bench.compare(
-        "latest 10 rows of a 1% filter",
-        "10x", run -> Ranges.latest("*", table + " WHERE ms < 100"));
+        "latest 10 rows of a 1% filter", run -> Ranges.latest("*", table + " WHERE ms < 100"));
     bench.compare(
         "latest 10 rows of one user",
-        "1.5x",
         run ->
             Ranges.latest(
                 "*",
@@ -32,30 +28,24 @@ final class Everyday {
     String perDay = "SELECT day, count(*), sum(ms) FROM %s JOIN %s ON %s GROUP BY day";
     bench.compare(
         "join with three time windows",
-        "5x",
         run -> perDay.formatted(days, table, "start_time BETWEEN day AND day + INTERVAL 6 HOURS"));
     bench.compare(
         "join on to_date with three days",
-        "5x",
         run -> perDay.formatted(days, table, "to_date(start_time) = day"));
     String byTrace = bench.tables.clustered("trace_id");
     bench.compare(
         "row_number() = 1 for each key, clustered",
-        "2x",
         run ->
             "SELECT count(*), sum(ms) FROM (SELECT ms, row_number() OVER (PARTITION BY trace_id ORDER BY start_time DESC) AS place FROM %s) WHERE place = 1"
                 .formatted(byTrace));
     bench.compare(
         "upper() of the widest column",
-        "0.95x",
         run -> "SELECT * FROM %s WHERE upper(request_id) = 'X'".formatted(table));
     String digest = "SELECT count(*), bit_xor(xxhash64(*)) FROM %s WHERE %s";
     bench.compare(
         "every column, a filter that keeps 1 row in 100,000",
-        "2x",
         run -> digest.formatted(table, "ms > 9900 AND tokens % 1000 = 7"));
-    bench.compare("the same, 1 in 100", "2x", run -> digest.formatted(table, "ms > 9900"));
-    bench.compare(
-        "the same, every row", "0.95x", run -> digest.formatted(table, "ms % 10000 >= 0"));
+    bench.compare("the same, 1 in 100", run -> digest.formatted(table, "ms > 9900"));
+    bench.compare("the same, every row", run -> digest.formatted(table, "ms % 10000 >= 0"));
   }
 }

@@ -44,7 +44,6 @@ final class FixedCosts {
   private static List<String> planning(Bench bench, String name, String query) {
     return bench.against(
         "planning " + name + ", by stock's",
-        "+5 ms",
         false,
         run -> plan(bench.turnout, query),
         run -> plan(bench.stock, query));

@@ -110,9 +110,7 @@ final class Harm {
         shape ->
             lines.add(line(shape, all.stream().filter(own -> own.shape.equals(shape)).toList())));
     lines.add(line("all", all));
-    bench.print(
-        List.of("shape", "queries", "through an index", "worst (goal: 0.9x)", "median", "best"),
-        lines);
+    bench.print(List.of("shape", "queries", "through an index", "worst", "median", "best"), lines);
   }
 
   private static List<String> line(String name, List<Measured> sorted) {

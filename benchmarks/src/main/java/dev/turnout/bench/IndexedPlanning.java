@@ -50,13 +50,7 @@ final class IndexedPlanning {
     long rows = bench.tables.rows();
     int runs = (int) (TABLE_BYTES / RUN_BYTES * rows / Main.FULL_ROWS);
     bench.print(
-        List.of(
-            "files",
-            "runs",
-            "first ms",
-            "warm ms (goal: 50)",
-            "ms after a commit",
-            "more MB (goal: 200)"),
+        List.of("files", "runs", "first ms", "warm ms", "ms after a commit", "more MB"),
         LongStream.of(rows / 125, rows / 10)
             .mapToObj(files -> measure(bench, files, runs))
             .toList());

@@ -31,54 +31,45 @@ final class Indexing {
             "rows",
             "build ms",
             "stock's sort and write ms",
-            "time / stock's (goal: 1.5)",
+            "time / stock's",
             "bytes a row",
-            "beyond the key (goal: 5)"),
+            "beyond the key"),
         builds);
 
-    bench.compare("lookup of a unique key", "15x", lookup(table, rows));
+    bench.compare("lookup of a unique key", lookup(table, rows));
     IntFunction<String> user =
         run ->
             "SELECT * FROM %s WHERE user_id = %s"
                 .formatted(table, Tables.user(String.valueOf(run * 104_729L % rows)));
-    bench.compare("200 rows of one user", "3x", user);
+    bench.compare("200 rows of one user", user);
     for (int count : List.of(5, 1_000)) {
       String keys = bench.tables.requestIds(count);
-      String goal = count == 5 ? "8x" : "2x";
       bench.compare(
           "join, %,d keys".formatted(count),
-          goal,
           run -> "SELECT s.* FROM %s k JOIN %s s USING (request_id)".formatted(keys, table));
       bench.compare(
           "EXISTS, %,d keys".formatted(count),
-          goal,
           run ->
               "SELECT count(*) FROM %s k WHERE EXISTS (SELECT 1 FROM %s s WHERE s.request_id = k.request_id AND s.ms > 5000)"
                   .formatted(keys, table));
     }
     bench.compare(
         "first 10 rows by the key",
-        "",
         run -> "SELECT * FROM %s ORDER BY request_id LIMIT 10".formatted(table));
     bench.compare(
-        "a tenth of the rows by the key",
-        "0.95x",
-        run -> TOTALS + table + " WHERE request_id < '1a'");
+        "a tenth of the rows by the key", run -> TOTALS + table + " WHERE request_id < '1a'");
     bench.compare(
-        "a predicate that no index helps",
-        "0.95x",
-        run -> TOTALS + table + " WHERE tokens % 3 = 0");
+        "a predicate that no index helps", run -> TOTALS + table + " WHERE tokens % 3 = 0");
     List<List<String>> marks = new ArrayList<>();
     marks.add(
         against(
             bench,
             "lookup, by one in a tenth of the rows",
-            "1.3x",
             lookup(table, rows),
             lookup(tenth, rows / 10)));
     bench.turnout.sql(
         "CREATE INDEX whole ON %s (user_id) OPTIONS (include = '*')".formatted(table));
-    bench.compare("200 rows of one user, include = '*'", "8x", user);
+    bench.compare("200 rows of one user, include = '*'", user);
     bench.printComparisons();
     bench.turnout.sql("DROP INDEX whole ON " + table);
     bench.turnout.sql("DROP INDEX by_user_id ON " + table);
@@ -92,10 +83,9 @@ final class Indexing {
   }
 
   private static List<String> against(
-      Bench bench, String name, String goal, IntFunction<String> ours, IntFunction<String> mark) {
+      Bench bench, String name, IntFunction<String> ours, IntFunction<String> mark) {
     return bench.against(
         name,
-        goal,
         false,
         run -> Bench.run(bench.turnout, ours.apply(run)),
         run -> Bench.run(bench.turnout, mark.apply(run)));
@@ -169,13 +159,11 @@ final class Indexing {
             "100 appends, by those with no index",
             "%,.1f".formatted(totals[0]),
             "%,.1f".formatted(totals[1]),
-            "%.2fx".formatted(totals[0] / totals[1]),
-            "1.25x"));
+            "%.2fx".formatted(totals[0] / totals[1])));
     marks.add(
         against(
             bench,
             "lookup after them, by a fresh index's",
-            "1.5x",
             lookup(indexed, rows),
             lookup(unchanged, rows)));
     bench.turnout.sql("CALL turnout.maintain(table => %s)".formatted(Exprs.quoted(indexed)));
@@ -185,7 +173,6 @@ final class Indexing {
         against(
             bench,
             "lookup after an UPDATE, by a fresh index's",
-            "1x",
             lookup(indexed, rows),
             lookup(unchanged, rows)));
     return marks;

@@ -53,11 +53,10 @@ final class KeyedWrites {
   private void sources() {
     compare(
         "SCD type 2 of 1,000 recent rows",
-        "",
         () -> withVectors(bench.tables.requests()),
         false,
         this::slowlyChanging);
-    bench.print(List.of("case", "stock ms", "Turnout ms", "speed-up", "goal"), results);
+    bench.print(List.of("case", "stock ms", "Turnout ms", "speed-up"), results);
 
     String table = withVectors(bench.tables.requests());
     bench.turnout.sql(
@@ -68,7 +67,6 @@ final class KeyedWrites {
         List.of(
             bench.against(
                 "DELETE of 3 rows by a subquery on an indexed expression, by the like MERGE",
-                "",
                 true,
                 run ->
                     affected(
@@ -103,31 +101,26 @@ final class KeyedWrites {
     String requests = bench.tables.requests();
     compare(
         "upsert of 1,000 recent rows, vectors",
-        "2.5x",
         () -> withVectors(requests),
         false,
         (t, run) -> recent(t, rows, run, UPSERT));
     compare(
         "the same, copy-on-write",
-        "1.4x",
         () -> Layouts.copy(bench, requests),
         false,
         (t, run) -> recent(t, rows, run, UPSERT));
     compare(
         "insert-only MERGE of those rows",
-        "4x",
         () -> Layouts.copy(bench, requests),
         false,
         (t, run) -> recent(t, rows, run, INSERT));
     compare(
         "upsert of 100 scattered rows, index",
-        "8x",
         () -> withVectors(requests),
         true,
         (t, run) -> scattered(t, 100, run));
     compare(
         "MERGE that deletes 5 keys, clustered",
-        "2x",
         () -> withVectors(bench.tables.clustered("trace_id")),
         false,
         (t, run) ->
@@ -135,14 +128,12 @@ final class KeyedWrites {
                 .formatted(t, Tables.id("trace_id", "id * 10 + " + run * 50)));
     compare(
         "DELETE by one indexed value",
-        "3x",
         () -> withVectors(requests),
         true,
         (t, run) ->
             "DELETE FROM %s WHERE request_id = sha1('%d')".formatted(t, run * 104_729L % rows));
     compare(
         "DELETE of a day by date_trunc",
-        "3x",
         () -> withVectors(requests),
         false,
         (t, run) ->
@@ -150,22 +141,19 @@ final class KeyedWrites {
                 .formatted(t, run % 46));
     compare(
         "a source that touches every file, no index",
-        "0.95x",
         () -> withVectors(requests),
         false,
         (t, run) -> scattered(t, 1_000, run));
     compare(
         "a source of a tenth of the rows",
-        "0.95x",
         () -> withVectors(requests),
         false,
         (t, run) -> scattered(t, rows / 10, run));
-    bench.print(List.of("case", "stock ms", "Turnout ms", "speed-up", "goal"), results);
+    bench.print(List.of("case", "stock ms", "Turnout ms", "speed-up"), results);
   }
 
   private void compare(
       String name,
-      String goal,
       Supplier<String> table,
       boolean indexed,
       BiFunction<String, Integer, String> statement) {
@@ -196,8 +184,7 @@ final class KeyedWrites {
             name,
             "%,.0f".formatted(stock),
             "%,.0f".formatted(turnout),
-            "%.2fx".formatted(stock / turnout),
-            goal));
+            "%.2fx".formatted(stock / turnout)));
   }
 
   private void marks() {
@@ -207,7 +194,6 @@ final class KeyedWrites {
     results.add(
         bench.against(
             "1,000-row upsert, by one into a tenth of the rows",
-            "1.5x",
             false,
             timed(run -> recent(whole, rows, run, UPSERT)),
             timed(run -> recent(tenth, rows / 10, run, UPSERT))));
@@ -222,7 +208,6 @@ final class KeyedWrites {
     results.add(
         bench.against(
             "40-row MERGE through a proxy, by one on its primary alone",
-            "2x",
             true,
             timed(run -> scattered(proxy, 40, run)),
             timed(run -> scattered(alone, 40, run))));
@@ -236,12 +221,11 @@ final class KeyedWrites {
     results.add(stream());
     bench.printMarks(results);
     bench.print(
-        List.of("case", "bytes of rows written to the follower", "goal"),
+        List.of("case", "bytes of rows written to the follower"),
         List.of(
             List.of(
                 "the 40-row MERGE, in 40 files",
-                "%,d".formatted(Long.parseLong(written.getString(0))),
-                "1 MB")));
+                "%,d".formatted(Long.parseLong(written.getString(0))))));
   }
 
   /** Each batch updates 500 rows of the one before, and adds 500. */
@@ -287,8 +271,7 @@ final class KeyedWrites {
         "the last ten of 50 streamed upserts, by the first ten",
         "%,.1f".formatted(last),
         "%,.1f".formatted(first),
-        "%.2fx".formatted(last / first),
-        "1x");
+        "%.2fx".formatted(last / first));
   }
 
   private IntFunction<Bench.Timing> timed(IntFunction<String> statement) {

@@ -40,7 +40,7 @@ final class Keys {
     Keys group = new Keys(bench);
     group.streams();
     group.stages();
-    bench.print(List.of("case", "stock ms", "Turnout ms", "speed-up", "goal"), group.gains);
+    bench.print(List.of("case", "stock ms", "Turnout ms", "speed-up"), group.gains);
     group.lists();
   }
 
@@ -69,7 +69,7 @@ final class Keys {
     try (Feed stock = new Feed(bench.stock, table, key, kind, inSink);
         Feed turnout = new Feed(bench.turnout, table, key, kind, inSink)) {
       IntStream.range(0, WARM_UP_BATCHES).forEach(run -> turnout.next(1_000 + run));
-      compare("a micro-batch: " + name, "8x", stock::next, turnout::next);
+      compare("a micro-batch: " + name, stock::next, turnout::next);
     }
   }
 
@@ -131,7 +131,6 @@ final class Keys {
     String scores = bench.tables.scores();
     compare(
         "the top 20 of an aggregate, joined to their spans",
-        "",
         "SELECT t.*, name, ms FROM (SELECT trace_id, max(judge) AS best FROM %s GROUP BY 1 ORDER BY 2 DESC LIMIT 20) t JOIN %s USING (trace_id)"
             .formatted(scores, spans));
     for (SparkSession session : List.of(bench.stock, bench.turnout)) {
@@ -140,7 +139,6 @@ final class Keys {
     }
     compare(
         "an RDD that turns out to have every key",
-        "0.95x",
         "SELECT count(*), sum(n + score) FROM many JOIN %s USING (trace_id)".formatted(scores));
   }
 
@@ -169,10 +167,9 @@ final class Keys {
         withIds(ids -> table.where(table.col("trace_id").isin(ids.toArray())));
     bench.printMarks(
         List.of(
-            bench.against("a join with an RDD of 3 ids, by isin", "1.5x", true, withIds(rdd), isin),
-            bench.against(
-                "a join with a CSV file of 3 ids, by isin", "1.5x", true, withIds(csv), isin),
-            bench.against("array_contains of 3 ids, by isin", "1x", true, withIds(array), isin)));
+            bench.against("a join with an RDD of 3 ids, by isin", true, withIds(rdd), isin),
+            bench.against("a join with a CSV file of 3 ids, by isin", true, withIds(csv), isin),
+            bench.against("array_contains of 3 ids, by isin", true, withIds(array), isin)));
   }
 
   /** Times a query for three traces, which differ in each run. */
@@ -195,16 +192,12 @@ final class Keys {
     return query.collectAsList().stream().map(Row::toString).sorted().toList();
   }
 
-  private void compare(String name, String goal, String query) {
-    compare(
-        name, goal, run -> Bench.run(bench.stock, query), run -> Bench.run(bench.turnout, query));
+  private void compare(String name, String query) {
+    compare(name, run -> Bench.run(bench.stock, query), run -> Bench.run(bench.turnout, query));
   }
 
   private void compare(
-      String name,
-      String goal,
-      IntFunction<Bench.Timing> stock,
-      IntFunction<Bench.Timing> turnout) {
+      String name, IntFunction<Bench.Timing> stock, IntFunction<Bench.Timing> turnout) {
     List<Double> millis =
         Lists.transform(
             bench.alternate(name, true, List.of(stock, turnout)),
@@ -214,7 +207,6 @@ final class Keys {
             name,
             "%,.0f".formatted(millis.get(0)),
             "%,.0f".formatted(millis.get(1)),
-            "%.2fx".formatted(millis.get(0) / millis.get(1)),
-            goal));
+            "%.2fx".formatted(millis.get(0) / millis.get(1))));
   }
 }

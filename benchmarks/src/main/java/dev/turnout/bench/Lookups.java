@@ -9,14 +9,14 @@ final class Lookups {
   private Lookups() {}
 
   static void run(Bench bench) {
-    compare(bench, bench.tables::clustered, "1.8x");
+    compare(bench, bench.tables::clustered);
   }
 
   static void runOnLargeFiles(Bench bench) {
-    compare(bench, bench.tables::clusteredLarge, "");
+    compare(bench, bench.tables::clusteredLarge);
   }
 
-  private static void compare(Bench bench, Function<String[], String> layout, String goal) {
+  private static void compare(Bench bench, Function<String[], String> layout) {
     String byTrace = layout.apply(new String[] {"trace_id"});
     String byChat = layout.apply(new String[] {"chat_id"});
     String byBoth = layout.apply(new String[] {"trace_id", "chat_id"});
@@ -25,16 +25,12 @@ final class Lookups {
       boolean trace = key.equals("trace_id");
       IntFunction<String> routed = lookup(bench, proxy, key);
       bench.compare(
-          key + ", stock on its layout",
-          goal,
-          lookup(bench, trace ? byTrace : byChat, key),
-          routed);
+          key + ", stock on its layout", lookup(bench, trace ? byTrace : byChat, key), routed);
       bench.compare(
           key + ", stock on the wrong layout",
-          "",
           lookup(bench, trace ? byChat : byTrace, key),
           routed);
-      bench.compare(key + ", stock clustered by both", "", lookup(bench, byBoth, key), routed);
+      bench.compare(key + ", stock clustered by both", lookup(bench, byBoth, key), routed);
     }
   }
 

@@ -100,7 +100,8 @@ public final class Main {
       exit("The published figures are for 10,000,000 rows. Leave out --quick and --rows.");
     }
     if (rows != FULL_ROWS) {
-      System.out.printf("These tables have %,d rows. The goals are for %,d.%n%n", rows, FULL_ROWS);
+      System.out.printf(
+          "These tables have %,d rows. The published figures are for %,d.%n%n", rows, FULL_ROWS);
     }
     try (Bench bench = new Bench(data, rows, runs, Duration.ofMillis(quick ? 300 : 5_000))) {
       // The cold group times other processes.

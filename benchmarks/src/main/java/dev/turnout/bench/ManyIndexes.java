@@ -64,8 +64,7 @@ final class ManyIndexes {
         "INSERT of %,d rows under 30 indexes, by none".formatted(rows),
         "%,.1f".formatted(millis[0]),
         "%,.1f".formatted(millis[1]),
-        "%.2fx".formatted(millis[0] / millis[1]),
-        "3x");
+        "%.2fx".formatted(millis[0] / millis[1]));
   }
 
   private String nextRows(int rows) {

@@ -37,41 +37,36 @@ final class Marks {
         List.of(
             bench.against(
                 "lookup, by an empty job",
-                "2x",
                 false,
                 run -> Bench.run(bench.turnout, lookup.apply(run)),
                 run -> Bench.Timing.of(() -> context.parallelize(List.of(""), 1).collect())),
             bench.against(
                 "lookup, by SELECT from range(1)",
-                "1x",
                 false,
                 run -> Bench.run(bench.turnout, lookup.apply(run)),
                 run -> Bench.run(bench.stock, "SELECT id FROM range(0, 1, 1, 1)")),
             byDuck(
                 "lookup",
-                "",
                 byTrace,
                 (table, run) ->
                     "SELECT %s FROM %s WHERE trace_id = %s"
                         .formatted(COLUMNS, table, "md5('trace_id%d')".formatted(run * 97))),
             byDuck(
                 "EXISTS, 5 outer rows",
-                "3x",
                 byTrace,
                 (table, run) ->
                     Subqueries.on(
                         Subqueries.EXISTS, table.equals(proxy) ? alerts : alertFiles, table)),
-            byDuck("one day by date_trunc", "1x", byTime, Ranges::oneDay),
-            byDuck("latest 10 rows", "1x", byTime, (table, run) -> Ranges.latest(COLUMNS, table)),
-            byDuck("GROUP BY trace_id", "1.4x", byTrace, (table, run) -> Aligned.groupBy(table)),
-            byDuck("window by trace_id", "2x", byTrace, (table, run) -> Aligned.window(table))));
+            byDuck("one day by date_trunc", byTime, Ranges::oneDay),
+            byDuck("latest 10 rows", byTime, (table, run) -> Ranges.latest(COLUMNS, table)),
+            byDuck("GROUP BY trace_id", byTrace, (table, run) -> Aligned.groupBy(table)),
+            byDuck("window by trace_id", byTrace, (table, run) -> Aligned.window(table))));
   }
 
   private List<String> byDuck(
-      String name, String goal, String files, BiFunction<String, Integer, String> query) {
+      String name, String files, BiFunction<String, Integer, String> query) {
     return bench.against(
         name + ", by DuckDB",
-        goal,
         true,
         run -> Bench.run(bench.turnout, query.apply(proxy, run)),
         run -> duck.run(query.apply(files, run)));

@@ -47,30 +47,24 @@ final class Pages {
   }
 
   private void againstStock() {
-    bench.compare("the first page of a million rows", "", run -> page("*", BUSY_USER, "true"));
-    bench.compare("the first page of 100 scattered rows", "", run -> page("*", -1 - run, "true"));
+    bench.compare("the first page of a million rows", run -> page("*", BUSY_USER, "true"));
+    bench.compare("the first page of 100 scattered rows", run -> page("*", -1 - run, "true"));
+    bench.compare("OFFSET 1,000", run -> page("*", BUSY_USER, "true") + " OFFSET " + (1_000 + run));
     bench.compare(
-        "OFFSET 1,000", "", run -> page("*", BUSY_USER, "true") + " OFFSET " + (1_000 + run));
-    bench.compare(
-        "keyset, ts < x OR ...", "", run -> after("ts < %1$s OR ts = %1$s AND id < %2$d", run));
-    bench.compare("keyset, (ts, id) < (x, y)", "", run -> after("(ts, id) < (%s, %dL)", run));
+        "keyset, ts < x OR ...", run -> after("ts < %1$s OR ts = %1$s AND id < %2$d", run));
+    bench.compare("keyset, (ts, id) < (x, y)", run -> after("(ts, id) < (%s, %dL)", run));
     bench.compare(
         "a filter that the index lacks, and 1 row in 20 passes",
-        "",
         run -> page("*", BUSY_USER, "ms % 20 = " + run % 20));
-    bench.compare(
-        "one that no row passes", "0.95x", run -> page("*", BUSY_USER, "ms % 20 = " + (20 + run)));
+    bench.compare("one that no row passes", run -> page("*", BUSY_USER, "ms % 20 = " + (20 + run)));
     bench.compare(
         "min and max of ts in a million rows",
-        "",
         run -> "SELECT min(ts), max(ts) FROM %s WHERE user_id = %d".formatted(table, BUSY_USER));
     bench.compare(
         "count of the distinct users",
-        "",
         run -> "SELECT count(*) FROM (SELECT DISTINCT user_id FROM %s)".formatted(table));
     bench.compare(
         "the last ts of each user",
-        "",
         run ->
             "SELECT count(*), min(seen) FROM (SELECT max(ts) AS seen FROM %s GROUP BY user_id)"
                 .formatted(table));
@@ -80,7 +74,6 @@ final class Pages {
   private List<String> bySize(String name, String columns) {
     return bench.against(
         name,
-        "1.5x",
         false,
         run -> Bench.run(bench.turnout, page(columns, BUSY_USER, "id > " + (-1 - run))),
         run -> Bench.run(bench.turnout, page(columns, 1 + run, "id > " + (-1 - run))));

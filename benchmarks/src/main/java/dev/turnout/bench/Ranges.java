@@ -9,38 +9,31 @@ final class Ranges {
     String byTrace = bench.tables.clustered("trace_id");
     String deleted = bench.tables.withDeletionVectors();
     String totals = "SELECT count(*), sum(ms), max(name) FROM ";
-    bench.compare("one day by date_trunc", "15x", run -> oneDay(byTime, run));
+    bench.compare("one day by date_trunc", run -> oneDay(byTime, run));
     bench.compare(
         "one day by date_format",
-        "10x",
         run ->
             totals
                 + byTime
                 + " WHERE date_format(start_time, 'yyyy-MM-dd') = '2025-01-%02d'"
                     .formatted(1 + run % 28));
-    bench.compare("latest 10 rows", "15x", run -> latest("*", byTime));
+    bench.compare("latest 10 rows", run -> latest("*", byTime));
     bench.compare(
         "count(*) over 80% of the time",
-        "4x",
         run ->
             "SELECT count(*) FROM "
                 + byTime
                 + " WHERE start_time BETWEEN '2025-01-06 07:00' AND '2025-02-15 07:00'");
-    bench.compare(
-        "lookup by the clustering key", "1.8x", Lookups.lookup(bench, byTrace, "trace_id"));
-    bench.compare("full scan", "0.95x", run -> totals + byTrace);
-    bench.compare("full scan, deletion vectors", "0.95x", run -> totals + deleted);
-    bench.compare(
-        "a filter that prunes nothing", "0.95x", run -> totals + byTrace + " WHERE ms > 5000");
-    bench.compare(
-        "the same, deletion vectors", "0.95x", run -> totals + deleted + " WHERE ms > 5000");
+    bench.compare("lookup by the clustering key", Lookups.lookup(bench, byTrace, "trace_id"));
+    bench.compare("full scan", run -> totals + byTrace);
+    bench.compare("full scan, deletion vectors", run -> totals + deleted);
+    bench.compare("a filter that prunes nothing", run -> totals + byTrace + " WHERE ms > 5000");
+    bench.compare("the same, deletion vectors", run -> totals + deleted + " WHERE ms > 5000");
     bench.compare(
         "a query that no rule helps",
-        "0.95x",
         run -> "SELECT name, sum(ms) FROM " + byTrace + " WHERE tokens % 3 = 0 GROUP BY name");
     String proxy = bench.proxy("one", byTrace);
-    bench.compare(
-        "full scan through a proxy", "0.95x", run -> totals + byTrace, run -> totals + proxy);
+    bench.compare("full scan through a proxy", run -> totals + byTrace, run -> totals + proxy);
   }
 
   static String oneDay(String table, int run) {

@@ -65,10 +65,7 @@ final class Routing {
     }
     bench.print(
         List.of(
-            "case",
-            "MB on trace / chat / user / two / three keys",
-            "MB routed",
-            "routed / least (goal: 1.10)"),
+            "case", "MB on trace / chat / user / two / three keys", "MB routed", "routed / least"),
         rows);
   }
 }

@@ -1,12 +1,10 @@
 package dev.turnout.bench;
 
-import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.Sets;
 import dev.turnout.catalyst.Exprs;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.function.IntFunction;
@@ -40,33 +38,28 @@ final class Scale {
                   "CREATE TABLE %s USING delta AS %s".formatted(name, requests(0, rows, FILES)));
               bench.turnout.sql("CREATE INDEX by_request ON %s (request_id)".formatted(name));
             });
-    compare(bench, "a lookup through an index", "147x", lookup(table, rows));
-    Map<Integer, String> goals = ImmutableMap.of(100, "20x", 1_000, "6x", 100_000, "1x");
-    goals.forEach(
-        (count, goal) -> {
-          String keys =
-              bench.tables.table(
-                  "scale-keys-" + count,
-                  name ->
-                      bench.stock.sql(
-                          "CREATE TABLE %s USING delta AS SELECT xxhash64(id * %d) AS request_id FROM range(0, %d, 1, 1)"
-                              .formatted(name, rows / count - 1, count)));
-          compare(
-              bench,
-              "a join with %,d keys".formatted(count),
-              goal,
-              run -> "SELECT s.* FROM %s k JOIN %s s USING (request_id)".formatted(keys, table));
-        });
+    compare(bench, "a lookup through an index", lookup(table, rows));
+    for (int count : List.of(100, 1_000, 100_000)) {
+      String keys =
+          bench.tables.table(
+              "scale-keys-" + count,
+              name ->
+                  bench.stock.sql(
+                      "CREATE TABLE %s USING delta AS SELECT xxhash64(id * %d) AS request_id FROM range(0, %d, 1, 1)"
+                          .formatted(name, rows / count - 1, count)));
+      compare(
+          bench,
+          "a join with %,d keys".formatted(count),
+          run -> "SELECT s.* FROM %s k JOIN %s s USING (request_id)".formatted(keys, table));
+    }
     compare(
         bench,
         "a lookup by the column that the files are in order of",
-        "10x",
         run -> "SELECT * FROM %s WHERE id = %d".formatted(table, run * 7_368_787L % rows));
     long hours = Math.max(1, rows / 90_000);
     compare(
         bench,
         "one hour by date_trunc, grouped",
-        "30x",
         run ->
             "SELECT name, count(*), sum(ms) FROM %s WHERE date_trunc('hour', start_time) = timestamp_seconds(%d) GROUP BY name"
                 .formatted(table, 1735689600 + 3600 * (run * 397L % hours)));
@@ -75,9 +68,9 @@ final class Scale {
   }
 
   /** Stock takes seconds, so taking turns would leave Turnout too few runs for the JIT. */
-  private static void compare(Bench bench, String name, String goal, IntFunction<String> query) {
+  private static void compare(Bench bench, String name, IntFunction<String> query) {
     bench.warmUp(query);
-    bench.compare(name, goal, query);
+    bench.compare(name, query);
   }
 
   private static IntFunction<String> lookup(String table, long rows) {
@@ -98,7 +91,7 @@ final class Scale {
       Set<String> before = runsIn(folder);
       double millis = Bench.run(bench.turnout, "VACUUM " + table).millis();
       bench.print(
-          List.of("case", "runs", "runs rewritten (goal: 1)", "ms"),
+          List.of("case", "runs", "runs rewritten", "ms"),
           List.of(
               List.of(
                   "VACUUM after one deleted row",
@@ -110,7 +103,6 @@ final class Scale {
           (name, mark) ->
               bench.against(
                   name,
-                  "1.3x",
                   true,
                   run -> Bench.run(bench.turnout, lookup(table, rows).apply(run + 1)),
                   run -> Bench.run(bench.turnout, lookup(mark, rows).apply(run + 1)));

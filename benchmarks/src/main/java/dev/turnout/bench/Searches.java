@@ -47,59 +47,40 @@ final class Searches {
                 LogLines.PHRASE.get(0),
                 LogLines.OTHER_START,
                 phrase.substring(phrase.indexOf(' ') + 1));
-    compare("a whole id", "30x", run -> wholeId(bench.tables, run));
-    compare(
-        "a phrase in 100 rows, by ILIKE",
-        "15x",
-        run -> LINES + "message ILIKE '%%" + phrase + "%%'");
+    compare("a whole id", run -> wholeId(bench.tables, run));
+    compare("a phrase in 100 rows, by ILIKE", run -> LINES + "message ILIKE '%%" + phrase + "%%'");
     compare(
         "two such phrases, by RLIKE",
-        "10x",
         run -> LINES + "message RLIKE " + regex,
         run -> LINES + "regexp_matches(message, " + regex + ")");
     compare(
         "12 characters from the middle of an id",
-        "5x",
         run ->
             LINES
                 + "contains(message, '%s')".formatted(someId(bench.tables, run).substring(10, 22)));
     compare(
         "latest 20 lines with a word that 1% have",
-        "20x",
         run ->
             LINES
                 + "contains(message, '%s') ORDER BY ts DESC LIMIT 20"
                     .formatted(LogLines.ONE_PER_CENT));
-    compare(
-        "a tag of 100 rows",
-        "15x",
-        run -> LINES + "array_contains(tags, 'host-%d')".formatted(run));
-    compare(
-        "a map's entry of 10 rows", "25x", run -> LINES + "attrs['order'] = 'o%d'".formatted(run));
+    compare("a tag of 100 rows", run -> LINES + "array_contains(tags, 'host-%d')".formatted(run));
+    compare("a map's entry of 10 rows", run -> LINES + "attrs['order'] = 'o%d'".formatted(run));
     compare(
         "a VARIANT path of 10 rows",
-        "25x",
         run -> LINES + "variant_get(v, '$.user.id', 'bigint') = " + run,
         run -> LINES + "v.user.id::BIGINT = " + run);
-    compare("a needle in every row", "0.95x", run -> TOTALS + "contains(message, ' took ')");
-    compare("a needle of one letter", "0.95x", run -> TOTALS + "contains(message, 'q')");
-    compare("NOT LIKE", "0.95x", run -> TOTALS + "message NOT LIKE '%%" + phrase + "%%'");
+    compare("a needle in every row", run -> TOTALS + "contains(message, ' took ')");
+    compare("a needle of one letter", run -> TOTALS + "contains(message, 'q')");
+    compare("NOT LIKE", run -> TOTALS + "message NOT LIKE '%%" + phrase + "%%'");
     bench.print(
-        List.of(
-            "case",
-            "stock ms",
-            "Turnout ms",
-            "speed-up",
-            "goal",
-            "DuckDB ms",
-            "speed-up on DuckDB"),
+        List.of("case", "stock ms", "Turnout ms", "speed-up", "DuckDB ms", "speed-up on DuckDB"),
         cases);
     String tenth = indexed(bench, bench.tenth);
     bench.printMarks(
         List.of(
             bench.against(
                 "a whole id, by a tenth of the rows",
-                "1.5x",
                 false,
                 run -> Bench.run(bench.turnout, wholeId(bench.tables, run).formatted(logs)),
                 run -> Bench.run(bench.turnout, wholeId(bench.tenth, run).formatted(tenth)))));
@@ -113,13 +94,12 @@ final class Searches {
     return LogLines.id((run + 1) * 7_368_787L % tables.rows());
   }
 
-  private void compare(String name, String goal, IntFunction<String> query) {
-    compare(name, goal, query, query);
+  private void compare(String name, IntFunction<String> query) {
+    compare(name, query, query);
   }
 
   /** Each function gives a query in which {@code %s} stands for the table. */
-  private void compare(
-      String name, String goal, IntFunction<String> onSpark, IntFunction<String> onDuck) {
+  private void compare(String name, IntFunction<String> onSpark, IntFunction<String> onDuck) {
     bench.warmUpBriefly(run -> Bench.run(bench.turnout, onSpark.apply(run).formatted(logs)));
     String files = duck.files(logs);
     List<Double> millis =
@@ -137,7 +117,6 @@ final class Searches {
             "%,.0f".formatted(millis.get(0)),
             "%,.0f".formatted(millis.get(1)),
             "%.2fx".formatted(millis.get(0) / millis.get(1)),
-            goal,
             "%,.0f".formatted(millis.get(2)),
             "%.2fx".formatted(millis.get(2) / millis.get(1))));
   }
@@ -168,20 +147,18 @@ final class Searches {
             .<Long>getAs("bytes");
     long column = columnBytes(bench, all);
     bench.print(
-        List.of("text index", "Turnout", "the mark", "share of the mark", "goal"),
+        List.of("text index", "Turnout", "the mark", "share of the mark"),
         List.of(
             List.of(
                 "MB, by the column's",
                 "%,d".formatted(bytes >> 20),
                 "%,d".formatted(column >> 20),
-                "%.2f".formatted((double) bytes / column),
-                "0.6"),
+                "%.2f".formatted((double) bytes / column)),
             List.of(
                 "seconds to build, by stock's to explode, sort and write",
                 "%,.1f".formatted(build / 1e3),
                 "%,.1f".formatted(byStock / 1e3),
-                "%.2f".formatted(build / byStock),
-                "2")));
+                "%.2f".formatted(build / byStock))));
   }
 
   private static long columnBytes(Bench bench, String logs) {

@@ -23,17 +23,14 @@ final class Sorted {
     String alerts = bench.tables.alerts(5);
     bench.compare(
         "lookup",
-        "8x",
         Lookups.lookup(bench, clustered, "trace_id"),
         Lookups.lookup(bench, proxy, "trace_id"));
     bench.compare(
         "EXISTS, 5 outer rows",
-        "20x",
         run -> Subqueries.on(Subqueries.EXISTS, alerts, clustered),
         run -> Subqueries.on(Subqueries.EXISTS, alerts, proxy));
     bench.compare(
         "window by trace_id, in order of time",
-        "2.5x",
         run -> Aligned.window(clustered),
         run -> Aligned.window(proxy));
 
@@ -63,25 +60,21 @@ final class Sorted {
             bench.against(
                 "%s lookups from %s threads, by stock's"
                     .formatted(THREADS * LOOKUPS_PER_THREAD, THREADS),
-                "0.125x",
                 true,
                 fromThreads(bench.turnout, Lookups.lookup(bench, proxy, "trace_id")),
                 fromThreads(bench.stock, Lookups.lookup(bench, clustered, "trace_id"))),
             bench.against(
                 "lookup 10 appends behind, by one that is current",
-                "1.5x",
                 true,
                 lookups(bench, bench.tables, lagging),
                 lookups(bench, bench.tables, current)),
             bench.against(
                 "lookup, by one in a tenth of the rows",
-                "1.3x",
                 false,
                 lookups(bench, bench.tenth, current),
                 lookups(bench, bench.tenth, small)),
             bench.against(
                 "GROUP BY, by one over a tenth of the rows",
-                "10x",
                 false,
                 run -> Bench.run(bench.turnout, Aligned.groupBy(current)),
                 run -> Bench.run(bench.turnout, Aligned.groupBy(small)))));

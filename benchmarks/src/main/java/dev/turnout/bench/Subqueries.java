@@ -10,32 +10,26 @@ final class Subqueries {
   private Subqueries() {}
 
   static void run(Bench bench) {
-    compare(bench, "EXISTS", 5, "6x", EXISTS);
-    compare(bench, "NOT EXISTS", 5, "4x", EXISTS.replace("EXISTS", "NOT EXISTS"));
+    compare(bench, "EXISTS", 5, EXISTS);
+    compare(bench, "NOT EXISTS", 5, EXISTS.replace("EXISTS", "NOT EXISTS"));
     String sum =
         "SELECT a.trace_id, (SELECT sum(s.ms) FROM <spans> s WHERE s.trace_id = a.trace_id<more>) FROM <alerts> a";
-    compare(bench, "correlated sum", 5, "4x", sum.replace("<more>", ""));
+    compare(bench, "correlated sum", 5, sum.replace("<more>", ""));
     compare(
-        bench,
-        "correlated sum, required mode",
-        5,
-        "4x",
-        sum.replace("<more>", " AND s.ms > a.n * 1000"));
+        bench, "correlated sum, required mode", 5, sum.replace("<more>", " AND s.ms > a.n * 1000"));
     compare(
         bench,
         "join",
         5,
-        "4x",
         "SELECT a.n, s.span_id, s.ms FROM <alerts> a JOIN <spans> s ON s.trace_id = a.trace_id");
     for (long outer : List.of(100L, 10_000L, bench.tables.rows() / 100, bench.tables.rows() / 10)) {
-      compare(bench, "EXISTS", outer, "0.95x", EXISTS);
+      compare(bench, "EXISTS", outer, EXISTS);
     }
   }
 
-  private static void compare(
-      Bench bench, String name, long outerRows, String goal, String template) {
+  private static void compare(Bench bench, String name, long outerRows, String template) {
     String query = on(template, bench.tables.alerts(outerRows), bench.tables.clustered("trace_id"));
-    bench.compare("%s, %,d outer rows".formatted(name, outerRows), goal, run -> query);
+    bench.compare("%s, %,d outer rows".formatted(name, outerRows), run -> query);
   }
 
   static String on(String template, String alerts, String spans) {

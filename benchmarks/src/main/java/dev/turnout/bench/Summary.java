@@ -41,6 +41,8 @@ record Summary(List<Figure> figures) {
               "upsert of 1,000 recent rows, vectors"),
           new Pick("a query that no rule helps", AS_IT_IS, "ranges", "a query that no rule helps"),
           new Pick("a lookup by another column", "an index", "indexes", "lookup of a unique key"),
+          new Pick("a phrase by ILIKE", "a text index", "search", "a phrase in 100 rows, by ILIKE"),
+          new Pick("totals by day", "a summary", "summaries", "totals and averages by day"),
           new Pick(
               "an upsert of 100 scattered rows",
               "an index",

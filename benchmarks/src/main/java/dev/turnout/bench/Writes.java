@@ -20,7 +20,6 @@ final class Writes {
         List.of(
             bench.against(
                 "INSERT with a follower, by one without",
-                "2.5x",
                 false,
                 run -> Bench.run(bench.turnout, insert(followed, run)),
                 run -> Bench.run(bench.stock, insert(alone, run)))));
