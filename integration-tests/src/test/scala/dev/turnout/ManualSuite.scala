@@ -7,12 +7,14 @@ import scala.jdk.CollectionConverters._
 import dev.turnout.catalyst.Script
 import dev.turnout.support.{TestSpark, TurnoutSuite}
 
-/** Runs the example that opens each page, on the sample tables and with the costs that users get. */
+/**
+ * Runs the example that opens each page, on the sample tables and with the costs that users get.
+ */
 class ManualSuite extends TurnoutSuite {
   private def read(file: String) = Files.readString(TestSpark.root.resolve(file))
 
   private def statements(script: String) =
-    Script.parse(script).asScala.map(_.text).filter(_.nonEmpty).toSeq
+    Script.parse(script).asScala.map(_.text).toSeq
 
   private val pages = "README.md" +:
     Seq("ranges", "delimiter", "aligned", "indexes", "pages", "search", "summaries", "writes")
@@ -28,7 +30,7 @@ class ManualSuite extends TurnoutSuite {
       gated {
         sql(statements(read("notebooks/sample.sql")): _*)
         val ran = statements(opening.group(1)).map { statement =>
-          if (statement.matches("(?s)(--[^\n]*\\s*)*SELECT.*")) same(statement) else run(statement)
+          if (statement.startsWith("SELECT")) same(statement) else run(statement)
         }
         assert(shown.diff(ran.last.lines).isEmpty, ran.last.plan)
       }

@@ -80,7 +80,7 @@ public record Index(
   }
 
   private static Index of(IndexDefinition definition, DeltaSnapshot table) {
-    if (!definition.isKnownFormat()) {
+    if (!definition.hasKnownFormat()) {
       throw new IllegalStateException("a later release of Turnout made it");
     }
 

@@ -186,14 +186,14 @@ public record IndexDefinition(
     return id != null
         && id.matches(IndexStore.UUID_FORM)
         && format >= FIRST_FORMAT
-        && (!isKnownFormat()
+        && (!hasKnownFormat()
             || (KeyGrammar.isSafeToParse(keys)
                 && List.of(ANY, TURNOUT).contains(erasure)
                 && Stream.concat(include.stream(), meanings.stream()).allMatch(Objects::nonNull)
                 && KeyGrammar.isSafeToParse(aggregates().text())));
   }
 
-  public boolean isKnownFormat() {
+  public boolean hasKnownFormat() {
     return format <= FORMAT && IndexKind.named(kind).isPresent();
   }
 

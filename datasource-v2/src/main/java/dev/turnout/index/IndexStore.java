@@ -93,7 +93,7 @@ public final class IndexStore {
     }
     AtomicLong allowance = new AtomicLong(StoredJson.MAX_MANIFEST_BYTES);
     for (IndexDefinition index : definitions.values()) {
-      if (index.isKnownFormat()) {
+      if (index.hasKnownFormat()) {
         Parallel.map(runIds(index, MANIFEST), id -> readRun(index, id, allowance))
             .forEach(run -> run.ifPresent(found -> add(index, found)));
       }

@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.google.common.collect.ImmutableList;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.Key;
 import dev.turnout.domain.KeyType;
@@ -51,6 +52,14 @@ class StoredJsonTest {
           List.of("k"),
           new KeyStatistics(
               3, Map.of("7", 2L), 1, new long[] {5, 6, 8}, 2, List.of(List.of("1", "7"))));
+
+  @Test
+  void aDefinitionStoresTheDocumentedFieldsAlone() throws IOException {
+    assertEquals(
+        List.of("format", "id", "name", "keys", "include", "upkeep", "meanings", "erasure", "kind"),
+        ImmutableList.copyOf(
+            new ObjectMapper().readTree(StoredJson.bytesOf(DEFINITION)).fieldNames()));
+  }
 
   /** What a hand might put in place of one JSON value. */
   private static final List<String> VALUES =
@@ -123,7 +132,7 @@ class StoredJsonTest {
         accepted++;
         assertEquals(read.id(), UUID.fromString(read.id()).toString());
         assertTrue(
-            !read.isKnownFormat()
+            !read.hasKnownFormat()
                 || (read.keys().length() < 9_000
                     && read.include().stream().allMatch(Objects::nonNull)));
       }

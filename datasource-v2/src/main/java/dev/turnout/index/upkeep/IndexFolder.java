@@ -182,7 +182,7 @@ final class IndexFolder {
         IndexDefinition index = defined.get(name.group(1));
         if (index == null
             ? (allKnown || erasing) && !isBeingDefined(name.group(1))
-            : index.isKnownFormat()
+            : index.hasKnownFormat()
                 && name.group(2) != null
                 && (name.group(3).equals(IndexStore.PUBLISHED)
                     ? isRecordOfLitter(index, name.group(2), patience, erasing)

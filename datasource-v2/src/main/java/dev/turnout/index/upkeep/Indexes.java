@@ -317,7 +317,7 @@ public final class Indexes {
             .definitions()
             .values()
             .stream()
-            .filter(IndexDefinition::isKnownFormat)
+            .filter(IndexDefinition::hasKnownFormat)
             .map(IndexDefinition::id)
             .toList();
     return VacuumListing.without(spared, deltas);
