@@ -3,7 +3,7 @@
 import json
 import unittest
 
-from support import DELTA_JARS, HERE, JARS, SETTINGS, SPARK, STOCK, conf, libraries, new_directory, run
+from support import DELTA_JARS, HERE, JARS, SETTINGS, SPARK, STOCK, conf, libraries, long_form, new_directory, run
 
 
 def dataset(reported):
@@ -46,6 +46,7 @@ class LineageTest(unittest.TestCase):
                         written[output["name"], event["job"]["name"]] = unordered(own)
         return written
 
+    @long_form
     def test_inputs_and_column_lineage_equal_stocks(self):
         [listener] = libraries("io.openlineage:openlineage-spark_2.13:1.53.0")
         stock = self.lineage(listener, ["--jars", ",".join(DELTA_JARS), *conf(SETTINGS | STOCK)])

@@ -3,7 +3,7 @@
 import os
 import unittest
 
-from support import DELTA_JARS, HERE, ROOT, SETTINGS, SPARK, built_jar, conf, maven, new_directory, run
+from support import DELTA_JARS, HERE, ROOT, SETTINGS, SPARK, built_jar, conf, long_form, maven, new_directory, run
 
 OUTPUT = {"4.0": "target/spark-4.0", "4.1": "target", "4.2": "target/spark-4.2"}
 
@@ -27,6 +27,7 @@ class VersionsTest(unittest.TestCase):
         for line in ["4.0", "4.2"]:
             maven(f"-Pspark-{line}", "--projects", "notebooks", "--also-make", "-Dunchecked", "-Dmaven.test.skip", "package")
 
+    @long_form
     def test_what_one_stores_opens_on_the_others(self):
         directory = new_directory()
 
