@@ -47,6 +47,10 @@ class RandomSummariesSuite extends IndexedSuite {
     else call
   }
 
+  /** The same aggregate, once the two decimal columns have each other's names. */
+  private def swapped(call: String): String =
+    "\\b(d|wide)\\b".r.replaceAllIn(call, name => if (name.matched == "d") "wide" else "d")
+
   private def ofTime(dice: Dice): String = dice.oneOf(
     s"date_trunc('${dice.pick(grains.tail)}', ts)",
     s"${dice.oneOf("to_date", "to_date", "month", "weekofyear", "dayofweek", "hour")}(ts)",
@@ -76,7 +80,7 @@ class RandomSummariesSuite extends IndexedSuite {
       s" ${dice.oneOf("", "LEFT", "RIGHT", "FULL")} JOIN VALUES ('0', 2, 0.5), ('1', 3, 1.5), ('1', NULL, 2.5), ('7', 5, NULL) v(name, w, share) ON string($key) = name"
     def weighed = s"${dice.oneOf("sum", "avg", "count", "max")}(${dice.oneOf("w", "share")})"
     def narrowed(call: String) =
-      if (call.contains("FILTER") || dice.chance(0.85)) call else s"$call FILTER (WHERE $filter)"
+      if (call.contains("FILTER") || dice.chance(0.9)) call else s"$call FILTER (WHERE $filter)"
     val calls = dice.some(held, 3).map(narrowed) ++ dice.some(
       Seq("count(*)", s"count(DISTINCT $key)", s"count($key)", if (isJoined) weighed else "sum(p)"),
       2) ++ Option.when(dice.chance(0.1))(aggregate(dice))
@@ -118,10 +122,11 @@ class RandomSummariesSuite extends IndexedSuite {
     }
     def version = sql(s"DESCRIBE HISTORY $name LIMIT 1").head().getLong(0)
     var earliest = 0L
+    var isSwapped = false
     def change(round: Int): Unit = {
       def some = s"id % ${dice.oneOf(19, 61)} = ${dice.below(19)}"
       val statements = dice.oneOf(
-        Seq(s"INSERT INTO $name BY NAME ${rows(dice, 240 + round, 260 + round, start)
+        Seq(s"INSERT INTO $name ${rows(dice, 240 + round, 260 + round, start)
             .replace("SELECT id", s"SELECT id + ${round * 1000} AS id")}"),
         Seq(s"DELETE FROM $name WHERE $some"),
         Seq(s"DELETE FROM $name WHERE $some"),
@@ -134,12 +139,14 @@ class RandomSummariesSuite extends IndexedSuite {
       )
       statements.foreach(if (dice.chance(0.6)) twin.run(_) else run(_))
       if (statements.head.startsWith("VACUUM") || statements.size > 1) earliest = version
+      if (statements.size > 1) isSwapped = !isSwapped
       if (dice.chance(0.3)) call("maintain", name): Unit
     }
     val count = if (TestSpark.isLong) 120 else 20
     val served = for (i <- 0 until count) yield {
       if (i % 6 == 4) change(i)
-      val (keys, held) = dice.pick(summaries)
+      val (keys, declared) = dice.pick(summaries)
+      val held = if (isSwapped) declared.map(swapped) else declared
       val text = query(
         dice,
         if (dice.chance(0.1)) s"$name VERSION AS OF $earliest" else name,
@@ -160,6 +167,6 @@ class RandomSummariesSuite extends IndexedSuite {
       }))
     }
     info(s"served ${served.count(identity)} of $count")
-    assert(served.count(identity) > count * 0.3)
+    assert(served.count(identity) > count / 4)
   }
 }

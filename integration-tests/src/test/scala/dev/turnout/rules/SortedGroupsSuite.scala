@@ -27,7 +27,8 @@ class SortedGroupsSuite extends TurnoutSuite {
         assert(streams(s"SELECT $keys, $call FROM $sorted GROUP BY $keys"), s"$keys: $call")
       }
     withAndWithoutAqe {
-      assert(streams(s"SELECT DISTINCT k FROM $sorted"))
+      // With no other column, the index would pass over each key's rows instead.
+      assert(streams(s"SELECT DISTINCT k FROM $sorted WHERE ms % 7 > 0"))
       assert(
         streams(
           s"SELECT sum(t) FROM (SELECT sum(ms) AS t FROM $sorted GROUP BY k HAVING max(n) > 2)"))

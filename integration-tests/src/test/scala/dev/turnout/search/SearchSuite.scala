@@ -68,8 +68,8 @@ class SearchSuite extends IndexedSuite {
     served("try_variant_get(v, '$.items[0].sku', 'string') = 'S7'", 1, "by_v")
     served("variant_get(v, '$.ok', 'boolean') = false", 5, "by_v")
     served(
-      "variant_get(v, '$.user', 'variant')::string = '7' OR variant_get(v, '$.user.id', 'double') = 7",
-      1,
+      "variant_get(v, '$.user.id', 'variant')::string = '8' OR variant_get(v, '$.user.id', 'double') = 7",
+      2,
       "by_v")
     if (spark.version >= "4.1") served("v:user.id::int = 7", 1, "by_v")
   }
