@@ -122,7 +122,7 @@ class RandomSummariesSuite extends IndexedSuite {
     }
     def version = sql(s"DESCRIBE HISTORY $name LIMIT 1").head().getLong(0)
     var earliest = 0L
-    var isSwapped = false
+    def isSwapped = spark.table(name).columns.filter(Set("d", "wide")).head == "wide"
     def change(round: Int): Unit = {
       def some = s"id % ${dice.oneOf(19, 61)} = ${dice.below(19)}"
       val statements = dice.oneOf(
@@ -139,7 +139,6 @@ class RandomSummariesSuite extends IndexedSuite {
       )
       statements.foreach(if (dice.chance(0.6)) twin.run(_) else run(_))
       if (statements.head.startsWith("VACUUM") || statements.size > 1) earliest = version
-      if (statements.size > 1) isSwapped = !isSwapped
       if (dice.chance(0.3)) call("maintain", name): Unit
     }
     val count = if (TestSpark.isLong) 120 else 20
@@ -167,6 +166,6 @@ class RandomSummariesSuite extends IndexedSuite {
       }))
     }
     info(s"served ${served.count(identity)} of $count")
-    assert(served.count(identity) > count / 4)
+    assert(served.count(identity) > count * 0.3)
   }
 }

@@ -27,7 +27,8 @@ class SortedGroupsSuite extends TurnoutSuite {
         assert(streams(s"SELECT $keys, $call FROM $sorted GROUP BY $keys"), s"$keys: $call")
       }
     withAndWithoutAqe {
-      // With no other column, the index would pass over each key's rows instead.
+      assert(
+        same(s"SELECT DISTINCT k FROM $sorted").lines("Reads") == Seq("Reads: a row for each k"))
       assert(streams(s"SELECT DISTINCT k FROM $sorted WHERE ms % 7 > 0"))
       assert(
         streams(

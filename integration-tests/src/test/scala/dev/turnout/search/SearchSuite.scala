@@ -71,6 +71,10 @@ class SearchSuite extends IndexedSuite {
       "variant_get(v, '$.user.id', 'variant')::string = '8' OR variant_get(v, '$.user.id', 'double') = 7",
       2,
       "by_v")
+    // An object's term has no value, so every row is a candidate for its text.
+    assert(same(
+      s"SELECT id FROM $logs WHERE variant_get(v, '$$.user', 'variant')::string = '7' OR variant_get(v, '$$.user.id', 'double') = 7").rows == Seq(
+      "7"))
     if (spark.version >= "4.1") served("v:user.id::int = 7", 1, "by_v")
   }
 
