@@ -7,6 +7,7 @@ import dev.turnout.delta.SortKeys;
 import dev.turnout.delta.storage.Vacuums;
 import dev.turnout.errors.UserError;
 import dev.turnout.index.IndexDefinition;
+import dev.turnout.index.upkeep.IndexStates;
 import dev.turnout.index.upkeep.Indexes;
 import dev.turnout.proxy.managed.FollowerVacuum;
 import dev.turnout.proxy.managed.Followers;
@@ -108,7 +109,7 @@ public final class IndexCalls {
         .toList();
   }
 
-  private static Row row(Indexes.State state) {
+  private static Row row(IndexStates.State state) {
     return Procedure.row(
         state.name(),
         state.keys(),
