@@ -2,7 +2,6 @@ package dev.turnout.catalyst;
 
 import com.google.common.collect.Maps;
 import dev.turnout.support.Scalas;
-import java.time.ZoneOffset;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -13,7 +12,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Add;
 import org.apache.spark.sql.catalyst.expressions.Alias;
@@ -21,8 +19,6 @@ import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
-import org.apache.spark.sql.catalyst.expressions.BinaryArithmetic;
-import org.apache.spark.sql.catalyst.expressions.BinaryComparison;
 import org.apache.spark.sql.catalyst.expressions.BinaryOperator;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.Cast;
@@ -32,22 +28,12 @@ import org.apache.spark.sql.catalyst.expressions.CommonExpressionRef;
 import org.apache.spark.sql.catalyst.expressions.EvalMode;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.expressions.In;
-import org.apache.spark.sql.catalyst.expressions.InSet;
-import org.apache.spark.sql.catalyst.expressions.IsNotNull;
-import org.apache.spark.sql.catalyst.expressions.IsNull;
 import org.apache.spark.sql.catalyst.expressions.KnownNullable;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.Multiply;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
-import org.apache.spark.sql.catalyst.expressions.NonSQLExpression;
-import org.apache.spark.sql.catalyst.expressions.Not;
 import org.apache.spark.sql.catalyst.expressions.Or;
-import org.apache.spark.sql.catalyst.expressions.PlanExpression;
-import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
 import org.apache.spark.sql.catalyst.expressions.With;
-import org.apache.spark.sql.catalyst.expressions.objects.Invoke;
-import org.apache.spark.sql.catalyst.expressions.objects.StaticInvoke;
 import org.apache.spark.sql.catalyst.optimizer.ConstantFolding$;
 import org.apache.spark.sql.catalyst.optimizer.ReplaceExpressions$;
 import org.apache.spark.sql.catalyst.optimizer.SimplifyCasts$;
@@ -56,15 +42,12 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
-import org.apache.spark.sql.catalyst.util.DateTimeUtils;
 import org.apache.spark.sql.execution.datasources.DataSourceStrategy$;
 import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
-import org.apache.spark.sql.types.DatetimeType;
 import org.apache.spark.sql.types.IntegralType;
 import org.apache.spark.sql.types.Metadata;
-import org.apache.spark.unsafe.types.UTF8String;
 import scala.Option;
 import scala.collection.immutable.Seq;
 
@@ -215,47 +198,6 @@ public final class Exprs {
         .toList();
   }
 
-  /** Whether an expression is Spark's own, and gives one value for a row in every query. */
-  public static boolean isRepeatable(Expression expression) {
-    return expression.deterministic()
-        && !expression.containsPattern(TreePattern.CURRENT_LIKE())
-        && !expression.exists(
-            node -> !isSparksOwn(node) || node instanceof PlanExpression || meansNow(node));
-  }
-
-  /** Whether a node casts a text such as 'now' or 'today', whose value comes from the clock. */
-  private static boolean meansNow(Expression node) {
-    return node instanceof Cast cast
-        && cast.dataType() instanceof DatetimeType
-        && cast.child() instanceof Literal text
-        && text.value() instanceof UTF8String
-        && DateTimeUtils.convertSpecialDate(text.value().toString(), ZoneOffset.UTC).isDefined();
-  }
-
-  /**
-   * Whether a node is Spark's own code, whose claim to be deterministic can be trusted. Spark calls
-   * users' code deterministic unless told otherwise.
-   */
-  public static boolean isSparksOwn(Expression node) {
-    if (node instanceof Invoke call) {
-      // Spark evaluates get_json_object, parse_url and others through such a call.
-      return call.targetObject() instanceof Literal evaluator
-          && evaluator
-              .value()
-              .getClass()
-              .getName()
-              .startsWith("org.apache.spark.sql.catalyst.expressions.");
-    }
-    if (node instanceof StaticInvoke call) {
-      // Encryption draws a random vector.
-      return call.staticObject().getName().startsWith("org.apache.spark.")
-          && !call.functionName().equals("aesEncrypt");
-    }
-    return !(node instanceof UserDefinedExpression
-            || (node instanceof NonSQLExpression && !(node instanceof Attribute)))
-        && node.getClass().getName().startsWith("org.apache.spark.sql.catalyst.");
-  }
-
   /**
    * Returns a form that is equal only for expressions that give the same values. Spark's canonical
    * form alone regroups sums and products, which changes how they round and where they overflow.
@@ -307,28 +249,6 @@ public final class Exprs {
             node instanceof AttributeReference column
                 ? new BoundReference(columns.indexOf(column.name()), column.dataType(), true)
                 : node);
-  }
-
-  /** Whether a test only compares columns and constants, so that no row can make it throw. */
-  public static boolean cannotFail(Expression test) {
-    return test.foldable()
-        || (Stream.of(
-                    Attribute.class,
-                    BinaryComparison.class,
-                    In.class,
-                    InSet.class,
-                    IsNull.class,
-                    IsNotNull.class,
-                    Not.class,
-                    Or.class,
-                    And.class)
-                .anyMatch(kind -> kind.isInstance(test))
-            && test.children().forall(Exprs::cannotFail));
-  }
-
-  /** Whether a node is {@code try_add} or its like, which Spark prints as the plain operator. */
-  public static boolean isTryArithmetic(Expression node) {
-    return node instanceof BinaryArithmetic operator && operator.evalMode().equals(EvalMode.TRY());
   }
 
   /** Quotes a text as an SQL literal. */

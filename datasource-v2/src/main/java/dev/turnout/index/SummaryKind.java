@@ -2,6 +2,7 @@ package dev.turnout.index;
 
 import com.google.common.collect.Lists;
 import com.google.common.hash.Hashing;
+import dev.turnout.catalyst.ExprTraits;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.config.Installed;
 import dev.turnout.delta.DeltaSnapshot;
@@ -185,13 +186,13 @@ public record SummaryKind(List<Total> totals) implements IndexKind {
   }
 
   private static boolean hasTry(Expression value) {
-    return value.exists(Exprs::isTryArithmetic);
+    return value.exists(ExprTraits::isTryArithmetic);
   }
 
   /** Tells {@code try_add} from {@code +}, which Spark prints alike. */
   private static String modesOf(Expression value) {
     return Lists.transform(
-            Exprs.findAll(Scalas.seqOf(value), BinaryArithmetic.class), Exprs::isTryArithmetic)
+            Exprs.findAll(Scalas.seqOf(value), BinaryArithmetic.class), ExprTraits::isTryArithmetic)
         .toString();
   }
 

@@ -1,6 +1,6 @@
 package dev.turnout.rules;
 
-import dev.turnout.catalyst.Exprs;
+import dev.turnout.catalyst.ExprTraits;
 import dev.turnout.catalyst.Nodes;
 import dev.turnout.support.Scalas;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -44,7 +44,7 @@ public final class UncalledFunction extends Nodes.Scalar {
     return !(node instanceof AggregateFunction || node instanceof Generator)
         && (node instanceof UserDefinedExpression
             || node instanceof CallMethodViaReflection
-            || (node instanceof InvokeLike && !Exprs.isSparksOwn(node)));
+            || (node instanceof InvokeLike && !ExprTraits.isSparksOwn(node)));
   }
 
   @Override

@@ -1,5 +1,6 @@
 package dev.turnout.delta.dml;
 
+import dev.turnout.catalyst.ExprTraits;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.errors.UserError;
 import dev.turnout.support.Scalas;
@@ -79,7 +80,7 @@ public final class WrittenTable {
     if (relation.output().size() != relation.relation().schema().size()
         || !views.stream()
             .flatMap(view -> Scalas.list(view.expressions()).stream())
-            .allMatch(Exprs::isRepeatable)) {
+            .allMatch(ExprTraits::isRepeatable)) {
       throw UserError.UNSUPPORTED.of(
           "A DELETE or UPDATE with a subquery cannot read _metadata, or go through a view that reads the clock or calls a UDF. Use a MERGE on the table.");
     }

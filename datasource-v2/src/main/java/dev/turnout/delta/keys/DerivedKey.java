@@ -5,6 +5,7 @@ import com.google.common.base.Strings;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import com.google.common.hash.Hashing;
+import dev.turnout.catalyst.ExprTraits;
 import dev.turnout.catalyst.ExpressionRules;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.delta.DataFile;
@@ -189,7 +190,7 @@ public record DerivedKey(Expression expression, Column column) {
   }
 
   private static boolean isFixed(Expression key) {
-    return !key.references().isEmpty() && Exprs.isRepeatable(key) && !readsClock(key);
+    return !key.references().isEmpty() && ExprTraits.isRepeatable(key) && !readsClock(key);
   }
 
   private static String nameOf(String meaning) {

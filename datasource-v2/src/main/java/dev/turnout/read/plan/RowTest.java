@@ -1,5 +1,6 @@
 package dev.turnout.read.plan;
 
+import dev.turnout.catalyst.ExprTraits;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Constraint;
@@ -46,7 +47,7 @@ public record RowTest(
   public static boolean canTest(Conjunct conjunct, StructType read) {
     List<Attribute> used = Scalas.list(conjunct.expression().references().toSeq());
     return !used.isEmpty()
-        && Exprs.isRepeatable(conjunct.expression())
+        && ExprTraits.isRepeatable(conjunct.expression())
         && used.stream()
             .allMatch(
                 column ->

@@ -1,5 +1,6 @@
 package dev.turnout.rules.delimiter;
 
+import dev.turnout.catalyst.ExprTraits;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.rules.keys.Capture;
 import dev.turnout.rules.keys.MicroBatches;
@@ -117,7 +118,7 @@ final class StreamKeys {
         || isAny(node, OBSERVERS)
         || (isAny(node, NARROW)
             && Operator.has(node, Operator.Trait.IGNORES_ORDER)
-            && Plans.expressions(node).stream().allMatch(Exprs::isRepeatable));
+            && Plans.expressions(node).stream().allMatch(ExprTraits::isRepeatable));
   }
 
   /**

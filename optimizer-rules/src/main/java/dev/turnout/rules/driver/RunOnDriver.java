@@ -1,6 +1,6 @@
 package dev.turnout.rules.driver;
 
-import dev.turnout.catalyst.Exprs;
+import dev.turnout.catalyst.ExprTraits;
 import dev.turnout.config.Settings;
 import dev.turnout.partials.MergeSketches;
 import dev.turnout.scan.exec.OwnScan;
@@ -100,7 +100,7 @@ public final class RunOnDriver extends Rule<SparkPlan> {
                     tree.deterministic()
                         && !tree.exists(
                             part ->
-                                !Exprs.isSparksOwn(part)
+                                !ExprTraits.isSparksOwn(part)
                                     && !(part instanceof PlanExpression)
                                     && !(part instanceof MergeSketches)));
   }

@@ -1,6 +1,6 @@
 package dev.turnout.rules.keys;
 
-import dev.turnout.catalyst.Exprs;
+import dev.turnout.catalyst.ExprTraits;
 import dev.turnout.domain.KeyType;
 import dev.turnout.rules.plan.Operator;
 import dev.turnout.rules.plan.Plans;
@@ -56,7 +56,7 @@ public final class Repeatability {
           (node instanceof Min || node instanceof Max) && KeyType.of(node.dataType()).isReliable();
       return exactSum || extreme || node instanceof Count || node instanceof BloomFilterAggregate;
     }
-    return Exprs.isSparksOwn(node);
+    return ExprTraits.isSparksOwn(node);
   }
 
   /**

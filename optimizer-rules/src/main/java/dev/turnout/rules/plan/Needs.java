@@ -1,5 +1,6 @@
 package dev.turnout.rules.plan;
 
+import dev.turnout.catalyst.ExprTraits;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.cost.CostModel;
 import dev.turnout.delta.DeltaSnapshot;
@@ -131,7 +132,7 @@ public final class Needs {
         .operands()
         .forEach(
             (operand, values) -> {
-              if (KeyType.of(operand.dataType()).isOrdered() && Exprs.isRepeatable(operand)) {
+              if (KeyType.of(operand.dataType()).isOrdered() && ExprTraits.isRepeatable(operand)) {
                 String key =
                     Column.of(operand, request.layouts().schema())
                         .map(Column::toString)
@@ -141,7 +142,7 @@ public final class Needs {
             });
     StructType schema = request.layouts().schema();
     for (Expression value : Searchable.in(request.filter(), schema)) {
-      if (Exprs.isRepeatable(value)) {
+      if (ExprTraits.isRepeatable(value)) {
         needs.add(
             new Need.Search(
                 Column.of(value, schema).map(Column::toString).orElseGet(value::sql),

@@ -1,5 +1,6 @@
 package dev.turnout.rules.ranges;
 
+import dev.turnout.catalyst.ExprTraits;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.config.Settings;
 import dev.turnout.delta.relations.DeltaRelations;
@@ -92,7 +93,8 @@ public final class AnswerFromStatistics {
     if (measures.size() < calls.size()
         || (calls.isEmpty() && keys.isEmpty())
         || !keys.stream()
-            .allMatch(key -> KeyType.of(key.dataType()).isReliable() && Exprs.isRepeatable(key))) {
+            .allMatch(
+                key -> KeyType.of(key.dataType()).isReliable() && ExprTraits.isRepeatable(key))) {
       return Optional.empty();
     }
     return Optional.of(Totals.of(keys, measures, chain.scan().request().layouts().schema()));

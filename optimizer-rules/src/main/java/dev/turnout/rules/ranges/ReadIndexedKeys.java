@@ -1,6 +1,7 @@
 package dev.turnout.rules.ranges;
 
 import com.google.common.collect.Sets;
+import dev.turnout.catalyst.ExprTraits;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.domain.Column;
 import dev.turnout.rules.plan.Operator;
@@ -81,7 +82,9 @@ public final class ReadIndexedKeys {
         Exprs.findAll(aggregate.expressions(), AggregateExpression.class);
     // Nothing tells what a user's function makes of repeated rows.
     if (!calls.stream().allMatch(call -> call.filter().isEmpty() && ignoresRepeats(call))
-        || !aggregate.expressions().forall(own -> !own.exists(part -> !Exprs.isSparksOwn(part)))) {
+        || !aggregate
+            .expressions()
+            .forall(own -> !own.exists(part -> !ExprTraits.isSparksOwn(part)))) {
       return Optional.empty();
     }
     for (Goal goal :
@@ -152,7 +155,7 @@ public final class ReadIndexedKeys {
         || !read.stream().allMatch(column -> column.type().isReliable())
         || !chain.steps().stream()
             .flatMap(step -> Plans.expressions(step).stream())
-            .allMatch(Exprs::isRepeatable)) {
+            .allMatch(ExprTraits::isRepeatable)) {
       return Stream.empty();
     }
     List<Expression> others = Scalas.list(aggregate.groupingExpressions());

@@ -1,6 +1,7 @@
 package dev.turnout.rules.ranges;
 
 import com.google.common.collect.Iterables;
+import dev.turnout.catalyst.ExprTraits;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.support.Scalas;
@@ -47,7 +48,7 @@ record SettledAggregate(
     LocalRelation known = known();
     LogicalPlan rows = new Project(results(known, (call, total) -> total), known);
     // Users' code may need an executor, so it is not evaluated here.
-    if (rows.expressions().exists(tree -> tree.exists(node -> !Exprs.isSparksOwn(node)))) {
+    if (rows.expressions().exists(tree -> tree.exists(node -> !ExprTraits.isSparksOwn(node)))) {
       return rows;
     }
     try {

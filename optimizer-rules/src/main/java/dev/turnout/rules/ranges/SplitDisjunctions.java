@@ -1,5 +1,6 @@
 package dev.turnout.rules.ranges;
 
+import dev.turnout.catalyst.ExprTraits;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.config.Settings;
 import dev.turnout.domain.Constraint;
@@ -100,7 +101,7 @@ public final class SplitDisjunctions {
       return List.of();
     }
     // A disjunct may guard a later one against an error, unless none can raise any.
-    boolean anyOrder = Exprs.cannotFail(conjunct);
+    boolean anyOrder = ExprTraits.cannotFail(conjunct);
     List<AccessPath> targets = new ArrayList<>();
     List<Expression> arms = new ArrayList<>();
     for (Expression disjunct : disjuncts) {

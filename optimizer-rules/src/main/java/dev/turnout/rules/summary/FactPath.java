@@ -1,5 +1,6 @@
 package dev.turnout.rules.summary;
 
+import dev.turnout.catalyst.ExprTraits;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.domain.Column;
 import dev.turnout.rules.plan.JoinKey;
@@ -76,7 +77,7 @@ record FactPath(List<Step> steps, List<Expression> conjuncts, TurnoutRelation sc
   private static boolean isSparksOwn(LogicalPlan node) {
     return Operator.isDeterministic(node)
         && (node.conf().subqueryReuseEnabled() || node.subqueries().isEmpty())
-        && node.expressions().forall(tree -> !tree.exists(part -> !Exprs.isSparksOwn(part)));
+        && node.expressions().forall(tree -> !tree.exists(part -> !ExprTraits.isSparksOwn(part)));
   }
 
   boolean isJoined() {

@@ -1,5 +1,6 @@
 package dev.turnout.rules.summary;
 
+import dev.turnout.catalyst.ExprTraits;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.support.Scalas;
 import java.util.Locale;
@@ -31,7 +32,7 @@ final class Lack extends Exception {
    * out.
    */
   static Expression asTyped(Expression node) {
-    if (Exprs.isTryArithmetic(node)) {
+    if (ExprTraits.isTryArithmetic(node)) {
       String name = node instanceof Remainder ? "mod" : node.nodeName().toLowerCase(Locale.ROOT);
       return new PrettyAttribute(
           "try_%s(%s, %s)"

@@ -3,6 +3,7 @@ package dev.turnout.rules.summary;
 import com.google.common.base.Preconditions;
 import com.google.common.collect.Lists;
 import dev.turnout.catalyst.Catalyst;
+import dev.turnout.catalyst.ExprTraits;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.partials.MergeSketches;
 import dev.turnout.partials.Partial;
@@ -194,7 +195,7 @@ record MergedCall(
     return rows.inEntry(value)
         .flatMap(
             own ->
-                stored.equals(Literal.TrueLiteral()) || Exprs.cannotFail(own)
+                stored.equals(Literal.TrueLiteral()) || ExprTraits.cannotFail(own)
                     ? Optional.of(own)
                     : rows.overScan(stored)
                         .flatMap(known -> passingRows())
@@ -205,7 +206,7 @@ record MergedCall(
     return ofEntry(
             value,
             DataTypes.LongType,
-            own -> storedFor(own, (counted, filter) -> Partial.count(List.of(counted), filter)),
+            this::storedCount,
             (constant, times) -> Optional.of(unlessNull(constant, times)))
         .or(
             () ->
@@ -232,11 +233,7 @@ record MergedCall(
             own ->
                 storedFor(own, Partial::sum)
                     .flatMap(
-                        sum ->
-                            storedFor(
-                                    own,
-                                    (counted, filter) -> Partial.count(List.of(counted), filter))
-                                .map(count -> ifAny(count, converted(sum, type)))),
+                        sum -> storedCount(own).map(count -> ifAny(count, converted(sum, type)))),
             (constant, times) -> product(constant, times, type, mode).map(own -> ifAny(times, own)))
         .map(sums -> rows.either(sums, Exprs.cast(value, type)));
   }
@@ -370,6 +367,10 @@ record MergedCall(
                         constant ->
                             passingRows().flatMap(times -> ofConstant.apply(constant, times))))
         .or(() -> ofBranches(value, branch -> ofEntry(branch, type, ofStored, ofConstant)));
+  }
+
+  private Optional<Expression> storedCount(Expression value) {
+    return storedFor(value, (counted, filter) -> Partial.count(List.of(counted), filter));
   }
 
   private Optional<Expression> passingRows() {

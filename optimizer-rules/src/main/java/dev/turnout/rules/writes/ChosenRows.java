@@ -1,5 +1,6 @@
 package dev.turnout.rules.writes;
 
+import dev.turnout.catalyst.ExprTraits;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.delta.dml.Merge;
 import dev.turnout.delta.dml.RowChange;
@@ -68,9 +69,9 @@ final class ChosenRows {
     for (Expression conjunct : Exprs.conjuncts(change.condition())) {
       // A conjunct may rely on those before it to keep it from failing.
       boolean mayRepeat =
-          Exprs.isRepeatable(conjunct)
+          ExprTraits.isRepeatable(conjunct)
               && !SqlFunctions.isCalledIn(conjunct)
-              && (once.isEmpty() || Exprs.cannotFail(conjunct));
+              && (once.isEmpty() || ExprTraits.cannotFail(conjunct));
       (mayRepeat ? on : once).add(conjunct);
     }
     once.addAll(hoisted);

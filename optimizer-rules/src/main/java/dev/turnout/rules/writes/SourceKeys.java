@@ -1,6 +1,7 @@
 package dev.turnout.rules.writes;
 
 import com.google.common.collect.Lists;
+import dev.turnout.catalyst.ExprTraits;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.dml.Merge;
@@ -74,8 +75,8 @@ final class SourceKeys {
             .filter(
                 key ->
                     KeyType.of(key.left().dataType()).isReliable()
-                        && Exprs.isRepeatable(key.left())
-                        && Exprs.isRepeatable(key.right()))
+                        && ExprTraits.isRepeatable(key.left())
+                        && ExprTraits.isRepeatable(key.right()))
             .toList();
   }
 
@@ -222,7 +223,7 @@ final class SourceKeys {
     ScanFilter filter =
         layouts.filterOf(
             Exprs.conjuncts(condition).stream()
-                .filter(Exprs::isRepeatable)
+                .filter(ExprTraits::isRepeatable)
                 .map(this::overTable)
                 .toList());
     return Constraint.and(
