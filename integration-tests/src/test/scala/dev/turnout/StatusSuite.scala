@@ -22,6 +22,7 @@ class StatusSuite extends TurnoutSuite {
       assert(
         off() == Map(
           "keyed_writes" -> "spark.turnout.writes.enabled is false",
+          "small_writes" -> "spark.turnout.writes.enabled is false",
           "driver" -> "spark.turnout.driver.maxBytes is 0"))
     }
     assert(stock(off()).get("indexes").contains("spark.turnout.enabled is false"))

@@ -43,8 +43,10 @@ final class Startup {
                   "delta/dml/Merge",
                   "delta/dml/RowChange",
                   "delta/dml/TargetJoin",
+                  "delta/dml/WriteExecution",
                   "delta/dml/WriteScan",
                   "delta/dml/WrittenTable"),
+          Feature.SMALL_WRITES, List.of("delta/small/", "delta/dml/SmallMerge"),
           Feature.FOLLOWERS,
               List.of(
                   "delta/rewrite/MicrosSession",
@@ -101,7 +103,10 @@ final class Startup {
     }
     if (!Boolean.getBoolean(TWIN_TESTS)) {
       versions.objectionToWrites().ifPresent(why -> off.putIfAbsent(Feature.KEYED_WRITES, why));
+      versions.objectionToSmallWrites().ifPresent(why -> off.putIfAbsent(Feature.SMALL_WRITES, why));
     }
+    Optional.ofNullable(off.get(Feature.KEYED_WRITES))
+        .ifPresent(why -> off.put(Feature.SMALL_WRITES, why));
     return off;
   }
 

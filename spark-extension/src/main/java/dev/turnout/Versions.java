@@ -30,6 +30,9 @@ record Versions(String line, String spark, Optional<String> delta) {
   private static final List<String> TWIN_TESTED_DELTAS =
       List.of("4.0.1", "4.1.0", "4.2.0", "4.3.0", "4.3.1", "4.4.0", "4.4.1");
 
+  /** Small writes repeat parts of Delta's commands, so their own twin tests must have passed. */
+  private static final List<String> SMALL_WRITE_DELTAS = List.of("4.2.0", "4.4.1");
+
   private static final Pattern NUMBER = Pattern.compile("(\\d{1,3})\\.(\\d{1,3})\\.(\\d{1,3})");
 
   /** Returns why Turnout must be off altogether, or empty if it may run. */
@@ -61,12 +64,20 @@ record Versions(String line, String spark, Optional<String> delta) {
    * commands, so a release must be tested, and not merely link.
    */
   Optional<String> objectionToWrites() {
+    return unlessAmong(TWIN_TESTED_DELTAS, "Keyed writes");
+  }
+
+  Optional<String> objectionToSmallWrites() {
+    return unlessAmong(SMALL_WRITE_DELTAS, "Small writes");
+  }
+
+  private Optional<String> unlessAmong(List<String> tested, String what) {
     return delta
-        .filter(version -> !TWIN_TESTED_DELTAS.contains(version))
+        .filter(version -> !tested.contains(version))
         .map(
             version ->
-                "Keyed writes have been tested on Delta Lake %s, but this is %s."
-                    .formatted(String.join(", ", TWIN_TESTED_DELTAS), version));
+                "%s have been tested on Delta Lake %s, but this is %s."
+                    .formatted(what, String.join(", ", tested), version));
   }
 
   boolean isSparkKnown() {

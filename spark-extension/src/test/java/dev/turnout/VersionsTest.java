@@ -63,13 +63,14 @@ class VersionsTest {
       assertEquals(Optional.empty(), found.objection());
       assertFalse(found.isDeltaKnown() || found.isSparkKnown());
       assertTrue(found.objectionToWrites().orElseThrow().endsWith("but this is " + delta + "."));
+      assertTrue(found.objectionToSmallWrites().isPresent());
     }
   }
 
   @Test
   void aMissingMethodTurnsOffJustWhatCallsIt() {
     Map<Feature, String> off = changed("NumRecordsStats", "fromActions", false);
-    assertEquals(Set.of(Feature.KEYED_WRITES), off.keySet());
+    assertEquals(Set.of(Feature.KEYED_WRITES, Feature.SMALL_WRITES), off.keySet());
     assertTrue(off.get(Feature.KEYED_WRITES).contains("NumRecordsStats.fromActions"));
     assertEquals(Set.of(Feature.ERASURE), changed("commands/VacuumCommand$", "gc", false).keySet());
     assertTrue(changed("actions/AddFile", "modificationTime", false).containsKey(Feature.CORE));

@@ -43,6 +43,8 @@ public final class Main {
           .put("keyed-writes", KeyedWrites::run)
           .put("keyed-marks", KeyedWrites::runMarks)
           .put("keyed-sources", KeyedWrites::runSources)
+          .put("small-writes", SmallWrites::run)
+          .put("small-marks", SmallWrites::runMarks)
           .put("fixed-costs", FixedCosts::run)
           .put("tpch", TpchQueries::run)
           .put("tpcds", Tpcds::run)

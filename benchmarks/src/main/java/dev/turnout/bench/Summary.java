@@ -37,8 +37,8 @@ record Summary(List<Figure> figures) {
           new Pick(
               "an upsert of 1,000 recent rows",
               AS_IT_IS,
-              "keyed-writes",
-              "upsert of 1,000 recent rows, vectors"),
+              "small-writes",
+              "upsert of 1,000 recent rows"),
           new Pick("a query that no rule helps", AS_IT_IS, "ranges", "a query that no rule helps"),
           new Pick("a lookup by another column", "an index", "indexes", "lookup of a unique key"),
           new Pick("a phrase by ILIKE", "a text index", "search", "a phrase in 100 rows, by ILIKE"),
@@ -46,7 +46,7 @@ record Summary(List<Figure> figures) {
           new Pick(
               "an upsert of 100 scattered rows",
               "an index",
-              "keyed-writes",
+              "small-writes",
               "upsert of 100 scattered rows, index"),
           new Pick("EXISTS for 5 keys", "a sorted layout", "sorted", "EXISTS, 5 outer rows"),
           new Pick(

@@ -13,6 +13,7 @@ import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Add;
 import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.And;
@@ -222,7 +223,11 @@ public final class Exprs {
 
   /** A relation with these columns and no rows, over which to analyse expressions. */
   public static LocalRelation relation(List<Attribute> columns) {
-    return new LocalRelation(Scalas.seq(columns), Scalas.seqOf(), false, Option.empty());
+    return relation(columns, List.of());
+  }
+
+  public static LocalRelation relation(List<Attribute> columns, List<? extends InternalRow> rows) {
+    return new LocalRelation(Scalas.seq(columns), Scalas.seq(rows), false, Option.empty());
   }
 
   /** A resolved expression of one row, in the form that the optimizer gives it in a query. */

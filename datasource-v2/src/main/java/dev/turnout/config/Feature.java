@@ -19,6 +19,7 @@ public enum Feature {
   DRIVER,
   INDEXES,
   KEYED_WRITES,
+  SMALL_WRITES,
   /** Writing the layouts of managed proxies. */
   FOLLOWERS,
   /** Erasing copies with VACUUM. While it is off, VACUUM fails on a table that may have any. */

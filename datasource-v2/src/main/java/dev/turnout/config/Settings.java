@@ -83,6 +83,12 @@ public final class Settings {
           "writes.enabled",
           "Narrows MERGE, UPDATE and DELETE, and allows their subqueries.");
 
+  public static final Setting<Boolean> SMALL_WRITES =
+      switchOf(
+          Feature.SMALL_WRITES,
+          "smallWrites.enabled",
+          "Commits a small MERGE, UPDATE or DELETE without having Delta list the table.");
+
   public static final Setting<Long> DRIVER_MAX_BYTES =
       new Setting<>(
           bytes(

@@ -175,6 +175,21 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
     return rows * (16 << 10) <= 16 * MB;
   }
 
+  // Small writes.
+
+  /** The most rows of a MERGE's source that the driver holds. */
+  public static int maxHeldSourceRows() {
+    return 50_000;
+  }
+
+  /**
+   * Whether the driver can write a deletion vector for each file that a scan is likely to open.
+   * The positions of so many rows take {@link #maxHeldBytes} at most.
+   */
+  public boolean isSmallWrite(long files, double rows) {
+    return files <= size(4_096) && rows <= size(4 * maxHeldBytes());
+  }
+
   // Indexes.
 
   /** The entries in a page of an index. */
@@ -427,6 +442,11 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
   /** The most bytes of an outer side that the driver holds: what Spark broadcasts by default. */
   public static long maxHeldBytes() {
     return 10 * MB;
+  }
+
+  /** What each of some tasks may send of {@link #maxHeldBytes}: four times its even share. */
+  public static long heldBytesOfTask(int tasks) {
+    return 4 * maxHeldBytes() / Math.max(4, tasks);
   }
 
   /** An outer side of unknown size with more tasks is too likely large to be worth storing. */

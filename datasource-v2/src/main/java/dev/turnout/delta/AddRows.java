@@ -18,7 +18,7 @@ import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.types.VariantType;
 import scala.Option;
 
-/** Turns the rows of a checkpoint's {@code add} column into files, without their row ids. */
+/** Turns the rows of a checkpoint's {@code add} column into files. */
 final class AddRows {
   private static final DataType TEXT_MAP =
       DataTypes.createMapType(DataTypes.StringType, DataTypes.StringType);
@@ -36,7 +36,10 @@ final class AddRows {
           .add("size", DataTypes.LongType)
           .add("modificationTime", DataTypes.LongType)
           .add("tags", TEXT_MAP)
-          .add("deletionVector", VECTOR);
+          .add("deletionVector", VECTOR)
+          .add("baseRowId", DataTypes.LongType)
+          .add("defaultRowCommitVersion", DataTypes.LongType)
+          .add("clusteringProvider", DataTypes.StringType);
   private static final int STATS = WITHOUT_STATS.size();
   private static final String PARSED_STATS = "stats_parsed";
 
@@ -82,8 +85,9 @@ final class AddRows {
                 add.isNullAt(STATS) ? null : stats.apply(add),
                 add.isNullAt(4) ? null : toMap(add.getMap(4)),
                 add.isNullAt(5) ? null : toVector(add.getStruct(5, VECTOR.size())),
-                Option.empty(),
-                Option.empty()));
+                Option.apply(add.isNullAt(6) ? null : add.getLong(6)),
+                Option.apply(add.isNullAt(7) ? null : add.getLong(7)),
+                Option.apply(add.isNullAt(8) ? null : add.getString(8))));
   }
 
   private static Object toVector(InternalRow vector) {

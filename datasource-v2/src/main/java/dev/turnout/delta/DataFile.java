@@ -14,6 +14,7 @@ import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.delta.actions.AddFile;
 import org.apache.spark.sql.delta.actions.RemoveFile;
 import org.jspecify.annotations.Nullable;
+import scala.Option;
 
 /** One file of a table, with all that its log says of it. */
 public record DataFile(AddFile action) {
@@ -34,7 +35,8 @@ public record DataFile(AddFile action) {
                 remove.tags(),
                 remove.deletionVector(),
                 remove.baseRowId(),
-                remove.defaultRowCommitVersion()));
+                remove.defaultRowCommitVersion(),
+                Option.empty()));
   }
 
   public static long totalBytes(Collection<DataFile> files) {
@@ -120,6 +122,13 @@ public record DataFile(AddFile action) {
     return otherPath.equals(path())
         ? this
         : new DataFile(copy(otherPath, changesRows(), action.tags()));
+  }
+
+  /** Returns the file with other statistics, and without the empty tags that parsing gives it. */
+  public DataFile withStats(@Nullable String stats) {
+    return new DataFile(
+        Internals.copy(
+            action, List.of("stats", "tags"), stats, orEmpty(action.tags()).isEmpty() ? null : action.tags()));
   }
 
   public AddFile toAction(boolean changesRows) {

@@ -20,7 +20,8 @@ public final class DeltaCalls {
           "tags",
           "deletionVector",
           "baseRowId",
-          "defaultRowCommitVersion");
+          "defaultRowCommitVersion",
+          "clusteringProvider");
 
   static final Internals.Call NEW_DELETION_VECTOR =
       Internals.constructor(

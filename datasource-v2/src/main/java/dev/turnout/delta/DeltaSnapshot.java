@@ -77,7 +77,8 @@ public final class DeltaSnapshot {
       Option<CatalogTable> catalogTable,
       HadoopFsRelation relation,
       @Nullable StructType partitionSchema) {
-    this.snapshot = snapshot;
+    // A small write's transaction has a snapshot that stands in for the log's own.
+    this.snapshot = snapshot.snapshotToScan();
     this.catalogTable = catalogTable;
     this.relation = relation;
     this.partitionSchema = partitionSchema == null ? relation.partitionSchema() : partitionSchema;

@@ -182,7 +182,7 @@ final class DriverLog {
         "the log files do not lead to the snapshot's version");
   }
 
-  /** The live files, of which only the commits' are held in memory. They may lack row ids. */
+  /** The live files, of which only the commits' are held in memory. */
   Iterator<DataFile> liveFiles() {
     Map<FileKey, Commit.Change> latest = new LinkedHashMap<>();
     for (Commit commit : commits) {

@@ -3,6 +3,7 @@ package dev.turnout.delta;
 import com.google.common.collect.Iterators;
 import com.google.common.collect.Lists;
 import dev.turnout.jobs.Jobs;
+import dev.turnout.memory.Caches;
 import dev.turnout.support.Cancellation;
 import dev.turnout.support.Parallel;
 import dev.turnout.support.Scalas;
@@ -36,6 +37,14 @@ public final class TableLog {
 
   private static final long MAX_REPLAYED_BYTES = 64L << 20;
 
+  private static final long MAX_KEPT_BYTES = 1 << 20;
+
+  private record Replayed(TableVersion since, TableVersion until, List<Commit> commits, long bytes) {}
+
+  /** The file list, the history and the files' actions each ask for the same new commits. */
+  private static final Caches.Region<DeltaSnapshot.TableId, Replayed> LAST_REPLAYED =
+      new Caches.Region<>(last -> 2 * (last.bytes + last.until.memoryBytes()));
+
   private final DeltaSnapshot table;
   private final Snapshot snapshot;
 
@@ -60,10 +69,28 @@ public final class TableLog {
     if (count <= 0 || count > MAX_REPLAYED_COMMITS || earlier.contradicts(table.tableVersion())) {
       return Optional.empty();
     }
+    return LAST_REPLAYED
+        .find(table.tableId())
+        .filter(last -> last.since.equals(earlier) && last.until.equals(table.tableVersion()))
+        .map(Replayed::commits)
+        .or(() -> replay(earlier, count));
+  }
+
+  private Optional<List<Commit>> replay(TableVersion earlier, long count) {
     List<FileStatus> entries = entriesFrom(earlier.number());
-    return entries.isEmpty() || earlier.contradicts(entries.get(0))
-        ? Optional.empty()
-        : readIfWhole(entries.subList(1, entries.size()), count, MAX_REPLAYED_BYTES);
+    if (entries.isEmpty() || earlier.contradicts(entries.get(0))) {
+      return Optional.empty();
+    }
+    List<FileStatus> later = entries.subList(1, entries.size());
+    long bytes = later.stream().mapToLong(FileStatus::getLen).sum();
+    Optional<List<Commit>> commits = readIfWhole(later, count, MAX_REPLAYED_BYTES);
+    commits
+        .filter(small -> bytes <= MAX_KEPT_BYTES)
+        .ifPresent(
+            small ->
+                LAST_REPLAYED.put(
+                    table.tableId(), new Replayed(earlier, table.tableVersion(), small, bytes)));
+    return commits;
   }
 
   /** Returns the commits after {@code earlier}, or empty if some are gone. */
@@ -215,7 +242,7 @@ public final class TableLog {
 
   /**
    * Summarises the live files with no job, or returns empty if the log is too large for the driver
-   * or not recognised. The summary must take all the files, which may lack their row ids.
+   * or not recognised. The summary must take all the files.
    */
   public <T> Optional<T> summarizeOnDriver(
       java.util.function.Function<Iterator<DataFile>, T> summary) {

@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.IntPredicate;
 import java.util.function.Supplier;
@@ -174,6 +175,11 @@ public final class TableFiles {
   /** Every file, even one whose rows are all deleted. */
   public BitSet listed() {
     return files.listed;
+  }
+
+  /** Returns the files that have one of some logged paths. */
+  public BitSet at(Set<String> paths) {
+    return files.filesAt(paths);
   }
 
   public String loggedPath(int file) {

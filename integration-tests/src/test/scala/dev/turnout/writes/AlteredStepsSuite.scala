@@ -10,6 +10,8 @@ import org.apache.spark.sql.execution.datasources.{HadoopFsRelation, LogicalRela
 
 /** MERGE under a Delta that plans its steps otherwise, but to the same effect. */
 class AlteredStepsSuite extends TwinWritesSuite {
+  spark.conf.set("spark.turnout.smallWrites.enabled", false)
+
   private lazy val copying = fixture("copying")
   private lazy val vectors = fixture("vectors", vectorsAndFeed)
 

@@ -5,8 +5,10 @@ import io.delta.tables.DeltaTable
 import org.apache.spark.sql.{DataFrame, functions}
 import org.apache.spark.sql.streaming.Trigger
 
-/** Which files and rows MERGE, UPDATE and DELETE read. */
+/** Which files and rows MERGE, UPDATE and DELETE read in Delta's own steps. */
 class NarrowingSuite extends TwinWritesSuite {
+  spark.conf.set("spark.turnout.smallWrites.enabled", false)
+
   private lazy val copying = fixture("copying")
   private lazy val vectors = {
     val table = fixture("vectors", vectorsAndFeed)

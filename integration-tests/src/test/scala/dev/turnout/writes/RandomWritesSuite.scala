@@ -15,6 +15,8 @@ class RandomWritesSuite extends TwinWritesSuite {
     "spark.turnout.delimiter.maxExactKeys" -> dice.oneOf(2, 50000, 50000)
   )
 
+  private val inDeltasSteps = "spark.turnout.smallWrites.enabled" -> false
+
   private final class Statements(dice: Dice, laidOut: Field) {
     private def field = if (dice.chance(0.7)) laidOut else dice.pick(Field.all)
 
@@ -98,7 +100,7 @@ class RandomWritesSuite extends TwinWritesSuite {
         sql(s"CREATE INDEX i ON $table (${key.name}) OPTIONS (upkeep = 'manual')")
       val (own, other) = (copyOf(folderOf(table)), copyOf(folderOf(table)))
       val statements = new Statements(dice, key)
-      val steps = for (i <- 0 until 4) yield withSettings(settings(dice): _*) {
+      val steps = for (i <- 0 until 4) yield withSettings(settings(dice) :+ inDeltasSteps: _*) {
         val statement =
           if (i == 3) s"${statements.verb()} WHERE ${statements.condition()}"
           else statements.merge()
@@ -116,6 +118,14 @@ class RandomWritesSuite extends TwinWritesSuite {
       info(s"$narrowed of 4 statements were narrowed")
       // Another seed may draw only statements that give no keys.
       assert(narrowed >= 2 || seed != 1)
+
+      val small = for (i <- 0 until 2) yield withSettings(settings(dice): _*) {
+        val statement =
+          if (i == 0) statements.merge() else s"${statements.verb()} WHERE ${statements.condition()}"
+        sameCommit(own, statement)._2
+      }
+      info(s"${small.count(identity)} of 2 statements were small")
+      assert(small.contains(true) || seed != 1)
 
       // Stock refuses these, so the rows to change are those that a SELECT gives there.
       for (_ <- 0 until 2) withSettings(settings(dice): _*) {

@@ -7,11 +7,13 @@ import scala.jdk.CollectionConverters._
 import scala.util.Try
 
 import com.fasterxml.jackson.databind.JsonNode
+import dev.turnout.delta.DeltaSnapshot
 import dev.turnout.notebooks.Scans
 import dev.turnout.support.{Logs, TestSpark, TurnoutSuite}
 import org.apache.commons.io.FileUtils
 import org.apache.spark.SparkThrowable
 import org.apache.spark.sql.TestAccess
+import org.apache.spark.sql.delta.DeltaLog
 import org.apache.spark.sql.execution.{QueryExecution, SparkPlan}
 import org.apache.spark.sql.util.QueryExecutionListener
 
@@ -69,7 +71,7 @@ abstract class TwinWritesSuite extends TurnoutSuite {
   }
 
   private def commits(table: Path): Seq[Path] =
-    Logs.filesIn(table.resolve("_delta_log"), ".json")
+    Logs.filesIn(table.resolve("_delta_log"), ".json").filterNot(_.toString.contains("checkpoint"))
 
   protected def lastCommit(table: Path): JsonNode =
     Logs.json.readTree(Files.readAllLines(commits(table).last).get(0)).get("commitInfo")
@@ -109,6 +111,43 @@ abstract class TwinWritesSuite extends TurnoutSuite {
 
   protected def sameWrite(table: Path, statement: String): Steps =
     onBoth(copyOf(table), copyOf(table), statement)
+
+  /** Whether a statement spares Delta the reconstruction of the state of a table that is new to it. */
+  protected def isSmall(table: Path)(statement: => Any): Boolean = {
+    val before = new DeltaSnapshot(DeltaLog.forTable(spark, table.toString).update(), None).log
+    statement
+    !before.isReconstructed
+  }
+
+  /**
+   * Makes a change to two copies of a table, and compares their logs too. Returns Turnout's copy,
+   * and whether its write was small.
+   */
+  protected def sameCommit(table: Path, statement: String): (Path, Boolean) =
+    withClue(s"\n$statement\n") {
+      val (own, other) = (copyOf(table), copyOf(table))
+      val expected = outcome(twin.run(statement.replace("<t>", name(other))).rows)
+      val small =
+        isSmall(own)(assert(outcome(run(statement.replace("<t>", name(own))).rows) == expected))
+      assert(withRowIds(own, table) == withRowIds(other, table))
+      assert(feed(own, versions(table)) == feed(other, versions(table)))
+      assert(versions(own) == versions(other))
+      if (versions(own) > versions(table)) {
+        val (ours, stocks) = (new LastCommit(own), new LastCommit(other))
+        val sameDivision = ours.division == stocks.division
+        for ((fact, value) <- ours.facts(sameDivision))
+          assert(value == stocks.facts(sameDivision)(fact), fact)
+        assert(DeltaLog.forTable(spark, own.toString).update().validateChecksum())
+      }
+      (own, small)
+    }
+
+  /** A new row's id depends on its file, so only those that `before` has are compared. */
+  private def withRowIds(table: Path, before: Path): Seq[String] =
+    commits(before).flatMap(commit => "rowIdHighWaterMark..:(\\d+)".r.findFirstMatchIn(Files.readString(commit)))
+      .lastOption.fold(rowsOf(table)) { last =>
+      twin.run(s"SELECT *, least(_metadata.row_id, ${last.group(1)} + 1), _metadata.row_commit_version FROM ${name(table)}").rows
+    }
 
   private def history(table: Path): Seq[String] = {
     val commit = lastCommit(table)

@@ -126,7 +126,7 @@ public final class DryRun {
       Optional<LogicalPlan> plan =
           WriteStatements.explainSource(command, planning)
               .map(source -> Rewritten.toRun(optimizeQuery(prepare.apply(source), planning)))
-              .or(() -> RowChange.of(command).map(change -> findRows(change, planning, prepare)));
+              .or(() -> RowChange.of(command).map(change -> findRows(command, change, planning, prepare)));
       if (plan.isPresent()) {
         return plan.get();
       }
@@ -147,7 +147,7 @@ public final class DryRun {
 
   /** Spark's optimizer puts a write's condition into the form that Delta's own query will have. */
   private static LogicalPlan findRows(
-      RowChange change, Planning planning, UnaryOperator<LogicalPlan> prepare) {
+      LogicalPlan command, RowChange change, Planning planning, UnaryOperator<LogicalPlan> prepare) {
     LogicalPlan query =
         optimizeQuery(
             prepare.apply(new Filter(change.condition(), change.target())),
@@ -156,7 +156,7 @@ public final class DryRun {
         Plans.all(query, Filter.class).stream()
             .flatMap(filter -> Exprs.conjuncts(filter.condition()).stream())
             .toList();
-    return WriteStatements.explainScan(change, conjuncts, planning);
+    return WriteStatements.explainScan(command, change, conjuncts, planning);
   }
 
   /** Returns the optimized plan, whose tree has stock's operators. See {@link Rewritten}. */

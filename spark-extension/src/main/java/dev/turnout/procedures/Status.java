@@ -54,6 +54,8 @@ final class Status {
       case ALIGNED -> all.or(() -> ifFalse(Settings.ALIGNED));
       case INDEXES -> all.or(() -> ifFalse(Settings.INDEXES));
       case KEYED_WRITES -> all.or(() -> ifFalse(Settings.WRITES));
+      case SMALL_WRITES ->
+          all.or(() -> ifFalse(Settings.WRITES)).or(() -> ifFalse(Settings.SMALL_WRITES));
       case DRIVER ->
           all.or(
               () ->

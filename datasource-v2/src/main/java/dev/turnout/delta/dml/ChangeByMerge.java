@@ -1,12 +1,13 @@
 package dev.turnout.delta.dml;
 
 import dev.turnout.delta.relations.DeltaRelations;
+import dev.turnout.delta.small.SmallTransaction;
 import dev.turnout.errors.UserError;
 import dev.turnout.support.Scalas;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
@@ -15,17 +16,12 @@ import org.apache.spark.sql.delta.DeltaConfigs;
 import org.apache.spark.sql.delta.DeltaErrors;
 import org.apache.spark.sql.delta.DeltaLog;
 import org.apache.spark.sql.delta.DeltaOperations;
-import org.apache.spark.sql.delta.NumRecordsStats;
 import org.apache.spark.sql.delta.OptimisticTransaction;
-import org.apache.spark.sql.delta.RowTracking$;
-import org.apache.spark.sql.delta.actions.Action;
-import org.apache.spark.sql.delta.actions.AddFile;
+import org.apache.spark.sql.delta.actions.FileAction;
 import org.apache.spark.sql.delta.commands.MergeIntoCommand;
-import org.apache.spark.sql.delta.commands.merge.DeduplicateCDFDeletes;
 import org.apache.spark.sql.delta.sources.DeltaSQLConf;
 import org.apache.spark.sql.execution.metric.SQLMetric;
 import scala.Option;
-import scala.Tuple2;
 import scala.collection.immutable.Seq;
 
 /** Takes the steps of Delta's MERGE, but commits and reports them as a DELETE or an UPDATE. */
@@ -62,14 +58,18 @@ final class ChangeByMerge {
     }
     DeltaLog log = steps.targetDeltaLog();
     Seq<Row> result =
-        steps.runWithMaterializedSourceLostRetries(
-            spark, log, steps.metrics(), same -> MergeAliases.inTransaction(steps, this::run));
-    steps.sendDriverMetrics(spark, steps.metrics());
-    spark
-        .sharedState()
-        .cacheManager()
-        .recacheByPlan(spark, new WrittenTable(steps.target()).relation());
+        steps.runWithMaterializedSourceLostRetries(spark, log, steps.metrics(), same -> attempt());
+    merge.finish(spark, new WrittenTable(steps.target()).relation());
     return result;
+  }
+
+  private Seq<Row> attempt() {
+    Optional<Seq<Row>> small =
+        merge.search == null || MergeAliases.areIn(steps)
+            ? Optional.empty()
+            : SmallTransaction.run(
+                steps.targetDeltaLog(), steps.catalogTable(), own -> Optional.of(run(own)));
+    return small.orElseGet(() -> MergeAliases.inTransaction(steps, this::run));
   }
 
   private Seq<Row> run(OptimisticTransaction transaction) {
@@ -86,10 +86,16 @@ final class ChangeByMerge {
           DeltaErrors.schemaChangedSinceAnalysis(
               steps.target().schema(), transaction.metadata().schema(), false));
     }
-    chooseRows(transaction);
-    List<Action> actions = changeRows(transaction);
+    MergeWrites writes = new MergeWrites(merge, spark, transaction);
+    chooseRows(transaction, writes);
+    List<FileAction> changes = writes.write();
     metric("executionTimeMs").set(TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - start));
-    commit(transaction, actions);
+    registerMetrics(transaction);
+    writes.commit(
+        changes,
+        change.deletes()
+            ? new DeltaOperations.Delete(Scalas.seqOf(change.condition()))
+            : new DeltaOperations.Update(Option.apply(change.condition())));
     return Scalas.seqOf(
         RowFactory.create(
             metric(change.deletes() ? "numTargetRowsDeleted" : "numTargetRowsUpdated").value()));
@@ -99,61 +105,20 @@ final class ChangeByMerge {
    * Evaluates the source. Finding the touched files later records the outer query's reads, but a
    * subquery on the table itself may depend on any row, so it counts as a read of the whole table.
    */
-  private void chooseRows(OptimisticTransaction transaction) {
+  private void chooseRows(OptimisticTransaction transaction, MergeWrites writes) {
     if (steps.source().subqueriesAll().exists(subquery -> subquery.exists(merge::isTarget))) {
       transaction.readWholeTable();
     }
-    DeltaRelations.withReadsRecorded(() -> merge.prepareSource(spark));
+    DeltaRelations.withReadsRecorded(writes::prepareSource);
   }
 
-  private List<Action> changeRows(OptimisticTransaction transaction) {
-    Tuple2<Seq<AddFile>, DeduplicateCDFDeletes> touched =
-        steps.findTouchedFiles(spark, transaction);
-    Seq<AddFile> files = touched._1();
-    List<Action> actions = new ArrayList<>();
-    if (files.nonEmpty()) {
-      boolean copies = !merge.writesVectors(spark, transaction);
-      actions.addAll(
-          Scalas.list(
-              steps.writeAllChanges(
-                  MergeAliases.writingSession(spark, transaction),
-                  transaction,
-                  files,
-                  touched._2(),
-                  copies)));
-      actions.addAll(
-          Scalas.list(
-              copies
-                  ? Scalas.map(files, AddFile::remove)
-                  : steps.writeDVs(spark, transaction, files)));
-    }
-    return actions;
-  }
-
-  private void commit(OptimisticTransaction transaction, List<Action> changes) {
-    steps.validateNumRecords(
-        Scalas.seq(changes),
-        NumRecordsStats.fromActions(Scalas.seq(changes)),
-        DeltaOperations.Merge$.MODULE$.apply(
-            Option.empty(), Scalas.seqOf(), Scalas.seqOf(), Scalas.seqOf()),
-        transaction.deltaLog());
+  private void registerMetrics(OptimisticTransaction transaction) {
     Map<String, SQLMetric> reported = new HashMap<>(Scalas.javaMap(steps.metrics()));
     METRICS.forEach((name, own) -> reported.put(name, metric(own)));
     for (String how : List.of("Added", "Removed", "Updated")) {
       reported.put("numDeletionVectors" + how, metric("numTargetDeletionVectors" + how));
     }
     transaction.registerSQLMetrics(spark, Scalas.scalaMap(reported));
-    List<Action> actions =
-        Scalas.list(
-            steps.createSetTransaction(spark, transaction.deltaLog(), Option.empty()).toList());
-    actions.addAll(changes);
-    transaction.commitIfNeeded(
-        Scalas.seq(actions),
-        change.deletes()
-            ? new DeltaOperations.Delete(Scalas.seqOf(change.condition()))
-            : new DeltaOperations.Update(Option.apply(change.condition())),
-        RowTracking$.MODULE$.addPreservedRowTrackingTagIfNotSet(
-            transaction.snapshot(), Scalas.scalaMap(Map.of())));
   }
 
   private SQLMetric metric(String name) {

@@ -48,8 +48,8 @@ public final class DeltaWrites {
     if (command instanceof DeleteCommand delete) {
       return of(delete.deltaLog(), delete.catalogTable());
     }
-    if (command instanceof MergeExecution run) {
-      return by(run.merge.command, session);
+    if (command instanceof WriteExecution run) {
+      return by(run.command, session);
     }
     if (command instanceof MergeIntoCommand merge) {
       return of(merge.targetFileIndex().deltaLog(), merge.catalogTable());

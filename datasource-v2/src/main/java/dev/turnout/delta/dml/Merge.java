@@ -1,7 +1,9 @@
 package dev.turnout.delta.dml;
 
 import dev.turnout.catalyst.Exprs;
+import dev.turnout.catalyst.Internals;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.delta.small.RowSearch;
 import dev.turnout.support.Scalas;
 import java.util.Optional;
 import java.util.function.Function;
@@ -12,8 +14,10 @@ import org.apache.spark.sql.catalyst.expressions.InputFileBlockLength;
 import org.apache.spark.sql.catalyst.expressions.InputFileBlockStart;
 import org.apache.spark.sql.catalyst.expressions.InputFileName;
 import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.plans.logical.DeltaMergeIntoClause;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.classic.SparkSession;
+import org.apache.spark.sql.delta.DeltaOperations;
 import org.apache.spark.sql.delta.OptimisticTransaction;
 import org.apache.spark.sql.delta.commands.DeletionVectorUtils$;
 import org.apache.spark.sql.delta.commands.MergeIntoCommand;
@@ -32,9 +36,17 @@ public final class Merge {
   /** The DELETE or UPDATE that this MERGE commits and reports as, or null for a real MERGE. */
   private final @Nullable RowChange change;
 
+  /** What runs the queries of a small write, or null if Delta's steps find the rows. */
+  final @Nullable RowSearch search;
+
   Merge(MergeIntoCommand command, @Nullable RowChange change) {
+    this(command, change, null);
+  }
+
+  private Merge(MergeIntoCommand command, @Nullable RowChange change, @Nullable RowSearch search) {
     this.command = command;
     this.change = change;
+    this.search = search;
   }
 
   /**
@@ -112,27 +124,46 @@ public final class Merge {
         command.targetDeltaLog(),
         command.metrics(),
         same -> {
-          prepareSource(spark);
+          prepareSource(spark, false);
           return run.apply(
               new Merge(
-                  command.copy(
-                      new MergeSteps(this).source(),
-                      target(),
-                      command.catalogTable(),
-                      command.targetFileIndex(),
-                      condition(),
-                      command.matchedClauses(),
-                      command.notMatchedClauses(),
-                      command.notMatchedBySourceClauses(),
-                      command.migratedSchema(),
-                      command.trackHighWaterMarks(),
-                      command.schemaEvolutionEnabled()),
+                  Internals.copy(command, "source", new MergeSteps(this).source()),
                   null));
         });
   }
 
+  /** Returns this MERGE with the steps of a small write, which fall back on Delta's. */
+  public Merge asSmall(RowSearch search) {
+    return new Merge(command, change, search);
+  }
+
   public Seq<Row> run(SparkSession spark) {
-    return change == null ? command.run(spark) : new ChangeByMerge(change, this, spark).run();
+    if (change != null) {
+      return new ChangeByMerge(change, this, spark).run();
+    }
+    return search == null ? command.run(spark) : new SmallMerge(this, spark).run();
+  }
+
+  /** Does what Delta's command does once its transaction has ended. */
+  void finish(SparkSession spark, LogicalPlan cachedAs) {
+    command.sendDriverMetrics(spark, command.metrics());
+    spark.sharedState().cacheManager().recacheByPlan(spark, cachedAs);
+  }
+
+  DeltaOperations.Merge operation() {
+    return DeltaOperations.Merge$.MODULE$.apply(
+        Option.apply(condition()),
+        predicates(command.matchedClauses()),
+        predicates(command.notMatchedClauses()),
+        predicates(command.notMatchedBySourceClauses()));
+  }
+
+  private static <C extends DeltaMergeIntoClause> Seq<DeltaOperations.MergePredicate> predicates(Seq<C> clauses) {
+    return Scalas.map(clauses, DeltaOperations.MergePredicate$.MODULE$::apply);
+  }
+
+  SparkSession writingSession(SparkSession spark, OptimisticTransaction transaction) {
+    return change == null ? spark : MergeAliases.writingSession(spark, transaction);
   }
 
   /** Whether a leaf reads the table that this MERGE writes. */
@@ -143,9 +174,9 @@ public final class Merge {
         && index.deltaLog().isSameLogAs(command.targetDeltaLog());
   }
 
-  void prepareSource(SparkSession spark) {
+  void prepareSource(SparkSession spark, boolean onlyInserts) {
     command.prepareMergeSource(
-        spark, source(), condition(), command.matchedClauses(), command.notMatchedClauses(), false);
+        spark, source(), condition(), command.matchedClauses(), command.notMatchedClauses(), onlyInserts);
   }
 
   /** Whether Delta runs this MERGE as insert-only, in a single anti join. */
@@ -169,9 +200,9 @@ public final class Merge {
             transaction.snapshot(), Option.empty(), Option.empty());
   }
 
-  String name() {
-    return change == null
-        ? command.nodeName()
-        : change.deletes() ? "DeleteCommand" : "UpdateCommand";
+  public WriteExecution.Original original() {
+    return new WriteExecution.Original(
+        command,
+        change == null ? command.nodeName() : change.deletes() ? "DeleteCommand" : "UpdateCommand");
   }
 }

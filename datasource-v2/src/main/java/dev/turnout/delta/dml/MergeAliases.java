@@ -77,10 +77,15 @@ final class MergeAliases {
                 new IsNull(CreateStruct.apply(Scalas.seq(Scalas.list(table.output()))))));
   }
 
+  /** Whether a command on {@link #target} has any alias. */
+  static boolean areIn(MergeIntoCommand command) {
+    return !(command.target() instanceof LogicalRelation);
+  }
+
   /** Runs the steps of a command on {@link #target} in a new transaction. */
   static <T> T inTransaction(MergeIntoCommand command, Function<OptimisticTransaction, T> steps) {
     DeltaLog log = command.targetDeltaLog();
-    if (command.target() instanceof LogicalRelation) {
+    if (!areIn(command)) {
       return log.withNewTransaction(command.catalogTable(), Option.empty(), steps::apply);
     }
     OptimisticTransaction renaming =

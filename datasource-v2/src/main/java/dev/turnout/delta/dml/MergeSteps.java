@@ -1,7 +1,9 @@
 package dev.turnout.delta.dml;
 
 import dev.turnout.support.Scalas;
+import org.apache.spark.sql.catalyst.plans.logical.LocalRelation;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Repartition;
 import org.apache.spark.sql.delta.commands.MergeIntoCommand;
 import org.apache.spark.sql.delta.metric.IncrementMetric;
 import org.apache.spark.sql.execution.metric.SQLMetric;
@@ -16,7 +18,9 @@ public final class MergeSteps {
 
   /** Returns the source that each step joins with. A retry has a new one. */
   public LogicalPlan source() {
-    return command.getMergeSource().df().queryExecution().analyzed();
+    LogicalPlan source = command.getMergeSource().df().queryExecution().analyzed();
+    // Without the operator that gives them to one task, rows on the driver are read with no job.
+    return source instanceof Repartition one && one.child() instanceof LocalRelation held ? held : source;
   }
 
   /**

@@ -2,6 +2,7 @@ package dev.turnout.delta.dml;
 
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.relations.DeltaRelations;
+import dev.turnout.delta.small.UnlistedFiles;
 import dev.turnout.support.Scalas;
 import java.util.Optional;
 import java.util.Set;
@@ -17,14 +18,16 @@ import org.apache.spark.sql.delta.files.TahoeBatchFileIndex;
 import org.apache.spark.sql.delta.sources.DeltaSQLConf;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
+import org.jspecify.annotations.Nullable;
 
 /**
- * A scan that MERGE, UPDATE or DELETE makes of its target. Delta has listed its files, and recorded
- * them as read, beforehand.
+ * A scan that MERGE, UPDATE or DELETE makes of its target. The statement itself records the read.
  *
- * @param files their paths as logged
+ * @param files the logged paths of those that were listed for it, or null for a small write's
+ *     search of the whole table
  */
-public record WriteScan(LogicalRelation relation, DeltaSnapshot table, Set<String> files) {
+public record WriteScan(
+    LogicalRelation relation, DeltaSnapshot table, @Nullable Set<String> files) {
   private static final Set<String> ROW_NUMBERS =
       Set.of("_row_id_", "_target_row_index_", "_source_row_index");
 
@@ -42,17 +45,23 @@ public record WriteScan(LogicalRelation relation, DeltaSnapshot table, Set<Strin
     return node instanceof LogicalRelation relation
             && relation.relation() instanceof HadoopFsRelation files
             && files.location() instanceof TahoeBatchFileIndex batch
-            && batch.getClass() == TahoeBatchFileIndex.class
             && transaction.snapshot().equals(batch.snapshot())
-            && (merging || Set.of("delete", "update").contains(batch.actionType()))
+            && (batch instanceof UnlistedFiles
+                || (batch.getClass() == TahoeBatchFileIndex.class
+                    && (merging || Set.of("delete", "update").contains(batch.actionType()))))
         ? Optional.of(
             new WriteScan(
                 relation,
                 new DeltaSnapshot(transaction.snapshot(), transaction.catalogTable()),
-                Scalas.list(batch.addFiles()).stream()
+                batch instanceof UnlistedFiles ? null : Scalas.list(batch.addFiles()).stream()
                     .map(AddFile::path)
                     .collect(Collectors.toSet())))
         : Optional.empty();
+  }
+
+  /** Whether this is a small write's search, which Delta's scan cannot run. */
+  public boolean isSearch() {
+    return files == null;
   }
 
   /** Returns why only Delta may run this scan, or empty if Turnout may. */

@@ -32,6 +32,7 @@ import org.apache.spark.sql.delta.constraints.Constraints$;
 import org.apache.spark.sql.delta.sources.DeltaSQLConf;
 import org.apache.spark.sql.execution.metric.SQLMetric;
 import org.apache.spark.sql.types.StringType;
+import org.roaringbitmap.RoaringBitmap;
 import scala.Option;
 
 /** One transaction that Turnout itself makes on a table. Nothing shows until it commits. */
@@ -128,9 +129,12 @@ public final class TableRewrite {
   }
 
   /** Deletes the rows at some positions of some files, by deletion vectors. */
-  public void removeRows(Map<DataFile, List<Long>> positions) {
+  public void removeRows(Map<DataFile, RoaringBitmap> positions) {
     removed.addAll(positions.keySet());
-    withFewerRows.addAll(VectorFile.write(table, positions));
+    VectorFile.write(table, positions)
+        .forEach(
+            (file, vector) ->
+                withFewerRows.add(new DataFile(file.action().removeRows(vector, true, true)._1())));
   }
 
   /** Returns the {@link #removed} files that are added back with more rows deleted. */

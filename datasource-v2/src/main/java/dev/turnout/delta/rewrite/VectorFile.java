@@ -2,10 +2,12 @@ package dev.turnout.delta.rewrite;
 
 import dev.turnout.delta.DataFile;
 import dev.turnout.delta.DeltaSnapshot;
+import dev.turnout.support.Parallel;
 import dev.turnout.support.Scalas;
-import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.UUID;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.sql.delta.actions.DeletionVectorDescriptor;
@@ -15,47 +17,68 @@ import org.apache.spark.sql.delta.deletionvectors.RoaringBitmapArrayFormat;
 import org.apache.spark.sql.delta.storage.dv.DeletionVectorStore;
 import org.apache.spark.sql.delta.storage.dv.DeletionVectorStore$;
 import org.apache.spark.sql.delta.storage.dv.DeletionVectorStoreUtils;
+import org.apache.spark.sql.delta.util.Utils;
+import org.roaringbitmap.RoaringBitmap;
 import scala.Option;
 import scala.Tuple2;
 
 /** Writes the deletion vectors of one commit, from the driver and into one file. */
-final class VectorFile {
+public final class VectorFile {
   private VectorFile() {}
 
-  /** Writes the vectors, and returns the new entry of each file that still has a live row. */
-  static List<DataFile> write(DeltaSnapshot table, Map<DataFile, List<Long>> positions) {
+  /** Deletes the rows at some positions, and returns the vector of each file that keeps a row. */
+  public static Map<DataFile, DeletionVectorDescriptor> write(
+      DeltaSnapshot table, Map<DataFile, RoaringBitmap> positions) {
     Configuration conf = table.hadoopConf();
+    List<DataFile> files =
+        positions.keySet().stream()
+            .filter(file -> keepsRows(file, Objects.requireNonNull(positions.get(file))))
+            .toList();
+    if (files.isEmpty()) {
+      return Map.of();
+    }
+    List<RoaringBitmapArray> bitmaps =
+        Parallel.map(
+            files, file -> bitmap(file, Objects.requireNonNull(positions.get(file)), table, conf));
     DeletionVectorStore store = DeletionVectorStore$.MODULE$.createInstance(conf);
+    String prefix = Utils.getRandomPrefix(Utils.getRandomPrefixLength(table.snapshot.metadata()));
     Tuple2<DeletionVectorStoreUtils.Writer, UUID> opened =
-        DeletionVectorWriter.createWriter(store, store.pathWithFileSystem(table.location()), "");
+        DeletionVectorWriter.createWriter(store, store.pathWithFileSystem(table.location()), prefix);
     return Scalas.io(
         () -> {
-          List<DataFile> withFewerRows = new ArrayList<>();
+          Map<DataFile, DeletionVectorDescriptor> vectors = new LinkedHashMap<>();
           try (DeletionVectorStoreUtils.Writer writer = opened._1()) {
-            positions.forEach(
-                (file, rows) -> {
-                  RoaringBitmapArray deleted =
-                      file.deletedRows() == null
-                          ? new RoaringBitmapArray()
-                          : file.deletedRows().bitmap(conf, table.location());
-                  rows.forEach(deleted::add);
-                  if (deleted.cardinality() < file.storedRows().orElseThrow()) {
-                    byte[] bytes =
-                        deleted.serializeAsByteArray(RoaringBitmapArrayFormat.Portable());
-                    DeletionVectorDescriptor vector =
-                        DeletionVectorDescriptor.onDiskWithRelativePath(
-                            opened._2(),
-                            "",
-                            bytes.length,
-                            deleted.cardinality(),
-                            Option.apply(writer.write(bytes).offset()),
-                            Option.empty());
-                    withFewerRows.add(
-                        new DataFile(file.action().removeRows(vector, true, true)._1()));
-                  }
-                });
+            for (int i = 0; i < files.size(); i++) {
+              byte[] bytes = bitmaps.get(i).serializeAsByteArray(RoaringBitmapArrayFormat.Portable());
+              vectors.put(
+                  files.get(i),
+                  DeletionVectorDescriptor.onDiskWithRelativePath(
+                      opened._2(),
+                      prefix,
+                      bytes.length,
+                      bitmaps.get(i).cardinality(),
+                      Option.apply(writer.write(bytes).offset()),
+                      Option.empty()));
+            }
           }
-          return withFewerRows;
+          return vectors;
         });
+  }
+
+  private static boolean keepsRows(DataFile file, RoaringBitmap deleted) {
+    return file.deletedCount() + deleted.getLongCardinality() != file.storedRows().orElseThrow();
+  }
+
+  private static RoaringBitmapArray bitmap(
+      DataFile file, RoaringBitmap positions, DeltaSnapshot table, Configuration conf) {
+    RoaringBitmapArray deleted = new RoaringBitmapArray();
+    positions.stream().forEach(deleted::add);
+    deleted.runOptimize();
+    if (file.deletedRows() == null) {
+      return deleted;
+    }
+    RoaringBitmapArray all = file.deletedRows().bitmap(conf, table.location());
+    all.merge(deleted);
+    return all;
   }
 }

@@ -31,6 +31,7 @@ import org.apache.spark.sql.catalyst.expressions.CreateStruct;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
+import org.roaringbitmap.RoaringBitmap;
 
 /** Takes a few rows out of a follower by deletion vectors. It seeks them by the follower's keys. */
 final class VectorPatch {
@@ -63,12 +64,12 @@ final class VectorPatch {
       Map<Column, Domain> keys)
       throws Unproven {
     Multiset<HashCode> missing = HashMultiset.create(gone);
-    Map<DataFile, List<Long>> positions = new LinkedHashMap<>();
+    Map<DataFile, RoaringBitmap> positions = new LinkedHashMap<>();
     for (Hit hit : find(follower, candidates, gone, keys)) {
       if (missing.remove(hit.id)) {
         positions
-            .computeIfAbsent(candidates.get(hit.file), file -> new ArrayList<>())
-            .add(hit.position);
+            .computeIfAbsent(candidates.get(hit.file), file -> new RoaringBitmap())
+            .add(Math.toIntExact(hit.position));
       }
     }
     if (!missing.isEmpty()) {

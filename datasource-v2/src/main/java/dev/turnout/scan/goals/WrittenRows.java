@@ -7,26 +7,24 @@ import dev.turnout.scan.Goal;
 import dev.turnout.scan.Selection;
 import java.util.List;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The rows that one step of a write works on.
  *
- * @param files the only ones to read, by their logged paths
+ * @param files the only ones to read, by their logged paths, or null if any may be read
  * @param keys values that every such row has
  */
-public record WrittenRows(Set<String> files, List<RowFilter> keys) implements Goal {
+public record WrittenRows(@Nullable Set<String> files, List<RowFilter> keys) implements Goal {
   @Override
   public Selection narrow(Selection matching, ScanFilter filter) {
-    return matching.keep(
-        TableFiles.select(
-            matching.chosen(), file -> files.contains(matching.files().loggedPath(file))));
+    return files == null ? matching : matching.keep(
+        TableFiles.select(matching.files().at(files), matching.chosen()::get));
   }
 
   /** True if the list has every one of the files. A path spelt otherwise would be passed over. */
   public boolean isWithin(TableFiles all) {
-    return TableFiles.select(all.listed(), file -> files.contains(all.loggedPath(file)))
-            .cardinality()
-        == files.size();
+    return files == null || all.at(files).cardinality() == files.size();
   }
 
   @Override

@@ -13,6 +13,7 @@ import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning;
+import org.apache.spark.sql.execution.LocalTableScanExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -31,9 +32,14 @@ public final class OnDriverExec extends Nodes.Physical {
     this.child = child;
   }
 
-  /** Returns the child's rows computed on the driver, or empty if a job must do the work. */
-  public Optional<InternalRow[]> rowsWithoutJob() {
-    return rowsWithoutJob(Integer.MAX_VALUE);
+  /** Returns a plan's rows if the driver has or can compute them, or empty if a job must. */
+  public static Optional<InternalRow[]> rowsWithoutJob(SparkPlan plan) {
+    if (plan instanceof LocalTableScanExec) {
+      return Optional.of(plan.executeCollect());
+    }
+    return plan instanceof OnDriverExec small
+        ? small.rowsWithoutJob(Integer.MAX_VALUE)
+        : Optional.empty();
   }
 
   private Optional<InternalRow[]> rowsWithoutJob(int most) {
@@ -65,7 +71,7 @@ public final class OnDriverExec extends Nodes.Physical {
 
   @Override
   public InternalRow[] executeCollect() {
-    return rowsWithoutJob().orElseGet(child::executeCollect);
+    return rowsWithoutJob(this).orElseGet(child::executeCollect);
   }
 
   @Override
@@ -75,7 +81,7 @@ public final class OnDriverExec extends Nodes.Physical {
 
   @Override
   public Tuple2<Object, scala.collection.Iterator<InternalRow>> executeCollectIterator() {
-    return rowsWithoutJob()
+    return rowsWithoutJob(this)
         .map(rows -> new Tuple2<>((Object) (long) rows.length, Scalas.seqOf(rows).iterator()))
         .orElseGet(child::executeCollectIterator);
   }

@@ -22,7 +22,6 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.execution.CommandExecutionMode;
-import org.apache.spark.sql.execution.LocalTableScanExec;
 import org.apache.spark.sql.execution.QueryExecution;
 import org.apache.spark.sql.execution.SQLExecution;
 import org.apache.spark.sql.execution.SparkPlan;
@@ -71,11 +70,7 @@ public final class OuterKeys extends Captured<List<KeySummary>> implements KeySo
 
   @Override
   protected List<KeySummary> collect(SparkPlan input, List<Expression> keys) {
-    if (input instanceof LocalTableScanExec) {
-      return summarize(List.of(input.executeCollect()).iterator(), keys, limits);
-    }
-    Optional<InternalRow[]> local =
-        input instanceof OnDriverExec small ? small.rowsWithoutJob() : Optional.empty();
+    Optional<InternalRow[]> local = OnDriverExec.rowsWithoutJob(input);
     if (local.isPresent()) {
       return summarize(List.of(local.get()).iterator(), keys, limits);
     }

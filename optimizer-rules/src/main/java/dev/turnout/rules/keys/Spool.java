@@ -1,8 +1,6 @@
 package dev.turnout.rules.keys;
 
 import dev.turnout.cost.CostModel;
-import java.util.ArrayList;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import org.apache.spark.SparkContext;
@@ -35,9 +33,6 @@ public final class Spool extends Captured<Spool.Contents> implements KeySource {
    */
   public record Contents(RDD<InternalRow> rows, HeldRows.@Nullable Contents held) {}
 
-  /** A task may send this many times its even share of what the driver holds. */
-  private static final int MAX_SKEW = 4;
-
   private final CostModel costs;
   private final KeySummary.Limits limits;
 
@@ -67,7 +62,7 @@ public final class Spool extends Captured<Spool.Contents> implements KeySource {
     boolean isStored = false;
     try {
       Optional<List<InternalRow>> few =
-          fetch(blocks, columns).filter(all -> all.size() <= limits.exactKeys());
+          RowBlocks.fetch(blocks, columns).filter(all -> all.size() <= limits.exactKeys());
       if (few.isPresent()) {
         return new Contents(
             spark.parallelize(few.get(), 1).rdd(),
@@ -83,32 +78,6 @@ public final class Spool extends Captured<Spool.Contents> implements KeySource {
         blocks.unpersist(false);
       }
     }
-  }
-
-  /** Stores all the blocks, and returns their rows if the driver can hold that many bytes. */
-  private static Optional<List<InternalRow>> fetch(JavaRDD<byte[]> blocks, int columns) {
-    long most = CostModel.maxHeldBytes();
-    long share = MAX_SKEW * most / Math.max(MAX_SKEW, blocks.getNumPartitions());
-    List<byte[]> sent = blocks.mapPartitions(own -> atMost(share, own)).collect();
-    return sent.stream().anyMatch(block -> block.length == 0)
-            || sent.stream().mapToLong(block -> block.length).sum() > most
-        ? Optional.empty()
-        : Optional.of(
-            sent.stream().flatMap(block -> RowBlocks.unpack(block, columns).stream()).toList());
-  }
-
-  /** Returns the blocks, or one empty block if they take over {@code most} bytes. */
-  private static Iterator<byte[]> atMost(long most, Iterator<byte[]> blocks) {
-    List<byte[]> kept = new ArrayList<>();
-    for (long bytes = 0; blocks.hasNext(); ) {
-      byte[] block = blocks.next();
-      bytes += block.length;
-      if (bytes > most) {
-        return List.of(new byte[0]).iterator();
-      }
-      kept.add(block);
-    }
-    return kept.iterator();
   }
 
   /** Frees the blocks when the query ends. Outside a query, Spark does once the plan is garbage. */

@@ -37,7 +37,7 @@ import org.apache.spark.sql.execution.datasources.LogicalRelation;
  *
  * Sound because the scan skips only rows that the filter right above it drops, or that {@link
  * SourceKeys} has shown this step to ignore. A MERGE's step that may copy a file's other rows, or
- * that is not recognised, is left alone. Delta recorded the listed files as read before, so
+ * that is not recognised, is left alone. The statement's read set is not touched, so
  * conflicts are as in stock.
  */
 public final class NarrowWrites {
@@ -82,7 +82,8 @@ public final class NarrowWrites {
     IdentityHashMap<LogicalPlan, WriteScan> scans = new IdentityHashMap<>();
     Plans.nodes(plan).stream()
         .flatMap(node -> WriteScan.of(node, merge.isPresent()).stream())
-        .filter(scan -> objection(scan.table(), planning).or(scan::reasonToLeave).isEmpty())
+        .filter(scan -> scan.isSearch() || objection(scan.table(), planning).isEmpty())
+        .filter(scan -> scan.reasonToLeave().isEmpty())
         .forEach(scan -> scans.put(scan.relation(), scan));
     if (scans.isEmpty()
         || merge
@@ -140,7 +141,7 @@ public final class NarrowWrites {
         wanted
             .map(keys -> own.withFilter(own.filter().and(ScanFilter.of(keys.rows()))))
             .orElse(own);
-    if (!request.filter().may().isSelective()
+    if ((!scan.isSearch() && !request.filter().may().isSelective())
         || guards.reasonToLeave(relation, request, conjuncts).isPresent()
         || !FileLists.of(scan.table(), request.filter().columns(), request.zone())
             .filter(rows::isWithin)

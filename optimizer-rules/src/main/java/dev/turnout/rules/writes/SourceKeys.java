@@ -95,9 +95,13 @@ final class SourceKeys {
   }
 
   private Seq<Row> runAsIs() {
-    RUNNING.set(this);
+    SourceKeys running =
+        !keys.isEmpty() && SmallWrites.suit(merge, planning)
+            ? new SourceKeys(merge.asSmall(new DriverSearch(planning)), planning)
+            : this;
+    RUNNING.set(running);
     try {
-      return merge.run(planning.session());
+      return running.merge.run(planning.session());
     } finally {
       RUNNING.remove();
     }
@@ -119,7 +123,8 @@ final class SourceKeys {
 
   private Optional<String> objection(DeltaSnapshot table) {
     Optional<String> general = NarrowWrites.objection(table, planning);
-    if (general.isPresent()) {
+    // A small write saves Delta's fixed work on a table of any size.
+    if (!SmallWrites.suit(merge, planning) && general.isPresent()) {
       return general;
     }
     if (keys.isEmpty()) {

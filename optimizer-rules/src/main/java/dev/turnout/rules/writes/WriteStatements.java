@@ -3,10 +3,11 @@ package dev.turnout.rules.writes;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.dml.Merge;
-import dev.turnout.delta.dml.MergeExecution;
 import dev.turnout.delta.dml.RowChange;
+import dev.turnout.delta.dml.WriteExecution;
 import dev.turnout.delta.dml.WrittenTable;
 import dev.turnout.delta.relations.DeltaRelations;
+import dev.turnout.delta.small.SmallChange;
 import dev.turnout.rules.adopt.AdoptScans;
 import dev.turnout.rules.adopt.Guards;
 import dev.turnout.rules.plan.Planning;
@@ -32,7 +33,7 @@ public final class WriteStatements {
   private WriteStatements() {}
 
   /**
-   * Returns the plan of a keyed write, or empty if Spark should plan the command as usual. The
+   * Returns the plan of a keyed or a small write, or empty if Spark should plan the command as usual. The
    * planner does this because {@code DeltaTable.merge} meets no earlier rule.
    */
   public static Optional<SparkPlan> plan(LogicalPlan command, Planning planning) {
@@ -44,12 +45,28 @@ public final class WriteStatements {
         .filter(
             merge ->
                 NarrowWrites.isOn(planning) && new SourceKeys(merge, planning).areWorthFinding())
-        .map(merge -> run(merge, command, planning));
+        .map(merge -> run(merge, command, planning))
+        .or(() -> smallChange(command, planning));
+  }
+
+  private static Optional<SparkPlan> smallChange(LogicalPlan command, Planning planning) {
+    if (!SmallWrites.isOn(planning)) {
+      return Optional.empty();
+    }
+    return SmallChange.of(command, planning.session())
+        .filter(change -> change.objection(change.table()).isEmpty())
+        .map(
+            change ->
+                new ExecutedCommandExec(
+                    new WriteExecution(
+                        new WriteExecution.Original(change.command(), command.nodeName()),
+                        command.output(),
+                        () -> change.run(new DriverSearch(planning)))));
   }
 
   private static SparkPlan run(Merge merge, LogicalPlan command, Planning planning) {
     return new ExecutedCommandExec(
-        new MergeExecution(merge, command.output(), new SourceKeys(merge, planning)::run));
+        new WriteExecution(merge.original(), command.output(), new SourceKeys(merge, planning)::run));
   }
 
   /**
@@ -75,19 +92,21 @@ public final class WriteStatements {
    * that {@link NarrowWrites} would give it, or a plan with no scan if Delta's stays.
    */
   public static LogicalPlan explainScan(
-      RowChange change, List<Expression> conjuncts, Planning planning) {
+      LogicalPlan command, RowChange change, List<Expression> conjuncts, Planning planning) {
     LogicalRelation relation = new WrittenTable(change.target()).relation();
     DeltaSnapshot table = DeltaRelations.pin(relation);
     LayoutSet layouts = NarrowWrites.layoutsOf(table);
     ScanRequest request = ScanRequest.of(layouts, relation.schema(), conjuncts);
-    Optional<String> objection =
-        NarrowWrites.objection(table, planning)
-            .or(() -> DeltaRelations.reasonToLeave(relation))
-            .or(() -> whyNoScan(request))
+    Optional<String> guard =
+        DeltaRelations.reasonToLeave(relation)
             .or(
                 () ->
                     new Guards(Plans.filter(conjuncts, relation), planning, expression -> false)
                         .reasonToLeave(relation, request, conjuncts));
+    Optional<String> objection =
+        SmallWrites.suit(command, guard, request, planning)
+            ? Optional.empty()
+            : NarrowWrites.objection(table, planning).or(() -> guard).or(() -> whyNoScan(request));
     if (objection.isPresent()) {
       planning.declined(NarrowWrites.NAME, table.sql(), objection.get());
       return Exprs.relation(List.of());

@@ -1,0 +1,169 @@
+package dev.turnout.delta.small;
+
+import dev.turnout.catalyst.Exprs;
+import dev.turnout.catalyst.Internals;
+import dev.turnout.support.Scalas;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.plans.Inner$;
+import org.apache.spark.sql.catalyst.plans.logical.BROADCAST$;
+import org.apache.spark.sql.catalyst.plans.logical.HintInfo;
+import org.apache.spark.sql.catalyst.plans.logical.Join;
+import org.apache.spark.sql.catalyst.plans.logical.JoinHint;
+import org.apache.spark.sql.catalyst.plans.logical.LocalRelation;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
+import org.apache.spark.sql.catalyst.plans.logical.Repartition;
+import org.apache.spark.sql.catalyst.plans.logical.ResolvedHint;
+import org.apache.spark.sql.classic.Dataset$;
+import org.apache.spark.sql.classic.SparkSession;
+import org.apache.spark.sql.delta.actions.FileAction;
+import org.apache.spark.sql.delta.commands.MergeIntoCommand;
+import org.apache.spark.sql.delta.commands.merge.MergeIntoMaterializeSource;
+import org.apache.spark.sql.delta.commands.merge.MergeIntoMaterializeSourceReason;
+import org.jspecify.annotations.Nullable;
+import scala.Option;
+import scala.collection.immutable.Seq;
+
+/** Holds a small MERGE's source on the driver, and finds the target's rows that it matches. */
+public final class MergeSearch {
+  /**
+   * What was found.
+   *
+   * @param rows the matching rows, or null if the step that writes must read their files again
+   */
+  public record Found(TouchedFiles files, @Nullable LogicalPlan rows, long sourceRows) {}
+
+  private final MergeIntoCommand command;
+  private final SmallTransaction transaction;
+  private final RowSearch search;
+  private final SparkSession spark;
+  private @Nullable LocalRelation source;
+
+  public MergeSearch(MergeIntoCommand command, SmallTransaction transaction, RowSearch search) {
+    this.command = command;
+    this.transaction = transaction;
+    this.search = search;
+    this.spark = transaction.table.session();
+  }
+
+  /**
+   * Gives the command its source, held on the driver if it is small. {@code byDelta} prepares it as
+   * Delta does, so that a source which may turn out large is not evaluated twice.
+   */
+  public void prepareSource(Runnable byDelta) {
+    boolean hasFewRows = search.hasFewRows(command.source());
+    if (hasFewRows) {
+      hold(command.source());
+    }
+    if (source == null) {
+      byDelta.run();
+      if (!hasFewRows) {
+        hold(command.getMergeSource().df().queryExecution().analyzed());
+      }
+    }
+  }
+
+  /** Evaluates the columns of a source that the statement reads, as Delta does to store them. */
+  private void hold(LogicalPlan plan) {
+    List<Attribute> columns =
+        Scalas.<Attribute>list(plan.output()).stream().filter(command.references()::contains).toList();
+    source =
+        TargetSearch.orLeaveToDelta(() -> search.rowsOf(frame(new Project(Scalas.seq(columns), plan))))
+            .map(rows -> Exprs.relation(columns, rows))
+            .orElse(null);
+    if (source != null) {
+      // Or the rows would be spread over every core, and each would write a file.
+      setSource(
+          command,
+          new MergeIntoMaterializeSource.MergeSource(
+              frame(new Repartition(1, false, source)),
+              true,
+              MergeIntoMaterializeSourceReason.MATERIALIZE_ALL()));
+    }
+  }
+
+  private static void setSource(MergeIntoCommand command, MergeIntoMaterializeSource.MergeSource source) {
+    command
+        .org$apache$spark$sql$delta$commands$merge$MergeIntoMaterializeSource$$mergeSource_$eq(
+            Option.apply(source));
+  }
+
+  /**
+   * Returns the matches, or empty if Delta's own steps must find them. Delta also decides whether a
+   * row that matches twice is an error.
+   */
+  public Optional<Found> find(boolean onlyInserts, boolean writesVectors) {
+    LocalRelation held = source;
+    if (held == null) {
+      return Optional.empty();
+    }
+    // Only Delta's scan gives row ids, and copy-on-write needs the files' other rows.
+    boolean keepsRows =
+        onlyInserts || (writesVectors && !transaction.table.supportsFeature("rowTracking"));
+    List<Expression> values =
+        keepsRows ? values(!onlyInserts && command.isCdcEnabled(transaction)) : List.of();
+    return TargetSearch.orLeaveToDelta(
+        () ->
+            TargetSearch.find(transaction, search, command.target(), scan -> join(held, scan), changes(), values)
+                .filter(matches -> onlyInserts || !matches.hasRepeats())
+                .flatMap(
+                    matches ->
+                        TouchedFiles.of(transaction.table, matches)
+                            .map(files -> new Found(files, keepsRows ? rows(matches) : null, held.data().size()))));
+  }
+
+  private LogicalPlan join(LocalRelation held, LogicalPlan target) {
+    return new Join(
+        broadcast(held), target, Inner$.MODULE$, Option.apply(command.condition()), JoinHint.NONE());
+  }
+
+  private Expression changes() {
+    return command.matchedClauses().isEmpty()
+        ? Literal.FalseLiteral()
+        : command.clauseDisjunction(Scalas.seq(Scalas.list(command.matchedClauses())));
+  }
+
+  /** Returns the target's columns, with NULL for each that neither a clause nor the feed reads. */
+  private List<Expression> values(boolean hasFeed) {
+    return Scalas.<Attribute>list(command.target().output()).stream()
+        .<Expression>map(
+            column ->
+                hasFeed || command.references().contains(column)
+                    ? column
+                    : Exprs.nullOf(column.dataType()))
+        .toList();
+  }
+
+  private @Nullable LogicalPlan rows(Matches matches) {
+    List<Attribute> columns =
+        Scalas.list(Scalas.map(command.target().output(), column -> column.withNullability(true)));
+    return matches.values().map(rows -> broadcast(Exprs.relation(columns, rows))).orElse(null);
+  }
+
+  /** Takes a step of the command on the rows that were found, in the place of their files. */
+  public Seq<FileAction> on(Found found, Function<MergeIntoCommand, Seq<FileAction>> step) {
+    if (found.rows == null) {
+      return step.apply(command);
+    }
+    MergeIntoCommand copy = Internals.copy(command, "target", found.rows);
+    setSource(copy, command.getMergeSource());
+    Seq<FileAction> written = step.apply(copy);
+    Scalas.javaMap(copy.metrics()).forEach((name, own) -> command.metrics().apply(name).merge(own));
+    return written;
+  }
+
+  private static LogicalPlan broadcast(LocalRelation rows) {
+    return new ResolvedHint(rows, new HintInfo(Option.apply(BROADCAST$.MODULE$)));
+  }
+
+  private Dataset<Row> frame(LogicalPlan plan) {
+    return Dataset$.MODULE$.ofRows(spark, plan);
+  }
+}
