@@ -122,6 +122,7 @@ class RandomWritesSuite extends TwinWritesSuite {
       val small = for (i <- 0 until 2) yield withSettings(settings(dice): _*) {
         val statement =
           if (i == 0) statements.merge() else s"${statements.verb()} WHERE ${statements.condition()}"
+        info(statement + new Explained(spark, statement.replace("<t>", name(own))).lines.filter(_.step.startsWith("writes")))
         sameCommit(own, statement)._2
       }
       info(s"${small.count(identity)} of 2 statements were small")

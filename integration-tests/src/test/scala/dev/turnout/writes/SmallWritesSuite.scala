@@ -6,7 +6,7 @@ import io.delta.tables.DeltaTable
 import org.apache.spark.sql.functions
 
 import dev.turnout.config.Feature
-import dev.turnout.support.{CatalogTables, Logs, TestSpark}
+import dev.turnout.support.{CatalogTables, Logs}
 
 /** Writes that find their own rows make the commits that Delta's commands would. */
 class SmallWritesSuite extends TwinWritesSuite {
@@ -50,9 +50,10 @@ class SmallWritesSuite extends TwinWritesSuite {
 
   test("partitions, column mapping, a change feed and another time zone") {
     sql(s"""CREATE TABLE mapped USING delta PARTITIONED BY (`a b`) TBLPROPERTIES ($withVectors,
-      |delta.columnMapping.mode = 'name', delta.enableChangeDataFeed = true, delta.randomizeFilePrefixes = true)
+      |delta.columnMapping.mode = 'name', delta.randomizeFilePrefixes = true)
       |AS SELECT IF(k < 2000, 'x/%', NULL) AS `a b`, *, int(NULL) AS nothing, named_struct('f', k / 3) AS s
       |FROM ${name(vectors)}""".stripMargin)
+    sql("ALTER TABLE mapped SET TBLPROPERTIES (delta.enableChangeDataFeed = true)")
     // Outside UTC, Delta checks the files of a checksum against its state after each commit.
     withSettings("spark.sql.session.timeZone" -> "America/St_Johns",
       "spark.databricks.delta.allFilesInCrc.enabled" -> false)(small(folderOf("mapped"), statements: _*))
@@ -151,7 +152,7 @@ class SmallWritesSuite extends TwinWritesSuite {
 
   test("rows that are too large to hold are read again") {
     sql(s"CREATE TABLE long USING delta $vectorsAndFeed AS SELECT id AS k, 0 AS v, repeat(md5(string(id)), 1 << 16) AS text FROM range(0, 7, 1, 1)")
-    val merge = "MERGE INTO long t USING range(6) s ON t.k = s.id WHEN MATCHED THEN UPDATE SET v = 1"
+    val merge = "MERGE INTO long t USING (FROM range(6)) s ON t.k = s.id WHEN MATCHED THEN UPDATE SET v = 1"
     assert(isSmall(folderOf("long"))(assert(stepsOf(sql(merge)).files.size == 2)))
     assert(run("SELECT sum(v), count_if(text = repeat(md5(string(k)), 1 << 16)) FROM long").rows == Seq("6 | 7"))
   }
@@ -170,7 +171,7 @@ class SmallWritesSuite extends TwinWritesSuite {
       reasons(statement.replace("<t>", "vectors"), "writes.small", outcome)
     assert(gated(why("fired", statements.head)).contains("finds the rows"))
     assert(gated(why("fired", statements.last)).contains("at most 50000 rows"))
-    assert(why("declined", "DELETE FROM <t>").contains("no condition"))
+    assert(why("declined", "DELETE FROM <t>").contains("whole partitions"))
     assert(why("declined", s"${statements.last} WHEN NOT MATCHED BY SOURCE AND t.k < 0 THEN DELETE")
       .contains("BY SOURCE"))
     scaled(1024) {
