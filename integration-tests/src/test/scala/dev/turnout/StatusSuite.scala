@@ -23,7 +23,8 @@ class StatusSuite extends TurnoutSuite {
         off() == Map(
           "keyed_writes" -> "spark.turnout.writes.enabled is false",
           "small_writes" -> "spark.turnout.writes.enabled is false",
-          "driver" -> "spark.turnout.driver.maxBytes is 0"))
+          "driver" -> "spark.turnout.driver.maxBytes is 0"
+        ))
     }
     assert(stock(off()).get("indexes").contains("spark.turnout.enabled is false"))
     assert(!stock(off()).contains("erasure"))

@@ -4,6 +4,7 @@ import dev.turnout.analysis.IndexStatements;
 import dev.turnout.catalyst.SqlPhrase;
 import dev.turnout.catalyst.StatementParser;
 import dev.turnout.errors.UserError;
+import dev.turnout.index.IndexDefinition;
 import dev.turnout.support.Scalas;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -56,7 +57,7 @@ record CreateIndexText(
     String table = beforeUsing(statement.slice(tableAt, keysAt), clauses);
     if (name.isEmpty()) {
       lacking.add("An index needs a name.");
-      name = OtherIndexStatements.nameFor(statement.inside(keysAt));
+      name = IndexDefinition.nameFor(statement.inside(keysAt).toString());
     }
     for (at = keysAt + 1; at < statement.size(); at += 2) {
       if (statement.has(at, "WHERE")) {

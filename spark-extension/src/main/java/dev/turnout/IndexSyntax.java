@@ -64,7 +64,7 @@ final class IndexSyntax extends ForwardingParser {
     return Optional.empty();
   }
 
-  private static SqlPhrase withoutSemicolons(String text) {
+  static SqlPhrase withoutSemicolons(String text) {
     SqlPhrase statement = SqlPhrase.of(text);
     int end = statement.size();
     while (statement.has(end - 1, ";")) {

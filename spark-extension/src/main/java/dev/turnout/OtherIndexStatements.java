@@ -2,8 +2,8 @@ package dev.turnout;
 
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.catalyst.SqlPhrase;
+import dev.turnout.index.IndexDefinition;
 import java.util.List;
-import java.util.Locale;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -41,8 +41,11 @@ final class OtherIndexStatements {
                 .toList();
     Function<SqlPhrase, String> instead =
         statement.has(0, "CREATE")
-            ? column -> "CREATE INDEX %s ON %s (%s)".formatted(nameFor(column), table, column)
-            : column -> "DROP INDEX %s ON %s".formatted(nameFor(column), table);
+            ? column ->
+                "CREATE INDEX %s ON %s (%s)"
+                    .formatted(IndexDefinition.nameFor(column.toString()), table, column)
+            : column ->
+                "DROP INDEX %s ON %s".formatted(IndexDefinition.nameFor(column.toString()), table);
     return "There is no BLOOMFILTER index, since an ordinary one serves the same lookups. Type instead: "
         + columns.stream().map(instead).collect(Collectors.joining("; "));
   }
@@ -68,11 +71,5 @@ final class OtherIndexStatements {
       end += 2;
     }
     return StringUtils.defaultIfEmpty(statement.slice(start, end).toString(), missing);
-  }
-
-  /** Suggests a name for an index on some keys. */
-  static String nameFor(SqlPhrase keys) {
-    String words = keys.toString().toLowerCase(Locale.ROOT).replaceAll("\\W+", "_");
-    return "by_" + StringUtils.left(StringUtils.strip(words, "_"), 100);
   }
 }

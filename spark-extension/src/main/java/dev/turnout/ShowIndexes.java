@@ -37,8 +37,7 @@ final class ShowIndexes extends ForwardingParser {
         .matches()) {
       return Optional.empty();
     }
-    int end = text.offsetByCodePoints(0, opening.get(2).getStopIndex() + 1);
-    String table = StringUtils.stripEnd(text.substring(end), "; \t\r\n");
+    String table = IndexSyntax.withoutSemicolons(text).slice(3, Integer.MAX_VALUE).toString();
     return Optional.of("CALL turnout.indexes(table => " + Exprs.quoted(table) + ")");
   }
 }

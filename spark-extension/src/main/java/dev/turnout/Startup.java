@@ -103,7 +103,9 @@ final class Startup {
     }
     if (!Boolean.getBoolean(TWIN_TESTS)) {
       versions.objectionToWrites().ifPresent(why -> off.putIfAbsent(Feature.KEYED_WRITES, why));
-      versions.objectionToSmallWrites().ifPresent(why -> off.putIfAbsent(Feature.SMALL_WRITES, why));
+      versions
+          .objectionToSmallWrites()
+          .ifPresent(why -> off.putIfAbsent(Feature.SMALL_WRITES, why));
     }
     Optional.ofNullable(off.get(Feature.KEYED_WRITES))
         .ifPresent(why -> off.put(Feature.SMALL_WRITES, why));

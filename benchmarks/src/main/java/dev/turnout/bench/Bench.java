@@ -2,7 +2,6 @@ package dev.turnout.bench;
 
 import com.google.common.base.Stopwatch;
 import com.google.common.base.Verify;
-import com.google.common.collect.Lists;
 import com.google.common.math.Quantiles;
 import dev.turnout.TurnoutExtension;
 import dev.turnout.catalyst.Exprs;
@@ -126,11 +125,10 @@ final class Bench implements AutoCloseable {
     List<Timing> theirs = runs.get(0);
     List<Timing> ours = runs.get(1);
     comparisons.add(
-        List.of(
+        gain(
             name,
-            "%,.0f".formatted(median(theirs, Timing::millis)),
-            "%,.0f".formatted(median(ours, Timing::millis)),
-            "%.2fx".formatted(median(theirs, Timing::millis) / median(ours, Timing::millis)),
+            median(theirs, Timing::millis),
+            median(ours, Timing::millis),
             both(theirs, ours, Timing::files),
             both(theirs, ours, Timing::rows),
             both(theirs, ours, Timing::shuffleBytes)));
@@ -182,10 +180,24 @@ final class Bench implements AutoCloseable {
    */
   List<String> against(
       String name, boolean agree, IntFunction<Timing> ours, IntFunction<Timing> mark) {
-    List<Double> millis =
-        Lists.transform(
-            alternate(name, agree, List.of(ours, mark)), runs -> median(runs, Timing::millis));
+    List<Double> millis = medianMillis(alternate(name, agree, List.of(ours, mark)));
     return mark(name, millis.get(0), millis.get(1));
+  }
+
+  static List<Double> medianMillis(List<List<Timing>> runs) {
+    return runs.stream().map(own -> median(own, Timing::millis)).toList();
+  }
+
+  /** Returns a row of two times and the speed-up, and any further cells. */
+  static List<String> gain(String name, double stock, double turnout, String... more) {
+    return Stream.concat(
+            Stream.of(
+                name,
+                "%,.0f".formatted(stock),
+                "%,.0f".formatted(turnout),
+                "%.2fx".formatted(stock / turnout)),
+            Stream.of(more))
+        .toList();
   }
 
   static List<String> mark(String name, double ours, double mark) {

@@ -82,11 +82,10 @@ final class Cold {
     double stock = Bench.median(theirs, FirstQuery.Result::queryMillis);
     double turnout = Bench.median(ours, FirstQuery.Result::queryMillis);
     List<String> row =
-        List.of(
+        Bench.gain(
             name,
-            "%,.0f".formatted(stock),
-            "%,.0f".formatted(turnout),
-            "%.2fx".formatted(stock / turnout),
+            stock,
+            turnout,
             "%,.0f / %,.0f"
                 .formatted(
                     Bench.median(theirs, FirstQuery.Result::processMillis),

@@ -154,12 +154,7 @@ final class Indexing {
       totals[1] += millis(() -> bench.turnout.sql("INSERT INTO " + plain + " " + select));
     }
     List<List<String>> marks = new ArrayList<>();
-    marks.add(
-        List.of(
-            "100 appends, by those with no index",
-            "%,.1f".formatted(totals[0]),
-            "%,.1f".formatted(totals[1]),
-            "%.2fx".formatted(totals[0] / totals[1])));
+    marks.add(Bench.mark("100 appends, by those with no index", totals[0], totals[1]));
     marks.add(
         against(
             bench,

@@ -161,5 +161,4 @@ final class KeyedWrites {
   private IntFunction<Bench.Timing> timed(IntFunction<String> statement) {
     return run -> Bench.run(bench.turnout, statement.apply(run));
   }
-
 }

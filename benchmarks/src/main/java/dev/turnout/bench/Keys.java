@@ -1,6 +1,5 @@
 package dev.turnout.bench;
 
-import com.google.common.collect.Lists;
 import dev.turnout.support.Scalas;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -198,15 +197,7 @@ final class Keys {
 
   private void compare(
       String name, IntFunction<Bench.Timing> stock, IntFunction<Bench.Timing> turnout) {
-    List<Double> millis =
-        Lists.transform(
-            bench.alternate(name, true, List.of(stock, turnout)),
-            runs -> Bench.median(runs, Bench.Timing::millis));
-    gains.add(
-        List.of(
-            name,
-            "%,.0f".formatted(millis.get(0)),
-            "%,.0f".formatted(millis.get(1)),
-            "%.2fx".formatted(millis.get(0) / millis.get(1))));
+    List<Double> millis = Bench.medianMillis(bench.alternate(name, true, List.of(stock, turnout)));
+    gains.add(Bench.gain(name, millis.get(0), millis.get(1)));
   }
 }

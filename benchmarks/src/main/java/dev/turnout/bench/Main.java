@@ -72,9 +72,9 @@ public final class Main {
   public static void main(String[] arguments) throws IOException {
     // The tables are read back as well as written.
     Locale.setDefault(Locale.Category.FORMAT, Locale.ROOT);
-    long rows = FULL_ROWS;
-    int runs = 5;
-    boolean quick = false;
+    boolean quick = List.of(arguments).contains("--quick");
+    long rows = quick ? 500_000 : FULL_ROWS;
+    int runs = quick ? 3 : 5;
     boolean publish = false;
     Path root = Path.of(System.getProperty("turnout.root", "."));
     Path data = root.resolve(".bench");
@@ -83,11 +83,7 @@ public final class Main {
       String argument = rest.next();
       switch (argument) {
         case "--help", "-h" -> exit(null);
-        case "--quick" -> {
-          rows = 500_000;
-          runs = 3;
-          quick = true;
-        }
+        case "--quick" -> {}
         case "--publish" -> publish = true;
         case "--rows" -> rows = number(argument, rest, 10_000);
         case "--runs" -> runs = Ints.saturatedCast(number(argument, rest, 1));

@@ -30,7 +30,7 @@ final class ManyIndexes {
     this.bench = bench;
     this.tables =
         Stream.of("many-indexes", "no-indexes")
-            .map(name -> "delta.`%s`".formatted(bench.scratch(name)))
+            .map(name -> Tables.nameOf(bench.scratch(name).toString()))
             .toList();
     String first = nextRows(1_000);
     tables.forEach(
@@ -60,11 +60,8 @@ final class ManyIndexes {
         bench.turnout.sql("SHOW INDEXES ON " + tables.get(0)).where("coverage > 0.8").count()
             == INDEXES,
         "The indexes were not kept up.");
-    return List.of(
-        "INSERT of %,d rows under 30 indexes, by none".formatted(rows),
-        "%,.1f".formatted(millis[0]),
-        "%,.1f".formatted(millis[1]),
-        "%.2fx".formatted(millis[0] / millis[1]));
+    return Bench.mark(
+        "INSERT of %,d rows under 30 indexes, by none".formatted(rows), millis[0], millis[1]);
   }
 
   private String nextRows(int rows) {

@@ -1,6 +1,5 @@
 package dev.turnout.bench;
 
-import com.google.common.collect.Lists;
 import dev.turnout.catalyst.Exprs;
 import java.util.ArrayList;
 import java.util.List;
@@ -103,20 +102,18 @@ final class Searches {
     bench.warmUpBriefly(run -> Bench.run(bench.turnout, onSpark.apply(run).formatted(logs)));
     String files = duck.files(logs);
     List<Double> millis =
-        Lists.transform(
+        Bench.medianMillis(
             bench.alternateBriefly(
                 name,
                 List.of(
                     run -> Bench.run(bench.stock, onSpark.apply(run).formatted(logs)),
                     run -> Bench.run(bench.turnout, onSpark.apply(run).formatted(logs)),
-                    run -> duck.run(onDuck.apply(run).formatted(files)))),
-            runs -> Bench.median(runs, Bench.Timing::millis));
+                    run -> duck.run(onDuck.apply(run).formatted(files)))));
     cases.add(
-        List.of(
+        Bench.gain(
             name,
-            "%,.0f".formatted(millis.get(0)),
-            "%,.0f".formatted(millis.get(1)),
-            "%.2fx".formatted(millis.get(0) / millis.get(1)),
+            millis.get(0),
+            millis.get(1),
             "%,.0f".formatted(millis.get(2)),
             "%.2fx".formatted(millis.get(2) / millis.get(1))));
   }

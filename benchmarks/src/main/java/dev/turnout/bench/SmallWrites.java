@@ -31,7 +31,8 @@ final class SmallWrites {
   /** Delta writes a checkpoint after every ten commits, so so many statements pay for two. */
   private static final int STATEMENTS = 20;
 
-  private record Case(String name, boolean indexed, BiFunction<String, Integer, String> statement) {}
+  private record Case(
+      String name, boolean indexed, BiFunction<String, Integer, String> statement) {}
 
   private final Bench bench;
   private final long rows;
@@ -47,7 +48,8 @@ final class SmallWrites {
             new Case(
                 "DELETE by one indexed value",
                 true,
-                (t, run) -> "DELETE FROM %s WHERE request_id = sha1('%d')".formatted(t, someRow(run))),
+                (t, run) ->
+                    "DELETE FROM %s WHERE request_id = sha1('%d')".formatted(t, someRow(run))),
             new Case(
                 "UPDATE of one row by its time",
                 false,
@@ -58,7 +60,10 @@ final class SmallWrites {
                 "upsert of 1,000 recent rows",
                 false,
                 (t, run) -> WriteCases.recent(t, rows, run, WriteCases.UPSERT)),
-            new Case("upsert of 100 scattered rows, index", true, (t, run) -> writes.scattered(t, 100, run)));
+            new Case(
+                "upsert of 100 scattered rows, index",
+                true,
+                (t, run) -> writes.scattered(t, 100, run)));
   }
 
   private long someRow(int run) {
@@ -87,7 +92,8 @@ final class SmallWrites {
   }
 
   private void setSnapshotPartitions(String count) {
-    List.of(bench.stock, bench.turnout).forEach(side -> side.conf().set(SNAPSHOT_PARTITIONS, count));
+    List.of(bench.stock, bench.turnout)
+        .forEach(side -> side.conf().set(SNAPSHOT_PARTITIONS, count));
   }
 
   private void compareCases() {
@@ -122,7 +128,9 @@ final class SmallWrites {
             String changes =
                 Tables.requestRows(
                     "(SELECT %d + value - %d AS id FROM batch)".formatted(rows - 500, id * 500));
-            batch.sparkSession().sql(WriteCases.merge(table, changes, "start_time", WriteCases.UPSERT));
+            batch
+                .sparkSession()
+                .sql(WriteCases.merge(table, changes, "start_time", WriteCases.UPSERT));
             left.countDown();
           }
         };
@@ -158,7 +166,8 @@ final class SmallWrites {
       // The first statement loads the table's files, and is not counted.
       for (int run = 0; run <= STATEMENTS; run++) {
         for (int side = 0; side < 2; side++) {
-          double own = Bench.run(bench.turnout, each.statement.apply(tables.get(side), run)).millis();
+          double own =
+              Bench.run(bench.turnout, each.statement.apply(tables.get(side), run)).millis();
           if (run > 0) {
             millis.get(side).add(own);
           }
@@ -166,17 +175,27 @@ final class SmallWrites {
       }
       List<String> row =
           new ArrayList<>(
-              Bench.mark(each.name, Bench.median(millis.get(0), own -> own), Bench.median(millis.get(1), own -> own)));
+              Bench.mark(
+                  each.name,
+                  Bench.median(millis.get(0), own -> own),
+                  Bench.median(millis.get(1), own -> own)));
       row.add("%,.0f / %,.0f".formatted(Stats.meanOf(millis.get(0)), Stats.meanOf(millis.get(1))));
       results.add(row);
     }
     bench.print(
-        List.of("case", "ms on %,d more files".formatted(files), "ms on 64", "time / that on 64", "means, ms"),
+        List.of(
+            "case",
+            "ms on %,d more files".formatted(files),
+            "ms on 64",
+            "time / that on 64",
+            "means, ms"),
         results);
     FileUtils.deleteQuietly(folder.toFile());
   }
 
-  /** The indexed requests, and so many older files more. Each is a copy of one with a single row. */
+  /**
+   * The indexed requests, and so many older files more. Each is a copy of one with a single row.
+   */
   private Path withOldFiles(long count) {
     Path folder = bench.tables.path("requests-many");
     bench.tables.requests();
@@ -184,7 +203,8 @@ final class SmallWrites {
         "requests-many",
         name -> {
           Scale.link(bench.tables.path("requests"), folder);
-          bench.stock.sql("INSERT INTO %s %s".formatted(name, Tables.requestRows("range(-1, 0, 1, 1)")));
+          bench.stock.sql(
+              "INSERT INTO %s %s".formatted(name, Tables.requestRows("range(-1, 0, 1, 1)")));
           DeltaLog log = DeltaLog.forTable(bench.stock, folder.toString());
           AddFile one = log.unsafeVolatileSnapshot().allFiles().sort("size").head();
           List<Action> copies = new ArrayList<>();
@@ -196,12 +216,14 @@ final class SmallWrites {
                 one.stats()
                     .replaceFirst("(minValues...request_id...)\\w+", "$1%032x".formatted(file))
                     .replaceFirst("(maxValues...request_id...)\\w+", "$1ffff%028x".formatted(file));
-            copies.add(Internals.copy(one, List.of("path", "stats", "dataChange"), path, stats, true));
+            copies.add(
+                Internals.copy(one, List.of("path", "stats", "dataChange"), path, stats, true));
           }
           log.startTransaction(Option.empty(), Option.empty())
               .commit(Scalas.seq(copies), DeltaOperations.ManualUpdate$.MODULE$);
           bench.stock.sql(
-              "ALTER TABLE %s SET TBLPROPERTIES (delta.enableDeletionVectors = true)".formatted(name));
+              "ALTER TABLE %s SET TBLPROPERTIES (delta.enableDeletionVectors = true)"
+                  .formatted(name));
           log.checkpoint(log.unsafeVolatileSnapshot(), Option.empty());
           writes.indexed(name);
         });
@@ -220,13 +242,17 @@ final class SmallWrites {
                 Bench.run(
                     bench.turnout,
                     "INSERT INTO %s %s"
-                        .formatted(table, Tables.requestRows("range(%d, %d, 1, 1)".formatted(rows + run, rows + run + 1)))));
+                        .formatted(
+                            table,
+                            Tables.requestRows(
+                                "range(%d, %d, 1, 1)".formatted(rows + run, rows + run + 1)))));
 
     IntFunction<Bench.Timing> lookup =
         run ->
             Bench.run(
                 bench.turnout,
-                "SELECT * FROM %s WHERE request_id = sha1('%d')".formatted(table, someRow(run) + 2));
+                "SELECT * FROM %s WHERE request_id = sha1('%d')"
+                    .formatted(table, someRow(run) + 2));
     bench.warmUpBriefly(lookup);
     List<Bench.Timing> first = new ArrayList<>();
     List<Bench.Timing> warm = new ArrayList<>();

@@ -13,8 +13,6 @@ import org.apache.spark.sql.classic.SparkSession;
  * The Star Schema Benchmark, on tables derived from TPC-H's: stock, Turnout as advised, and DuckDB.
  */
 final class Ssb {
-  private static final double ROWS_AT_SCALE_ONE = 10_000_000;
-  private static final long FILE_BYTES_AT_SCALE_ONE = 16 << 20;
   private static final List<String> QUERIES =
       List.of(
           "1.1", "1.2", "1.3", "2.1", "2.2", "2.3", "3.1", "3.2", "3.3", "3.4", "4.1", "4.2",
@@ -62,7 +60,7 @@ final class Ssb {
   }
 
   static void run(Bench bench) {
-    double scale = bench.tables.rows() / ROWS_AT_SCALE_ONE;
+    double scale = bench.tables.scale();
     SparkSession advised = bench.turnout.newSession();
     Tpch.KEYS
         .keySet()
@@ -90,22 +88,20 @@ final class Ssb {
         String query = queries.get(at);
         bench.warmUpBriefly(run -> Bench.run(advised, query));
         List<Double> millis =
-            Lists.transform(
+            Bench.medianMillis(
                 bench.alternateBriefly(
                     "SSB " + QUERIES.get(at),
                     List.of(
                         run -> Bench.run(bench.stock, query),
                         run -> Bench.run(advised, query),
-                        run -> duck.run(query))),
-                runs -> Bench.median(runs, Bench.Timing::millis));
+                        run -> duck.run(query))));
         logRatios[0] += Math.log(millis.get(0) / millis.get(1)) / queries.size();
         logRatios[1] += Math.log(millis.get(2) / millis.get(1)) / queries.size();
         rows.add(
-            List.of(
+            Bench.gain(
                 "q" + QUERIES.get(at),
-                "%,.0f".formatted(millis.get(0)),
-                "%,.0f".formatted(millis.get(1)),
-                "%.2fx".formatted(millis.get(0) / millis.get(1)),
+                millis.get(0),
+                millis.get(1),
                 "%,.0f".formatted(millis.get(2)),
                 "%.2fx".formatted(millis.get(2) / millis.get(1))));
         System.err.println(Iterables.getLast(rows));
@@ -128,10 +124,7 @@ final class Ssb {
   private static void write(Bench bench, String table, String name, String select, double scale) {
     if (table.equals("lineorder")) {
       bench.tables.cluster(
-          name,
-          new String[] {"lo_orderdate"},
-          "(" + select + ")",
-          (long) (FILE_BYTES_AT_SCALE_ONE * scale));
+          name, new String[] {"lo_orderdate"}, "(" + select + ")", Tables.fileBytesAt(scale));
     } else {
       bench.stock.sql(
           "CREATE TABLE %s USING delta AS SELECT /*+ REPARTITION(1) */ * FROM (%s) SORT BY 1"

@@ -16,9 +16,9 @@ import org.apache.spark.sql.classic.SparkSession;
  * says anything about another. The spans start within 50 days from 2025-01-01.
  */
 final class Tables {
-  static final int SPANS_PER_TRACE = 10;
-  static final int SPANS_PER_CHAT = 50;
-  static final int SPANS_PER_USER = 500;
+  private static final int SPANS_PER_TRACE = 10;
+  private static final int SPANS_PER_CHAT = 50;
+  private static final int SPANS_PER_USER = 500;
   private static final int SMALL_FILES = 50;
   private static final long LARGE_FILE_BYTES = 176L << 20;
 
@@ -34,6 +34,15 @@ final class Tables {
 
   long rows() {
     return rows;
+  }
+
+  /** The scale factor of the standard benchmarks. */
+  double scale() {
+    return (double) rows / Main.FULL_ROWS;
+  }
+
+  static long fileBytesAt(double scale) {
+    return (long) ((16 << 20) * scale);
   }
 
   /** The SQL for the id of the trace, chat or user that span number {@code span} belongs to. */

@@ -2,7 +2,6 @@ package dev.turnout.bench;
 
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Iterators;
-import com.google.common.collect.Lists;
 import com.google.common.math.Stats;
 import io.trino.tpcds.Results;
 import io.trino.tpcds.Session;
@@ -24,7 +23,6 @@ import org.apache.spark.sql.types.DataTypes;
 
 /** TPC-DS on both sides, over the same tables. Each fact table is in date order. */
 final class Tpcds {
-  private static final double ROWS_AT_SCALE_ONE = 10_000_000;
   private static final Set<Integer> IN_TWO_PARTS = Set.of(14, 23, 24, 39);
 
   private static final int LEAST_HELPED = 7;
@@ -47,13 +45,12 @@ final class Tpcds {
     for (String name : queries()) {
       String query = Tpch.resource("tpcds/" + name + ".sql");
       List<Double> millis =
-          Lists.transform(
+          Bench.medianMillis(
               bench.alternateBriefly(
                   "TPC-DS " + name,
                   List.of(
                       run -> Bench.run(bench.stock, query),
-                      run -> Bench.run(bench.turnout, query))),
-              runs -> Bench.median(runs, Bench.Timing::millis));
+                      run -> Bench.run(bench.turnout, query))));
       double ratio = millis.get(0) / millis.get(1);
       logRatios.add(Math.log(ratio));
       rows.add(List.of(name, "%,.0f".formatted(millis.get(0)), "%.2fx".formatted(ratio)));
@@ -77,7 +74,7 @@ final class Tpcds {
   }
 
   private static void write(Bench bench, Table table, String name) {
-    double scale = bench.tables.rows() / ROWS_AT_SCALE_ONE;
+    double scale = bench.tables.scale();
     int files = table.isChild() ? 6 : table.hasChild() || table == Table.INVENTORY ? 24 : 1;
     int parts = files > 1 ? bench.stock.leafNodeDefaultParallelism() : 1;
     List<Column> columns = List.of(table.getColumns());

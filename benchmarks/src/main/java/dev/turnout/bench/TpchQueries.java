@@ -1,6 +1,5 @@
 package dev.turnout.bench;
 
-import com.google.common.collect.Lists;
 import dev.turnout.catalyst.Exprs;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -13,8 +12,6 @@ import org.apache.spark.sql.classic.SparkSession;
 
 /** TPC-H on clustered tables: stock, Turnout on the same tables, and Turnout with more layouts. */
 final class TpchQueries {
-  private static final double ROWS_AT_SCALE_ONE = 10_000_000;
-  private static final long FILE_BYTES_AT_SCALE_ONE = 16 << 20;
 
   private TpchQueries() {}
 
@@ -30,7 +27,7 @@ final class TpchQueries {
                   .skip(1)
                   .map(key -> Layouts.sorted(bench, bench.tables, "tpch-by-" + key, primary, key));
           String[] targets = Stream.concat(Stream.of(primary), layouts).toArray(String[]::new);
-          String view = "CREATE TEMPORARY VIEW " + table + " AS SELECT * FROM ";
+          String view = "CREATE OR REPLACE TEMPORARY VIEW " + table + " AS SELECT * FROM ";
           bench.stock.sql(view + primary);
           bench.turnout.sql(view + primary);
           String clone =
@@ -59,9 +56,7 @@ final class TpchQueries {
               .<IntFunction<Bench.Timing>>map(session -> run -> Bench.run(session, query))
               .toList();
       List<Double> millis =
-          Lists.transform(
-              bench.alternateBriefly("TPC-H " + number, contestants),
-              runs -> Bench.median(runs, Bench.Timing::millis));
+          Bench.medianMillis(bench.alternateBriefly("TPC-H " + number, contestants));
       List<String> row = new ArrayList<>(List.of("q" + number, "%,.0f".formatted(millis.get(0))));
       for (int i = 0; i < logRatios.length; i++) {
         logRatios[i] += Math.log(millis.get(0) / millis.get(i + 1)) / Tpch.QUERIES;
@@ -94,13 +89,12 @@ final class TpchQueries {
   }
 
   private static String clustered(Bench bench, String table, String key) {
-    double scale = bench.tables.rows() / ROWS_AT_SCALE_ONE;
+    double scale = bench.tables.scale();
     return bench.tables.table(
         "tpch-" + table,
         name -> {
           Tpch.rows(bench.stock, table, scale).createOrReplaceTempView("generated");
-          bench.tables.cluster(
-              name, new String[] {key}, "generated", (long) (FILE_BYTES_AT_SCALE_ONE * scale));
+          bench.tables.cluster(name, new String[] {key}, "generated", Tables.fileBytesAt(scale));
         });
   }
 }

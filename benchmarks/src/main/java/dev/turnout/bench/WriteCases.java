@@ -59,12 +59,7 @@ final class WriteCases {
             .equals(Bench.run(bench.stock, digest + ours).answer()),
         "%s: the tables differ",
         name);
-    results.add(
-        List.of(
-            name,
-            "%,.0f".formatted(stock),
-            "%,.0f".formatted(turnout),
-            "%.2fx".formatted(stock / turnout)));
+    results.add(Bench.gain(name, stock, turnout));
   }
 
   void print() {

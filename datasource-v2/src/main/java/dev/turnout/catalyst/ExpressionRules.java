@@ -2,8 +2,6 @@ package dev.turnout.catalyst;
 
 import dev.turnout.support.Scalas;
 import java.util.List;
-import org.apache.spark.sql.catalyst.expressions.BinaryArithmetic;
-import org.apache.spark.sql.catalyst.expressions.EvalMode;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.TryEval;
 import org.apache.spark.sql.catalyst.optimizer.BooleanSimplification$;
@@ -36,11 +34,7 @@ public final class ExpressionRules {
    */
   public static Expression rewritten(Expression expression) {
     // A rule may move an overflow, and where errors become NULL that changes the value.
-    if (expression.exists(
-        node ->
-            node instanceof TryEval
-                || (node instanceof BinaryArithmetic sum
-                    && sum.evalMode().equals(EvalMode.TRY())))) {
+    if (expression.exists(node -> node instanceof TryEval || ExprTraits.isTryArithmetic(node))) {
       return expression;
     }
     return after(

@@ -7,14 +7,10 @@ import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import org.antlr.v4.runtime.CharStream;
-import org.antlr.v4.runtime.CharStreams;
-import org.antlr.v4.runtime.CodePointCharStream;
 import org.antlr.v4.runtime.Token;
 import org.antlr.v4.runtime.misc.Interval;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.sql.catalyst.parser.SqlBaseLexer;
-import org.apache.spark.sql.catalyst.parser.UpperCaseCharStream;
 
 /** Cuts a SQL file, plain or in Databricks notebook source format, into statements and prose. */
 public final class Script {
@@ -83,12 +79,7 @@ public final class Script {
 
   /** Spark's own lexer knows where strings and comments end. */
   private static List<Part> statements(String text, int firstLine) {
-    CharStream characters = CharStreams.fromString(text);
-    SqlBaseLexer lexer =
-        new SqlBaseLexer(new UpperCaseCharStream((CodePointCharStream) characters));
-    lexer.removeErrorListeners();
-    List<? extends Token> tokens =
-        lexer.getAllTokens().stream().filter(t -> t.getChannel() == Token.DEFAULT_CHANNEL).toList();
+    List<Token> tokens = SqlTokens.of(text).toList();
     List<Part> statements = new ArrayList<>();
     int first = 0;
     int depth = 0;
@@ -100,7 +91,7 @@ public final class Script {
           statements.add(
               new Part(
                   Kind.STATEMENT,
-                  characters.getText(span),
+                  tokens.get(first).getInputStream().getText(span),
                   firstLine + tokens.get(first).getLine() - 1));
         }
         first = i + 1;

@@ -19,6 +19,9 @@ import org.apache.spark.sql.internal.SQLConf;
 public record CostModel(boolean gated, int scale, int cores, long taskBytes, long driverBytes) {
   private static final long MB = 1 << 20;
 
+  /** What a row is taken to weigh in a file whose log has no row count. */
+  public static final int ASSUMED_ROW_BYTES = 100;
+
   public static CostModel of(SparkSession session) {
     SQLConf conf = session.sessionState().conf();
     return new CostModel(
@@ -183,8 +186,8 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
   }
 
   /**
-   * Whether the driver can write a deletion vector for each file that a scan is likely to open.
-   * The positions of so many rows take {@link #maxHeldBytes} at most.
+   * Whether the driver can write a deletion vector for each file that a scan is likely to open. The
+   * positions of so many rows take {@link #maxHeldBytes} at most.
    */
   public boolean isSmallWrite(long files, double rows) {
     return files <= size(4_096) && rows <= size(4 * maxHeldBytes());
@@ -214,6 +217,11 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
   /** Returns how many of {@code rows} are worth fetching by position. More would skip few pages. */
   public double maxFetchedRows(double rows) {
     return gated ? rows / 20 + 1 : Double.POSITIVE_INFINITY;
+  }
+
+  /** A search gives up on a run of so many rows at this many hits, where its estimate was low. */
+  public long maxHitsInRun(double rows) {
+    return (long) Math.max(fewHits(), 2 * maxFetchedRows(rows));
   }
 
   /** Once a search finds at most this many rows, a second index costs more than it saves. */

@@ -128,7 +128,10 @@ public record DataFile(AddFile action) {
   public DataFile withStats(@Nullable String stats) {
     return new DataFile(
         Internals.copy(
-            action, List.of("stats", "tags"), stats, orEmpty(action.tags()).isEmpty() ? null : action.tags()));
+            action,
+            List.of("stats", "tags"),
+            stats,
+            orEmpty(action.tags()).isEmpty() ? null : action.tags()));
   }
 
   public AddFile toAction(boolean changesRows) {

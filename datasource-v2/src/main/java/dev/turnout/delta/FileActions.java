@@ -26,8 +26,8 @@ import org.apache.spark.sql.delta.actions.AddFile;
 
 /**
  * The log's whole action for each file of one version, compressed. A commit that changes a file
- * must repeat its action, of which the file list keeps only what queries need. So only a table
- * that is written has these: they are loaded once, and then advanced by each new commit.
+ * must repeat its action, of which the file list keeps only what queries need. So only a table that
+ * is written has these: they are loaded once, and then advanced by each new commit.
  */
 public final class FileActions {
   private static final int BLOCK_ACTIONS = 256;

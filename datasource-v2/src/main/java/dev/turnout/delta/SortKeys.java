@@ -23,7 +23,7 @@ import org.apache.spark.sql.catalyst.util.QuotingUtils;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 
-/** The keys by which Turnout sorts a layout: SQL expressions with commas between them. */
+/** SQL expressions with commas between them, such as a layout's or an index's keys. */
 public record SortKeys(String text) {
   /** The table property that holds the keys. Only a table that Turnout built has it. */
   public static final String PROPERTY = "turnout.sorted_by";

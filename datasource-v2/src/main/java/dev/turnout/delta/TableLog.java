@@ -39,7 +39,8 @@ public final class TableLog {
 
   private static final long MAX_KEPT_BYTES = 1 << 20;
 
-  private record Replayed(TableVersion since, TableVersion until, List<Commit> commits, long bytes) {}
+  private record Replayed(
+      TableVersion since, TableVersion until, List<Commit> commits, long bytes) {}
 
   /** The file list, the history and the files' actions each ask for the same new commits. */
   private static final Caches.Region<DeltaSnapshot.TableId, Replayed> LAST_REPLAYED =

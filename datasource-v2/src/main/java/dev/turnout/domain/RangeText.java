@@ -69,7 +69,11 @@ public final class RangeText {
   private static @Nullable Key predecessor(Key edge, KeyType type) {
     if (edge instanceof Key.Bytes bytes) {
       int last = bytes.value().length - 1;
-      return bytes.value()[last] == 0 ? new Key.Bytes(Arrays.copyOf(bytes.value(), last)) : null;
+      Key shorter = new Key.Bytes(Arrays.copyOf(bytes.value(), last));
+      // A large decimal's own last byte may be zero.
+      return bytes.value()[last] == 0 && !type.encode(type.decode(shorter)).equals(edge)
+          ? shorter
+          : null;
     }
     Key before = new Key.Num(((Key.Num) edge).value() - 1);
     return type.isIntegral() || of(before, type).length() < of(edge, type).length() ? before : null;

@@ -5,6 +5,7 @@ import com.google.common.hash.Hashing;
 import com.google.common.primitives.ImmutableLongArray;
 import dev.turnout.delta.DeletedRows;
 import dev.turnout.domain.Key;
+import dev.turnout.support.BitSets;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -171,8 +172,7 @@ final class FileChunk implements Serializable {
 
   /** The chunk as it would be if every unproven file were proved. */
   FileChunk asClaimed() {
-    BitSet all = (BitSet) trusted.clone();
-    all.or(unproven);
+    BitSet all = BitSets.either(trusted, unproven);
     return unproven.isEmpty()
         ? this
         : new FileChunk(id, columns, all, new BitSet(), claims, Map.of());

@@ -68,7 +68,7 @@ final class FileStats {
     tags = file.tags();
     root = parse(file.stats());
     storedRows = count(root.path("numRecords"));
-    deletedRows = file.deletedRows() == null ? 0 : file.deletedRows().count();
+    deletedRows = file.deletedCount();
   }
 
   private FileStats(FileStats same) {

@@ -310,9 +310,4 @@ public final class TableFiles {
   public boolean isComplete() {
     return complete;
   }
-
-  /** Returns the driver memory that the file list holds. */
-  public long memoryBytes() {
-    return files.memoryBytes();
-  }
 }

@@ -19,6 +19,7 @@ import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
 
 /**
  * An index as it is stored. Columns go by their physical names, which no rename changes.
@@ -220,6 +221,12 @@ public record IndexDefinition(
             || (totalsRows() && table.isPartitionColumn(column))
             || read.get()
                 .contains(Definition.physicalName(table.definition().schema().apply(column)));
+  }
+
+  /** Suggests a name for an index on some keys. */
+  public static String nameFor(String keys) {
+    String words = keys.toLowerCase(Locale.ROOT).replaceAll("\\W+", "_");
+    return "by_" + StringUtils.left(StringUtils.strip(words, "_"), 100);
   }
 
   /** Checks an index's name and returns it in lower case. The name is also used as a file name. */

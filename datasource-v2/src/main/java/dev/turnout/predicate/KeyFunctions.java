@@ -3,6 +3,7 @@ package dev.turnout.predicate;
 import static org.apache.spark.sql.catalyst.util.DateTimeConstants.MICROS_PER_DAY;
 
 import dev.turnout.catalyst.Catalyst;
+import dev.turnout.catalyst.ExprTraits;
 import dev.turnout.domain.KeyType;
 import dev.turnout.support.Scalas;
 import java.time.ZoneId;
@@ -156,7 +157,7 @@ public final class KeyFunctions {
 
   private static @Nullable KeyFunction shift(
       BinaryArithmetic call, Expression operand, Expression amount, int sign) {
-    if (call.evalMode().equals(EvalMode.TRY())) {
+    if (ExprTraits.isTryArithmetic(call)) {
       return null;
     }
     // A decimal sum has a digit more than its operands, so it cannot overflow.

@@ -5,6 +5,7 @@ import dev.turnout.domain.Key;
 import dev.turnout.domain.KeyType;
 import dev.turnout.read.plan.FileSplit;
 import dev.turnout.read.plan.ReadPlan;
+import dev.turnout.support.Search;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -90,17 +91,8 @@ final class MergedSplits implements Batches {
 
   /** Returns where the cursor's stretch ends. A galloping search keeps a short stretch cheap. */
   private int endOfStretch(Cursor cursor) {
-    int inside = cursor.position;
-    int outside = cursor.batch.numRows();
-    for (int step = 1; inside + 1 < outside; step = Math.min(2 * step, stretch.length)) {
-      int probe = Math.min(inside + step, (inside + outside) >>> 1);
-      if (mayGoNext(cursor.keyAt(probe))) {
-        inside = probe;
-      } else {
-        outside = probe;
-      }
-    }
-    return outside;
+    return Search.firstNear(
+        cursor.position + 1, cursor.batch.numRows(), at -> !mayGoNext(cursor.keyAt(at)));
   }
 
   private final class Cursor {

@@ -23,4 +23,15 @@ public final class Search {
     }
     return low;
   }
+
+  /** A binary search that first doubles its step, so that an answer near {@code from} is quick. */
+  public static int firstNear(int from, int until, IntPredicate test) {
+    int low = from;
+    int step = 1;
+    for (; low + step <= until && !test.test(low + step - 1); step *= 2) {
+      low += step;
+    }
+    int start = low;
+    return start + firstWhere(Math.min(step - 1, until - start), at -> test.test(start + at));
+  }
 }

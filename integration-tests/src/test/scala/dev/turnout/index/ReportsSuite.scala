@@ -92,7 +92,7 @@ class ReportsSuite extends IndexedSuite {
     sql(
       "CREATE INDEX a ON u (email)",
       "CREATE INDEX b ON u (user) INCLUDE (id) OPTIONS (upkeep = 'manual')")
-    def usage = sql("SHOW INDEXES ON u")
+    def usage = sql("SHOW INDEXES ON u; -- a note")
       .select("name", "scans_served", "rows_spared", "upkeep_ms")
       .collect()
       .map(row => (row.getString(0), (row.getLong(1), row.getLong(2), row.getLong(3) > 0)))

@@ -11,8 +11,10 @@ import dev.turnout.support.Logs
 
 /** A table's last commit and its checksum, without what differs between two runs of a statement. */
 final class LastCommit(table: Path) {
-  private val file = Logs.filesIn(table.resolve("_delta_log"), ".json")
-    .filter(_.getFileName.toString.matches("\\d+\\.json")).last
+  private val file = Logs
+    .filesIn(table.resolve("_delta_log"), ".json")
+    .filter(_.getFileName.toString.matches("\\d+\\.json"))
+    .last
   private val lines = Files.readAllLines(file).asScala.toSeq.map(Logs.json.readTree)
 
   private def actions(kind: String): Seq[JsonNode] = lines.filter(_.has(kind)).map(_.get(kind))
@@ -23,7 +25,8 @@ final class LastCommit(table: Path) {
   private val (keptFiles, newFiles) = actions("add").partition(_.has("deletionVector"))
 
   /** Each new file's partition. Two runs may divide the same rows among other files. */
-  def division: Seq[String] = (newFiles ++ actions("cdc")).map(_.get("partitionValues").toString).sorted
+  def division: Seq[String] =
+    (newFiles ++ actions("cdc")).map(_.get("partitionValues").toString).sorted
 
   /** With `sameDivision`, this includes what depends on how the new rows are divided. */
   def facts(sameDivision: Boolean): Map[String, Any] = {
@@ -32,8 +35,12 @@ final class LastCommit(table: Path) {
     val checksum = Logs.json.readTree(Path.of(file.toString.replace(".json", ".crc")).toFile)
     Map(
       "version" -> file.getFileName,
-      "info" -> without(info, "timestamp", "inCommitTimestamp", "txnId", "operationMetrics")
-        .toString.replaceAll("#\\d+", ""),
+      "info" -> without(
+        info,
+        "timestamp",
+        "inCommitTimestamp",
+        "txnId",
+        "operationMetrics").toString.replaceAll("#\\d+", ""),
       "metric names" -> metrics.map(_._1),
       "metrics" -> metrics.toMap.filter { case (name, _) =>
         !name.matches(".*(TimeMs|AddedBytes|BytesAdded)") &&
@@ -42,7 +49,9 @@ final class LastCommit(table: Path) {
       },
       "removed" -> actions("remove").map(without(_, "deletionTimestamp")).toSet,
       "kept" -> keptFiles.map { add =>
-        without(add).set[ObjectNode]("deletionVector", without(add.get("deletionVector"), "pathOrInlineDv", "offset"))
+        without(add).set[ObjectNode](
+          "deletionVector",
+          without(add.get("deletionVector"), "pathOrInlineDv", "offset"))
       }.toSet,
       "new rows" -> newFiles.groupMapReduce(_.get("partitionValues"))(add =>
         Logs.json.readTree(add.get("stats").asText).get("numRecords").asLong)(_ + _),
@@ -54,7 +63,11 @@ final class LastCommit(table: Path) {
       "schema" -> actions("metaData").map(_.get("schemaString")),
       "protocol" -> actions("protocol"),
       "checksum's fields" -> checksum.fieldNames.asScala.toSet,
-      "checksum" -> Seq("numDeletedRecordsOpt", "numDeletionVectorsOpt", "domainMetadata", "protocol")
+      "checksum" -> Seq(
+        "numDeletedRecordsOpt",
+        "numDeletionVectorsOpt",
+        "domainMetadata",
+        "protocol")
         .map(checksum.get),
       "checksum's transactions" ->
         checksum.path("setTransactions").asScala.map(without(_, "lastUpdated")).toSet

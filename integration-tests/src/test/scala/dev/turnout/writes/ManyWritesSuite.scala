@@ -18,16 +18,19 @@ class ManyWritesSuite extends TwinWritesSuite {
       |AS SELECT id AS k, 0L AS v, id % 2 AS p FROM range(0, 200, 1, 2)""".stripMargin): Unit
 
   private def upsert(table: String, keys: Seq[Long], value: Long) =
-    s"""MERGE INTO $table t USING (SELECT k, ${value}L AS v, k % 2 AS p FROM VALUES ${keys.map(k => s"(${k}L)").mkString(", ")} AS v(k)) s
+    s"""MERGE INTO $table t USING (SELECT k, ${value}L AS v, k % 2 AS p FROM VALUES ${keys
+        .map(k => s"(${k}L)")
+        .mkString(", ")} AS v(k)) s
       |ON t.k = s.k WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *""".stripMargin
 
   /** The rows that delta-rs reads, where CI has installed it. */
-  private def readByDeltaRs(table: Path): Option[Seq[String]] = sys.env.get("PYSPARK_PYTHON").map { python =>
-    val script = """import sys, deltalake, pyarrow
-      |query = deltalake.QueryBuilder().register("t", deltalake.DeltaTable(sys.argv[1]))
-      |for row in pyarrow.table(query.execute("SELECT k, v FROM t").read_all()).to_pylist(): print(row["k"], "|", row["v"])""".stripMargin
-    Process(Seq(python, "-c", script, table.toString)).lazyLines.toList.sorted
-  }
+  private def readByDeltaRs(table: Path): Option[Seq[String]] =
+    sys.env.get("PYSPARK_PYTHON").map { python =>
+      val script = """import sys, deltalake, pyarrow
+        |query = deltalake.QueryBuilder().register("t", deltalake.DeltaTable(sys.argv[1]))
+        |for row in pyarrow.table(query.execute("SELECT k, v FROM t").read_all()).to_pylist(): print(row["k"], "|", row["v"])""".stripMargin
+      Process(Seq(python, "-c", script, table.toString)).lazyLines.toList.sorted
+    }
 
   test("random writes leave the rows of a model, and checksums that verify") {
     create("model", "PARTITIONED BY (p)")
@@ -68,14 +71,17 @@ class ManyWritesSuite extends TwinWritesSuite {
 
   test("a failure at any step leaves the table as it was, or fully changed") {
     create("failing")
-    val statements = Seq("DELETE FROM <t> WHERE k IN (5, 150)", upsert("<t>", Seq(5, 150, 300), 1),
+    val statements = Seq(
+      "DELETE FROM <t> WHERE k IN (5, 150)",
+      upsert("<t>", Seq(5, 150, 300), 1),
       "UPDATE <t> SET v = 1 WHERE k IN (5, 150)")
     for (statement <- if (TestSpark.isLong) statements else statements.take(1)) {
       val states = mutable.Buffer[Seq[String]]()
       var died = true
       while (died) {
         val table = copyOf(folderOf("failing"))
-        died = FailingFileSystem.dyingAt(states.size)(sql(statement.replace("<t>", s"delta.`failing://$table`")))
+        died = FailingFileSystem.dyingAt(states.size)(
+          sql(statement.replace("<t>", s"delta.`failing://$table`")))
         states += run(s"SELECT * FROM ${name(table)} WHERE k >= 0").rows
       }
       assert(states.size > 4 && states.head == rowsOf(folderOf("failing")), statement)
@@ -93,15 +99,26 @@ class ManyWritesSuite extends TwinWritesSuite {
     for (_ <- 1 to 3) {
       val before = versions(table)
       val writer = new ProcessBuilder(
-        s"${System.getProperty("java.home")}/bin/java", s"@${TestSpark.root}/bin/spark-jvm.options",
-        "-cp", System.getProperty("java.class.path"), "dev.turnout.notebooks.Main", script.toString)
-        .redirectErrorStream(true).redirectOutput(new File(s"$script.log")).start()
+        s"${System.getProperty("java.home")}/bin/java",
+        s"@${TestSpark.root}/bin/spark-jvm.options",
+        "-cp",
+        System.getProperty("java.class.path"),
+        "dev.turnout.notebooks.Main",
+        script.toString
+      )
+        .redirectErrorStream(true)
+        .redirectOutput(new File(s"$script.log"))
+        .start()
       try {
-        while (writer.isAlive && !Files.exists(table.resolve(f"_delta_log/${before + 1}%020d.json"))) Thread.sleep(50)
+        while (writer.isAlive && !Files.exists(
+            table.resolve(f"_delta_log/${before + 1}%020d.json"))) Thread.sleep(50)
         Thread.sleep(dice.below(1000).toLong)
       } finally writer.destroyForcibly().waitFor(): Unit
       assert(versions(table) > before + 1)
-      assert(twin.run(s"SELECT count(*), count_if(v > 0), count(DISTINCT v) FROM ${name(table)}").rows == Seq("201 | 3 | 2"))
+      assert(
+        twin
+          .run(s"SELECT count(*), count_if(v > 0), count(DISTINCT v) FROM ${name(table)}")
+          .rows == Seq("201 | 3 | 2"))
     }
   }
 }

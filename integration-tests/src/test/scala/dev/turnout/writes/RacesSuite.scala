@@ -22,7 +22,10 @@ class RacesSuite extends TwinWritesSuite {
 
   private lazy val stockSession = TestSpark.newStockSession()
 
-  private def race(table: Path, statement: String => Any, rival: String => Any): (Option[String], Seq[String]) = {
+  private def race(
+      table: Path,
+      statement: String => Any,
+      rival: String => Any): (Option[String], Seq[String]) = {
     val copy = copyOf(table)
     // Under another path it has a log object of its own, as in another application.
     val alias = Files.createSymbolicLink(TestSpark.newDirectory().resolve("alias"), copy)
@@ -37,15 +40,22 @@ class RacesSuite extends TwinWritesSuite {
 
   /** Four files in each of two partitions, so that rivals may miss each other by either. */
   private lazy val parted = {
-    layOut("parted", "SELECT id AS k, 0 AS v, id DIV 200 AS p FROM range(0, 400, 1, 1)", "p, k", 50,
-      "PARTITIONED BY (p) TBLPROPERTIES (delta.enableDeletionVectors = true)")
+    layOut(
+      "parted",
+      "SELECT id AS k, 0 AS v, id DIV 200 AS p FROM range(0, 400, 1, 1)",
+      "p, k",
+      50,
+      "PARTITIONED BY (p) TBLPROPERTIES (delta.enableDeletionVectors = true)"
+    )
     folderOf("parted")
   }
 
   private val writes = Map(
     "a delete" -> "DELETE FROM <t> WHERE p = 0 AND k < 100 AND k % 100 = 10",
     "an update" -> "UPDATE <t> SET v = 1 WHERE p = 0 AND k IN (10, 20)",
-    "an upsert" -> (upsert.replace("t.k = s.k", "t.k = s.k AND t.p = 0").replace("(k) VALUES (s.k)", "(k, p) VALUES (s.k, 0)")),
+    "an upsert" -> (upsert
+      .replace("t.k = s.k", "t.k = s.k AND t.p = 0")
+      .replace("(k) VALUES (s.k)", "(k, p) VALUES (s.k, 0)")),
     "an insert of new keys" ->
       "MERGE INTO <t> t USING (SELECT 9000L AS k) s ON t.k = s.k AND t.p = 0 WHEN NOT MATCHED THEN INSERT (k, p) VALUES (s.k, 0)"
   )
@@ -64,13 +74,16 @@ class RacesSuite extends TwinWritesSuite {
   private val usual = Map(
     ("a delete", "the removal of a file that is read") -> true,
     ("a delete", "the removal of a file that is skipped") -> false,
-    ("an upsert", "an insert of new keys") -> true)
+    ("an upsert", "an insert of new keys") -> true
+  )
 
-  for ((own, write) <- writes; (other, rival) <- rivals if TestSpark.isLong || usual.contains((own, other)))
+  for ((own, write) <- writes; (other, rival) <- rivals
+    if TestSpark.isLong || usual.contains((own, other)))
     test(s"$own and $other have stock's outcome") {
       def by(session: => SparkSession, statement: String): String => Any =
         t => session.withActive(session.sql(statement.replace("<t>", t)))
-      val (small, stocks, theirs) = (by(spark, write), by(stockSession, write), by(stockSession, rival))
+      val (small, stocks, theirs) =
+        (by(spark, write), by(stockSession, write), by(stockSession, rival))
       val second = race(parted, small, theirs)
       assert(second == race(parted, stocks, theirs))
       assert(usual.get((own, other)).forall(_ == second._1.nonEmpty))

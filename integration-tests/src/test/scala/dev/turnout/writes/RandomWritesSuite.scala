@@ -119,10 +119,12 @@ class RandomWritesSuite extends TwinWritesSuite {
       // Another seed may draw only statements that give no keys.
       assert(narrowed >= 2 || seed != 1)
 
-      val small = for (i <- 0 until 2) yield withSettings(settings(dice): _*) {
+      // Outside UTC, Delta checks a checksum's list of files against the state.
+      val unlisted = "spark.databricks.delta.allFilesInCrc.enabled" -> false
+      val small = for (i <- 0 until 2) yield withSettings(settings(dice) :+ unlisted: _*) {
         val statement =
-          if (i == 0) statements.merge() else s"${statements.verb()} WHERE ${statements.condition()}"
-        info(statement + new Explained(spark, statement.replace("<t>", name(own))).lines.filter(_.step.startsWith("writes")))
+          if (i == 0) statements.merge()
+          else s"${statements.verb()} WHERE ${statements.condition()}"
         sameCommit(own, statement)._2
       }
       info(s"${small.count(identity)} of 2 statements were small")

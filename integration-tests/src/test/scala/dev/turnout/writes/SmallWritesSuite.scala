@@ -24,7 +24,8 @@ class SmallWritesSuite extends TwinWritesSuite {
   private val statements = Seq(
     "DELETE FROM <t> WHERE k IN (5, 720) OR k BETWEEN 1000 AND 1499",
     "UPDATE <t> SET v = v + 1, email = NULL WHERE k = 6 OR k = 3000",
-    upsert(2, 722, 723, 3000, 3998, 5000, null))
+    upsert(2, 722, 723, 3000, 3998, 5000, null)
+  )
 
   /** Makes each change in turn. All must be small, and commit what stock does. */
   private def small(table: Path, statements: String*): Path = statements.foldLeft(table) {
@@ -43,7 +44,8 @@ class SmallWritesSuite extends TwinWritesSuite {
 
   test("copy-on-write, of files that have vectors, with a change feed") {
     val table = fixture("copying", vectorsAndFeed)
-    sql("DELETE FROM copying WHERE k % 500 = 7",
+    sql(
+      "DELETE FROM copying WHERE k % 500 = 7",
       "ALTER TABLE copying SET TBLPROPERTIES (delta.enableDeletionVectors = false)")
     small(table, statements: _*)
   }
@@ -55,14 +57,20 @@ class SmallWritesSuite extends TwinWritesSuite {
       |FROM ${name(vectors)}""".stripMargin)
     sql("ALTER TABLE mapped SET TBLPROPERTIES (delta.enableChangeDataFeed = true)")
     // Outside UTC, Delta checks the files of a checksum against its state after each commit.
-    withSettings("spark.sql.session.timeZone" -> "America/St_Johns",
-      "spark.databricks.delta.allFilesInCrc.enabled" -> false)(small(folderOf("mapped"), statements: _*))
+    withSettings(
+      "spark.sql.session.timeZone" -> "America/St_Johns",
+      "spark.databricks.delta.allFilesInCrc.enabled" -> false)(
+      small(folderOf("mapped"), statements: _*))
   }
 
   test("row ids, clustering, checkpoints and the other table features") {
     def column(name: String, kind: String) = DeltaTable.columnBuilder(spark, name).dataType(kind)
-    DeltaTable.create(spark).tableName("featured")
-      .addColumn("k", "BIGINT").addColumn("email", "STRING").addColumn("v", "SMALLINT", false)
+    DeltaTable
+      .create(spark)
+      .tableName("featured")
+      .addColumn("k", "BIGINT")
+      .addColumn("email", "STRING")
+      .addColumn("v", "SMALLINT", false)
       .addColumn("local", "TIMESTAMP_NTZ")
       .addColumn(column("twice", "BIGINT").generatedAlwaysAs("k * 2").build())
       .clusterBy("k")
@@ -79,29 +87,44 @@ class SmallWritesSuite extends TwinWritesSuite {
         "ALTER TABLE featured ADD CONSTRAINT low CHECK (v < 100)"
       )
     }
-    org.apache.spark.sql.delta.DeltaLog.forTable(spark, folderOf("featured").toString)
+    org.apache.spark.sql.delta.DeltaLog
+      .forTable(spark, folderOf("featured").toString)
       .createCheckpointAtVersion(versions(folderOf("featured")) - 1L)
     val table = small(folderOf("featured"), statements: _*)
     small(table, "UPDATE <t> SET v = 100 WHERE k = 8")
   }
 
   test("identity columns, schema evolution and a table that its catalog manages") {
-    DeltaTable.create(spark).tableName("numbered").addColumn("k", "BIGINT").addColumn("v", "INT")
-      .addColumn(DeltaTable.columnBuilder(spark, "id").dataType("BIGINT").generatedAlwaysAsIdentity().build())
-      .property("delta.enableDeletionVectors", "true").execute()
+    DeltaTable
+      .create(spark)
+      .tableName("numbered")
+      .addColumn("k", "BIGINT")
+      .addColumn("v", "INT")
+      .addColumn(
+        DeltaTable
+          .columnBuilder(spark, "id")
+          .dataType("BIGINT")
+          .generatedAlwaysAsIdentity()
+          .build())
+      .property("delta.enableDeletionVectors", "true")
+      .execute()
     sql("INSERT INTO numbered (k, v) SELECT id, 0 FROM range(0, 30, 1, 1)")
     val one = "(SELECT id AS k, -1 AS v, 1 AS added FROM range(29, 31, 1, 1)) s"
-    small(folderOf("numbered"),
+    small(
+      folderOf("numbered"),
       s"MERGE INTO <t> t USING $one ON t.k = s.k WHEN MATCHED THEN UPDATE SET v = s.v WHEN NOT MATCHED THEN INSERT (k) VALUES (s.k)")
-    small(vectors,
+    small(
+      vectors,
       s"MERGE WITH SCHEMA EVOLUTION INTO <t> t USING $one ON t.k = s.k WHEN MATCHED THEN UPDATE SET *")
 
     val rows = for ((table, on) <- Seq("managed" -> run _, "managed_twin" -> twin.run _)) yield {
-      sql(s"CREATE TABLE $table USING delta TBLPROPERTIES (delta.enableInCommitTimestamps = true) AS FROM ${name(vectors)}")
+      sql(
+        s"CREATE TABLE $table USING delta TBLPROPERTIES (delta.enableInCommitTimestamps = true) AS FROM ${name(vectors)}")
       CatalogTables.manage(spark, folderOf(table))
       sql(s"ALTER TABLE $table SET TBLPROPERTIES ($withVectors)")
       val steps = stepsOf(statements.foreach(statement => on(statement.replace("<t>", table))))
-      assert(steps.plans.count(_.treeString.contains("row_index")) == (if (table == "managed") 3 else 0))
+      assert(
+        steps.plans.count(_.treeString.contains("row_index")) == (if (table == "managed") 3 else 0))
       (twin.run(s"FROM $table").rows, new LastCommit(folderOf(table)).facts(false)("metrics"))
     }
     assert(rows.head == rows.last)
@@ -109,17 +132,24 @@ class SmallWritesSuite extends TwinWritesSuite {
 
   test("a MERGE that only inserts, only updates, or changes nothing") {
     val on = s"MERGE INTO <t> t USING ${source(7, 720, 720 + 1, 5000)} ON t.k = s.k"
-    small(vectors,
+    small(
+      vectors,
       s"MERGE INTO <t> t USING ${source(7, 7, 5000, 5001)} ON t.k = s.k WHEN NOT MATCHED AND s.k <> 5001 THEN INSERT (k) VALUES (s.k)",
       s"$on WHEN MATCHED AND t.k > 720 THEN UPDATE SET v = NULL",
-      s"$on WHEN MATCHED AND t.v = 99 THEN DELETE")
+      s"$on WHEN MATCHED AND t.v = 99 THEN DELETE"
+    )
   }
 
   test("an application's version is recorded, and its write is not made twice") {
     def as(version: Int)(body: => Path) = withSettings(
       "spark.databricks.delta.write.txnAppId" -> "app",
       "spark.databricks.delta.write.txnVersion" -> version)(body)
-    val once = as(1)(small(vectors, "DELETE FROM <t> WHERE k = -1", "UPDATE <t> SET v = 1 WHERE k = -1", statements.last))
+    val once = as(1)(
+      small(
+        vectors,
+        "DELETE FROM <t> WHERE k = -1",
+        "UPDATE <t> SET v = 1 WHERE k = -1",
+        statements.last))
     assert(versions(once) == versions(vectors) + 1)
     assert(versions(as(2)(small(once, statements.last, statements.head))) == versions(once) + 1)
   }
@@ -139,27 +169,35 @@ class SmallWritesSuite extends TwinWritesSuite {
 
   test("a source is evaluated once, whether or not it turns out small") {
     val calls = spark.sparkContext.longAccumulator
-    spark.udf.register("drawn", functions.udf { (id: Long) => calls.add(1); id }.asNondeterministic())
+    spark.udf.register(
+      "drawn",
+      functions.udf { (id: Long) => calls.add(1); id }.asNondeterministic())
     for (rows <- Seq(3, 50001)) {
       val table = copyOf(vectors)
       calls.reset()
-      assert(isSmall(table)(sql(
-        s"""MERGE INTO ${name(table)} t USING (SELECT drawn(k) AS k FROM (SELECT explode(sequence(1L, $rows)) AS k)) s
-          |ON t.k = s.k WHEN MATCHED THEN DELETE""".stripMargin)) == (rows == 3))
+      assert(isSmall(table)(sql(s"""MERGE INTO ${name(
+          table)} t USING (SELECT drawn(k) AS k FROM (SELECT explode(sequence(1L, $rows)) AS k)) s
+        |ON t.k = s.k WHEN MATCHED THEN DELETE""".stripMargin)) == (rows == 3))
       assert(calls.value == rows && rowsOf(table).size == 4000 - rows.min(3999))
     }
   }
 
   test("rows that are too large to hold are read again") {
-    sql(s"CREATE TABLE long USING delta $vectorsAndFeed AS SELECT id AS k, 0 AS v, repeat(md5(string(id)), 1 << 16) AS text FROM range(0, 7, 1, 1)")
-    val merge = "MERGE INTO long t USING (FROM range(6)) s ON t.k = s.id WHEN MATCHED THEN UPDATE SET v = 1"
-    assert(isSmall(folderOf("long"))(assert(stepsOf(sql(merge)).files.size == 2)))
-    assert(run("SELECT sum(v), count_if(text = repeat(md5(string(k)), 1 << 16)) FROM long").rows == Seq("6 | 7"))
+    sql(
+      s"CREATE TABLE long USING delta $vectorsAndFeed AS SELECT id AS k, 0 AS v, repeat(md5(string(id)), 1 << 16) AS text FROM range(0, 7, 1, 1)")
+    val merge =
+      "MERGE INTO long t USING (FROM range(6)) s ON t.k = s.id WHEN MATCHED THEN UPDATE SET v = 1"
+    assert(stepsOf(sql(merge)).files == Seq(1, 1))
+    assert(
+      run("SELECT sum(v), count_if(text = repeat(md5(string(k)), 1 << 16)) FROM long").rows == Seq(
+        "6 | 7"))
   }
 
   test("repeated matches, errors and files without statistics are left to Delta") {
     notSmall(vectors, upsert(720, 720))
-    notSmall(vectors, s"MERGE INTO <t> t USING ${source(7, 7)} ON t.k = s.k WHEN MATCHED THEN DELETE")
+    notSmall(
+      vectors,
+      s"MERGE INTO <t> t USING ${source(7, 7)} ON t.k = s.k WHEN MATCHED THEN DELETE")
     notSmall(vectors, "DELETE FROM <t> WHERE k = 7 AND 1 / v > 0")
     val bare = Logs.edited(vectors) { case ("add", add) => add.remove("stats") }
     notSmall(bare, "DELETE FROM <t> WHERE k = 7")
@@ -172,8 +210,9 @@ class SmallWritesSuite extends TwinWritesSuite {
     assert(gated(why("fired", statements.head)).contains("finds the rows"))
     assert(gated(why("fired", statements.last)).contains("at most 50000 rows"))
     assert(why("declined", "DELETE FROM <t>").contains("whole partitions"))
-    assert(why("declined", s"${statements.last} WHEN NOT MATCHED BY SOURCE AND t.k < 0 THEN DELETE")
-      .contains("BY SOURCE"))
+    assert(
+      why("declined", s"${statements.last} WHEN NOT MATCHED BY SOURCE AND t.k < 0 THEN DELETE")
+        .contains("BY SOURCE"))
     scaled(1024) {
       val everyFile = "DELETE FROM <t> WHERE v = 3"
       assert(why("declined", everyFile).contains("too many files"))

@@ -112,7 +112,9 @@ abstract class TwinWritesSuite extends TurnoutSuite {
   protected def sameWrite(table: Path, statement: String): Steps =
     onBoth(copyOf(table), copyOf(table), statement)
 
-  /** Whether a statement spares Delta the reconstruction of the state of a table that is new to it. */
+  /**
+   * Whether a statement spares Delta the reconstruction of the state of a table that is new to it.
+   */
   protected def isSmall(table: Path)(statement: => Any): Boolean = {
     val before = new DeltaSnapshot(DeltaLog.forTable(spark, table.toString).update(), None).log
     statement
@@ -144,10 +146,15 @@ abstract class TwinWritesSuite extends TurnoutSuite {
 
   /** A new row's id depends on its file, so only those that `before` has are compared. */
   private def withRowIds(table: Path, before: Path): Seq[String] =
-    commits(before).flatMap(commit => "rowIdHighWaterMark..:(\\d+)".r.findFirstMatchIn(Files.readString(commit)))
-      .lastOption.fold(rowsOf(table)) { last =>
-      twin.run(s"SELECT *, least(_metadata.row_id, ${last.group(1)} + 1), _metadata.row_commit_version FROM ${name(table)}").rows
-    }
+    commits(before)
+      .flatMap(commit => "rowIdHighWaterMark..:(\\d+)".r.findFirstMatchIn(Files.readString(commit)))
+      .lastOption
+      .fold(rowsOf(table)) { last =>
+        twin
+          .run(s"SELECT *, least(_metadata.row_id, ${last.group(
+              1)} + 1), _metadata.row_commit_version FROM ${name(table)}")
+          .rows
+      }
 
   private def history(table: Path): Seq[String] = {
     val commit = lastCommit(table)

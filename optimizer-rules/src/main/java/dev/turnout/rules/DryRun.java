@@ -126,13 +126,16 @@ public final class DryRun {
       Optional<LogicalPlan> plan =
           WriteStatements.explainSource(command, planning)
               .map(source -> Rewritten.toRun(optimizeQuery(prepare.apply(source), planning)))
-              .or(() -> RowChange.of(command).map(change -> findRows(command, change, planning, prepare)));
+              .or(
+                  () ->
+                      RowChange.of(command)
+                          .map(change -> findRows(command, change, planning, prepare)));
       if (plan.isPresent()) {
         return plan.get();
       }
     }
     throw UserError.INVALID_ARGUMENT.of(
-        "turnout.explain takes %s only of a Delta table.", statement.nodeName());
+        "Turnout can plan %s only of a Delta table.", statement.nodeName());
   }
 
   /** Returns the query that gives a MERGE its source, or chooses rows by subqueries. */
@@ -147,7 +150,10 @@ public final class DryRun {
 
   /** Spark's optimizer puts a write's condition into the form that Delta's own query will have. */
   private static LogicalPlan findRows(
-      LogicalPlan command, RowChange change, Planning planning, UnaryOperator<LogicalPlan> prepare) {
+      LogicalPlan command,
+      RowChange change,
+      Planning planning,
+      UnaryOperator<LogicalPlan> prepare) {
     LogicalPlan query =
         optimizeQuery(
             prepare.apply(new Filter(change.condition(), change.target())),

@@ -1,6 +1,7 @@
 package dev.turnout.advice;
 
 import com.google.common.base.Suppliers;
+import dev.turnout.cost.CostModel;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.SortKeys;
 import dev.turnout.files.FileLists;
@@ -35,12 +36,20 @@ final class SampledTable {
    * A workload may be anyone's, and the estimates come from the stored values.
    */
   static Optional<SampledTable> open(String name) {
+    return attempt(
+        () -> {
+          Optional<DeltaSnapshot> table = Advisor.tableNamed(name);
+          table.ifPresent(Authorization::checkSeesEverything);
+          return table.map(SampledTable::new);
+        });
+  }
+
+  /** Returns empty if the work fails, as a sample may on some row. */
+  private static <T> Optional<T> attempt(Supplier<Optional<T>> work) {
     try {
-      Optional<DeltaSnapshot> table = Advisor.tableNamed(name);
-      table.ifPresent(Authorization::checkSeesEverything);
-      return table.map(SampledTable::new);
-    } catch (Exception unreachable) {
-      Cancellation.passOn(unreachable);
+      return work.get();
+    } catch (Exception failure) {
+      Cancellation.passOn(failure);
       return Optional.empty();
     }
   }
@@ -55,7 +64,7 @@ final class SampledTable {
 
   private double countRows() {
     TableFiles files = FileLists.whole(table);
-    return Math.max(1, files.rows(files.all()).orElse(table.bytes() / 100));
+    return Math.max(1, files.rows(files.all()).orElse(table.bytes() / CostModel.ASSUMED_ROW_BYTES));
   }
 
   /** Returns the index that a key would give, or empty if the table can have no such key. */
@@ -83,47 +92,35 @@ final class SampledTable {
         .computeIfAbsent(
             SummaryKind.NAME + " " + keys,
             unused ->
-                summaryOn(keys, List.of())
-                    .map(summary -> KeySample.of(table, "xxhash64(" + keys + ")", rows() / files)))
+                attempt(
+                    () ->
+                        summaryOn(keys, List.of())
+                            .map(
+                                summary ->
+                                    KeySample.of(table, "xxhash64(" + keys + ")", rows() / files))))
         .map(sample -> Math.min(rows(), sample.distinct() * files));
   }
 
   private Optional<Index> indexOn(String key, Map<String, String> options, String include) {
-    try {
-      IndexDefinition definition =
-          IndexDefinition.of(table, "proposed", new SortKeys(key), options, include);
-      return Optional.ofNullable(Index.bind(definition, table).index());
-    } catch (Exception notAKey) {
-      Cancellation.passOn(notAKey);
-      return Optional.empty();
-    }
+    return attempt(
+        () -> {
+          IndexDefinition definition =
+              IndexDefinition.of(table, "proposed", new SortKeys(key), options, include);
+          return Optional.ofNullable(Index.bind(definition, table).index());
+        });
   }
 
   /** Samples the terms of a key that {@link #indexOn} has accepted for a search index. */
   Optional<TermSample> terms(String key) {
     return termSamples.computeIfAbsent(
-        key,
-        unused -> {
-          try {
-            return Optional.of(TermSample.of(table, key));
-          } catch (Exception failsOnSomeRow) {
-            Cancellation.passOn(failsOnSomeRow);
-            return Optional.empty();
-          }
-        });
+        key, unused -> attempt(() -> Optional.of(TermSample.of(table, key))));
   }
 
   /** Samples a key. An expression that could not be indexed is never evaluated. */
   Optional<KeySample> sample(String key) {
     return samples.computeIfAbsent(
         key,
-        unused -> {
-          try {
-            return indexOn(key, Map.of()).map(index -> KeySample.of(table, key, rows()));
-          } catch (Exception failsOnSomeRow) {
-            Cancellation.passOn(failsOnSomeRow);
-            return Optional.empty();
-          }
-        });
+        unused ->
+            attempt(() -> indexOn(key, Map.of()).map(index -> KeySample.of(table, key, rows()))));
   }
 }

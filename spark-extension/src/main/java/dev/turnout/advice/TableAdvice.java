@@ -17,7 +17,6 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -25,7 +24,6 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.sql.catalyst.util.QuotingUtils;
 import org.apache.spark.sql.types.StructField;
 
@@ -219,8 +217,7 @@ final class TableAdvice {
   }
 
   private String freeName(String key) {
-    String words = StringUtils.strip(key.toLowerCase(Locale.ROOT).replaceAll("\\W+", "_"), "_");
-    String name = "by_" + StringUtils.left(words, 100);
+    String name = IndexDefinition.nameFor(key);
     return IntStream.iterate(1, n -> n + 1)
         .mapToObj(n -> n == 1 ? name : name + "_" + n)
         .filter(own -> !names.contains(own))

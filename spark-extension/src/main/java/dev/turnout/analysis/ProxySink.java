@@ -44,10 +44,7 @@ final class ProxySink implements Sink {
             KeepIndexesOfStreams.following(
                 DeltaTables.sink(proxy.loadPrimary(), mode, options), batch.sparkSession()))
         .addBatch(batchId, batch);
-    Followers.checkStillPrimary(proxy);
-    if (proxy.targets().definition().syncsAtOnce()) {
-      new Followers(proxy).syncOrWarn();
-    }
+    Followers.afterWrite(proxy);
   }
 
   @Override

@@ -69,7 +69,7 @@ public final class RedirectToPrimary extends Rule<LogicalPlan> {
     List<ProxyTable> written = new ArrayList<>();
     LogicalPlan redirected = plan.resolveOperatorsUp(Scalas.total(node -> redirect(node, written)));
 
-    return written.isEmpty() ? redirected : SyncAfter.of(written, redirected);
+    return written.isEmpty() ? redirected : new SyncAfter(written, redirected);
   }
 
   private static LogicalPlan redirect(LogicalPlan node, List<ProxyTable> written) {
@@ -138,12 +138,12 @@ public final class RedirectToPrimary extends Rule<LogicalPlan> {
         throw proxy.readOnly();
       }
       Table sink = new ProxySink(proxy, stream.outputMode());
-      WriteToStreamStatement unnamed =
-          Internals.copy(
-              Internals.copy(stream, "catalogAndIdent", Option.empty()),
-              "catalogTable",
-              Option.empty());
-      return Internals.copy(unnamed, "sink", sink);
+      return Internals.copy(
+          stream,
+          List.of("catalogAndIdent", "catalogTable", "sink"),
+          Option.empty(),
+          Option.empty(),
+          sink);
     }
     return node;
   }

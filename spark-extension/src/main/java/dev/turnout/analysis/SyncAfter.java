@@ -8,35 +8,27 @@ import dev.turnout.support.Scalas;
 import java.util.List;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.catalyst.plans.logical.OneRowRelation;
 import org.apache.spark.sql.classic.Dataset$;
 import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.execution.command.RunnableCommand;
 import scala.collection.immutable.Seq;
 
-/** Runs two commands, syncs the followers of some proxies, and returns the last one's result. */
+/** Runs a command, syncs the followers of some proxies, and returns the command's result. */
 public final class SyncAfter extends Nodes.Command implements RunnableCommand {
   private final List<ProxyTable> proxies;
 
-  public SyncAfter(List<ProxyTable> proxies, LogicalPlan first, LogicalPlan last) {
-    super(proxies, first, last);
+  public SyncAfter(List<ProxyTable> proxies, LogicalPlan command) {
+    super(proxies, command);
     this.proxies = proxies;
   }
 
-  static LogicalPlan of(List<ProxyTable> proxies, LogicalPlan command) {
-    return new SyncAfter(proxies, new OneRowRelation(), command);
-  }
-
-  /** Syncs the followers. Spark has already run the children, in order, and left their results. */
+  /** Syncs the followers. Spark has already run the child, and left its result. */
   @Override
   public Seq<Row> run(org.apache.spark.sql.SparkSession session) {
     List<Row> result =
         Dataset$.MODULE$.ofRows((SparkSession) session, children().last()).collectAsList();
     for (ProxyTable proxy : proxies) {
-      Followers.checkStillPrimary(proxy);
-      if (proxy.targets().definition().syncsAtOnce()) {
-        new Followers(proxy).syncOrWarn();
-      }
+      Followers.afterWrite(proxy);
     }
     return Scalas.seq(result);
   }

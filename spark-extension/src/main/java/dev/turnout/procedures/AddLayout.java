@@ -18,6 +18,7 @@ import dev.turnout.proxy.managed.Disposal;
 import dev.turnout.proxy.managed.Followers;
 import dev.turnout.proxy.managed.Neighbours;
 import dev.turnout.proxy.sync.FollowerSync;
+import dev.turnout.proxy.sync.FollowerSync.Rebuild;
 import dev.turnout.proxy.sync.LayoutProperties;
 import dev.turnout.proxy.sync.Outcome;
 import dev.turnout.proxy.sync.Owned;
@@ -136,7 +137,7 @@ final class AddLayout {
       if (existing.isEmpty()) {
         create();
       }
-      outcome = followers.sync(name, true);
+      outcome = followers.sync(name, Rebuild.KEEPING_COMMITS);
     } catch (Exception failure) {
       if (existing.isEmpty()) {
         discard(startsEmpty, failure);

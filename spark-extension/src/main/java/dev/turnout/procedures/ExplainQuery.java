@@ -8,6 +8,7 @@ import dev.turnout.errors.UserError;
 import dev.turnout.proxy.table.Authorization;
 import dev.turnout.proxy.table.ProxyTable;
 import dev.turnout.rules.DryRun;
+import dev.turnout.rules.adopt.AdoptScans;
 import dev.turnout.rules.plan.JoinKey;
 import dev.turnout.rules.plan.Needs;
 import dev.turnout.rules.plan.Planning;
@@ -54,7 +55,7 @@ public final class ExplainQuery {
     }
     LogicalPlan plan = DryRun.optimize(query, planning);
     if (!planning.get(Settings.ENABLED)) {
-      planning.declined("adopt", "", Settings.ENABLED.key() + " is false");
+      planning.declined(AdoptScans.NAME, "", Settings.ENABLED.whyOff());
     }
     List<Row> rows = new ArrayList<>();
     Set<TurnoutScan> seen = new HashSet<>();
@@ -122,7 +123,7 @@ public final class ExplainQuery {
         .orElseThrow(
             () ->
                 UserError.INVALID_ARGUMENT.of(
-                    "turnout.explain takes a query, an INSERT, MERGE, UPDATE or DELETE, or a CREATE TABLE AS, not %s.",
+                    "The argument query takes a query, an INSERT, MERGE, UPDATE or DELETE, or a CREATE TABLE AS, not %s.",
                     plan.nodeName()));
   }
 }

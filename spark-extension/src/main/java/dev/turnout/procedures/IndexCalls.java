@@ -11,6 +11,7 @@ import dev.turnout.index.upkeep.IndexStates;
 import dev.turnout.index.upkeep.Indexes;
 import dev.turnout.proxy.managed.FollowerVacuum;
 import dev.turnout.proxy.managed.Followers;
+import dev.turnout.proxy.sync.FollowerSync.Rebuild;
 import dev.turnout.proxy.table.Authorization;
 import dev.turnout.proxy.table.ProxyTable;
 import dev.turnout.proxy.table.Targets;
@@ -137,7 +138,7 @@ public final class IndexCalls {
     if (proxy.isManaged()) {
       Followers followers = new Followers(proxy);
       Stream.of(
-              followers.forEach(name -> followers.sync(name, false)),
+              followers.forEach(name -> followers.sync(name, Rebuild.NO)),
               followers.forEach(name -> followers.recluster(name, maxBytes)))
           .forEach(
               outcomes ->

@@ -4,7 +4,6 @@ import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.SortKeys;
 import dev.turnout.delta.keys.DeclaredKeys;
 import dev.turnout.domain.Column;
-import dev.turnout.errors.UserError;
 import dev.turnout.proxy.table.Authorization;
 import dev.turnout.proxy.table.ProxyTable;
 import dev.turnout.proxy.table.TargetState;
@@ -38,12 +37,7 @@ final class ListLayouts {
       return proxy.targets().inspect();
     }
     String name = arguments.text("table");
-    DeltaSnapshot snapshot =
-        DeltaSnapshot.latestOf(table)
-            .orElseThrow(
-                () ->
-                    UserError.WRONG_KIND_OF_TABLE.of(
-                        "%s is neither a proxy nor a Delta table. Name one that is.", name));
+    DeltaSnapshot snapshot = IndexCalls.indexed(table);
     return List.of(new TargetState(name, new Target(name, snapshot, null), null, null));
   }
 

@@ -103,6 +103,7 @@ public final class TableVacuum {
     Optional<Double> hours = arguments.amount("retain_hours").map(Number::doubleValue);
     Optional<ProxyTable> proxy =
         arguments.table() instanceof ProxyTable own ? Optional.of(own) : Optional.empty();
+    // The constructor refuses an external proxy, and says how to make it managed.
     proxy.ifPresent(Followers::new);
     DeltaSnapshot table = IndexCalls.indexed(arguments.table());
     if (Vacuums.isForbidden(table)) {

@@ -126,9 +126,7 @@ public final class Merge {
         same -> {
           prepareSource(spark, false);
           return run.apply(
-              new Merge(
-                  Internals.copy(command, "source", new MergeSteps(this).source()),
-                  null));
+              new Merge(Internals.copy(command, "source", new MergeSteps(this).source()), null));
         });
   }
 
@@ -158,7 +156,8 @@ public final class Merge {
         predicates(command.notMatchedBySourceClauses()));
   }
 
-  private static <C extends DeltaMergeIntoClause> Seq<DeltaOperations.MergePredicate> predicates(Seq<C> clauses) {
+  private static <C extends DeltaMergeIntoClause> Seq<DeltaOperations.MergePredicate> predicates(
+      Seq<C> clauses) {
     return Scalas.map(clauses, DeltaOperations.MergePredicate$.MODULE$::apply);
   }
 
@@ -176,7 +175,12 @@ public final class Merge {
 
   void prepareSource(SparkSession spark, boolean onlyInserts) {
     command.prepareMergeSource(
-        spark, source(), condition(), command.matchedClauses(), command.notMatchedClauses(), onlyInserts);
+        spark,
+        source(),
+        condition(),
+        command.matchedClauses(),
+        command.notMatchedClauses(),
+        onlyInserts);
   }
 
   /** Whether Delta runs this MERGE as insert-only, in a single anti join. */

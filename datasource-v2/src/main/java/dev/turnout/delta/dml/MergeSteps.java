@@ -20,7 +20,9 @@ public final class MergeSteps {
   public LogicalPlan source() {
     LogicalPlan source = command.getMergeSource().df().queryExecution().analyzed();
     // Without the operator that gives them to one task, rows on the driver are read with no job.
-    return source instanceof Repartition one && one.child() instanceof LocalRelation held ? held : source;
+    return source instanceof Repartition one && one.child() instanceof LocalRelation held
+        ? held
+        : source;
   }
 
   /**

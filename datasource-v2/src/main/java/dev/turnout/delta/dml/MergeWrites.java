@@ -78,8 +78,10 @@ final class MergeWrites {
     if (merge.onlyInserts()) {
       return Scalas.list(insertUnmatched(steps));
     }
-    Tuple2<Seq<AddFile>, DeduplicateCDFDeletes> touched = steps.findTouchedFiles(spark, transaction);
-    List<FileAction> actions = Scalas.list(writeRows(steps, touched._1(), touched._2(), writesVectors));
+    Tuple2<Seq<AddFile>, DeduplicateCDFDeletes> touched =
+        steps.findTouchedFiles(spark, transaction);
+    List<FileAction> actions =
+        Scalas.list(writeRows(steps, touched._1(), touched._2(), writesVectors));
     if (touched._1().nonEmpty()) {
       actions.addAll(
           Scalas.list(
@@ -90,13 +92,15 @@ final class MergeWrites {
     return actions;
   }
 
-  private List<FileAction> writeFound(MergeSearch search, MergeSearch.Found found, boolean writesVectors) {
+  private List<FileAction> writeFound(
+      MergeSearch search, MergeSearch.Found found, boolean writesVectors) {
     SmallTransaction small = (SmallTransaction) transaction;
     List<FileAction> actions;
     if (merge.onlyInserts()) {
       actions =
           Scalas.list(
-              small.withListing(found.files().actions(), () -> search.on(found, this::insertUnmatched)));
+              small.withListing(
+                  found.files().actions(), () -> search.on(found, this::insertUnmatched)));
     } else {
       small.readUnlisted(steps.getTargetOnlyPredicates(spark));
       // Unless rows may be inserted, a file matters only if one of its rows changes.
@@ -120,11 +124,18 @@ final class MergeWrites {
   }
 
   private Seq<FileAction> writeRows(
-      MergeIntoCommand command, Seq<AddFile> touched, DeduplicateCDFDeletes repeats, boolean writesVectors) {
+      MergeIntoCommand command,
+      Seq<AddFile> touched,
+      DeduplicateCDFDeletes repeats,
+      boolean writesVectors) {
     return touched.isEmpty()
         ? command.writeOnlyInserts(spark, transaction, false, "numSourceRowsInSecondScan")
         : command.writeAllChanges(
-            merge.writingSession(spark, transaction), transaction, touched, repeats, !writesVectors);
+            merge.writingSession(spark, transaction),
+            transaction,
+            touched,
+            repeats,
+            !writesVectors);
   }
 
   private List<FileAction> deleteByVectors(TouchedFiles touched) {
@@ -149,7 +160,8 @@ final class MergeWrites {
   /** Checks the row counts as Delta's MERGE does, and commits with the session's application id. */
   void commit(List<FileAction> changes, DeltaOperations.Operation operation) {
     List<Action> actions =
-        Scalas.list(steps.createSetTransaction(spark, transaction.deltaLog(), Option.empty()).toList());
+        Scalas.list(
+            steps.createSetTransaction(spark, transaction.deltaLog(), Option.empty()).toList());
     actions.addAll(changes);
     steps.validateNumRecords(
         Scalas.seq(actions),

@@ -29,7 +29,9 @@ final class SmallMerge {
 
   Seq<Row> run() {
     // Delta refuses some new columns before it starts.
-    if (steps.migratedSchema().exists(schema -> schema.existsRecursively(NullType.class::isInstance))) {
+    if (steps
+        .migratedSchema()
+        .exists(schema -> schema.existsRecursively(NullType.class::isInstance))) {
       return steps.run(spark);
     }
     DeltaLog log = steps.targetDeltaLog();

@@ -53,9 +53,11 @@ public record WriteScan(
             new WriteScan(
                 relation,
                 new DeltaSnapshot(transaction.snapshot(), transaction.catalogTable()),
-                batch instanceof UnlistedFiles ? null : Scalas.list(batch.addFiles()).stream()
-                    .map(AddFile::path)
-                    .collect(Collectors.toSet())))
+                batch instanceof UnlistedFiles
+                    ? null
+                    : Scalas.list(batch.addFiles()).stream()
+                        .map(AddFile::path)
+                        .collect(Collectors.toSet())))
         : Optional.empty();
   }
 

@@ -1,6 +1,5 @@
 package dev.turnout.delta.keys;
 
-import dev.turnout.catalyst.Exprs;
 import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.delta.History;
 import dev.turnout.delta.SortKeys;
@@ -12,7 +11,6 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute;
-import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.delta.GeneratedColumn;
 import org.apache.spark.sql.delta.skipping.clustering.ClusteringColumn;
 import scala.Option;
@@ -56,11 +54,7 @@ public final class DeclaredKeys {
     if (generation.isEmpty()) {
       return List.of();
     }
-    Expression expression = Exprs.parse(generation.get());
-    return Scalas.<Expression>list(expression.collectLeaves()).stream()
-        .filter(UnresolvedAttribute.class::isInstance)
-        .map(leaf -> Scalas.<String>list(((UnresolvedAttribute) leaf).nameParts()))
-        .flatMap(path -> Column.find(path, table.schema()).stream())
-        .toList();
+    return new SortKeys(generation.get())
+        .columns().stream().flatMap(path -> Column.find(path, table.schema()).stream()).toList();
   }
 }

@@ -96,7 +96,8 @@ public final class DeltaRelations {
       return Optional.empty();
     }
     return transaction()
-        .filter(txn -> txn.snapshot().snapshotToScan().equals(listed.preparedScan().scannedSnapshot()))
+        .filter(
+            txn -> txn.snapshot().snapshotToScan().equals(listed.preparedScan().scannedSnapshot()))
         .filter(txn -> format.metadata().schema().equals(txn.snapshot().metadata().schema()))
         .filter(
             txn ->

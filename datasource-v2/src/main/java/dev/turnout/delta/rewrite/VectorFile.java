@@ -43,13 +43,15 @@ public final class VectorFile {
     DeletionVectorStore store = DeletionVectorStore$.MODULE$.createInstance(conf);
     String prefix = Utils.getRandomPrefix(Utils.getRandomPrefixLength(table.snapshot.metadata()));
     Tuple2<DeletionVectorStoreUtils.Writer, UUID> opened =
-        DeletionVectorWriter.createWriter(store, store.pathWithFileSystem(table.location()), prefix);
+        DeletionVectorWriter.createWriter(
+            store, store.pathWithFileSystem(table.location()), prefix);
     return Scalas.io(
         () -> {
           Map<DataFile, DeletionVectorDescriptor> vectors = new LinkedHashMap<>();
           try (DeletionVectorStoreUtils.Writer writer = opened._1()) {
             for (int i = 0; i < files.size(); i++) {
-              byte[] bytes = bitmaps.get(i).serializeAsByteArray(RoaringBitmapArrayFormat.Portable());
+              byte[] bytes =
+                  bitmaps.get(i).serializeAsByteArray(RoaringBitmapArrayFormat.Portable());
               vectors.put(
                   files.get(i),
                   DeletionVectorDescriptor.onDiskWithRelativePath(

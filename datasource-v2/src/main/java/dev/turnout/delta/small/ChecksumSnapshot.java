@@ -43,7 +43,8 @@ final class ChecksumSnapshot extends Snapshot {
   /** Returns the checksum if it is this log's, unless Delta has the state at hand anyway. */
   private Optional<VersionChecksum> checksum() {
     return Scalas.optional(checksumOpt())
-        .filter(sum -> !original.stateReconstructionTriggered() && FileActions.of(table).isPresent());
+        .filter(
+            sum -> !original.stateReconstructionTriggered() && FileActions.of(table).isPresent());
   }
 
   @Override

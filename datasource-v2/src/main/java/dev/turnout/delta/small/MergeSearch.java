@@ -73,9 +73,12 @@ public final class MergeSearch {
   /** Evaluates the columns of a source that the statement reads, as Delta does to store them. */
   private void hold(LogicalPlan plan) {
     List<Attribute> columns =
-        Scalas.<Attribute>list(plan.output()).stream().filter(command.references()::contains).toList();
+        Scalas.<Attribute>list(plan.output()).stream()
+            .filter(command.references()::contains)
+            .toList();
     source =
-        TargetSearch.orLeaveToDelta(() -> search.rowsOf(frame(new Project(Scalas.seq(columns), plan))))
+        TargetSearch.orLeaveToDelta(
+                () -> search.rowsOf(frame(new Project(Scalas.seq(columns), plan))))
             .map(rows -> Exprs.relation(columns, rows))
             .orElse(null);
     if (source != null) {
@@ -89,10 +92,10 @@ public final class MergeSearch {
     }
   }
 
-  private static void setSource(MergeIntoCommand command, MergeIntoMaterializeSource.MergeSource source) {
-    command
-        .org$apache$spark$sql$delta$commands$merge$MergeIntoMaterializeSource$$mergeSource_$eq(
-            Option.apply(source));
+  private static void setSource(
+      MergeIntoCommand command, MergeIntoMaterializeSource.MergeSource source) {
+    command.org$apache$spark$sql$delta$commands$merge$MergeIntoMaterializeSource$$mergeSource_$eq(
+        Option.apply(source));
   }
 
   /**
@@ -111,17 +114,32 @@ public final class MergeSearch {
         keepsRows ? values(!onlyInserts && command.isCdcEnabled(transaction)) : List.of();
     return TargetSearch.orLeaveToDelta(
         () ->
-            TargetSearch.find(transaction, search, command.target(), scan -> join(held, scan), changes(), values)
+            TargetSearch.find(
+                    transaction,
+                    search,
+                    command.target(),
+                    scan -> join(held, scan),
+                    changes(),
+                    values)
                 .filter(matches -> onlyInserts || !matches.hasRepeats())
                 .flatMap(
                     matches ->
                         TouchedFiles.of(transaction.table, matches)
-                            .map(files -> new Found(files, keepsRows ? rows(matches) : null, held.data().size()))));
+                            .map(
+                                files ->
+                                    new Found(
+                                        files,
+                                        keepsRows ? rows(matches) : null,
+                                        held.data().size()))));
   }
 
   private LogicalPlan join(LocalRelation held, LogicalPlan target) {
     return new Join(
-        broadcast(held), target, Inner$.MODULE$, Option.apply(command.condition()), JoinHint.NONE());
+        broadcast(held),
+        target,
+        Inner$.MODULE$,
+        Option.apply(command.condition()),
+        JoinHint.NONE());
   }
 
   private Expression changes() {

@@ -247,7 +247,8 @@ public abstract sealed class SmallChange permits SmallDelete, SmallUpdate {
         written.stream()
             .collect(
                 Collectors.partitioningBy(
-                    AddFile.class::isInstance, Collectors.summarizingLong(FileAction::getFileSize)));
+                    AddFile.class::isInstance,
+                    Collectors.summarizingLong(FileAction::getFileSize)));
     LongSummaryStatistics data = Objects.requireNonNull(sizes.get(true));
     LongSummaryStatistics feed = Objects.requireNonNull(sizes.get(false));
     set("numAddedFiles", data.getCount());

@@ -47,7 +47,8 @@ public final class SmallTransaction extends OptimisticTransaction {
         .map(latest -> new DeltaSnapshot(latest, entry))
         .filter(table -> Eligibility.objection(table).isEmpty())
         .map(SmallTransaction::new)
-        .flatMap(own -> OptimisticTransaction$.MODULE$.withActive(own, false, () -> work.apply(own)));
+        .flatMap(
+            own -> OptimisticTransaction$.MODULE$.withActive(own, false, () -> work.apply(own)));
   }
 
   /** Records a read of the files that Delta lists for some filters. */

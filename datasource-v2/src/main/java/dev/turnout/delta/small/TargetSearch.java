@@ -64,8 +64,8 @@ final class TargetSearch {
   }
 
   /**
-   * Tries a step that writes nothing. If it fails, Delta's own step follows, and either succeeds
-   * or gives stock's error: it may skip the file or the row on which this one failed.
+   * Tries a step that writes nothing. If it fails, Delta's own step follows, and either succeeds or
+   * gives stock's error: it may skip the file or the row on which this one failed.
    */
   static <T> Optional<T> orLeaveToDelta(Supplier<Optional<T>> step) {
     try {

@@ -108,7 +108,8 @@ public final class TouchedFiles {
       if (vector == null) {
         emptied.add(own.file.action());
       } else {
-        actions.add(own.file.withStats(own.wideStats).action().removeRows(vector, false, true)._1());
+        actions.add(
+            own.file.withStats(own.wideStats).action().removeRows(vector, false, true)._1());
       }
     }
     changed.forEach(own -> actions.add(own.file.action().removeWithTimestamp(now, true)));

@@ -6,7 +6,9 @@ import org.apache.spark.sql.delta.actions.AddFile;
 import org.apache.spark.sql.delta.files.TahoeBatchFileIndex;
 import scala.collection.immutable.Seq;
 
-/** All the files of a small write's target. Nobody lists them, so only Turnout's scan reads them. */
+/**
+ * All the files of a small write's target. Nobody lists them, so only Turnout's scan reads them.
+ */
 public final class UnlistedFiles extends TahoeBatchFileIndex {
   private final long bytes;
 

@@ -28,7 +28,9 @@ final class WideStats {
   private static final String STATS = "stats";
   private static final String VECTOR = "deletionVector";
 
-  /** The rule for each schema of statistics and time zone, since analysing it is most of the work. */
+  /**
+   * The rule for each schema of statistics and time zone, since analysing it is most of the work.
+   */
   private static final Caches.Region<List<Object>, Expression> RULES =
       new Caches.Region<>(rule -> 200L * rule.map(node -> node).size());
 
@@ -43,7 +45,8 @@ final class WideStats {
             new BoundReference(0, DataTypes.StringType, true),
             Option.apply(table.zone().getId()),
             false);
-    Expression widen = runnable(RULES.get(List.of(schema, table.zone()), () -> rule(table, schema)));
+    Expression widen =
+        runnable(RULES.get(List.of(schema, table.zone()), () -> rule(table, schema)));
     return files.stream()
         .map(
             file -> {

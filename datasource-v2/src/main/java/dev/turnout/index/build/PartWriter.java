@@ -2,6 +2,7 @@ package dev.turnout.index.build;
 
 import com.google.common.collect.Iterators;
 import com.google.common.primitives.ImmutableLongArray;
+import dev.turnout.cost.TermCosts;
 import dev.turnout.delta.SortKeys;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Key;
@@ -244,7 +245,7 @@ public record PartWriter(
     conf.setInt(ParquetOutputFormat.PAGE_ROW_COUNT_LIMIT, holdsRows ? 2_000 : 1_000);
     if (Postings.areIn(schema)) {
       // Terms are also scanned, which goes faster in larger pages. Each is in few entries.
-      conf.setInt(ParquetOutputFormat.PAGE_ROW_COUNT_LIMIT, 4_000);
+      conf.setInt(ParquetOutputFormat.PAGE_ROW_COUNT_LIMIT, TermCosts.TERMS_PER_PAGE);
       conf.setInt(ParquetOutputFormat.PAGE_SIZE, 128 << 10);
       conf.setInt(ParquetOutputFormat.MIN_ROW_COUNT_FOR_PAGE_SIZE_CHECK, 8);
       conf.setInt(ParquetOutputFormat.MAX_ROW_COUNT_FOR_PAGE_SIZE_CHECK, 64);

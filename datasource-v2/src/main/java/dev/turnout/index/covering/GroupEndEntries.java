@@ -8,7 +8,6 @@ import dev.turnout.read.plan.RowPredicate;
 import dev.turnout.support.Search;
 import java.util.List;
 import java.util.Objects;
-import java.util.function.IntPredicate;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.types.DataType;
@@ -58,7 +57,7 @@ public record GroupEndEntries(IndexEntries all, List<Column> groups, @Nullable C
     for (int start = 0, end; start < count; start = end) {
       one.rowId = rows[start];
       end =
-          firstWhere(
+          Search.firstNear(
               start + 1,
               count,
               at -> {
@@ -67,7 +66,9 @@ public record GroupEndEntries(IndexEntries all, List<Column> groups, @Nullable C
               });
       // NULLs come first, and count for a minimum only if the group has nothing else.
       int least =
-          values == null ? start : firstWhere(start, end - 1, at -> !values.isNullAt(rows[at]));
+          values == null
+              ? start
+              : Search.firstNear(start, end - 1, at -> !values.isNullAt(rows[at]));
       rows[kept++] = rows[least];
       if (values != null && least < end - 1) {
         rows[kept++] = rows[end - 1];
@@ -85,17 +86,5 @@ public record GroupEndEntries(IndexEntries all, List<Column> groups, @Nullable C
       }
     }
     return true;
-  }
-
-  /** A binary search that first doubles its step, so that an answer near {@code from} is quick. */
-  private static int firstWhere(int from, int until, IntPredicate test) {
-    int low = from;
-    int step = 1;
-    for (; low + step <= until && !test.test(low + step - 1); step *= 2) {
-      low += step;
-    }
-    int start = low;
-    return start
-        + Search.firstWhere(Math.min(step - 1, until - start), at -> test.test(start + at));
   }
 }

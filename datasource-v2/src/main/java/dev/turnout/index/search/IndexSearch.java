@@ -82,9 +82,7 @@ public final class IndexSearch {
                   .filter(part -> run.mayHold(part, keys))
                   .mapToObj(parts::get)
                   .toList(),
-
-              // A search gives up on a run where the estimate turns out far too low.
-              (long) Math.max(costs.fewHits(), 2 * costs.maxFetchedRows((double) run.rows))));
+              costs.maxHitsInRun((double) run.rows)));
     }
     return new RunSearch(plan.get(), targets, view.readsFilters(keys.get(0), costs));
   }

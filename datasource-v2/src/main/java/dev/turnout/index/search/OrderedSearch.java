@@ -56,7 +56,11 @@ public record OrderedSearch(IndexOrder order, int count, boolean withTies) {
 
   /** Searches, or returns empty if that would cost more than {@code allowed} or something fails. */
   public Optional<Found> run(Scope scope, double allowed, CostModel costs) {
-    long rows = scope.table.rows(scope.files).orElse(scope.table.bytes(scope.files) / 100);
+    long rows =
+        scope
+            .table
+            .rows(scope.files)
+            .orElse(scope.table.bytes(scope.files) / CostModel.ASSUMED_ROW_BYTES);
     double rowBytes = (double) scope.table.bytes(scope.files) / Math.max(1, rows);
     SearchBudget budget = new SearchBudget(costs, allowed, rowBytes * scope.keyShare);
     try {

@@ -4,12 +4,10 @@ import dev.turnout.domain.Domain;
 import dev.turnout.index.Run;
 import dev.turnout.memory.DriverBudget;
 import dev.turnout.read.SplitReader;
-import dev.turnout.read.parquet.RemoteStream;
 import dev.turnout.read.plan.FileSplit;
 import dev.turnout.read.plan.ReadPlan;
 import dev.turnout.read.plan.RowFilter;
 import dev.turnout.support.Cancellation;
-import dev.turnout.support.Parallel;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -86,15 +84,9 @@ record RunSearch(SharedPlan plan, List<Target> targets, boolean readsFilters) im
   public Hits find(RoaringBitmap among) {
     List<Found> runs =
         targets.stream().filter(run -> run.place.hasAnyOf(among)).map(Found::new).toList();
-    DriverBudget.Lease lease = DriverBudget.current();
     List<Runnable> reads = new ArrayList<>();
     runs.forEach(run -> run.run.parts.forEach(part -> reads.add(() -> read(run, part, among))));
-    if (!runs.isEmpty() && RemoteStream.isRemote(runs.get(0).run.place.folder())) {
-      TaskContext task = TaskContext.get();
-      Parallel.forEach(reads, read -> DriverBudget.onBehalfOf(task, lease, read));
-    } else {
-      reads.forEach(Runnable::run);
-    }
+    Requests.forEach(reads, () -> runs.get(0).run.place.folder(), Runnable::run);
 
     Hits hits = new Hits(among.clone(), new HashMap<>(), new HashMap<>());
     for (Found found : runs) {

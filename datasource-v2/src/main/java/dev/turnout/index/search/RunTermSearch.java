@@ -7,15 +7,12 @@ import dev.turnout.domain.Domain;
 import dev.turnout.domain.TermPattern;
 import dev.turnout.index.Run;
 import dev.turnout.index.TermGroup;
-import dev.turnout.memory.DriverBudget;
 import dev.turnout.read.SplitReader;
-import dev.turnout.read.parquet.RemoteStream;
 import dev.turnout.read.plan.FileSplit;
 import dev.turnout.read.plan.ReadPlan;
 import dev.turnout.read.plan.RowFilter;
 import dev.turnout.read.plan.RowTest;
 import dev.turnout.support.Cancellation;
-import dev.turnout.support.Parallel;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -80,14 +77,7 @@ record RunTermSearch(
   public Hits find(RoaringBitmap among) {
     Hits hits = new Hits(among.clone(), new HashMap<>(), new HashMap<>());
     List<Target> runs = targets.stream().filter(run -> run.place.hasAnyOf(among)).toList();
-    if (!runs.isEmpty() && RemoteStream.isRemote(runs.get(0).place.folder())) {
-      TaskContext task = TaskContext.get();
-      DriverBudget.Lease lease = DriverBudget.current();
-      Parallel.forEach(
-          runs, run -> DriverBudget.onBehalfOf(task, lease, () -> search(run, among, hits)));
-    } else {
-      runs.forEach(run -> search(run, among, hits));
-    }
+    Requests.forEach(runs, () -> runs.get(0).place.folder(), run -> search(run, among, hits));
     return hits;
   }
 

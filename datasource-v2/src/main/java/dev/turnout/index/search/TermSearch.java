@@ -61,10 +61,7 @@ public final class TermSearch {
       double rows =
           Arrays.stream(place.fileAt()).filter(file -> file >= 0).mapToDouble(this::rowsOf).sum();
       targets.add(
-          new RunTermSearch.Target(
-              place,
-              estimator.probes(run, rows),
-              (long) Math.max(costs.fewHits(), 2 * costs.maxFetchedRows(rows))));
+          new RunTermSearch.Target(place, estimator.probes(run, rows), costs.maxHitsInRun(rows)));
     }
     return new RunTermSearch(
         ReadPlan.ofStored(files.table(), view.index().schema(), List.of()),
@@ -77,6 +74,8 @@ public final class TermSearch {
 
   /** Returns a file's rows, assuming 100 bytes to a row if the log does not count them. */
   private double rowsOf(int file) {
-    return files.rows(file) >= 0 ? (double) files.rows(file) : files.bytes(file) / 100.0;
+    return files.rows(file) >= 0
+        ? (double) files.rows(file)
+        : files.bytes(file) / (double) CostModel.ASSUMED_ROW_BYTES;
   }
 }

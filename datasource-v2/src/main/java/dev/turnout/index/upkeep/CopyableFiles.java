@@ -69,7 +69,7 @@ final class CopyableFiles {
     elsewhere.stream()
         .limit(1)
         .forEach(file -> note("the file " + files.path(file) + " lies in another store"));
-    List<SourceFile> rest = sources(TableFiles.select(among, file -> !elsewhere.get(file)));
+    List<SourceFile> rest = sources(BitSets.minus(among, elsewhere));
     Map<SourceFile, CopyGuard.Reason> refused =
         rest.isEmpty() ? Map.of() : guard.get().refused(rest);
     refused.entrySet().stream().limit(1).forEach(own -> note(own.getValue().about(own.getKey())));

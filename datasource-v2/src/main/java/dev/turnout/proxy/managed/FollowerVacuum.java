@@ -7,6 +7,7 @@ import dev.turnout.delta.storage.Vacuums;
 import dev.turnout.index.upkeep.Indexes;
 import dev.turnout.jobs.Progress;
 import dev.turnout.proxy.sync.ErasedFiles;
+import dev.turnout.proxy.sync.FollowerSync.Rebuild;
 import dev.turnout.proxy.sync.Owned;
 import dev.turnout.proxy.table.ProxyTable;
 import dev.turnout.proxy.table.Targets;
@@ -35,7 +36,7 @@ public final class FollowerVacuum {
     this.proxy = proxy;
     this.followers = new Followers(proxy);
     this.hours = hours;
-    followers.forEach(follower -> followers.sync(follower, false));
+    followers.forEach(follower -> followers.sync(follower, Rebuild.NO));
     Targets targets = proxy.targets();
     if (!targets.followerNames().isEmpty()) {
       Neighbours neighbours = new Neighbours(proxy.fullName());
@@ -49,7 +50,7 @@ public final class FollowerVacuum {
   public Map<String, Result> run() {
     Map<String, Result> results = new LinkedHashMap<>();
     // The primary's VACUUM may have erased what a writer deleted while it ran.
-    followers.forEach(follower -> followers.sync(follower, false));
+    followers.forEach(follower -> followers.sync(follower, Rebuild.NO));
     for (String follower : proxy.targets().followerNames()) {
       results.put(follower, Progress.step("vacuuming " + follower, () -> vacuum(follower)));
     }

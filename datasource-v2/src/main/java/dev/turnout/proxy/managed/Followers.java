@@ -44,7 +44,7 @@ public final class Followers {
   }
 
   /** Fails if the table that a write through a proxy changed has ceased to be the primary. */
-  public static void checkStillPrimary(ProxyTable written) {
+  private static void checkStillPrimary(ProxyTable written) {
     if (!written.current().hasPrimaryOf(written)) {
       throw UserError.CONCURRENT_CHANGE.of(
           "The primary of proxy %s changed while this statement wrote to %s, so the proxy may lack the change. Look whether it has it, and else run the statement again.",
@@ -73,10 +73,6 @@ public final class Followers {
   }
 
   /** Syncs one follower, which need not be listed in the proxy yet. */
-  public Outcome sync(String follower, boolean rebuild) {
-    return sync(follower, rebuild ? Rebuild.KEEPING_COMMITS : Rebuild.NO);
-  }
-
   public Outcome sync(String follower, Rebuild rebuild) {
     if (rebuild != Rebuild.NO) {
       new Neighbours(fullName).checkMayFollow(targets.open(follower), targets.openDefault());
@@ -86,6 +82,14 @@ public final class Followers {
         () -> FollowerSync.run(() -> syncOf(follower), rebuild));
   }
 
+  /** Checks that a write reached the primary, and syncs the followers if the proxy does so. */
+  public static void afterWrite(ProxyTable proxy) {
+    checkStillPrimary(proxy);
+    if (proxy.targets().definition().syncsAtOnce()) {
+      new Followers(proxy).syncOrWarn();
+    }
+  }
+
   /** Syncs each follower after a write. A failure only warns, since the write has succeeded. */
   public void syncOrWarn() {
     targets.followerNames().forEach(this::syncOrWarn);
@@ -93,7 +97,7 @@ public final class Followers {
 
   public void syncOrWarn(String follower) {
     try {
-      sync(follower, false);
+      sync(follower, Rebuild.NO);
     } catch (Exception failure) {
       LOG.warn(
           "The change to {} is committed, but its layout {} lags behind. Reads stay right, and CALL turnout.sync repairs it.",

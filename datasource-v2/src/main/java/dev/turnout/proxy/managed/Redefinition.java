@@ -59,8 +59,7 @@ public final class Redefinition {
   /**
    * Stores a new definition by {@code store}, and takes it back by {@code undo} if the old primary
    * has been written to meanwhile. A writer looks at the definition after its commit ({@link
-   * Followers#checkStillPrimary}), and this at the log after storing, so one of the two sees the
-   * other.
+   * Followers#afterWrite}), and this at the log after storing, so one of the two sees the other.
    */
   public static void replace(ProxyTable before, ProxyTable after, Runnable store, Runnable undo) {
     Targets old = before.isManaged() && !after.hasPrimaryOf(before) ? before.targets() : null;

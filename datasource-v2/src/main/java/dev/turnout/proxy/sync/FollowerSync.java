@@ -225,8 +225,6 @@ public final class FollowerSync {
             .writeRun(
                 FileRows.of(primary, gained), DataFile.totalBytes(gained), SortedWriter.newRun());
       }
-    } catch (Unproven unproven) {
-      throw unproven;
     } catch (Exception failure) {
       if (Throwables.getCausalChain(failure).stream()
           .anyMatch(FileNotFoundException.class::isInstance)) {

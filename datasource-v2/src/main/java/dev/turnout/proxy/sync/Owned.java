@@ -14,7 +14,7 @@ import org.apache.hadoop.fs.Path;
 
 /**
  * A table that is proved to be a copy of a primary, and so Turnout's to overwrite or delete. Every
- * commit and deletion that Turnout makes goes through one of these.
+ * sync, recluster and disposal of a follower goes through one of these.
  *
  * <p>A name, a path and table properties prove nothing: tables are dropped, renamed and cloned. The
  * proof is a {@link Marker}, which names the ids of both tables, or else the rows themselves.

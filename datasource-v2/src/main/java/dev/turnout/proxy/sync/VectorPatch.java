@@ -46,8 +46,7 @@ final class VectorPatch {
    * must hash as they do in the primary.
    */
   static boolean suits(DeltaSnapshot follower, TableRewrite rewrite, List<DataFile> candidates) {
-    return rewrite.mayWriteVectors()
-        && follower.definition().fingerprint() == rewrite.definition().fingerprint()
+    return follower.definition().fingerprint() == rewrite.definition().fingerprint()
         && StoredRows.suit(follower)
         && candidates.stream().allMatch(file -> file.storedRows().isPresent());
   }

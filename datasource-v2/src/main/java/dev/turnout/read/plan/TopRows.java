@@ -3,6 +3,7 @@ package dev.turnout.read.plan;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Domain;
 import dev.turnout.domain.Key;
+import dev.turnout.domain.OrderKey;
 import java.io.Serializable;
 
 /** The first {@code count} rows by a top-level column, which is all that a scan wants of a task. */
@@ -11,6 +12,6 @@ public record TopRows(Column key, boolean descending, boolean nullsFirst, int co
 
   /** The values that do not sort after {@code last}. */
   public Domain upTo(Key last) {
-    return (descending ? Domain.atLeast(last) : Domain.below(last.next())).withNull(nullsFirst);
+    return new OrderKey(key, descending, nullsFirst).upTo(last);
   }
 }

@@ -8,6 +8,7 @@ import dev.turnout.domain.KeyType;
 import dev.turnout.files.Bounds;
 import dev.turnout.files.TableFiles;
 import dev.turnout.predicate.ScanFilter;
+import dev.turnout.support.BitSets;
 import dev.turnout.support.Scalas;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -96,7 +97,7 @@ final class FileGroups {
     if (Column.of(expression, schema).isPresent() || expression.children().isEmpty()) {
       return proved;
     }
-    BitSet rest = TableFiles.select(among, file -> !proved.get(file));
+    BitSet rest = BitSets.minus(among, proved);
     for (Expression operand : Scalas.<Expression>list(expression.children())) {
       rest = constant(operand, rest);
     }

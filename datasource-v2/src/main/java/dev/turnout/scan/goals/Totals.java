@@ -9,6 +9,7 @@ import dev.turnout.files.TableFiles;
 import dev.turnout.predicate.ScanFilter;
 import dev.turnout.scan.Goal;
 import dev.turnout.scan.Selection;
+import dev.turnout.support.BitSets;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Comparator;
@@ -65,12 +66,12 @@ public record Totals(List<Expression> keys, Set<Column> keyColumns, List<Measure
     Selection claimed = matching.asClaimed();
     if (!keys.isEmpty() || measures.stream().anyMatch(measure -> measure.kind() == Kind.COUNT)) {
       BitSet opened = narrow(claimed, filter).chosen();
-      return TableFiles.select(matching.chosen(), file -> !opened.get(file));
+      return BitSets.minus(matching.chosen(), opened);
     }
     // A file that is known to pass the filter needs no proof unless it may hold an extreme.
     BitSet passing = claimed.allPassing(filter.conjuncts());
     BitSet known = matching.allPassing(filter.conjuncts());
-    BitSet wanted = TableFiles.select(passing, file -> !known.get(file));
+    BitSet wanted = BitSets.minus(passing, known);
     for (Measure measure : measures) {
       ColumnStats stats = matching.files().stats(Objects.requireNonNull(measure.column()));
       Optional<Domain> reach = reach(measure, claimed, passing);

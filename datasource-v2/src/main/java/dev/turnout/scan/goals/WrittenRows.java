@@ -5,6 +5,7 @@ import dev.turnout.predicate.ScanFilter;
 import dev.turnout.read.plan.RowFilter;
 import dev.turnout.scan.Goal;
 import dev.turnout.scan.Selection;
+import dev.turnout.support.BitSets;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -18,8 +19,9 @@ import org.jspecify.annotations.Nullable;
 public record WrittenRows(@Nullable Set<String> files, List<RowFilter> keys) implements Goal {
   @Override
   public Selection narrow(Selection matching, ScanFilter filter) {
-    return files == null ? matching : matching.keep(
-        TableFiles.select(matching.files().at(files), matching.chosen()::get));
+    return files == null
+        ? matching
+        : matching.keep(BitSets.both(matching.files().at(files), matching.chosen()));
   }
 
   /** True if the list has every one of the files. A path spelt otherwise would be passed over. */

@@ -126,6 +126,8 @@ record LookupPlan(
 
   /** Returns the rows of some files, assuming 100 bytes to a row if the log does not count them. */
   static double rowsOf(Estimate.Size size) {
-    return Double.isFinite(size.rows()) ? size.rows() : size.bytes() / 100.0;
+    return Double.isFinite(size.rows())
+        ? size.rows()
+        : size.bytes() / (double) CostModel.ASSUMED_ROW_BYTES;
   }
 }

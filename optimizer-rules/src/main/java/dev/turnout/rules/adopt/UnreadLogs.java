@@ -1,6 +1,5 @@
 package dev.turnout.rules.adopt;
 
-import dev.turnout.catalyst.Exprs;
 import dev.turnout.catalyst.Extensions;
 import dev.turnout.config.Settings;
 import dev.turnout.delta.DeltaSnapshot;
@@ -72,7 +71,7 @@ final class UnreadLogs {
         && ScanChain.of(aggregate.child())
             .filter(chain -> chain.steps().stream().noneMatch(Filter.class::isInstance))
             .isPresent()
-        && Exprs.findAll(aggregate.expressions(), AggregateExpression.class).stream()
+        && Plans.calls(aggregate).stream()
             .map(AggregateExpression::aggregateFunction)
             .allMatch(call -> call instanceof Count || call instanceof Min || call instanceof Max);
   }

@@ -111,8 +111,7 @@ public final class DropFixedGrouping {
 
   private static boolean callsUsersCode(Aggregate aggregate) {
 
-    return !Exprs.findAll(aggregate.expressions(), AggregateExpression.class).stream()
-        .allMatch(AggregateCalls::isBuiltIn);
+    return !Plans.calls(aggregate).stream().allMatch(AggregateCalls::isBuiltIn);
   }
 
   private static Optional<Literal> onlyValue(Column column, Domain domain) {

@@ -1,6 +1,5 @@
 package dev.turnout.rules.aligned;
 
-import dev.turnout.catalyst.Exprs;
 import dev.turnout.delta.keys.DeclaredKeys;
 import dev.turnout.domain.Column;
 import dev.turnout.domain.Domain;
@@ -14,7 +13,6 @@ import dev.turnout.scan.Selection;
 import dev.turnout.support.Scalas;
 import java.util.ArrayList;
 import java.util.List;
-import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.TypedImperativeAggregate;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
@@ -66,7 +64,7 @@ record ShuffleSize(boolean tiny, long wholeBytes) {
       return false;
     }
     boolean fixedSize =
-        Exprs.findAll(aggregate.expressions(), AggregateExpression.class).stream()
+        Plans.calls(aggregate).stream()
             .noneMatch(
                 call ->
                     call.isDistinct()

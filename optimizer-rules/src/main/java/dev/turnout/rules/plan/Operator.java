@@ -1,6 +1,7 @@
 package dev.turnout.rules.plan;
 
 import com.google.common.collect.ImmutableMap;
+import dev.turnout.catalyst.ExprTraits;
 import dev.turnout.catalyst.Exprs;
 import java.util.EnumSet;
 import java.util.Map;
@@ -84,6 +85,11 @@ public final class Operator {
     return KINDS.entrySet().stream()
             .anyMatch(kind -> kind.getKey().isInstance(node) && kind.getValue().contains(trait))
         && (trait == Trait.ADDS_NO_ROWS || isDeterministic(node));
+  }
+
+  /** Whether all of a node's expressions are Spark's own code. */
+  public static boolean isSparksOwn(LogicalPlan node) {
+    return node.expressions().forall(tree -> !tree.exists(part -> !ExprTraits.isSparksOwn(part)));
   }
 
   public static boolean isDeterministic(LogicalPlan node) {

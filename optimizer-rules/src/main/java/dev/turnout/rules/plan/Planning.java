@@ -19,7 +19,7 @@ import org.slf4j.LoggerFactory;
 /**
  * What every rule is given: the session, its settings, and somewhere to say what it decided.
  *
- * @param decisions null unless {@code turnout.explain} listens
+ * @param decisions null unless the statement is only planned, for explain or advise
  */
 public record Planning(SparkSession session, @Nullable Set<Decision> decisions, Needs needs) {
   private static final Logger LOG = LoggerFactory.getLogger(Planning.class);
@@ -27,7 +27,7 @@ public record Planning(SparkSession session, @Nullable Set<Decision> decisions, 
   /** One rule's verdict on one table. */
   public record Decision(String rule, String table, boolean fired, String reason) {}
 
-  /** The root that {@code turnout.explain} puts over a query. It is optimised, but never run. */
+  /** The root that a dry run puts over a query. It is optimised, but never run. */
   public static final class Listener extends Nodes.Logical {
     private final Supplier<Planning> planning;
 

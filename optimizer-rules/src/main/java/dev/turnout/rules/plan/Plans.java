@@ -10,6 +10,8 @@ import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.ScalarSubquery;
+import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
+import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import scala.Option;
@@ -28,6 +30,10 @@ public final class Plans {
 
   public static List<Expression> expressions(LogicalPlan plan) {
     return Scalas.list(plan.expressions());
+  }
+
+  public static List<AggregateExpression> calls(Aggregate aggregate) {
+    return Exprs.findAll(aggregate.expressions(), AggregateExpression.class);
   }
 
   /** Returns a plan's leaves, without those of its subqueries. */

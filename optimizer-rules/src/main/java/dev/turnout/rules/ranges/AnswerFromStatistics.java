@@ -1,7 +1,6 @@
 package dev.turnout.rules.ranges;
 
 import dev.turnout.catalyst.ExprTraits;
-import dev.turnout.catalyst.Exprs;
 import dev.turnout.config.Settings;
 import dev.turnout.delta.relations.DeltaRelations;
 import dev.turnout.domain.KeyType;
@@ -84,8 +83,7 @@ public final class AnswerFromStatistics {
   }
 
   private static Optional<Totals> totalsOf(Aggregate aggregate, ScanChain chain) {
-    List<AggregateExpression> calls =
-        Exprs.findAll(aggregate.expressions(), AggregateExpression.class);
+    List<AggregateExpression> calls = Plans.calls(aggregate);
     List<Totals.Measure> measures =
         calls.stream().flatMap(call -> measure(call, chain).stream()).toList();
     List<Expression> groups = Scalas.list(aggregate.groupingExpressions());
@@ -125,7 +123,7 @@ public final class AnswerFromStatistics {
     SettledAggregate settled =
         new SettledAggregate(
             aggregate,
-            Exprs.findAll(aggregate.expressions(), AggregateExpression.class),
+            Plans.calls(aggregate),
             totals.overSettledFiles(candidate.matching(), request.filter()));
     return Optional.of(
         answered

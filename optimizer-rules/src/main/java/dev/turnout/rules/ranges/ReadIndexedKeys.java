@@ -78,13 +78,10 @@ public final class ReadIndexedKeys {
   private static Optional<LogicalPlan> read(
       Aggregate aggregate, ScanChain chain, Planning planning) {
     TurnoutRelation scan = chain.scan();
-    List<AggregateExpression> calls =
-        Exprs.findAll(aggregate.expressions(), AggregateExpression.class);
+    List<AggregateExpression> calls = Plans.calls(aggregate);
     // Nothing tells what a user's function makes of repeated rows.
     if (!calls.stream().allMatch(call -> call.filter().isEmpty() && ignoresRepeats(call))
-        || !aggregate
-            .expressions()
-            .forall(own -> !own.exists(part -> !ExprTraits.isSparksOwn(part)))) {
+        || !Operator.isSparksOwn(aggregate)) {
       return Optional.empty();
     }
     for (Goal goal :

@@ -1,8 +1,8 @@
 package dev.turnout.rules.ranges;
 
 import com.google.common.collect.Iterables;
-import dev.turnout.catalyst.ExprTraits;
 import dev.turnout.catalyst.Exprs;
+import dev.turnout.rules.plan.Operator;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.support.Scalas;
 import java.util.List;
@@ -32,7 +32,6 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.Union;
 import org.apache.spark.sql.types.DataTypes;
-import scala.Option;
 import scala.collection.immutable.Seq;
 
 /**
@@ -48,7 +47,7 @@ record SettledAggregate(
     LocalRelation known = known();
     LogicalPlan rows = new Project(results(known, (call, total) -> total), known);
     // Users' code may need an executor, so it is not evaluated here.
-    if (rows.expressions().exists(tree -> tree.exists(node -> !ExprTraits.isSparksOwn(node)))) {
+    if (!Operator.isSparksOwn(rows)) {
       return rows;
     }
     try {
@@ -90,7 +89,7 @@ record SettledAggregate(
         Stream.concat(keys().stream(), calls.stream())
             .map(value -> Exprs.alias(value, "total").toAttribute())
             .toList();
-    return new LocalRelation(Scalas.seq(columns), Scalas.seq(totals), false, Option.empty());
+    return Exprs.relation(columns, totals);
   }
 
   /**

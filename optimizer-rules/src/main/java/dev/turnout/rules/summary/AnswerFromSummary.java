@@ -183,8 +183,7 @@ public final class AnswerFromSummary {
       keys.add(rows.required(group));
     }
     Map<Expression, Expression> merged = new HashMap<>();
-    for (AggregateExpression call :
-        Exprs.findAll(aggregate.expressions(), AggregateExpression.class)) {
+    for (AggregateExpression call : Plans.calls(aggregate)) {
       merged.put(call, MixedRows.asNullable(MergedCall.of(call, rows), call));
     }
     Seq<NamedExpression> results =

@@ -1,6 +1,5 @@
 package dev.turnout.rules.summary;
 
-import dev.turnout.catalyst.ExprTraits;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.domain.Column;
 import dev.turnout.rules.plan.JoinKey;
@@ -77,7 +76,7 @@ record FactPath(List<Step> steps, List<Expression> conjuncts, TurnoutRelation sc
   private static boolean isSparksOwn(LogicalPlan node) {
     return Operator.isDeterministic(node)
         && (node.conf().subqueryReuseEnabled() || node.subqueries().isEmpty())
-        && node.expressions().forall(tree -> !tree.exists(part -> !ExprTraits.isSparksOwn(part)));
+        && Operator.isSparksOwn(node);
   }
 
   boolean isJoined() {

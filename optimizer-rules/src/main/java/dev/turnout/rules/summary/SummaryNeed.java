@@ -47,8 +47,7 @@ final class SummaryNeed {
     }
     List<Expression> keyed = Scalas.list(aggregate.groupingExpressions());
     List<Expression> calls = new ArrayList<>();
-    for (AggregateExpression call :
-        Exprs.findAll(aggregate.expressions(), AggregateExpression.class)) {
+    for (AggregateExpression call : Plans.calls(aggregate)) {
       (call.isDistinct() ? keyed : calls).add(call);
     }
     for (FactPath.Step step : path.steps()) {

@@ -75,7 +75,8 @@ record DriverSearch(Planning planning) implements RowSearch {
     }
     JavaRDD<InternalRow> rows = plan.execute().toJavaRDD();
     long share = CostModel.heldBytesOfTask(rows.getNumPartitions());
-    Jobs.collect(rows.mapPartitions(own -> List.of(new Matches(share).addAll(own, values)).iterator()))
+    Jobs.collect(
+            rows.mapPartitions(own -> List.of(new Matches(share).addAll(own, values)).iterator()))
         .forEach(all::merge);
     return all;
   }

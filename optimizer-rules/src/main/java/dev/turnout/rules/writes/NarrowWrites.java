@@ -37,8 +37,8 @@ import org.apache.spark.sql.execution.datasources.LogicalRelation;
  *
  * Sound because the scan skips only rows that the filter right above it drops, or that {@link
  * SourceKeys} has shown this step to ignore. A MERGE's step that may copy a file's other rows, or
- * that is not recognised, is left alone. The statement's read set is not touched, so
- * conflicts are as in stock.
+ * that is not recognised, is left alone. The statement's read set is not touched, so conflicts are
+ * as in stock.
  */
 public final class NarrowWrites {
   public static final String NAME = "writes";

@@ -27,8 +27,8 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
  *
  * Sound because the scan finds the rows that Delta's would, and the commit goes through Delta's
  * transaction with the same actions and read predicates. If another writer commits first, Delta
- * lists the files then, so conflicts are stock's. A write that turns out large, or that fails before
- * it has written anything, takes Delta's own steps.
+ * lists the files then, so conflicts are stock's. A write that turns out large, or that fails
+ * before it has written anything, takes Delta's own steps.
  */
 final class SmallWrites {
   static final String NAME = "writes.small";

@@ -33,8 +33,8 @@ public final class WriteStatements {
   private WriteStatements() {}
 
   /**
-   * Returns the plan of a keyed or a small write, or empty if Spark should plan the command as usual. The
-   * planner does this because {@code DeltaTable.merge} meets no earlier rule.
+   * Returns the plan of a keyed or a small write, or empty if Spark should plan the command as
+   * usual. The planner does this because {@code DeltaTable.merge} meets no earlier rule.
    */
   public static Optional<SparkPlan> plan(LogicalPlan command, Planning planning) {
     if (command instanceof SubqueryWrites.Statement statement) {
@@ -66,7 +66,8 @@ public final class WriteStatements {
 
   private static SparkPlan run(Merge merge, LogicalPlan command, Planning planning) {
     return new ExecutedCommandExec(
-        new WriteExecution(merge.original(), command.output(), new SourceKeys(merge, planning)::run));
+        new WriteExecution(
+            merge.original(), command.output(), new SourceKeys(merge, planning)::run));
   }
 
   /**
