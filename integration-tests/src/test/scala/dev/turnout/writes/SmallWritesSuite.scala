@@ -42,6 +42,11 @@ class SmallWritesSuite extends TwinWritesSuite {
     small(vectors, statements: _*)
   }
 
+  test("a table with no feature, and a column that is named like Spark's") {
+    layOut("plain", s"SELECT *, named_struct('file_path', email, 'row_index', 0L) AS _metadata FROM ${name(vectors)}", "k", 500)
+    small(folderOf("plain"), statements: _*)
+  }
+
   test("copy-on-write, of files that have vectors, with a change feed") {
     val table = fixture("copying", vectorsAndFeed)
     sql(
@@ -124,7 +129,7 @@ class SmallWritesSuite extends TwinWritesSuite {
       sql(s"ALTER TABLE $table SET TBLPROPERTIES ($withVectors)")
       val steps = stepsOf(statements.foreach(statement => on(statement.replace("<t>", table))))
       assert(
-        steps.plans.count(_.treeString.contains("row_index")) == (if (table == "managed") 3 else 0))
+        steps.plans.count(_.treeString.contains("_turnout_origin")) == (if (table == "managed") 3 else 0))
       (twin.run(s"FROM $table").rows, new LastCommit(folderOf(table)).facts(false)("metrics"))
     }
     assert(rows.head == rows.last)
@@ -136,7 +141,8 @@ class SmallWritesSuite extends TwinWritesSuite {
       vectors,
       s"MERGE INTO <t> t USING ${source(7, 7, 5000, 5001)} ON t.k = s.k WHEN NOT MATCHED AND s.k <> 5001 THEN INSERT (k) VALUES (s.k)",
       s"$on WHEN MATCHED AND t.k > 720 THEN UPDATE SET v = NULL",
-      s"$on WHEN MATCHED AND t.v = 99 THEN DELETE"
+      s"$on WHEN MATCHED AND t.v = 99 THEN DELETE",
+      upsert(7).replace("AS v(k)", "AS v(k) WHERE k < 0")
     )
   }
 
@@ -167,6 +173,36 @@ class SmallWritesSuite extends TwinWritesSuite {
     assert(jobsIn(assert(stepsOf(sql(merge)).rows.sum <= 50)) <= 4)
   }
 
+  test("a cached table sees each write, and a cached source may be written") {
+    val table = name(copyOf(vectors))
+    val source = spark.createDataFrame(Seq((7L, -1), (5000L, -1))).toDF("k", "v").cache()
+    source.createOrReplaceTempView("cached")
+    sql(s"CACHE TABLE $table")
+    val writes = Seq(
+      s"DELETE FROM $table WHERE k = 5" -> "3999 | 0",
+      s"UPDATE $table SET v = -1 WHERE k = 6" -> "3999 | 1",
+      s"MERGE INTO $table t USING cached s ON t.k = s.k WHEN MATCHED THEN UPDATE SET v = s.v WHEN NOT MATCHED THEN INSERT (k, v) VALUES (s.k, s.v)" -> "4000 | 3")
+    try
+      for ((write, rows) <- writes) {
+        sql(write)
+        assert(run(s"SELECT count(*), count_if(v = -1) FROM $table").rows == Seq(rows))
+      }
+    finally {
+      source.unpersist()
+      sql(s"UNCACHE TABLE $table"): Unit
+    }
+  }
+
+  test("keys that repeat are not paired, and a user's function keeps every core") {
+    spark.udf.register("own", functions.udf((id: Long) => id))
+    val table = copyOf(vectors)
+    val steps = stepsOf(sql(
+      s"MERGE INTO ${name(table)} t USING (SELECT int(id DIV 999 * 7) AS v, id FROM range(2000)) s ON t.v = s.v WHEN NOT MATCHED THEN INSERT (k) VALUES (own(id))"))
+    val search = steps.plans.filter(_.treeString.contains("_turnout_origin"))
+    assert(search.size == 1 && search.head.treeString.contains("LeftSemi"))
+    assert(!steps.plans.exists(_.treeString.contains("Coalesce")) && rowsOf(table).size == 5001)
+  }
+
   test("a source is evaluated once, whether or not it turns out small") {
     val calls = spark.sparkContext.longAccumulator
     spark.udf.register(
@@ -180,6 +216,18 @@ class SmallWritesSuite extends TwinWritesSuite {
         |ON t.k = s.k WHEN MATCHED THEN DELETE""".stripMargin)) == (rows == 3))
       assert(calls.value == rows && rowsOf(table).size == 4000 - rows.min(3999))
     }
+  }
+
+  test("few rows that are long are evaluated once, and not held") {
+    val calls = spark.sparkContext.longAccumulator
+    spark.udf.register("counted", functions.udf { (id: Long) => calls.add(1); id }.asNondeterministic())
+    spark.createDataFrame((0 until 12).map(id => (id, "x" * (1 << 20)))).toDF("id", "text").createOrReplaceTempView("texts")
+    for (key <- Seq("id", "counted(id)")) {
+      val table = copyOf(vectors)
+      assert(!isSmall(table)(sql(
+        s"MERGE INTO ${name(table)} t USING (SELECT $key AS k, text FROM texts) s ON t.k = s.k WHEN MATCHED THEN UPDATE SET v = length(text)")))
+    }
+    assert(calls.value == 12)
   }
 
   test("rows that are too large to hold are read again") {

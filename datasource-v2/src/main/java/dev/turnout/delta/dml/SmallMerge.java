@@ -12,6 +12,8 @@ import org.apache.spark.sql.delta.DeltaLog;
 import org.apache.spark.sql.delta.actions.FileAction;
 import org.apache.spark.sql.delta.commands.MergeIntoCommand;
 import org.apache.spark.sql.types.NullType;
+import org.jspecify.annotations.Nullable;
+import scala.Function1;
 import scala.Option;
 import scala.collection.immutable.Seq;
 
@@ -35,18 +37,17 @@ final class SmallMerge {
       return steps.run(spark);
     }
     DeltaLog log = steps.targetDeltaLog();
-    return Optional.ofNullable(
-            steps.runWithMaterializedSourceLostRetries(
-                spark,
-                log,
-                steps.metrics(),
-                same -> SmallTransaction.run(log, steps.catalogTable(), this::run).orElse(null)))
-        .map(
-            result -> {
-              merge.finish(spark, steps.target());
-              return result;
-            })
-        .orElseGet(() -> steps.run(spark));
+    Function1<org.apache.spark.sql.SparkSession, @Nullable Seq<Row>> attempt =
+        same -> SmallTransaction.run(log, steps.catalogTable(), this::run).orElse(null);
+    Seq<Row> result =
+        (Boolean) steps.shouldMaterializeSource(spark, steps.source(), steps.isInsertOnly())._1()
+            ? steps.runWithMaterializedSourceLostRetries(spark, log, steps.metrics(), attempt)
+            : attempt.apply(spark);
+    if (result == null) {
+      return steps.run(spark);
+    }
+    merge.finish(spark, steps.target());
+    return result;
   }
 
   private Optional<Seq<Row>> run(SmallTransaction transaction) {

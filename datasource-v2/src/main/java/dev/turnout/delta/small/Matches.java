@@ -37,29 +37,33 @@ public final class Matches implements Serializable {
   }
 
   private final long maxBytes;
+  private final boolean needsValues;
   private final Map<String, InFile> files = new TreeMap<>();
   private final List<UnsafeRow> values = new ArrayList<>();
   private long valueBytes;
-  private boolean hasRepeats;
-  private boolean isTooLarge;
+  private boolean hasGivenUp;
 
-  /** The positions may take {@code maxBytes}, and so may the values. */
-  public Matches(long maxBytes) {
+  /**
+   * @param maxBytes what the positions may take, and the values too
+   * @param needsValues whether the positions are of no use without the values
+   */
+  public Matches(long maxBytes, boolean needsValues) {
     this.maxBytes = maxBytes;
+    this.needsValues = needsValues;
   }
 
-  /** Takes a query's rows, stopping early if their positions are too many. */
+  /** Takes a query's rows, stopping early if it {@link #hasGivenUp gives up}. */
   public Matches addAll(Iterator<InternalRow> rows, int valueFields) {
     UTF8String path = null;
     InFile file = new InFile();
-    for (long count = 1; !isTooLarge && rows.hasNext(); count++) {
+    for (long count = 1; !hasGivenUp && rows.hasNext(); count++) {
       UnsafeRow row = (UnsafeRow) rows.next();
       if (!row.getUTF8String(FILE).equals(path)) {
         path = row.getUTF8String(FILE).copy();
         file = files.computeIfAbsent(path.toString(), name -> new InFile());
       }
       int position = Math.toIntExact(row.getLong(POSITION));
-      hasRepeats |= !file.matched.checkedAdd(position);
+      hasGivenUp |= !file.matched.checkedAdd(position);
       if (!row.isNullAt(CHANGES) && row.getBoolean(CHANGES)) {
         file.changed.add(position);
       }
@@ -83,7 +87,7 @@ public final class Matches implements Serializable {
     other.files.forEach(
         (path, theirs) -> {
           InFile own = files.computeIfAbsent(path, name -> new InFile());
-          hasRepeats |= RoaringBitmap.intersects(own.matched, theirs.matched);
+          hasGivenUp |= RoaringBitmap.intersects(own.matched, theirs.matched);
           own.matched.or(theirs.matched);
           own.changed.or(theirs.changed);
         });
@@ -91,8 +95,7 @@ public final class Matches implements Serializable {
       valueBytes = maxBytes + 1;
     }
     other.values.forEach(this::keep);
-    hasRepeats |= other.hasRepeats;
-    isTooLarge |= other.isTooLarge;
+    hasGivenUp |= other.hasGivenUp;
     checkSize();
   }
 
@@ -102,28 +105,28 @@ public final class Matches implements Serializable {
       values.add(row.copy());
     } else {
       values.clear();
+      hasGivenUp |= needsValues;
     }
   }
 
   private void checkSize() {
-    isTooLarge |=
+    hasGivenUp |=
         files.values().stream()
                 .mapToLong(
                     file -> file.matched.getLongSizeInBytes() + file.changed.getLongSizeInBytes())
                 .sum()
             > maxBytes;
-    if (isTooLarge) {
+    if (hasGivenUp) {
       files.clear();
     }
   }
 
-  public boolean isTooLarge() {
-    return isTooLarge;
-  }
-
-  /** Whether the query gave some row more than once. */
-  boolean hasRepeats() {
-    return hasRepeats;
+  /**
+   * Whether the rows are too many, or one came twice. Delta decides whether a row that matches twice
+   * is an error.
+   */
+  public boolean hasGivenUp() {
+    return hasGivenUp;
   }
 
   /** The files by their {@code _metadata.file_path}. */

@@ -1,18 +1,27 @@
 package dev.turnout.delta.small;
 
+import com.google.common.collect.Lists;
+import dev.turnout.catalyst.ExprTraits;
 import dev.turnout.catalyst.Exprs;
 import dev.turnout.catalyst.Internals;
 import dev.turnout.support.Scalas;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.sql.catalyst.expressions.JoinedRow;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.plans.Inner$;
+import org.apache.spark.sql.catalyst.plans.LeftSemi$;
 import org.apache.spark.sql.catalyst.plans.logical.BROADCAST$;
+import org.apache.spark.sql.catalyst.plans.logical.DeltaMergeAction;
+import org.apache.spark.sql.catalyst.plans.logical.DeltaMergeIntoClause;
 import org.apache.spark.sql.catalyst.plans.logical.HintInfo;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.JoinHint;
@@ -27,6 +36,8 @@ import org.apache.spark.sql.delta.actions.FileAction;
 import org.apache.spark.sql.delta.commands.MergeIntoCommand;
 import org.apache.spark.sql.delta.commands.merge.MergeIntoMaterializeSource;
 import org.apache.spark.sql.delta.commands.merge.MergeIntoMaterializeSourceReason;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 import scala.Option;
 import scala.collection.immutable.Seq;
@@ -39,6 +50,8 @@ public final class MergeSearch {
    * @param rows the matching rows, or null if the step that writes must read their files again
    */
   public record Found(TouchedFiles files, @Nullable LogicalPlan rows, long sourceRows) {}
+
+  private static final String MARK = "_turnout_held";
 
   private final MergeIntoCommand command;
   private final SmallTransaction transaction;
@@ -79,17 +92,36 @@ public final class MergeSearch {
     source =
         TargetSearch.orLeaveToDelta(
                 () -> search.rowsOf(frame(new Project(Scalas.seq(columns), plan))))
-            .map(rows -> Exprs.relation(columns, rows))
+            .map(rows -> marked(columns, rows))
             .orElse(null);
     if (source != null) {
-      // Or the rows would be spread over every core, and each would write a file.
+      // One task writes one file, but a user's function may be slow enough to need every core.
+      boolean isQuick =
+          command.expressions().forall(tree -> !tree.exists(part -> !isBuiltIn(part)));
       setSource(
           command,
           new MergeIntoMaterializeSource.MergeSource(
-              frame(new Repartition(1, false, source)),
+              frame(isQuick ? new Repartition(1, false, source) : source),
               true,
               MergeIntoMaterializeSourceReason.MATERIALIZE_ALL()));
     }
+  }
+
+  private static boolean isBuiltIn(Expression part) {
+    return part instanceof DeltaMergeIntoClause
+        || part instanceof DeltaMergeAction
+        || ExprTraits.isSparksOwn(part);
+  }
+
+  /**
+   * Adds a column that no user's plan has. Or a cached Dataset of the same rows would stand in for
+   * these, and Delta refuses a source that is cached.
+   */
+  private static LocalRelation marked(List<Attribute> columns, List<InternalRow> rows) {
+    List<Attribute> all = new ArrayList<>(columns);
+    all.add(Exprs.alias(Exprs.nullOf(new StructType().add(MARK, DataTypes.BooleanType)), MARK).toAttribute());
+    InternalRow mark = new GenericInternalRow(1);
+    return Exprs.relation(all, Lists.transform(rows, row -> new JoinedRow(row, mark)));
   }
 
   private static void setSource(
@@ -98,10 +130,7 @@ public final class MergeSearch {
         Option.apply(source));
   }
 
-  /**
-   * Returns the matches, or empty if Delta's own steps must find them. Delta also decides whether a
-   * row that matches twice is an error.
-   */
+  /** Returns the matches, or empty if Delta's own steps must find them. */
   public Optional<Found> find(boolean onlyInserts, boolean writesVectors) {
     LocalRelation held = source;
     if (held == null) {
@@ -118,10 +147,7 @@ public final class MergeSearch {
                     transaction,
                     search,
                     command.target(),
-                    scan -> join(held, scan),
-                    changes(),
-                    values)
-                .filter(matches -> onlyInserts || !matches.hasRepeats())
+                    scan -> join(held, scan, onlyInserts), changes(), values, onlyInserts)
                 .flatMap(
                     matches ->
                         TouchedFiles.of(transaction.table, matches)
@@ -133,11 +159,12 @@ public final class MergeSearch {
                                         held.data().size()))));
   }
 
-  private LogicalPlan join(LocalRelation held, LogicalPlan target) {
+  /** A MERGE that only inserts may match a row many times, and needs it once. */
+  private LogicalPlan join(LocalRelation held, LogicalPlan target, boolean onlyInserts) {
     return new Join(
-        broadcast(held),
         target,
-        Inner$.MODULE$,
+        broadcast(held),
+        onlyInserts ? LeftSemi$.MODULE$ : Inner$.MODULE$,
         Option.apply(command.condition()),
         JoinHint.NONE());
   }

@@ -116,8 +116,11 @@ public abstract sealed class SmallChange permits SmallDelete, SmallUpdate {
 
   /** Makes the change, or has Delta's command make it if it turns out not to be small. */
   public Seq<Row> run(RowSearch search) {
-    return SmallTransaction.run(log(), catalogTable(), transaction -> run(transaction, search))
-        .orElseGet(() -> command.run(spark));
+    Optional<Seq<Row>> result =
+        SmallTransaction.run(log(), catalogTable(), transaction -> run(transaction, search));
+    // Inside the transaction, a cached query would be planned on the version that it read.
+    result.ifPresent(done -> spark.sharedState().cacheManager().recacheByPlan(spark, target));
+    return result.orElseGet(() -> command.run(spark));
   }
 
   private Optional<Seq<Row>> run(SmallTransaction transaction, RowSearch search) {
@@ -137,7 +140,7 @@ public abstract sealed class SmallChange permits SmallDelete, SmallUpdate {
                         target,
                         scan -> new Filter(condition, scan),
                         Literal.TrueLiteral(),
-                        List.of())
+                        List.of(), false)
                     .flatMap(matches -> TouchedFiles.of(transaction.table, matches)))
         .map(touched -> commit(transaction, touched, time));
   }
@@ -169,7 +172,6 @@ public abstract sealed class SmallChange permits SmallDelete, SmallUpdate {
         RowTracking$.MODULE$.addPreservedRowTrackingTagIfNotSet(
             transaction.snapshot(), Scalas.scalaMap(Map.of())));
     ((DeltaCommand) command).sendDriverMetrics(spark, command.metrics());
-    spark.sharedState().cacheManager().recacheByPlan(spark, target);
     return Scalas.seqOf(RowFactory.create(touched.changedRows()));
   }
 

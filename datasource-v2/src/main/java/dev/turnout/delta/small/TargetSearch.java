@@ -1,6 +1,7 @@
 package dev.turnout.delta.small;
 
 import dev.turnout.catalyst.Exprs;
+import dev.turnout.catalyst.Internals;
 import dev.turnout.support.Cancellation;
 import dev.turnout.support.Scalas;
 import java.util.ArrayList;
@@ -8,7 +9,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
-import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.CreateStruct;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.GetStructField;
@@ -16,8 +17,12 @@ import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.classic.Dataset$;
-import org.apache.spark.sql.classic.SparkSession;
-import org.apache.spark.sql.delta.commands.DMLWithDeletionVectorsHelper;
+import org.apache.spark.sql.delta.DeltaTableUtils;
+import org.apache.spark.sql.execution.datasources.FileFormat;
+import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
+import org.apache.spark.sql.execution.datasources.LogicalRelation;
+import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
+import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -35,6 +40,7 @@ final class TargetSearch {
    * @param matching puts a filter or a join over the target
    * @param changes whether a matching row is changed
    * @param values what to keep of each matching row
+   * @param needsValues whether to give up if those are too many to keep
    */
   static Optional<Matches> find(
       SmallTransaction transaction,
@@ -42,25 +48,47 @@ final class TargetSearch {
       LogicalPlan target,
       UnaryOperator<LogicalPlan> matching,
       Expression changes,
-      List<Expression> values) {
-    SparkSession spark = transaction.table.session();
+      List<Expression> values,
+      boolean needsValues) {
+    LogicalRelation table = (LogicalRelation) target.collectLeaves().head();
+    HadoopFsRelation files = (HadoopFsRelation) table.relation();
+    // The scan gives one column of origins, and the statement may have asked for _metadata.
+    if (table.output().size() != files.schema().size()) {
+      return Optional.empty();
+    }
+    AttributeReference origin = originOf(files);
     LogicalPlan scan =
-        DMLWithDeletionVectorsHelper.createTargetDfForScanningForMatches(
-                spark, target, new UnlistedFiles(transaction))
-            .queryExecution()
-            .analyzed();
-    Attribute metadata = scan.output().last();
+        withColumn(DeltaTableUtils.replaceFileIndex(target, new UnlistedFiles(transaction)), origin);
     List<NamedExpression> columns = new ArrayList<>();
-    for (String name : List.of("file_path", "row_index")) {
-      int field = ((StructType) metadata.dataType()).fieldIndex(name);
-      columns.add(Exprs.alias(new GetStructField(metadata, field, Option.apply(name)), name));
+    for (int field = 0; field < 2; field++) {
+      columns.add(Exprs.alias(new GetStructField(origin, field, Option.empty()), "origin" + field));
     }
     columns.add(Exprs.alias(changes, "changes"));
     if (!values.isEmpty()) {
       columns.add(Exprs.alias(CreateStruct.apply(Scalas.seq(values)), "values"));
     }
-    return search.matchesOf(
-        Dataset$.MODULE$.ofRows(spark, new Project(Scalas.seq(columns), matching.apply(scan))));
+    LogicalPlan query = new Project(Scalas.seq(columns), matching.apply(scan));
+    return search.matchesOf(Dataset$.MODULE$.ofRows(transaction.table.session(), query), needsValues);
+  }
+
+  /** Each row's file and position. Delta's own column has the position only with some features. */
+  private static AttributeReference originOf(HadoopFsRelation files) {
+    AttributeReference metadata = files.fileFormat().createFileMetadataCol();
+    StructField path = ((StructType) metadata.dataType()).apply(FileFormat.FILE_PATH());
+    return metadata
+        .withName("_turnout_origin")
+        .withDataType(new StructType().add(path).add(ParquetFileFormat.ROW_INDEX_FIELD()));
+  }
+
+  /** Adds a column to a target's relation, and to the views over it. */
+  private static LogicalPlan withColumn(LogicalPlan node, AttributeReference column) {
+    if (node instanceof LogicalRelation table) {
+      return Internals.copy(table, "output", table.output().appended(column));
+    }
+    LogicalPlan own = node.mapChildren(child -> withColumn(child, column));
+    return own instanceof Project view
+        ? Internals.copy(view, "projectList", view.projectList().appended(column))
+        : own;
   }
 
   /**

@@ -6,6 +6,7 @@ import dev.turnout.delta.small.RowSearch;
 import dev.turnout.jobs.Jobs;
 import dev.turnout.rules.driver.OnDriverExec;
 import dev.turnout.rules.keys.RowBlocks;
+import dev.turnout.rules.plan.Operator;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.Plans;
 import dev.turnout.rules.plan.Rewritten;
@@ -19,6 +20,7 @@ import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.plans.logical.LocalRelation;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.execution.QueryExecution;
@@ -30,13 +32,15 @@ import scala.Option;
 record DriverSearch(Planning planning) implements RowSearch {
   @Override
   public boolean hasFewRows(LogicalPlan source) {
-    return source.maxRows().exists(rows -> (Long) rows <= CostModel.maxHeldSourceRows());
+    return source.maxRows().exists(rows -> (Long) rows <= CostModel.maxHeldSourceRows())
+ && Plans.nodes(source).stream().allMatch(Operator::isSparksOwn);
   }
 
   @Override
   public Optional<List<InternalRow>> rowsOf(Dataset<Row> source) {
     return run(source, plan -> withoutJob(plan).or(() -> fetch(plan)))
-        .filter(rows -> rows.size() <= CostModel.maxHeldSourceRows());
+        .filter(rows -> rows.size() <= CostModel.maxHeldSourceRows())
+.filter(rows -> rows.stream().mapToLong(row -> ((UnsafeRow) row).getSizeInBytes()).sum() <= CostModel.maxHeldBytes());
   }
 
   private Optional<List<InternalRow>> fetch(SparkPlan plan) {
@@ -47,7 +51,7 @@ record DriverSearch(Planning planning) implements RowSearch {
   }
 
   @Override
-  public Optional<Matches> matchesOf(Dataset<Row> query) {
+  public Optional<Matches> matchesOf(Dataset<Row> query, boolean needsValues) {
     boolean isSmall =
         Plans.leaves(Rewritten.toRun(query.queryExecution().optimizedPlan())).stream()
             .allMatch(
@@ -57,7 +61,7 @@ record DriverSearch(Planning planning) implements RowSearch {
                             .filter(scan -> isSmall(scan.route(), planning))
                             .isPresent());
     return isSmall
-        ? Optional.of(run(query, DriverSearch::gather)).filter(all -> !all.isTooLarge())
+        ? Optional.of(run(query, plan -> gather(plan, needsValues))).filter(all -> !all.hasGivenUp())
         : Optional.empty();
   }
 
@@ -66,9 +70,9 @@ record DriverSearch(Planning planning) implements RowSearch {
     return planning.costs().isSmallWrite(likely.files(), likely.rows());
   }
 
-  private static Matches gather(SparkPlan plan) {
+  private static Matches gather(SparkPlan plan, boolean needsValues) {
     int values = Matches.valueFields(plan.schema());
-    Matches all = new Matches(CostModel.maxHeldBytes());
+    Matches all = new Matches(CostModel.maxHeldBytes(), needsValues);
     Optional<List<InternalRow>> local = withoutJob(plan);
     if (local.isPresent()) {
       return all.addAll(local.get().iterator(), values);
@@ -76,7 +80,7 @@ record DriverSearch(Planning planning) implements RowSearch {
     JavaRDD<InternalRow> rows = plan.execute().toJavaRDD();
     long share = CostModel.heldBytesOfTask(rows.getNumPartitions());
     Jobs.collect(
-            rows.mapPartitions(own -> List.of(new Matches(share).addAll(own, values)).iterator()))
+            rows.mapPartitions(own -> List.of(new Matches(share, needsValues).addAll(own, values)).iterator()))
         .forEach(all::merge);
     return all;
   }

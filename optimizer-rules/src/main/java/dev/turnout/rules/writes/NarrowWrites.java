@@ -85,10 +85,10 @@ public final class NarrowWrites {
         .filter(scan -> scan.isSearch() || objection(scan.table(), planning).isEmpty())
         .filter(scan -> scan.reasonToLeave().isEmpty())
         .forEach(scan -> scans.put(scan.relation(), scan));
+    // A small write's search is Turnout's own query, which wants only the rows that ON matches.
     if (scans.isEmpty()
-        || merge
-            .filter(keys -> !keys.stepOf(plan, scans::containsKey).ignoresOtherRows())
-            .isPresent()) {
+        || (!scans.values().stream().allMatch(WriteScan::isSearch)
+            && merge.filter(keys -> !keys.stepOf(plan, scans::containsKey).ignoresOtherRows()).isPresent())) {
       return plan;
     }
     // This call is not guarded, since a source that fails or is cancelled must end the statement.
