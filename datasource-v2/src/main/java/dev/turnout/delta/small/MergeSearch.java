@@ -32,6 +32,7 @@ import org.apache.spark.sql.catalyst.plans.logical.Repartition;
 import org.apache.spark.sql.catalyst.plans.logical.ResolvedHint;
 import org.apache.spark.sql.classic.Dataset$;
 import org.apache.spark.sql.classic.SparkSession;
+import org.apache.spark.sql.delta.GenerateIdentityValues;
 import org.apache.spark.sql.delta.actions.FileAction;
 import org.apache.spark.sql.delta.commands.MergeIntoCommand;
 import org.apache.spark.sql.delta.commands.merge.MergeIntoMaterializeSource;
@@ -110,6 +111,7 @@ public final class MergeSearch {
   private static boolean isBuiltIn(Expression part) {
     return part instanceof DeltaMergeIntoClause
         || part instanceof DeltaMergeAction
+        || part instanceof GenerateIdentityValues
         || ExprTraits.isSparksOwn(part);
   }
 

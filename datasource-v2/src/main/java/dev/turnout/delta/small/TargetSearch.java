@@ -22,7 +22,6 @@ import org.apache.spark.sql.execution.datasources.FileFormat;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
 import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
-import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -60,8 +59,9 @@ final class TargetSearch {
     LogicalPlan scan =
         withColumn(DeltaTableUtils.replaceFileIndex(target, new UnlistedFiles(transaction)), origin);
     List<NamedExpression> columns = new ArrayList<>();
-    for (int field = 0; field < 2; field++) {
-      columns.add(Exprs.alias(new GetStructField(origin, field, Option.empty()), "origin" + field));
+    for (String name : List.of(FileFormat.FILE_PATH(), ParquetFileFormat.ROW_INDEX())) {
+      int field = ((StructType) origin.dataType()).fieldIndex(name);
+      columns.add(Exprs.alias(new GetStructField(origin, field, Option.apply(name)), name));
     }
     columns.add(Exprs.alias(changes, "changes"));
     if (!values.isEmpty()) {
@@ -71,13 +71,16 @@ final class TargetSearch {
     return search.matchesOf(Dataset$.MODULE$.ofRows(transaction.table.session(), query), needsValues);
   }
 
-  /** Each row's file and position. Delta's own column has the position only with some features. */
+  /**
+   * Returns Delta's {@code _metadata} with each row's position, which it has only under some table
+   * features. No field may move, since under row tracking Delta's rule restores its own type.
+   */
   private static AttributeReference originOf(HadoopFsRelation files) {
-    AttributeReference metadata = files.fileFormat().createFileMetadataCol();
-    StructField path = ((StructType) metadata.dataType()).apply(FileFormat.FILE_PATH());
-    return metadata
-        .withName("_turnout_origin")
-        .withDataType(new StructType().add(path).add(ParquetFileFormat.ROW_INDEX_FIELD()));
+    AttributeReference metadata = files.fileFormat().createFileMetadataCol().withName("_turnout_origin");
+    StructType fields = (StructType) metadata.dataType();
+    return fields.getFieldIndex(ParquetFileFormat.ROW_INDEX()).isDefined()
+        ? metadata
+        : metadata.withDataType(fields.add(ParquetFileFormat.ROW_INDEX_FIELD()));
   }
 
   /** Adds a column to a target's relation, and to the views over it. */

@@ -38,6 +38,10 @@ final class WideStats {
 
   static List<DataFile> of(DeltaSnapshot table, List<DataFile> files) {
     StructType schema = table.snapshot.statsSchema();
+    if (schema.getFieldIndex("tightBounds").isEmpty()) {
+      // The table takes no deletion vectors.
+      return files;
+    }
     Expression parse =
         new JsonToStructs(
             schema,
