@@ -43,7 +43,11 @@ class SmallWritesSuite extends TwinWritesSuite {
   }
 
   test("a table with no feature, and a column that is named like Spark's") {
-    layOut("plain", s"SELECT *, named_struct('file_path', email, 'row_index', 0L) AS _metadata FROM ${name(vectors)}", "k", 500)
+    layOut(
+      "plain",
+      s"SELECT *, named_struct('file_path', email, 'row_index', 0L) AS _metadata FROM ${name(vectors)}",
+      "k",
+      500)
     small(folderOf("plain"), statements: _*)
   }
 
@@ -129,7 +133,8 @@ class SmallWritesSuite extends TwinWritesSuite {
       sql(s"ALTER TABLE $table SET TBLPROPERTIES ($withVectors)")
       val steps = stepsOf(statements.foreach(statement => on(statement.replace("<t>", table))))
       assert(
-        steps.plans.count(_.treeString.contains("_turnout_origin")) == (if (table == "managed") 3 else 0))
+        steps.plans.count(_.treeString.contains("_turnout_origin")) == (if (table == "managed") 3
+                                                                        else 0))
       (twin.run(s"FROM $table").rows, new LastCommit(folderOf(table)).facts(false)("metrics"))
     }
     assert(rows.head == rows.last)
@@ -181,7 +186,8 @@ class SmallWritesSuite extends TwinWritesSuite {
     val writes = Seq(
       s"DELETE FROM $table WHERE k = 5" -> "3999 | 0",
       s"UPDATE $table SET v = -1 WHERE k = 6" -> "3999 | 1",
-      s"MERGE INTO $table t USING cached s ON t.k = s.k WHEN MATCHED THEN UPDATE SET v = s.v WHEN NOT MATCHED THEN INSERT (k, v) VALUES (s.k, s.v)" -> "4000 | 3")
+      s"MERGE INTO $table t USING cached s ON t.k = s.k WHEN MATCHED THEN UPDATE SET v = s.v WHEN NOT MATCHED THEN INSERT (k, v) VALUES (s.k, s.v)" -> "4000 | 3"
+    )
     try
       for ((write, rows) <- writes) {
         sql(write)
@@ -220,8 +226,13 @@ class SmallWritesSuite extends TwinWritesSuite {
 
   test("few rows that are long are evaluated once, and not held") {
     val calls = spark.sparkContext.longAccumulator
-    spark.udf.register("counted", functions.udf { (id: Long) => calls.add(1); id }.asNondeterministic())
-    spark.createDataFrame((0 until 12).map(id => (id, "x" * (1 << 20)))).toDF("id", "text").createOrReplaceTempView("texts")
+    spark.udf.register(
+      "counted",
+      functions.udf { (id: Long) => calls.add(1); id }.asNondeterministic())
+    spark
+      .createDataFrame((0 until 12).map(id => (id, "x" * (1 << 20))))
+      .toDF("id", "text")
+      .createOrReplaceTempView("texts")
     for (key <- Seq("id", "counted(id)")) {
       val table = copyOf(vectors)
       assert(!isSmall(table)(sql(

@@ -122,8 +122,8 @@ public final class Matches implements Serializable {
   }
 
   /**
-   * Whether the rows are too many, or one came twice. Delta decides whether a row that matches twice
-   * is an error.
+   * Whether the rows are too many, or one came twice. Delta decides whether a row that matches
+   * twice is an error.
    */
   public boolean hasGivenUp() {
     return hasGivenUp;

@@ -121,7 +121,9 @@ public final class MergeSearch {
    */
   private static LocalRelation marked(List<Attribute> columns, List<InternalRow> rows) {
     List<Attribute> all = new ArrayList<>(columns);
-    all.add(Exprs.alias(Exprs.nullOf(new StructType().add(MARK, DataTypes.BooleanType)), MARK).toAttribute());
+    all.add(
+        Exprs.alias(Exprs.nullOf(new StructType().add(MARK, DataTypes.BooleanType)), MARK)
+            .toAttribute());
     InternalRow mark = new GenericInternalRow(1);
     return Exprs.relation(all, Lists.transform(rows, row -> new JoinedRow(row, mark)));
   }
@@ -149,7 +151,10 @@ public final class MergeSearch {
                     transaction,
                     search,
                     command.target(),
-                    scan -> join(held, scan, onlyInserts), changes(), values, onlyInserts)
+                    scan -> join(held, scan, onlyInserts),
+                    changes(),
+                    values,
+                    onlyInserts)
                 .flatMap(
                     matches ->
                         TouchedFiles.of(transaction.table, matches)

@@ -140,7 +140,8 @@ public abstract sealed class SmallChange permits SmallDelete, SmallUpdate {
                         target,
                         scan -> new Filter(condition, scan),
                         Literal.TrueLiteral(),
-                        List.of(), false)
+                        List.of(),
+                        false)
                     .flatMap(matches -> TouchedFiles.of(transaction.table, matches)))
         .map(touched -> commit(transaction, touched, time));
   }

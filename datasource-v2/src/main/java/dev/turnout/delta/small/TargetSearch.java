@@ -57,7 +57,8 @@ final class TargetSearch {
     }
     AttributeReference origin = originOf(files);
     LogicalPlan scan =
-        withColumn(DeltaTableUtils.replaceFileIndex(target, new UnlistedFiles(transaction)), origin);
+        withColumn(
+            DeltaTableUtils.replaceFileIndex(target, new UnlistedFiles(transaction)), origin);
     List<NamedExpression> columns = new ArrayList<>();
     for (String name : List.of(FileFormat.FILE_PATH(), ParquetFileFormat.ROW_INDEX())) {
       int field = ((StructType) origin.dataType()).fieldIndex(name);
@@ -68,7 +69,8 @@ final class TargetSearch {
       columns.add(Exprs.alias(CreateStruct.apply(Scalas.seq(values)), "values"));
     }
     LogicalPlan query = new Project(Scalas.seq(columns), matching.apply(scan));
-    return search.matchesOf(Dataset$.MODULE$.ofRows(transaction.table.session(), query), needsValues);
+    return search.matchesOf(
+        Dataset$.MODULE$.ofRows(transaction.table.session(), query), needsValues);
   }
 
   /**
@@ -76,7 +78,8 @@ final class TargetSearch {
    * features. No field may move, since under row tracking Delta's rule restores its own type.
    */
   private static AttributeReference originOf(HadoopFsRelation files) {
-    AttributeReference metadata = files.fileFormat().createFileMetadataCol().withName("_turnout_origin");
+    AttributeReference metadata =
+        files.fileFormat().createFileMetadataCol().withName("_turnout_origin");
     StructType fields = (StructType) metadata.dataType();
     return fields.getFieldIndex(ParquetFileFormat.ROW_INDEX()).isDefined()
         ? metadata

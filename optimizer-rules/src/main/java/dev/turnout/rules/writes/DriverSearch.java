@@ -33,14 +33,17 @@ record DriverSearch(Planning planning) implements RowSearch {
   @Override
   public boolean hasFewRows(LogicalPlan source) {
     return source.maxRows().exists(rows -> (Long) rows <= CostModel.maxHeldSourceRows())
- && Plans.nodes(source).stream().allMatch(Operator::isSparksOwn);
+        && Plans.nodes(source).stream().allMatch(Operator::isSparksOwn);
   }
 
   @Override
   public Optional<List<InternalRow>> rowsOf(Dataset<Row> source) {
     return run(source, plan -> withoutJob(plan).or(() -> fetch(plan)))
         .filter(rows -> rows.size() <= CostModel.maxHeldSourceRows())
-.filter(rows -> rows.stream().mapToLong(row -> ((UnsafeRow) row).getSizeInBytes()).sum() <= CostModel.maxHeldBytes());
+        .filter(
+            rows ->
+                rows.stream().mapToLong(row -> ((UnsafeRow) row).getSizeInBytes()).sum()
+                    <= CostModel.maxHeldBytes());
   }
 
   private Optional<List<InternalRow>> fetch(SparkPlan plan) {
@@ -61,7 +64,8 @@ record DriverSearch(Planning planning) implements RowSearch {
                             .filter(scan -> isSmall(scan.route(), planning))
                             .isPresent());
     return isSmall
-        ? Optional.of(run(query, plan -> gather(plan, needsValues))).filter(all -> !all.hasGivenUp())
+        ? Optional.of(run(query, plan -> gather(plan, needsValues)))
+            .filter(all -> !all.hasGivenUp())
         : Optional.empty();
   }
 
@@ -80,7 +84,8 @@ record DriverSearch(Planning planning) implements RowSearch {
     JavaRDD<InternalRow> rows = plan.execute().toJavaRDD();
     long share = CostModel.heldBytesOfTask(rows.getNumPartitions());
     Jobs.collect(
-            rows.mapPartitions(own -> List.of(new Matches(share, needsValues).addAll(own, values)).iterator()))
+            rows.mapPartitions(
+                own -> List.of(new Matches(share, needsValues).addAll(own, values)).iterator()))
         .forEach(all::merge);
     return all;
   }

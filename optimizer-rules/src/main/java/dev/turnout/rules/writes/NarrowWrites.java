@@ -88,7 +88,9 @@ public final class NarrowWrites {
     // A small write's search is Turnout's own query, which wants only the rows that ON matches.
     if (scans.isEmpty()
         || (!scans.values().stream().allMatch(WriteScan::isSearch)
-            && merge.filter(keys -> !keys.stepOf(plan, scans::containsKey).ignoresOtherRows()).isPresent())) {
+            && merge
+                .filter(keys -> !keys.stepOf(plan, scans::containsKey).ignoresOtherRows())
+                .isPresent())) {
       return plan;
     }
     // This call is not guarded, since a source that fails or is cancelled must end the statement.
