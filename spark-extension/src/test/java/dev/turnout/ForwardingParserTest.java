@@ -55,7 +55,7 @@ class ForwardingParserTest {
       method.invoke(new DeltaTableNames(new ShowIndexes(inner)), arguments);
       String text =
           method.getName().startsWith("parsePlan")
-              ? "CALL turnout.indexes(table => ' t')"
+              ? "CALL turnout.indexes(table => 't')"
               : "SHOW INDEXES ON t";
       assertEquals(List.of(method.getName() + " " + text), calls);
     }
