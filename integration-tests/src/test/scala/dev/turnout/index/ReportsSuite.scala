@@ -47,7 +47,10 @@ class ReportsSuite extends IndexedSuite {
 
   test("explain shows a DELETE or UPDATE with the scan that it gets") {
     def scansNothing(statement: String, why: String) = {
-      val Seq(line) = new Explained(spark, statement).lines: @unchecked
+      // A small write scans any table, whatever its condition.
+      val said = withSettings("spark.turnout.smallWrites.enabled" -> false)(
+        new Explained(spark, statement).lines)
+      val Seq(line) = said.filter(_.step != "writes.small"): @unchecked
       assert(line.step == "writes" && line.outcome == "declined" && line.reason.contains(why))
     }
     // A write needs the rows' places, so it fetches where a SELECT would read the index alone.
