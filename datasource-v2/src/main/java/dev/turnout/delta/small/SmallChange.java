@@ -67,11 +67,20 @@ public abstract sealed class SmallChange permits SmallDelete, SmallUpdate {
   final LogicalPlan target;
   final Expression condition;
   private final RunnableCommand command;
+  private final DeltaLog log;
+  private final Option<CatalogTable> catalogTable;
 
   SmallChange(
-      SparkSession spark, RunnableCommand command, LogicalPlan target, Expression condition) {
+      SparkSession spark,
+      RunnableCommand command,
+      DeltaLog log,
+      Option<CatalogTable> catalogTable,
+      LogicalPlan target,
+      Expression condition) {
     this.spark = spark;
     this.command = command;
+    this.log = log;
+    this.catalogTable = catalogTable;
     this.target = target;
     this.condition = condition;
   }
@@ -91,7 +100,7 @@ public abstract sealed class SmallChange permits SmallDelete, SmallUpdate {
 
   /** The table as it was last seen. The statement may run on a later version. */
   public DeltaSnapshot table() {
-    return new DeltaSnapshot(log().unsafeVolatileSnapshot(), catalogTable());
+    return new DeltaSnapshot(log.unsafeVolatileSnapshot(), catalogTable);
   }
 
   public RunnableCommand command() {
@@ -117,7 +126,7 @@ public abstract sealed class SmallChange permits SmallDelete, SmallUpdate {
   /** Makes the change, or has Delta's command make it if it turns out not to be small. */
   public Seq<Row> run(RowSearch search) {
     Optional<Seq<Row>> result =
-        SmallTransaction.run(log(), catalogTable(), transaction -> run(transaction, search));
+        SmallTransaction.run(log, catalogTable, transaction -> run(transaction, search));
     // Inside the transaction, a cached query would be planned on the version that it read.
     result.ifPresent(done -> spark.sharedState().cacheManager().recacheByPlan(spark, target));
     return result.orElseGet(() -> command.run(spark));
@@ -162,7 +171,7 @@ public abstract sealed class SmallChange permits SmallDelete, SmallUpdate {
 
     List<Action> actions = new ArrayList<>();
     if (!changes.isEmpty() || recordsEmptyChange()) {
-      Scalas.optional(((DeltaCommand) command).createSetTransaction(spark, log(), Option.empty()))
+      Scalas.optional(((DeltaCommand) command).createSetTransaction(spark, log, Option.empty()))
           .ifPresent(actions::add);
     }
     actions.addAll(changes);
@@ -188,10 +197,6 @@ public abstract sealed class SmallChange permits SmallDelete, SmallUpdate {
     }
   }
 
-  abstract DeltaLog log();
-
-  abstract Option<CatalogTable> catalogTable();
-
   abstract DeltaOperations.Operation operation();
 
   /** Whether a statement that changes no row still records its application's version. */
@@ -209,8 +214,8 @@ public abstract sealed class SmallChange permits SmallDelete, SmallUpdate {
             spark,
             operation().name().toLowerCase(Locale.ROOT),
             touched.actions(),
-            log(),
-            log().dataPath(),
+            log,
+            log.dataPath(),
             transaction.snapshot(),
             false);
     return (Tuple3<Dataset<Row>, Seq<Attribute>, Seq<Expression>>)

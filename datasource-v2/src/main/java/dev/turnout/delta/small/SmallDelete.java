@@ -5,7 +5,6 @@ import dev.turnout.support.Scalas;
 import java.util.List;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.catalyst.catalog.CatalogTable;
 import org.apache.spark.sql.catalyst.expressions.EqualNullSafe;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.If;
@@ -13,31 +12,19 @@ import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.Not;
 import org.apache.spark.sql.classic.ExpressionUtils;
 import org.apache.spark.sql.classic.SparkSession;
-import org.apache.spark.sql.delta.DeltaLog;
 import org.apache.spark.sql.delta.DeltaOperations;
 import org.apache.spark.sql.delta.actions.FileAction;
 import org.apache.spark.sql.delta.commands.DeleteCommand;
 import org.apache.spark.sql.delta.commands.UpdateCommand;
 import org.apache.spark.sql.delta.commands.cdc.CDCReader;
-import scala.Option;
 
 /** The part of a {@link SmallChange} that is particular to DELETE. */
 final class SmallDelete extends SmallChange {
   private final DeleteCommand command;
 
   SmallDelete(SparkSession spark, DeleteCommand command, Expression condition) {
-    super(spark, command, command.target(), condition);
+    super(spark, command, command.deltaLog(), command.catalogTable(), command.target(), condition);
     this.command = command;
-  }
-
-  @Override
-  DeltaLog log() {
-    return command.deltaLog();
-  }
-
-  @Override
-  Option<CatalogTable> catalogTable() {
-    return command.catalogTable();
   }
 
   @Override

@@ -4,16 +4,13 @@ import dev.turnout.delta.DataFile;
 import java.util.List;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.catalyst.catalog.CatalogTable;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.classic.ExpressionUtils;
 import org.apache.spark.sql.classic.SparkSession;
-import org.apache.spark.sql.delta.DeltaLog;
 import org.apache.spark.sql.delta.DeltaOperations;
 import org.apache.spark.sql.delta.actions.FileAction;
 import org.apache.spark.sql.delta.commands.UpdateCommand;
-import scala.Option;
 import scala.Tuple3;
 import scala.collection.immutable.Seq;
 
@@ -22,18 +19,14 @@ final class SmallUpdate extends SmallChange {
   private final UpdateCommand command;
 
   SmallUpdate(SparkSession spark, UpdateCommand command, Expression condition) {
-    super(spark, command, command.target(), condition);
+    super(
+        spark,
+        command,
+        command.tahoeFileIndex().deltaLog(),
+        command.catalogTable(),
+        command.target(),
+        condition);
     this.command = command;
-  }
-
-  @Override
-  DeltaLog log() {
-    return command.tahoeFileIndex().deltaLog();
-  }
-
-  @Override
-  Option<CatalogTable> catalogTable() {
-    return command.catalogTable();
   }
 
   @Override

@@ -36,7 +36,7 @@ final class SmallWrites {
   private SmallWrites() {}
 
   static boolean isOn(Planning planning) {
-    return NarrowWrites.isOn(planning) && planning.get(Settings.SMALL_WRITES);
+    return whyOff(planning).isEmpty();
   }
 
   /** Whether a MERGE may be small. The reason is reported to {@code turnout.explain}. */
