@@ -1,6 +1,6 @@
 package dev.turnout.support
 
-import java.io.IOException
+import java.io.{IOException, OutputStream}
 import java.net.URI
 import java.util.concurrent.ConcurrentLinkedQueue
 
@@ -12,7 +12,7 @@ import org.apache.hadoop.security.AccessControlException
 
 /**
  * The local files under `guarded:`, as a cloud store has them: no client starts without a
- * credential, and a user may be shut out of some paths.
+ * credential, and a user may be shut out of some paths, or only read.
  */
 final class GuardedFileSystem extends RawLocalFileSystem {
   import GuardedFileSystem._
@@ -34,6 +34,17 @@ final class GuardedFileSystem extends RawLocalFileSystem {
   override def open(path: Path, buffer: Int): FSDataInputStream =
     super.open(admitted(path), buffer)
 
+  private def writable(path: Path): Path =
+    if (getConf.getBoolean(ReadOnly, false))
+      throw new AccessControlException(s"Permission denied: $path")
+    else path
+
+  override protected def createOutputStreamWithMode(
+      path: Path,
+      append: Boolean,
+      permission: FsPermission): OutputStream =
+    super.createOutputStreamWithMode(writable(path), append, permission)
+
   override def listStatus(path: Path): Array[FileStatus] = super.listStatus(admitted(path))
 
   /** The inherited status cannot load its permissions under another scheme. */
@@ -50,6 +61,9 @@ object GuardedFileSystem {
 
   /** Paths that contain this setting's text can be neither opened nor listed. */
   val Denied = "fs.guarded.denied"
+
+  /** With this setting, no file can be written. */
+  val ReadOnly = "fs.guarded.readOnly"
 }
 
 /** Remembers every path that is written through it, as S3DynamoDBLogStore does. */
