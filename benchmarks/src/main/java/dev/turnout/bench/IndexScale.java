@@ -7,6 +7,7 @@ import dev.turnout.delta.DeltaSnapshot;
 import dev.turnout.memory.Caches;
 import dev.turnout.rules.plan.Rewritten;
 import dev.turnout.rules.plan.TurnoutRelation;
+import dev.turnout.scan.Route;
 import dev.turnout.scan.ScanPlan;
 import dev.turnout.scan.ScanRequest;
 import dev.turnout.scan.exec.TurnoutScan;
@@ -113,8 +114,12 @@ final class IndexScale {
     return session.withActive(
         () -> {
           long start = System.nanoTime();
-          Verify.verify(new TurnoutScan(ScanPlan.of(planned)).planInputPartitions().length == 1);
-          return (System.nanoTime() - start) / 1e6;
+          int tasks = new TurnoutScan(ScanPlan.of(planned)).planInputPartitions().length;
+          double millis = (System.nanoTime() - start) / 1e6;
+          // Spark splits one large file among the cores, so the tasks do not count the files.
+          int files = Route.of(planned).candidate().fileCount();
+          Verify.verify(files == 1 && tasks > 0, "%s files in %s tasks", files, tasks);
+          return millis;
         });
   }
 
