@@ -411,6 +411,11 @@ public record CostModel(boolean gated, int scale, int cores, long taskBytes, lon
     return isAtMost(outerCost, isFirst ? 0.2 : 0.05, innerCost);
   }
 
+  /** Whether collecting so many keys, at about 2 microseconds each, is cheap beside a scan. */
+  public boolean keysPay(double keys, long scanBytes) {
+    return outerPays(400 * keys, (double) scanBytes, true);
+  }
+
   /** Whether run-time keys can skip any files, given how much the files overlap on the key. */
   public boolean prunes(double overlap) {
     return overlap <= 0.9;

@@ -115,6 +115,28 @@ class ScaleSuite extends IndexedSuite {
     assert(access(ran) == Seq("i covering") && ran.rows.size == 21 && ran.rowsRead <= 4000)
   }
 
+  test("many keys are collected for a wide covering index, and not for a narrow one") {
+    layOut(
+      "many",
+      "SELECT id, id * 37 % 60000 AS k, array_join(transform(sequence(1, 4), n -> md5(concat(id, '-', n))), '') AS note FROM range(60000)",
+      "id",
+      30000
+    )
+    def create(index: String) =
+      withSettings("spark.turnout.layout.fileBytes" -> "100k")(sql(s"CREATE INDEX $index"))
+    def join(keys: Int, total: String) =
+      s"SELECT $total FROM many WHERE k IN (SELECT id FROM range(0, $keys, 1, 1))"
+    create("narrow ON many (k)")
+    gated {
+      assert(parts("many").size > 1)
+      assert(reasons(join(2000, "count(*)"), "delimiter", "declined").contains("too many keys"))
+      assert(same(join(2000, "count(*)")).rows == Seq("2000"))
+      assert(access(same(join(20, "count(*)"))) == Seq("narrow covering"))
+      create("wide ON many (k) OPTIONS (include = '*')")
+      assert(access(same(join(2000, "max(note)"))) == Seq("wide covering"))
+    }
+  }
+
   test("a large cluster builds several runs at once") {
     table("w")
     withSettings("spark.sql.leafNodeDefaultParallelism" -> 32)(

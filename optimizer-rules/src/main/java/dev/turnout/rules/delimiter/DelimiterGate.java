@@ -4,9 +4,11 @@ import dev.turnout.catalyst.Exprs;
 import dev.turnout.config.Settings;
 import dev.turnout.cost.CostModel;
 import dev.turnout.delta.keys.DeclaredKeys;
+import dev.turnout.domain.Column;
 import dev.turnout.rules.plan.PlanSize;
 import dev.turnout.rules.plan.Planning;
 import dev.turnout.rules.plan.TurnoutRelation;
+import dev.turnout.scan.Candidate;
 import java.util.Optional;
 import org.apache.spark.sql.catalyst.expressions.IsNotNull;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
@@ -37,26 +39,18 @@ final class DelimiterGate {
     if (!costs.outerPays(direction.bytesForKeys(), innerBytes, first)) {
       return Optional.of("the outer side is too expensive");
     }
-    if (keepsEveryRow(outer)
-        && PlanSize.maxRows(outer) > maxUsefulKeys(inner.scan())
-        && Double.isFinite(PlanSize.maxRows(outer))) {
+    double keys = knownRows(outer);
+    if (keys > maxUsefulKeys(inner.scan())) {
       return Optional.of("the outer side has too many rows");
     }
     boolean hasTooManyToSeek =
-        keepsEveryRow(outer)
-            && Double.isFinite(PlanSize.maxRows(outer))
-            && PlanSize.maxRows(outer)
-                > costs.maxSoughtKeys(
-                    inner.scan().route().candidate().rows().orElse(Long.MAX_VALUE));
+        keys > costs.maxSoughtKeys(inner.scan().route().candidate().rows().orElse(Long.MAX_VALUE));
     boolean prunes =
         inner.scan().plan().candidates(inner.column()).stream()
             .anyMatch(
                 candidate ->
                     (candidate.path().seeks(inner.column()) && !hasTooManyToSeek)
-                        || (candidate.fileCount() > 1
-                            ? costs.prunes(candidate.overlap(inner.column()))
-                            : DeclaredKeys.of(candidate.target().table())
-                                .contains(inner.column())));
+                        || skipsFiles(candidate, inner.column(), keys));
     if (prunes) {
       return Optional.empty();
     }
@@ -68,6 +62,17 @@ final class DelimiterGate {
       planning.needs().join(inner.scan(), inner.column(), outer);
     }
     return Optional.of("no layout can prune by " + inner.column());
+  }
+
+  private static boolean skipsFiles(Candidate candidate, Column column, double keys) {
+    CostModel costs = candidate.costs();
+    // A narrow index is read whole sooner than many keys are collected for it.
+    if (candidate.usesIndex() && !costs.keysPay(keys, candidate.bytes())) {
+      return false;
+    }
+    return candidate.fileCount() > 1
+        ? costs.prunes(candidate.overlap(column))
+        : DeclaredKeys.of(candidate.target().table()).contains(column);
   }
 
   static long maxUsefulKeys(TurnoutRelation inner) {
@@ -82,6 +87,12 @@ final class DelimiterGate {
   /** Whether a filter has only IS NOT NULL tests, which joins add and which seldom drop much. */
   static boolean dropsOnlyNulls(Filter filter) {
     return Exprs.conjuncts(filter.condition()).stream().allMatch(IsNotNull.class::isInstance);
+  }
+
+  /** Returns about how many rows a plan gives, or 0 if it may give next to none. */
+  private static double knownRows(LogicalPlan plan) {
+    double rows = keepsEveryRow(plan) ? PlanSize.maxRows(plan) : 0;
+    return Double.isFinite(rows) ? rows : 0;
   }
 
   private static boolean keepsEveryRow(LogicalPlan plan) {
