@@ -132,6 +132,9 @@ class ScaleSuite extends IndexedSuite {
       assert(reasons(join(2000, "count(*)"), "delimiter", "declined").contains("too many keys"))
       assert(same(join(2000, "count(*)")).rows == Seq("2000"))
       assert(access(same(join(20, "count(*)"))) == Seq("narrow covering"))
+      val shuffled =
+        "SELECT * FROM range(0, 2000, 1, 1) o WHERE EXISTS (SELECT 1 FROM many WHERE k = o.id)"
+      assert(access(withoutBroadcast(same(shuffled))) == Seq("narrow covering"))
       create("wide ON many (k) OPTIONS (include = '*')")
       assert(access(same(join(2000, "max(note)"))) == Seq("wide covering"))
     }

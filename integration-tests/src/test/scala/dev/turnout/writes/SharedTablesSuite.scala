@@ -7,18 +7,19 @@ import scala.concurrent.duration.DurationInt
 import scala.util.Try
 
 import com.google.common.base.Throwables
+import org.apache.hadoop.security.AccessControlException
 
 import dev.turnout.support.{Copies, GuardedFileSystem, KeyService, Logs, TestSpark}
 
 /** Small writes to a table that several users share, each with their own keys and rights. */
 class SharedTablesSuite extends TwinWritesSuite {
   private val rows =
-    "SELECT id AS k, 0 AS v, concat('N', id, '!') AS note FROM range(0, 20, 1, 1)"
+    "SELECT id AS k, 0 AS v, concat('Secret-', id, '!') AS note FROM range(0, 20, 1, 1)"
 
   private val statements = Seq(
     "DELETE FROM <t> WHERE k = 5",
-    "UPDATE <t> SET note = 'New!' WHERE k = 6",
-    """MERGE INTO <t> t USING (SELECT id AS k, 1 AS v, 'New!' AS note FROM range(19, 21, 1, 1)) s
+    "UPDATE <t> SET note = 'Secret-new!' WHERE k = 6",
+    """MERGE INTO <t> t USING (SELECT id AS k, 1 AS v, 'Secret-new!' AS note FROM range(19, 21, 1, 1)) s
       |ON t.k = s.k WHEN MATCHED THEN UPDATE SET v = s.v WHEN NOT MATCHED THEN INSERT *""".stripMargin
   )
 
@@ -46,19 +47,21 @@ class SharedTablesSuite extends TwinWritesSuite {
       assert(isSmall, statement)
       after
     }
-    assert(Seq("N5!", "N6!", "N19!", "New!").flatMap(Copies.of(_, table)).isEmpty)
+    assert(
+      Seq("Secret-5!", "Secret-6!", "Secret-19!", "Secret-new!")
+        .flatMap(Copies.of(_, table))
+        .isEmpty)
   }
 
   test("a user without a column's key may change what stock lets them") {
-    val refused = for (statement <- statements :+ "DELETE FROM <t> WHERE note = 'N5!'") yield {
-      val (own, other) = (copyOf(encrypted), copyOf(encrypted))
-      holding("footer") {
-        val expected = failure(twin.run(statement.replace("<t>", name(other))))
-        assert(failure(run(statement.replace("<t>", name(own)))) == expected, statement)
-        assert(versions(own) == versions(other), statement)
+    val refused =
+      for (statement <- statements :+ "DELETE FROM <t> WHERE note = 'Secret-5!'") yield {
+        val (own, other) = (copyOf(encrypted), copyOf(encrypted))
+        val expected = holding("footer")(failure(twin.run(statement.replace("<t>", name(other)))))
+        assert(holding("footer")(failure(run(statement.replace("<t>", name(own))))) == expected)
+        holding("footer", "secret")(assert(rowsOf(own) == rowsOf(other), statement))
         expected.nonEmpty
       }
-    }
     assert(!refused.head && refused.last)
   }
 
@@ -73,8 +76,8 @@ class SharedTablesSuite extends TwinWritesSuite {
       val before = Logs.filesIn(folder, "")
       withSettings(GuardedFileSystem.ReadOnly -> true) {
         for (statement <- statements.map(_.replace("<t>", table))) {
-          val expected = failure(twin.run(statement))
-          assert(expected.nonEmpty && failure(run(statement)) == expected, statement)
+          val denied = Some(classOf[AccessControlException])
+          assert(failure(twin.run(statement)) == denied && failure(run(statement)) == denied)
         }
         assert(same(s"FROM $table").rows.size == 19)
       }

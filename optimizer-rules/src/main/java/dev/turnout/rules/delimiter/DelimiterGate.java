@@ -50,7 +50,8 @@ final class DelimiterGate {
             .anyMatch(
                 candidate ->
                     (candidate.path().seeks(inner.column()) && !hasTooManyToSeek)
-                        || skipsFiles(candidate, inner.column(), keys));
+                        || (skipsFiles(candidate, inner.column())
+                            && repaysKeys(candidate, direction, keys)));
     if (prunes) {
       return Optional.empty();
     }
@@ -64,15 +65,21 @@ final class DelimiterGate {
     return Optional.of("no layout can prune by " + inner.column());
   }
 
-  private static boolean skipsFiles(Candidate candidate, Column column, double keys) {
-    CostModel costs = candidate.costs();
-    // A narrow index is read whole sooner than many keys are collected for it.
-    if (candidate.usesIndex() && !costs.keysPay(keys, candidate.bytes())) {
-      return false;
-    }
+  private static boolean skipsFiles(Candidate candidate, Column column) {
     return candidate.fileCount() > 1
-        ? costs.prunes(candidate.overlap(column))
+        ? candidate.costs().prunes(candidate.overlap(column))
         : DeclaredKeys.of(candidate.target().table()).contains(column);
+  }
+
+  /**
+   * Whether so many keys repay their collection. Where they spare no shuffle, a covering index
+   * saves only a scan of its columns, which take about as many bytes in the table as in the index.
+   */
+  private static boolean repaysKeys(Candidate candidate, Direction direction, double keys) {
+    return keys == 0
+        || !candidate.usesIndex()
+        || !RowFilterGate.isStreamed(direction)
+        || candidate.costs().keysPay(keys, candidate.bytes());
   }
 
   static long maxUsefulKeys(TurnoutRelation inner) {

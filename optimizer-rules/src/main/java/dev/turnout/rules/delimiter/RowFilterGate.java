@@ -59,6 +59,12 @@ final class RowFilterGate {
     return rows < scan.request().costs().maxRelayRows() && rows >= rowsRead(outer);
   }
 
+  /** Whether the inner rows go straight from their scan to a broadcast of the outer side. */
+  static boolean isStreamed(Direction direction) {
+    return PlanSize.isBroadcast(direction.join(), direction.prunesRight())
+        && !direction.inner().exists(RowFilterGate::shuffles);
+  }
+
   static long maxUsefulKeys(TurnoutRelation inner) {
     return inner.request().costs().maxRowFilterKeys(PlanSize.maxRows(inner));
   }
