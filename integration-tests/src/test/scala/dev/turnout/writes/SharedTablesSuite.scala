@@ -42,11 +42,7 @@ class SharedTablesSuite extends TwinWritesSuite {
     Try(body).failed.toOption.map(Throwables.getRootCause(_).getClass)
 
   test("an encrypted column stays encrypted in new files and in the change feed") {
-    val table = statements.foldLeft(encrypted) { (before, statement) =>
-      val (after, isSmall) = holding("footer", "secret")(encrypting(sameCommit(before, statement)))
-      assert(isSmall, statement)
-      after
-    }
+    val table = holding("footer", "secret")(encrypting(small(encrypted, statements: _*)))
     assert(
       Seq("Secret-5!", "Secret-6!", "Secret-19!", "Secret-new!")
         .flatMap(Copies.of(_, table))

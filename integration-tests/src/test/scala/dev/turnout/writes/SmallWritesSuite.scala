@@ -27,14 +27,6 @@ class SmallWritesSuite extends TwinWritesSuite {
     upsert(2, 722, 723, 3000, 3998, 5000, null)
   )
 
-  /** Makes each change in turn. All must be small, and commit what stock does. */
-  private def small(table: Path, statements: String*): Path = statements.foldLeft(table) {
-    (before, statement) =>
-      val (after, isSmall) = sameCommit(before, statement)
-      assert(isSmall, statement)
-      after
-  }
-
   private def notSmall(table: Path, statement: String): Unit =
     assert(!sameCommit(table, statement)._2, statement): Unit
 

@@ -144,6 +144,14 @@ abstract class TwinWritesSuite extends TurnoutSuite {
       (own, small)
     }
 
+  /** Makes each change in turn. All must be small, and commit what stock does. */
+  protected def small(table: Path, statements: String*): Path = statements.foldLeft(table) {
+    (before, statement) =>
+      val (after, isSmall) = sameCommit(before, statement)
+      assert(isSmall, statement)
+      after
+  }
+
   /** A new row's id depends on its file, so only those that `before` has are compared. */
   private def withRowIds(table: Path, before: Path): Seq[String] =
     commits(before)
