@@ -78,7 +78,7 @@ final class DelimiterGate {
   private static boolean repaysKeys(Candidate candidate, Direction direction, double keys) {
     return keys == 0
         || !candidate.usesIndex()
-        || !RowFilterGate.isStreamed(direction)
+        || !RowFilterGate.sparesNoShuffle(direction)
         || candidate.costs().keysPay(keys, candidate.bytes());
   }
 

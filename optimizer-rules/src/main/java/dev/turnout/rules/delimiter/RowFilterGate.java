@@ -60,7 +60,7 @@ final class RowFilterGate {
   }
 
   /** Whether the inner rows go straight from their scan to a broadcast of the outer side. */
-  static boolean isStreamed(Direction direction) {
+  static boolean sparesNoShuffle(Direction direction) {
     return PlanSize.isBroadcast(direction.join(), direction.prunesRight())
         && !direction.inner().exists(RowFilterGate::shuffles);
   }
